@@ -1,0 +1,1 @@
+"""Gait cycles and identification from moment histories."""

@@ -1,0 +1,1 @@
+"""Image moments: computed from a mask, or estimated from Fourier-plane exposures."""

@@ -1,0 +1,1 @@
+"""Abnormal gait from skeleton recordings."""

@@ -1,0 +1,1 @@
+"""The application. Scripts use `gaitbench.bench.api`."""

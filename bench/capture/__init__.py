@@ -1,0 +1,1 @@
+"""Measuring walks on a bench."""

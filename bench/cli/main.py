@@ -1,0 +1,33 @@
+"""The `gaitbench` command: gathers the commands, and turns errors into exit statuses."""
+
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.config.errors import ProfileError
+from gaitbench.drivers.errors import BenchError
+
+app = typer.Typer(
+    help="Measure the moments of walking silhouettes with light, and analyse gait.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for name in ("capture", "runs", "profile", "calibrate", "devices", "console", "walks", "gait", "skeleton"):
+    if find_spec(f"gaitbench.bench.cli.{name}"):
+        app.add_typer(import_module(f"gaitbench.bench.cli.{name}").app)
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 if the bench failed, 2 for bad input, 130 if interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that devices close.
+    try:
+        app()
+    except (InputError, ProfileError, BenchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, BenchError) else 2)

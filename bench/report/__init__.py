@@ -1,0 +1,1 @@
+"""Plots, and the self-contained pages that hold them."""

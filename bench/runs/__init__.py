@@ -1,0 +1,1 @@
+"""The run file, and what is exported from it."""

@@ -1,0 +1,31 @@
+"""Writing an output so that no good file is lost and no half-written one takes its name."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gaitbench.analysis.errors import InputError
+
+
+def require_free(path: Path, *, force: bool) -> None:
+    """Refuse a path that is taken. Call it before long work, so that the refusal comes first."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
+
+
+@contextmanager
+def writing(path: Path, *, force: bool) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` once it is written and on the disk."""
+    require_free(path, force=force)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        require_free(path, force=force)
+        scratch.replace(path)

@@ -1,0 +1,1 @@
+"""Folders, videos, runs and manifests as arrays."""

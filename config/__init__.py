@@ -1,0 +1,1 @@
+"""Bench profiles: the schema with its units, and the shipped YAML files."""

@@ -1,0 +1,109 @@
+"""What the rig needs of each device. Real and simulated drivers satisfy the same Protocols.
+
+Images are indexed `[row, col]`. A call returns when its effect is in place, or raises a
+`DeviceError` by its deadline.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """A device's identity. `details` records what the driver read back or assumed."""
+
+    model: str
+    serial: str
+    simulated: bool = False
+    details: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle of sensor pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """What a camera can do."""
+
+    width: int
+    height: int
+    bits: int
+    min_exposure_s: float
+    max_exposure_s: float
+
+    @property
+    def whole(self) -> Region:
+        return Region(0, 0, self.width, self.height)
+
+    @property
+    def max_counts(self) -> int:
+        return 2**self.bits - 1
+
+
+class Clock(Protocol):
+    def now_s(self) -> float:
+        """Return seconds since an arbitrary start; never goes back."""
+
+    def sleep(self, seconds: float) -> None:
+        """Return once that much time has passed on this clock."""
+
+
+class Device(Protocol):
+    @property
+    def info(self) -> DeviceInfo: ...
+
+    def close(self) -> None:
+        """Release the device. Safe to call twice, and after a failure."""
+
+
+class Slm(Device, Protocol):
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The panel's rows and columns."""
+
+    def show(self, grey: NDArray[np.uint8], *, timeout_s: float) -> None:
+        """Send one grey level per panel pixel. The rig waits for the crystal to settle."""
+
+
+class Polarizer(Device, Protocol):
+    @property
+    def motion(self) -> Literal["motor", "manual", "fixed"]:
+        """What turns it: turns by hand are costly, and a fixed polarizer makes none."""
+
+    def angle_deg(self, *, timeout_s: float) -> float:
+        """Return the present angle."""
+
+    def rotate_to(self, angle_deg: float, *, timeout_s: float) -> float:
+        """Turn to an angle in [0, 360), and return the angle read back once at rest."""
+
+
+class Camera(Device, Protocol):
+    @property
+    def sensor(self) -> Sensor: ...
+
+    def set_region(self, region: Region) -> Region:
+        """Read the smallest allowed region that contains `region`, and return it."""
+
+    def set_exposure(self, exposure_s: float) -> float:
+        """Set the nearest allowed exposure time, and return it."""
+
+    def expose(self, *, timeout_s: float) -> NDArray[np.uint16]:
+        """Return the region's counts from an exposure that began after this call.
+
+        Raises `ExposureDropped` if this one was lost but another may succeed.
+        """

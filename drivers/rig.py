@@ -1,0 +1,146 @@
+"""The rig: the one place that orders show, settle and expose, each with a deadline."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.drivers.errors import DeviceError, ExposureDropped
+from gaitbench.drivers.plugin import Context
+from gaitbench.drivers.protocols import Camera, DeviceInfo, Polarizer, Region, Slm
+
+SHOW_TIMEOUT_S = 5.0
+TURN_TIMEOUT_S = 120.0
+READOUT_TIMEOUT_S = 3.0
+EXPOSURE_ATTEMPTS = 8
+UNMEASURED_SETTLING_S = 0.3
+START_EXPOSURE_S = 1 / 60
+BACKLASH_RUN_UP_DEG = 3.0
+ANGLE_TOLERANCE_DEG = 0.3
+
+
+class Rig:
+    """An SLM, a polarizer and a camera, used in step.
+
+    `show` returns at once and `expose` waits out the rest of the settling time, so work done
+    between the two costs no bench time.
+    """
+
+    def __init__(self, slm: Slm, polarizer: Polarizer, camera: Camera, context: Context) -> None:
+        self.slm, self.polarizer, self.camera = slm, polarizer, camera
+        self.clock = context.clock
+        self._on_frame = context.on_frame
+        self.settling_override_s = context.profile.slm.settling_s
+        self.settling_s = UNMEASURED_SETTLING_S
+        self.dark_level, self.lit_level = 0, 255
+        self.exposure_count = 0
+        self.dropped_count = 0
+        self._shown_at_s = self.clock.now_s()
+        self.set_region(camera.sensor.whole)
+        self.set_exposure(START_EXPOSURE_S)
+
+    @property
+    def devices(self) -> dict[str, DeviceInfo]:
+        return {"slm": self.slm.info, "polarizer": self.polarizer.info, "camera": self.camera.info}
+
+    @property
+    def simulated(self) -> bool:
+        return any(info.simulated for info in self.devices.values())
+
+    def set_region(self, region: Region) -> None:
+        """Make `expose` return exactly this region; `camera_region` is what the camera reads."""
+        self.camera_region = read = self.camera.set_region(region)
+        self.region = region
+        self._crop = Region(
+            region.left - read.left, region.top - read.top, region.width, region.height
+        ).slices
+
+    def set_exposure(self, exposure_s: float) -> float:
+        """Set the nearest exposure time that the camera allows, and return it."""
+        self.exposure_s = self.camera.set_exposure(exposure_s)
+        return self.exposure_s
+
+    def angle_deg(self) -> float:
+        return self.polarizer.angle_deg(timeout_s=TURN_TIMEOUT_S)
+
+    def rotate_to(self, angle_deg: float) -> float:
+        """Turn the polarizer and return the angle read back.
+
+        A motor always arrives from below, so that its backlash is the same every time.
+        """
+        angle_deg %= 360
+        if self.polarizer.motion == "motor" and not 0 <= angle_deg - self.angle_deg() < 180:
+            run_up_deg = max(angle_deg - BACKLASH_RUN_UP_DEG, 0)
+            self.polarizer.rotate_to(run_up_deg, timeout_s=TURN_TIMEOUT_S)
+        reached_deg = self.polarizer.rotate_to(angle_deg, timeout_s=TURN_TIMEOUT_S)
+        missed_deg = abs((reached_deg - angle_deg + 180) % 360 - 180)
+        if self.polarizer.motion == "motor" and missed_deg > ANGLE_TOLERANCE_DEG:
+            raise DeviceError(
+                f"The polarizer's stage stopped at {reached_deg:.2f}° on its way to "
+                f"{angle_deg:.2f}°. Check that it has power and turns freely."
+            )
+        return reached_deg
+
+    def show_grey(self, grey: NDArray[np.uint8]) -> None:
+        self.slm.show(grey, timeout_s=SHOW_TIMEOUT_S)
+        self._shown_at_s = self.clock.now_s()
+
+    def show(self, pattern: NDArray[np.bool_]) -> None:
+        """Show a pattern of the panel's shape, in the levels for lit and dark."""
+        step = np.uint8((self.lit_level - self.dark_level) % 256)
+        self.show_grey(pattern.view(np.uint8) * step + np.uint8(self.dark_level))
+
+    def blank(self) -> None:
+        self.show(np.zeros(self.slm.shape, bool))
+
+    def expose(self, *, settling_s: float | None = None) -> NDArray[np.uint16]:
+        """Return one exposure, begun once the LCD has settled. A dropped one is taken again."""
+        if settling_s is None:
+            override_s = self.settling_override_s
+            settling_s = self.settling_s if override_s is None else override_s
+        self.clock.sleep(max(0.0, self._shown_at_s + settling_s - self.clock.now_s()))
+        for _ in range(EXPOSURE_ATTEMPTS):
+            try:
+                counts = self.camera.expose(timeout_s=self.exposure_s + READOUT_TIMEOUT_S)
+            except ExposureDropped as dropped:
+                self.dropped_count += 1
+                cause = dropped
+            else:
+                self.exposure_count += 1
+                return counts[self._crop]
+        raise DeviceError(
+            f"The camera lost {EXPOSURE_ATTEMPTS} exposures in a row: {cause} "
+            "Check its cable, and that nothing else loads its link."
+        )
+
+    def grab(self, pattern: NDArray[np.bool_], repeats: int = 1) -> NDArray[np.uint16]:
+        """Show a pattern and return `repeats` exposures of it, stacked."""
+        self.show(pattern)
+        return np.stack([self.expose() for _ in range(repeats)])
+
+    def announce_frame(self, frame: int) -> None:
+        """Tell the devices that asked which frame a capture has reached."""
+        for listener in self._on_frame:
+            listener(frame)
+
+    @contextmanager
+    def restoring_state(self) -> Iterator[None]:
+        """Afterwards, put the camera's and the LCD's settings back and blank the LCD."""
+        region, exposure_s = self.region, self.exposure_s
+        levels, settling_s = (self.dark_level, self.lit_level), self.settling_s
+
+        def restore() -> None:
+            self.dark_level, self.lit_level = levels
+            self.settling_s = settling_s
+            self.blank()
+            self.set_region(region)
+            self.set_exposure(exposure_s)
+
+        try:
+            yield
+        except BaseException:
+            with suppress(DeviceError):  # The first failure is the one to report.
+                restore()
+            raise
+        restore()

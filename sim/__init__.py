@@ -1,0 +1,1 @@
+"""The simulated bench, behind the same Protocols as the real devices."""

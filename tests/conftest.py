@@ -1,0 +1,49 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+# Small matrices gain nothing from threads, and test workers would fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def home(tmp_path_factory):
+    """Keep calibrations and locks out of the user's data folder."""
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAITBENCH_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings, which may not be redistributed."""
+    folder = Path(os.environ.get("GAITBENCH_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the real recordings: set GAITBENCH_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gaitbench():
+    """Run the installed command as a user would. It must never end in a traceback."""
+
+    def run(*arguments, status=0, **options):
+        command = [Path(sys.executable).with_name("gaitbench"), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
