@@ -1,0 +1,7 @@
+"""The error for a bench that cannot be calibrated as it stands."""
+
+from gaitbench.drivers.errors import BenchError
+
+
+class CalibrationRefused(BenchError):
+    """A routine would not return a result. The message gives what it saw, and what to do."""

@@ -1,0 +1,112 @@
+"""What a routine returns: frozen values, and the evidence for them in a form anyone can draw."""
+
+import base64
+import io
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+
+from gaitbench.drivers.protocols import Region
+
+
+def _frozen_array(value: object) -> NDArray[Any]:
+    if isinstance(value, str):
+        value = np.lib.format.read_array(io.BytesIO(base64.b64decode(value)), allow_pickle=False)
+    array = np.array(value)
+    if array.dtype.kind not in "biufc":
+        raise ValueError("expected an array of numbers")
+    array.flags.writeable = False
+    return array
+
+
+def _npy_text(array: NDArray[Any]) -> str:
+    npy = io.BytesIO()
+    np.lib.format.write_array(npy, array, allow_pickle=False)
+    return base64.b64encode(npy.getvalue()).decode()
+
+
+Array = Annotated[NDArray[Any], PlainValidator(_frozen_array), PlainSerializer(_npy_text)]
+"""A read-only array of any numeric type. In JSON it is a `.npy` file in base64."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+
+class Reading(Frozen):
+    """A headline number. Reports compare it with the last calibration's, by its name."""
+
+    name: str
+    value: float
+    sd: float | None = None
+    unit: str = ""
+
+
+class Series(Frozen):
+    label: str
+    x: Array
+    y: Array
+    style: Literal["points", "line"] = "points"
+
+
+class Sweep(Frozen):
+    """Measured points and fitted lines on one pair of axes. `marks` are chosen values of x."""
+
+    kind: Literal["sweep"] = "sweep"
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    marks: dict[str, float] = {}
+    log_y: bool = False
+
+
+class Map(Frozen):
+    """An image `[row, col]`, in which NaN is not measured. Keep it small: it is stored."""
+
+    kind: Literal["map"] = "map"
+    title: str
+    label: str
+    values: Array
+    extent: tuple[float, float, float, float] | None = None
+    """The left, right, bottom and top edges, in `axes_unit`."""
+    axes_unit: str = "pixels"
+    signed: bool = False
+
+
+Plot = Annotated[Sweep | Map, Field(discriminator="kind")]
+
+
+class RigSettings(Frozen):
+    """What a result asks of the rig from then on. None leaves a setting as it is."""
+
+    angle_deg: float | None = None
+    dark_level: int | None = Field(None, ge=0, le=255)
+    lit_level: int | None = Field(None, ge=0, le=255)
+    settling_s: float | None = Field(None, ge=0)
+    region: Region | None = None
+    exposure_s: float | None = Field(None, gt=0)
+
+
+class Result(Frozen):
+    """The base of every routine's result. Its fields hold values, uncertainties and residuals."""
+
+    routine: ClassVar[str]
+    """The name of the routine that returns it."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """Return one line for the operator."""
+
+    def readings(self) -> Sequence[Reading]:
+        return ()
+
+    def plots(self) -> Sequence[Plot]:
+        return ()
+
+    def settings(self) -> RigSettings:
+        return RigSettings()

@@ -1,0 +1,99 @@
+"""What a routine is, which ones are installed, and which must run."""
+
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from typing import Protocol, runtime_checkable
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Result
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.rig import Rig
+
+ENTRY_POINT_GROUP = "gaitbench.routines"
+BUILT_IN = (
+    "axis",
+    "camera",
+    "polarizer",
+    "lcd",
+    "settling",
+    "focus",
+    "exposure",
+    "steadiness",
+    "geometry",
+    "beam",
+    "verification",
+)
+
+
+@runtime_checkable
+class Routine(Protocol):
+    """One step of a calibration. A module with these three names will do."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The routines that it builds on. Whenever one of them runs, so does this one."""
+
+    def run(
+        self, rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
+    ) -> Result:
+        """Measure, or raise `CalibrationRefused`. `earlier` has been applied to the rig."""
+
+
+def installed_routines() -> list[Routine]:
+    """Return the built-in routines and then the labs' own, each after those that it needs."""
+    modules = [f"gaitbench.calibration.routines.{name}" for name in BUILT_IN]
+    found = {module: import_module(module) for module in modules if find_spec(module)}
+    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
+        try:
+            found[point.value] = point.load()
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"The calibration routine `{point.name}` cannot be loaded: {error}. "
+                "Mend or uninstall the package that provides it."
+            ) from error
+    routines = []
+    for source, routine in found.items():
+        if not isinstance(routine, Routine):
+            raise InputError(f"{source} is no calibration routine: it needs name, needs and run.")
+        routines.append(routine)
+    return in_order(routines)
+
+
+def in_order(routines: Sequence[Routine]) -> list[Routine]:
+    """Put each routine after those that it needs, and otherwise keep the order given."""
+    waiting, ordered = list(routines), dict[str, Routine]()
+    while waiting:
+        ready = next((r for r in waiting if ordered.keys() >= set(r.needs)), None)
+        if ready is None:
+            unmet = ", ".join(need for need in waiting[0].needs if need not in ordered)
+            raise InputError(
+                f"The calibration routine `{waiting[0].name}` needs {unmet}, which is not "
+                "installed or needs it in turn."
+            )
+        if ready.name in ordered:
+            raise InputError(f"Two calibration routines are named `{ready.name}`. Rename one.")
+        ordered[ready.name] = ready
+        waiting.remove(ready)
+    return list(ordered.values())
+
+
+def plan(
+    routines: Sequence[Routine], names: Collection[str] = (), previous: Calibration | None = None
+) -> list[Routine]:
+    """Return the routines named (or all), those that `previous` lacks, and all that need them."""
+    known = [routine.name for routine in routines]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no routine `{unknown[0]}`. Choose from: {', '.join(known)}.")
+    due: dict[str, Routine] = {}
+    for routine in in_order(routines):
+        missing = previous is None or previous.entry(routine.name) is None
+        if not names or routine.name in names or missing or due.keys() & set(routine.needs):
+            due[routine.name] = routine
+    return list(due.values())

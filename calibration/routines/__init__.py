@@ -1,0 +1,1 @@
+"""One calibration routine per module. Each module satisfies the `Routine` Protocol."""

@@ -1,0 +1,97 @@
+"""Runs routines in order. It stores nothing, so a failure cannot harm the calibration in force."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.routine import Routine, in_order, installed_routines, plan
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.errors import DeviceError
+from gaitbench.drivers.rig import Rig
+
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A new calibration, the one that it follows, and what the routines that ran cost."""
+
+    calibration: Calibration
+    previous: Calibration | None
+    ran: tuple[str, ...]
+    exposures: int
+    bench_seconds: float
+
+
+def run_routines(
+    rig: Rig,
+    optics: KnownOptics,
+    measurement: Measurement,
+    names: Collection[str] = (),
+    *,
+    previous: Calibration | None = None,
+    routines: Sequence[Routine] | None = None,
+    progress: Progress | None = None,
+    on_result: Callable[[Entry], None] | None = None,
+) -> Outcome:
+    """Run all routines, or those that `plan` finds for `names`, and apply the outcome to the rig.
+
+    The results of other routines carry over from `previous`. On any failure the LCD is blanked,
+    and the camera's settings and a motorised polarizer go back to where they were.
+    """
+    routines = installed_routines() if routines is None else in_order(routines)
+    due = [routine.name for routine in plan(routines, names, previous)]
+    kept = _still_valid(previous, due)
+    calibration = Calibration.empty(rig, optics)
+    first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
+    start_deg = rig.angle_deg() if rig.polarizer.motion == "motor" else None
+    try:
+        with rig.restoring_state():
+            for routine in routines:
+                if routine.name in kept:
+                    calibration = calibration.with_entry(kept.pop(routine.name))
+                    continue
+                if progress:
+                    progress(f"Calibrating: {routine.name}", due.index(routine.name), len(due))
+                entry = _run(routine, rig, measurement, calibration)
+                calibration = calibration.with_entry(entry)
+                if on_result:
+                    on_result(entry)
+    except BaseException:
+        if start_deg is not None:
+            with suppress(DeviceError):  # The first failure is the one to report.
+                rig.rotate_to(start_deg)
+        raise
+    for entry in kept.values():  # Their routines are no longer installed.
+        calibration = calibration.with_entry(entry)
+    calibration.apply(rig)
+    exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
+    return Outcome(calibration, previous, tuple(due), exposures, seconds)
+
+
+def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str, Entry]:
+    """Return the entries that rest on nothing that is about to be measured again."""
+    stale, kept = set(due), {}
+    for entry in previous.entries if previous else ():
+        if stale & {entry.routine, *entry.needs}:
+            stale.add(entry.routine)
+        else:
+            kept[entry.routine] = entry
+    return kept
+
+
+def _run(routine: Routine, rig: Rig, measurement: Measurement, earlier: Calibration) -> Entry:
+    first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
+    earlier.apply(rig)
+    try:
+        with rig.restoring_state():
+            result = routine.run(rig, earlier.optics, measurement, earlier)
+    except CalibrationRefused as refusal:
+        raise CalibrationRefused(f"Calibration stopped at `{routine.name}`. {refusal}") from refusal
+    if result.routine != routine.name:
+        raise TypeError(f"Routine `{routine.name}` returned a result of `{result.routine}`.")
+    exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
+    return Entry.of(result, tuple(routine.needs), exposures, seconds)

@@ -1,0 +1,57 @@
+"""Where a bench's calibrations are kept. The newest is in force, and none is ever replaced."""
+
+import hashlib
+import json
+import os
+from dataclasses import astuple
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.calibration.record import Calibration
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.rig import Rig
+
+MAX_RECORD_BYTES = 200_000_000
+
+
+def read_calibration(path: Path) -> Calibration:
+    if path.stat().st_size > MAX_RECORD_BYTES:
+        raise InputError(f"{path} is over {MAX_RECORD_BYTES // 10**6} MB: it is no calibration.")
+    return Calibration.from_json(path.read_bytes(), str(path))
+
+
+class Store:
+    """The numbered records of the bench that has these serial numbers and these optics."""
+
+    def __init__(self, rig: Rig, optics: KnownOptics) -> None:
+        serials = [info.serial for info in rig.devices.values()]
+        # Rounded, so that 500 mm and 0.5 m name one bench.
+        identity = json.dumps([serials, [f"{value:.9g}" for value in astuple(optics)]])
+        home = Path(os.environ.get("GAITBENCH_HOME") or user_data_path("gaitbench"))
+        self.folder = home / "calibrations" / hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+    def history(self) -> list[Path]:
+        """Return the records' files, oldest first."""
+        return sorted(self.folder.glob("[0-9]" * 6 + ".json"))
+
+    def in_force(self) -> Calibration | None:
+        history = self.history()
+        return read_calibration(history[-1]) if history else None
+
+    def save(self, calibration: Calibration) -> Path:
+        """Put a calibration in force. Until it is whole and on the disk, the last one holds."""
+        history = self.history()
+        path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        scratch = self.folder / f"{calibration.id}.part"
+        try:
+            with scratch.open("w", encoding="utf-8") as file:
+                file.write(calibration.to_json())
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+        return path
