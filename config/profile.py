@@ -1,17 +1,41 @@
 """The schema of a bench profile."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, StringConstraints
 
 from gaitbench.config.measurement import Measurement
+from gaitbench.config.origins import Origins
 from gaitbench.config.sim import Simulation
 from gaitbench.config.units import Metres, Seconds, Section
 
+VERSION = 1
+
+Role = Literal["slm", "polarizer", "camera"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def _between(low: float, high: float, words: str) -> AfterValidator:
+    """Catch a slip of the unit, such as `32 mm` for `32 µm`."""
+
+    def check(value: float) -> float:
+        if not low <= value <= high:
+            raise ValueError(f"should be between {words}")
+        return value
+
+    return AfterValidator(check)
+
+
+Wavelength = Annotated[Metres, _between(100e-9, 20e-6, "100 nm and 20 µm")]
+FocalLength = Annotated[Metres, _between(5e-3, 20, "5 mm and 20 m")]
+Pitch = Annotated[Metres, _between(0.5e-6, 1e-3, "0.5 µm and 1 mm")]
+Settling = Annotated[Seconds, _between(0, 30, "0 s and 30 s")]
+
 
 class OpticsSection(Section):
-    wavelength_m: Metres = Field(alias="wavelength", gt=0)
-    focal_length_m: Metres = Field(alias="focal_length", gt=0)
+    wavelength_m: Wavelength = Field(alias="wavelength")
+    focal_length_m: FocalLength = Field(alias="focal_length")
 
 
 class DeviceSection(Section):
@@ -19,17 +43,17 @@ class DeviceSection(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    driver: str
+    driver: Annotated[str, StringConstraints(to_lower=True)]
 
 
 class SlmSection(DeviceSection):
-    pitch_m: Metres = Field(alias="pitch", gt=0)
-    settling_s: Seconds | None = Field(None, alias="settling", ge=0)
+    pitch_m: Pitch = Field(alias="pitch")
+    settling_s: Settling | None = Field(None, alias="settling")
     """Overrides the calibrated wait between showing a pattern and exposing."""
 
 
 class CameraSection(DeviceSection):
-    pitch_m: Metres = Field(alias="pitch", gt=0)
+    pitch_m: Pitch = Field(alias="pitch")
 
 
 @dataclass(frozen=True)
@@ -48,12 +72,29 @@ class KnownOptics:
 
 
 class Profile(Section):
+    """One bench: its optics, its devices and how it measures."""
+
+    version: int = VERSION
     optics: OpticsSection
     slm: SlmSection
     polarizer: DeviceSection
     camera: CameraSection
     measurement: Measurement = Field(default_factory=Measurement.model_construct)
     sim: Simulation = Field(default_factory=Simulation.model_construct)
+    _origins: Origins = PrivateAttr(default_factory=Origins)
+
+    @property
+    def origins(self) -> Origins:
+        return self._origins
+
+    def written_at(self, origins: Origins) -> Self:
+        """Return a copy whose errors name these places."""
+        located = self.model_copy()
+        located._origins = origins
+        return located
+
+    def device(self, role: Role) -> DeviceSection:
+        return {"slm": self.slm, "polarizer": self.polarizer, "camera": self.camera}[role]
 
     @property
     def known_optics(self) -> KnownOptics:

@@ -1,5 +1,7 @@
-"""Quantities as people write them. Pint parses them here; past this point they are floats."""
+"""Quantities as people write them. Pint converts them here; past this point they are floats."""
 
+import re
+import unicodedata
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,12 +10,24 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 if TYPE_CHECKING:
     from pint import UnitRegistry
 
+# One number and one unit's name. Pint never sees the number, since it would drop a decimal
+# comma, and never an expression, since it would evaluate 9**9**9.
+_QUANTITY = re.compile(
+    r"(?P<number>[+-]?(?:\d{1,20}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?:e[+-]?\d{1,3})?)"
+    r"\s*(?P<unit>[a-zμå_]{1,24}|°)?"
+)
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
 
 class Section(BaseModel):
     """Part of a profile. A field carries its unit in its name, and its YAML key as an alias."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        coerce_numbers_to_str=True,
     )
 
 
@@ -24,9 +38,40 @@ def _registry() -> "UnitRegistry":
     return UnitRegistry()
 
 
-def _parser(unit: str) -> BeforeValidator:
+def _factor(written_unit: str, unit: str) -> float | None:
+    """Return how many of `unit` make one `written_unit`, or None if they differ in kind."""
+    if written_unit == unit:
+        return 1.0
+    from pint import PintError
+
+    try:
+        # Root units tell an angle from a percentage, which dimensions do not.
+        written_size, written_root = _registry().get_root_units(written_unit)
+        size, root = _registry().get_root_units(unit)
+    except (PintError, ValueError):
+        return None
+    return float(written_size / size) if written_root == root else None
+
+
+def _parser(unit: str, kind: str, example: str) -> BeforeValidator:
     def parse(written: object) -> float:
-        return float(_registry().Quantity(str(written)).m_as(unit))
+        # Nothing on a bench is measured in mega-anything, so `MM` can only be millimetres.
+        text = str(written).replace("º", "°").replace("−", "-")
+        match = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
+        if not match:
+            raise ValueError(f"needs one number and its unit, such as {example}")
+        if not match["unit"]:
+            raise ValueError(f"needs a unit, as in {example}")
+        number = match["number"]
+        if _THOUSANDS_OR_DECIMAL.fullmatch(number):
+            raise ValueError(
+                f"is ambiguous: write {number.replace(',', '')} or {number.replace(',', '.')}"
+            )
+        factor = _factor(re.sub("w$", "W", match["unit"]), unit)
+        if factor is None:
+            raise ValueError(f"needs a unit of {kind}, as in {example}")
+        # Rounded as it will be written, so that a stored profile equals the one that was read.
+        return float(f"{float(number.replace(',', '.')) * factor:.12g}")
 
     return BeforeValidator(parse)
 
@@ -35,7 +80,7 @@ def _writer(unit: str) -> PlainSerializer:
     return PlainSerializer(lambda value: f"{value:.12g} {unit}")
 
 
-Metres = Annotated[float, _parser("m"), _writer("m")]
-Seconds = Annotated[float, _parser("s"), _writer("s")]
-Degrees = Annotated[float, _parser("deg"), _writer("deg")]
-Watts = Annotated[float, _parser("W"), _writer("W")]
+Metres = Annotated[float, _parser("m", "length", "632.8 nm or 500 mm"), _writer("m")]
+Seconds = Annotated[float, _parser("s", "time", "50 ms"), _writer("s")]
+Degrees = Annotated[float, _parser("deg", "angle", "45 deg"), _writer("deg")]
+Watts = Annotated[float, _parser("W", "power", "1 mW"), _writer("W")]

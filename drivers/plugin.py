@@ -45,3 +45,5 @@ class Driver:
     camera: Factory[Camera] | None = None
     clock: Callable[[Profile], Clock] | None = None
     """A virtual clock, used only when no device of the bench needs the real one."""
+    connected: bool = True
+    """False if the driver talks to nothing, so that it needs no lock and suits any clock."""

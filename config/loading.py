@@ -1,0 +1,77 @@
+"""Finding a profile, reading it and applying overrides."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from gaitbench.config.document import Document, key_name
+from gaitbench.config.errors import ProfileError
+from gaitbench.config.origins import Key, Origins
+from gaitbench.config.profile import VERSION, Profile
+
+MAX_BYTES = 64 * 1024
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def shipped_profiles() -> dict[str, Path]:
+    """Return the file of each profile that comes with gaitbench, by name."""
+    files = Path(__file__).with_name("profiles").glob("*.yaml")
+    return dict(sorted((file.stem, file) for file in files))
+
+
+def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Profile:
+    """Read a shipped profile by name, or a YAML file, and apply `KEY=VALUE` overrides.
+
+    An override with no value removes its key. Raises `ProfileError`, naming each key and line.
+    A driver's own keys are checked when the rig is opened.
+    """
+    document = Document(str(bench))
+    values = document.read(_read_text(bench))
+    if not isinstance(values, dict):
+        raise ProfileError(f"{bench} is not a bench profile. `gaitbench init` writes one.")
+    places = document.places
+    for override in overrides:
+        places |= _apply(override, values)
+    origins = Origins(places)
+    if values.get("version", VERSION) != VERSION:
+        problem = f"is {values['version']}, and this gaitbench reads version {VERSION}. Upgrade it"
+        raise ProfileError(origins.describe(("version",), problem))
+    return origins.validate(Profile, values).written_at(origins)
+
+
+def _read_text(bench: str | Path) -> str:
+    shipped = shipped_profiles()
+    path = shipped.get(bench, Path(bench)) if isinstance(bench, str) else bench
+    if not path.is_file():
+        raise ProfileError(
+            f"{bench} is neither a file nor a shipped profile ({', '.join(shipped)})."
+        )
+    if path.stat().st_size > MAX_BYTES:
+        raise ProfileError(f"{bench} is over {MAX_BYTES // 1024} KB, too large for a profile.")
+    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
+    if text is None:
+        raise ProfileError(f"{bench} is not a text file. A profile is YAML, saved as UTF-8.")
+    return str(text)
+
+
+def _apply(override: str, values: dict[str, Any]) -> dict[Key, str]:
+    """Set one key in `values`, and return the places of what was set."""
+    written_key, equals, text = override.partition("=")
+    key = tuple(key_name(part) for part in written_key.split("."))
+    document = Document(f"--set {override:.80}", numbered=False)
+    if not equals or not all(key) or len(override) > MAX_BYTES:
+        raise ProfileError(f"{document.name}: write KEY=VALUE, such as sim.seed=3.")
+    value = document.read(text, under=key)
+    for depth, name in enumerate(key[:-1], start=1):
+        if name not in values:
+            document.places[key[:depth]] = document.name
+        values = values.setdefault(name, {})
+        if not isinstance(values, dict):
+            raise ProfileError(f"{document.name}: {'.'.join(key[:depth])} has no keys under it.")
+    if value is not None:
+        values[key[-1]] = value
+    elif values.pop(key[-1], None) is None:
+        raise ProfileError(f"{document.name}: give a value; there is no such key to remove.")
+    return document.places

@@ -1,0 +1,120 @@
+"""Opening a bench for one program at a time, and leaving it dark and closed on every exit."""
+
+import hashlib
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gaitbench.config.profile import Profile
+from gaitbench.drivers.clock import RealClock
+from gaitbench.drivers.errors import BenchError, DeviceError
+from gaitbench.drivers.lookup import Choice, choose_drivers
+from gaitbench.drivers.plugin import Ask, Context
+from gaitbench.drivers.rig import Rig
+
+ADDRESS_KEYS = ("port", "serial", "screen", "display", "address")
+"""The options that tell one device from another of the same driver."""
+
+
+def ask_on_terminal(request: str) -> None:
+    """Print a request to standard error and wait for Enter."""
+    print(f"{request} Then press Enter.", file=sys.stderr, flush=True)
+    if not sys.stdin.readline():
+        raise DeviceError(f'Nobody is there to answer "{request}" Run this in a terminal.')
+
+
+@contextmanager
+def open_rig(profile: Profile, *, ask: Ask = ask_on_terminal) -> Iterator[Rig]:
+    """Open the profile's devices. On leaving, for any reason, blank the LCD and close them.
+
+    `ask` passes requests to the operator, such as to turn a polarizer by hand. Raises
+    `ProfileError` for a driver's bad keys, and `BenchError` if a device is missing or in use.
+    """
+    choices = choose_drivers(profile)
+    context = make_context(profile, choices, ask)
+    with _signal_handled(signal.SIGTERM, signal.default_int_handler, replacing=signal.SIG_DFL):
+        stack = ExitStack()
+        try:
+            for choice in choices:
+                stack.enter_context(claim(choice))
+            slm, polarizer, camera = (stack.enter_context(opened(c, context)) for c in choices)
+            rig = Rig(slm, polarizer, camera, context)
+            stack.callback(_quietly, rig.blank)
+            yield rig
+        finally:
+            # A second Ctrl-C must not leave the bench half closed; each step has a deadline.
+            with (
+                _signal_handled(signal.SIGINT, signal.SIG_IGN),
+                _signal_handled(signal.SIGTERM, signal.SIG_IGN),
+            ):
+                stack.close()
+
+
+def make_context(profile: Profile, choices: Sequence[Choice], ask: Ask) -> Context:
+    """Return the devices' context, whose clock is virtual only if none of them is hardware."""
+    virtual_clocks = [choice.driver.clock for choice in choices if choice.driver.clock]
+    if virtual_clocks and not any(choice.is_hardware for choice in choices):
+        return Context(profile, virtual_clocks[0](profile), ask)
+    return Context(profile, RealClock(), ask)
+
+
+@contextmanager
+def opened(choice: Choice, context: Context) -> Iterator[Any]:
+    """Open one device, and close it afterwards even if it has failed."""
+    device = choice.open(context)
+    try:
+        yield device
+    finally:
+        _quietly(device.close)
+
+
+@contextmanager
+def claim(choice: Choice) -> Iterator[None]:
+    """Keep other programs off a device. The system frees the lock if this one is killed."""
+    if not choice.is_hardware:
+        yield
+        return
+    address = [getattr(choice.options, key, None) for key in ADDRESS_KEYS]
+    # Not under GAITBENCH_HOME, which two programs may set differently.
+    identity = repr((Path.home(), choice.role, choice.name, address))
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    lock = FileLock(Path(tempfile.gettempdir(), f"gaitbench-{digest}.lock"), thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BenchError(
+            f"Another gaitbench program is using this bench's {choice.role} ({choice.name}). "
+            "Let it finish, or stop it."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _quietly(step: Callable[[], None]) -> None:
+    """Tidy up after a device that may be gone, without hiding the error that ended the work."""
+    with suppress(DeviceError):
+        step()
+
+
+@contextmanager
+def _signal_handled(number: signal.Signals, handler: Any, replacing: Any = None) -> Iterator[None]:
+    """Handle a signal meanwhile; with `replacing`, only if that is its handler now."""
+    before = signal.getsignal(number)
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or before is None or replacing not in (None, before):
+        yield
+        return
+    signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, before)
