@@ -4,6 +4,7 @@ A pickled estimator opens only in the scikit-learn release that wrote it. Arrays
 """
 
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -22,6 +23,7 @@ MAX_BYTES = 1_000_000_000
 _HEADER = "header.json"
 # What zipfile, json and numpy raise on damaged bytes, and a caller on content of the wrong shape.
 _DAMAGE = (
+    tokenize.TokenError,
     zipfile.BadZipFile,
     zlib.error,
     EOFError,

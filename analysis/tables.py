@@ -128,7 +128,8 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
     require_file(path, MAX_BYTES // 4)  # Workbooks are compressed.
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            values = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_index(0, load_merged_cells=False)
+            values = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}).") from None
     # A spreadsheet keeps the subject "7" as the number 7.0.
