@@ -1,0 +1,133 @@
+"""A manifest: a table that lists walks or recordings, and says whose each is."""
+
+import math
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.tables import WORKBOOK_SUFFIXES, Row, read_table, write_table
+from gaitbench.bench.runs.output import writing
+
+MAX_ROWS = 100_000
+_FAULTS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. A column that is absent or empty is an empty string."""
+
+    path: Path
+    subject: str
+    label: str = ""
+    view: str = ""
+    condition: str = ""
+    walk: str = ""
+    fps: float | None = None
+
+
+COLUMNS = tuple(field.name for field in fields(Entry))
+NAME_COLUMNS = ("subject", "label", "view", "condition", "walk")
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether the name is that of a table."""
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES) and not path.is_dir()
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    """The rows, with absolute paths. Columns of other names are ignored.
+
+    Raises InputError naming each row that has no subject, a missing file, or another row's file.
+    """
+    header, *rows = read_table(
+        path,
+        lambda cells: {"path", "subject"} <= set(map(str.lower, cells)),
+        "header with the columns path and subject",
+    ).rows
+    names = [cell.lower() for cell in header.cells]
+    for name in COLUMNS:
+        if names.count(name) > 1:
+            raise InputError(f"{path} has two columns named {name}. Keep one.")
+    rows = [row for row in rows if row.cells != header.cells]  # Tables pasted end to end.
+    if not 0 < len(rows) <= MAX_ROWS:
+        raise InputError(f"{path} lists {len(rows):,} files; it may list 1 to {MAX_ROWS:,}.")
+
+    entries, faults = [], []
+    first_line: dict[Path, int] = {}
+    for row in rows:
+        try:
+            entry = _entry(row, names, path.absolute().parent)
+            line = first_line.setdefault(entry.path.resolve(), row.line)
+            if line != row.line:
+                raise InputError(f"{entry.path} is already listed on line {line}.")
+            entries.append(entry)
+        except InputError as fault:
+            faults.append(f"{path}, line {row.line}: {fault}")
+    if len(faults) > _FAULTS_SHOWN:
+        faults[_FAULTS_SHOWN:] = [f"And {len(faults) - _FAULTS_SHOWN} more rows."]
+    if faults:
+        raise InputError("\n".join(faults))
+    _refuse_two_spellings(path, entries)
+    return entries
+
+
+def write_manifest(entries: Iterable[Entry], out: Path, *, force: bool = False) -> None:
+    """Write the columns that are in use, with paths relative to `out` so that both can move."""
+    folder = out.parent.resolve()
+    rows = [replace(entry, path=_relative(entry.path.resolve(), folder)) for entry in entries]
+    columns = [*COLUMNS[:2], *(c for c in COLUMNS[2:] if any(getattr(row, c) for row in rows))]
+    cells = ([row.path.as_posix(), *(getattr(row, c) for c in columns[1:])] for row in rows)
+    with writing(out, force=force) as scratch:
+        write_table(scratch, columns, cells)
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    return Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
+
+
+def _entry(row: Row, names: Sequence[str], folder: Path) -> Entry:
+    if len(row.cells) > len(names):
+        raise InputError(
+            f"{len(row.cells)} cells under {len(names)} headings. Name every column, and put "
+            "quotes around a cell that holds the separator."
+        )
+    cells = dict(zip(names, row.cells, strict=False))
+    for name in ("path", "subject"):
+        if not cells.get(name):
+            raise InputError(f"the {name} is empty.")
+    # Manifests written on Windows have backslashes, and Windows reads slashes as well.
+    path = folder / cells["path"].replace("\\", "/")
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long.)
+        raise InputError(f"{path} does not exist.")
+    subject, label, view, condition, walk = (
+        unicodedata.normalize("NFC", " ".join(cells.get(name, "").split())) for name in NAME_COLUMNS
+    )
+    return Entry(path, subject, label, view, condition, walk, _fps(cells.get("fps", "")))
+
+
+def _fps(cell: str) -> float | None:
+    if not cell:
+        return None
+    try:
+        fps = float(cell.replace(",", "."))
+    except ValueError:
+        fps = math.nan
+    if not 0 < fps <= 1000:
+        raise InputError(f"the fps is {cell!r}; it must be a number above 0, up to 1000.")
+    return fps
+
+
+def _refuse_two_spellings(path: Path, entries: Sequence[Entry]) -> None:
+    """One person under two names would end up on both sides of a split."""
+    for column in ("subject", "view", "condition"):
+        spelling: dict[str, str] = {}
+        for name in (getattr(entry, column) for entry in entries):
+            first = spelling.setdefault(name.casefold(), name)
+            if first != name:
+                raise InputError(
+                    f"{path} has both {first!r} and {name!r} as a {column}. Spell them alike if "
+                    "they are one, or make them differ by more than case."
+                )
