@@ -16,11 +16,11 @@ from gaitbench.drivers.rig import Rig
 ENTRY_POINT_GROUP = "gaitbench.routines"
 BUILT_IN = (
     "axis",
-    "camera",
     "polarizer",
     "lcd",
-    "settling",
     "focus",
+    "settling",
+    "camera",
     "exposure",
     "steadiness",
     "geometry",

@@ -6,10 +6,9 @@ import os
 from dataclasses import astuple
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.record import Calibration
+from gaitbench.config.home import home
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
@@ -29,8 +28,7 @@ class Store:
         serials = [info.serial for info in rig.devices.values()]
         # Rounded, so that 500 mm and 0.5 m name one bench.
         identity = json.dumps([serials, [f"{value:.9g}" for value in astuple(optics)]])
-        home = Path(os.environ.get("GAITBENCH_HOME") or user_data_path("gaitbench"))
-        self.folder = home / "calibrations" / hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self.folder = home() / "calibrations" / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def history(self) -> list[Path]:
         """Return the records' files, oldest first."""

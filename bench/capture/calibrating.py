@@ -1,6 +1,7 @@
 """Calibrating a bench and checking it, for scripts, the console and captures."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.errors import CalibrationRefused
@@ -8,7 +9,18 @@ from gaitbench.calibration.record import Calibration, Entry
 from gaitbench.calibration.runner import Outcome, Progress, run_routines
 from gaitbench.calibration.store import Store
 from gaitbench.config.profile import Profile
+from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
+
+
+@dataclass(frozen=True)
+class Check:
+    """Whether a bench still measures known shapes rightly. If not, `message` gives the cause."""
+
+    ok: bool
+    message: str
+    calibration: Calibration | None = None
+    verification: Entry | None = None
 
 
 def calibrate(
@@ -50,3 +62,19 @@ def ensure_calibrated(
     """Return the calibration in force. A bench that has none is calibrated first."""
     in_force = Store(rig, profile.known_optics).in_force()
     return in_force or calibrate(rig, profile, progress=progress).calibration
+
+
+def check(rig: Rig, profile: Profile) -> Check:
+    """Measure known shapes against the calibration in force, and store nothing."""
+    from gaitbench.calibration.routines.verification import verify
+
+    calibration = Store(rig, profile.known_optics).in_force()
+    if calibration is None:
+        return Check(False, "This bench has no calibration. Run `gaitbench calibrate`.")
+    try:
+        calibration.apply(rig)
+        with rig.restoring_state():
+            verification = Entry.of(verify(rig, calibration, profile.measurement))
+    except BenchError as failure:
+        return Check(False, str(failure), calibration)
+    return Check(True, verification.summary, calibration, verification)

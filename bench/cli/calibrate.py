@@ -1,0 +1,133 @@
+"""The commands `calibrate` and `check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gaitbench.bench.cli.options import Bench, Force, Json, Overrides, Report
+
+if TYPE_CHECKING:
+    from gaitbench.calibration.record import Entry
+
+app = typer.Typer()
+
+Routines = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[ROUTINE]...",
+        help="Run only these, and the routines that build on them.",
+        show_default=False,
+    ),
+]
+
+
+@app.command()
+def calibrate(
+    routines: Routines = None,
+    bench: Bench = "sim",
+    overrides: Overrides = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Calibrate the bench, or be told which knob to turn.
+
+    The routines, in order: axis, polarizer, lcd, focus, settling, camera, exposure, steadiness,
+    geometry, beam, verification. The calibration in force changes only if all succeed. A page of
+    plots is written beside the stored record, or to --report.
+    """
+    from rich.table import Table
+
+    from gaitbench.bench.capture import calibrating
+    from gaitbench.bench.cli.terminal import emit, progress_bar
+    from gaitbench.bench.report.calibration import write_calibration_report
+    from gaitbench.bench.runs.output import require_free
+    from gaitbench.calibration.store import Store
+    from gaitbench.config.loading import load_profile
+    from gaitbench.drivers.opening import open_rig
+
+    profile = load_profile(bench, overrides or ())
+    if report:
+        require_free(report, force=force)
+    with open_rig(profile) as rig, progress_bar() as progress:
+        names = [name.lower() for name in routines or ()]
+        outcome = calibrating.calibrate(rig, profile, names, progress=progress)
+        record = Store(rig, profile.known_optics).history()[-1]
+    calibration = outcome.calibration
+    page = report or record.with_suffix(".html")
+    write_calibration_report(
+        calibration, page, previous=outcome.previous, force=force or not report
+    )
+
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for entry in calibration.entries:
+        kept = "" if entry.routine in outcome.ran else " (kept from before)"
+        table.add_row(entry.routine, entry.summary + kept)
+    emit(
+        as_json,
+        {
+            "calibration": calibration.id,
+            "simulated": calibration.simulated,
+            "exposures": outcome.exposures,
+            "bench_seconds": outcome.bench_seconds,
+            "ran": outcome.ran,
+            "results": {entry.routine: _headlines(entry) for entry in calibration.entries},
+            "record": record,
+            "report": page,
+        },
+        table,
+        f"The {'simulated ' if calibration.simulated else ''}bench is ready: calibration "
+        f"{calibration.id} took {outcome.exposures} exposures and {outcome.bench_seconds:.0f} s "
+        "of bench time.",
+        f"Plots: {page}",
+    )
+
+
+@app.command()
+def check(
+    bench: Bench = "sim",
+    overrides: Overrides = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Measure known shapes against the calibration in force. Exit with 1 if it no longer holds."""
+    from gaitbench.bench.capture import calibrating
+    from gaitbench.bench.cli.terminal import emit
+    from gaitbench.bench.runs.output import require_free
+    from gaitbench.config.loading import load_profile
+    from gaitbench.drivers.errors import BenchError
+    from gaitbench.drivers.opening import open_rig
+
+    profile = load_profile(bench, overrides or ())
+    if report:
+        require_free(report, force=force)
+    simulated = None
+    try:
+        with open_rig(profile) as rig:
+            simulated = rig.simulated
+            checked = calibrating.check(rig, profile)
+    except BenchError as failure:
+        checked = calibrating.Check(False, str(failure))
+    if report:
+        from gaitbench.bench.report.calibration import write_check_report
+
+        write_check_report(checked, report, force=force)
+    emit(
+        as_json,
+        {
+            "ok": checked.ok,
+            "message": checked.message,
+            "simulated": simulated,
+            "calibration": checked.calibration and checked.calibration.id,
+            "verification": checked.verification and _headlines(checked.verification),
+        },
+        f"The {'simulated ' if simulated else ''}bench "
+        + (f"passes: {checked.message}" if checked.ok else "fails the check."),
+    )
+    if not checked.ok:
+        raise BenchError(checked.message)
+
+
+def _headlines(entry: "Entry") -> dict[str, object]:
+    return {"summary": entry.summary, "readings": entry.readings}

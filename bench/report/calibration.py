@@ -1,0 +1,135 @@
+"""The pages of a calibration and of a check. They draw any routine's result, a lab's too."""
+
+import math
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from gaitbench.bench.capture.calibrating import Check
+from gaitbench.bench.report.page import write_page
+from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.result import Map, Plot, Reading, Sweep
+
+NOTABLE_SDS = 4
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    now: str
+    before: str = ""
+    change: str = ""
+    notable: bool = False
+
+
+def write_calibration_report(
+    calibration: Calibration, out: Path, *, previous: Calibration | None = None, force: bool = False
+) -> None:
+    """Write every routine's summary, readings and plots, with the change since `previous`."""
+    write_page(
+        "calibration.html",
+        out,
+        force=force,
+        check=None,
+        calibration=calibration,
+        previous=previous,
+        sections=[(entry, _rows(entry, previous)) for entry in calibration.entries],
+        figure_of=entry_figure,
+    )
+
+
+def write_check_report(check: Check, out: Path, *, force: bool = False) -> None:
+    """Write a check's verdict, with the change since the bench was calibrated."""
+    entry = check.verification
+    write_page(
+        "calibration.html",
+        out,
+        force=force,
+        check=check,
+        calibration=check.calibration,
+        previous=check.calibration,
+        sections=[(entry, _rows(entry, check.calibration))] if entry else [],
+        figure_of=entry_figure,
+    )
+
+
+def _rows(entry: Entry, previous: Calibration | None) -> list[_Row]:
+    last = previous.entry(entry.routine) if previous else None
+    before = {reading.name: reading for reading in last.readings} if last else {}
+    return [_row(reading, before.get(reading.name)) for reading in entry.readings]
+
+
+def _row(now: Reading, before: Reading | None) -> _Row:
+    name = f"{now.name} ({now.unit})" if now.unit else now.name
+    if before is None or not math.isfinite(change := now.value - before.value):
+        return _Row(name, _written(now))
+    sd = math.hypot(now.sd or 0, before.sd or 0)
+    notable = 0 < NOTABLE_SDS * sd < abs(change)
+    return _Row(name, _written(now), _written(before), f"{change:+.{_decimals(now)}f}", notable)
+
+
+def _decimals(reading: Reading) -> int:
+    """Return enough for two digits of the standard deviation, or else three of the value."""
+    if reading.sd and math.isfinite(reading.sd):
+        return int(np.clip(1 - math.floor(math.log10(abs(reading.sd))), 0, 6))
+    if reading.value.is_integer():
+        return 0
+    return int(np.clip(2 - math.floor(math.log10(abs(reading.value))), 0, 6))
+
+
+def _written(reading: Reading) -> str:
+    if not math.isfinite(reading.value):
+        return "not measurable"
+    decimals = _decimals(reading)
+    spread = f" ± {reading.sd:.{decimals}f}" if reading.sd else ""
+    return f"{reading.value:.{decimals}f}{spread}"
+
+
+def entry_figure(entry: Entry) -> Figure:
+    """Draw an entry's plots, two to a row. It must have at least one."""
+    columns = min(len(entry.plots), 2)
+    rows = math.ceil(len(entry.plots) / columns)
+    figure = Figure(figsize=(4.6 * columns, 3.1 * rows))
+    for index, plot in enumerate(entry.plots, start=1):
+        axes = figure.add_subplot(rows, columns, index)
+        axes.set_title(plot.title)
+        _draw(plot, axes)
+    return figure
+
+
+def _draw(plot: Plot, axes: Axes) -> None:
+    if isinstance(plot, Sweep):
+        _draw_sweep(plot, axes)
+    else:
+        _draw_map(plot, axes)
+
+
+def _draw_sweep(sweep: Sweep, axes: Axes) -> None:
+    for series in sweep.series:
+        style = "-" if series.style == "line" else "o"
+        axes.plot(series.x, series.y, style, label=series.label, markersize=3.5, linewidth=1.1)
+    for (label, x), style in zip(sweep.marks.items(), cycle([":", "--", "-."])):
+        axes.axvline(x, color="#555555", linestyle=style, linewidth=0.9, label=label)
+    if sweep.log_y:
+        axes.set_yscale("log", nonpositive="mask")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(LogFormatter())
+    axes.set(xlabel=sweep.x_label, ylabel=sweep.y_label)
+    axes.legend()
+
+
+def _draw_map(image: Map, axes: Axes) -> None:
+    shown = axes.imshow(
+        image.values.astype(float),
+        extent=image.extent,
+        cmap="RdBu_r" if image.signed else "viridis",
+        norm=CenteredNorm() if image.signed else None,
+    )
+    axes.set_xlabel(image.axes_unit)
+    axes.figure.colorbar(shown, ax=axes, label=image.label)

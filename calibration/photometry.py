@@ -1,0 +1,170 @@
+"""Measuring light with a camera that is not calibrated yet."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import Region, Sensor
+from gaitbench.drivers.rig import Rig
+
+Image = NDArray[np.float64]
+
+LINEAR_FRACTION = 0.7
+"""The part of the camera's range that is trusted until its saturation level is known."""
+LONGEST_EXPOSURE_S = 1.0
+TRIAL_GREYS = (0, 128, 255)
+"""At any angle of the polarizer, one of these lets light through."""
+
+
+def region_around(sensor: Sensor, col: float, row: float, side: float) -> Region:
+    """Return a square centred on a point, moved and cut as far as it must be to fit the sensor."""
+    width, height = min(math.ceil(side), sensor.width), min(math.ceil(side), sensor.height)
+    left = min(max(round(col - (width - 1) / 2), 0), sensor.width - width)
+    top = min(max(round(row - (height - 1) / 2), 0), sensor.height - height)
+    return Region(left, top, width, height)
+
+
+def spot_radius_px(optics: KnownOptics, aperture_px: float) -> float:
+    """Return the camera pixels from the peak to the first zero, for a slit of LCD pixels."""
+    return 1 / (optics.frequency_step * aperture_px)
+
+
+def grating(shape: tuple[int, int], period_px: float, angle_deg: float) -> NDArray[np.bool_]:
+    """Return equal lit and dark stripes, whose normal is turned from x (right) towards y (down)."""
+    angle = math.radians(angle_deg)
+    x = (np.arange(shape[1]) - (shape[1] - 1) / 2) * math.cos(angle) / period_px
+    y = (np.arange(shape[0]) - (shape[0] - 1) / 2) * math.sin(angle) / period_px
+    return (x + y[:, None] + 0.25) % 1 < 0.5
+
+
+def contrast_text(contrast: float) -> str:
+    return f"{contrast:,.0f}:1" if contrast < 1e5 else "over 100,000:1"
+
+
+def show_uniform(rig: Rig, grey: int) -> None:
+    rig.show_grey(np.full(rig.slm.shape, grey, np.uint8))
+
+
+def full_wait_s(rig: Rig) -> float:
+    """Return the settling time, which an operator's override may lengthen but not shorten."""
+    return max(rig.settling_s, rig.settling_override_s or 0.0)
+
+
+def settled_image(rig: Rig) -> Image:
+    return rig.expose(settling_s=full_wait_s(rig)).astype(float)
+
+
+def near_clipping(rig: Rig, image: Image) -> NDArray[np.bool_]:
+    """Mark the pixels that may be saturated, and those into which they may have spilt."""
+    return ndimage.maximum_filter(image, 3) > LINEAR_FRACTION * rig.camera.sensor.max_counts
+
+
+def auto_expose(
+    rig: Rig,
+    among: NDArray[np.bool_] | None = None,
+    *,
+    rank: int = 2,
+    longest_s: float = LONGEST_EXPOSURE_S,
+) -> Image:
+    """Bring the `rank`-th brightest pixel to about 40% of the range, and return that image.
+
+    The default passes over one hot pixel. At the limits of the exposure time, it stops short.
+    """
+    full = rig.camera.sensor.max_counts
+    for _ in range(8):
+        image = settled_image(rig)
+        pixels = image.ravel() if among is None else image[among]
+        peak = np.partition(pixels, -rank)[-rank] / full
+        floor = min(pixels.min() / full, 0.1)
+        if 0.25 <= peak <= 0.55:
+            return image
+        factor = 0.1 if peak > 0.9 else (0.4 - floor) / max(peak - floor, 0.01)
+        before_s = rig.exposure_s
+        if rig.set_exposure(_allowed_s(rig, min(before_s * factor, longest_s))) == before_s:
+            return image
+    return settled_image(rig)
+
+
+def _allowed_s(rig: Rig, exposure_s: float) -> float:
+    sensor = rig.camera.sensor
+    return min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s)
+
+
+def fit_scale(image: Image, template: Image, usable: NDArray[np.bool_]) -> tuple[float, float]:
+    """Fit `image = scale * template + offset`, and return the scale and its standard deviation."""
+    if usable.sum() < 3:
+        return math.nan, math.nan
+    shape, seen = template[usable] - template[usable].mean(), image[usable] - image[usable].mean()
+    power = max(shape @ shape, 1.0)
+    scale = shape @ seen / power
+    rounding_variance = 1 / 12
+    variance = max(np.mean((seen - scale * shape) ** 2), rounding_variance)
+    return float(scale), math.sqrt(variance / power)
+
+
+class Photometer:
+    """The brightness of a uniform panel, over a far wider range than one exposure holds.
+
+    A uniform panel always gives the same picture, in or out of focus, and only its scale varies.
+    So the flanks serve where the peak saturates, and black level and stray light drop out.
+    """
+
+    def __init__(self, rig: Rig, region: Region) -> None:
+        self._rig = rig
+        rig.set_region(region)
+        _, image = expose_brightest(rig, TRIAL_GREYS)
+        self._template, self._template_s = image, rig.exposure_s
+        self._usable = ~near_clipping(rig, image)
+        self._showing: int | None = None
+
+    def read(self, grey: int) -> tuple[float, float]:
+        """Return the brightness at a grey level, in a unit of its own, and its noise."""
+        if grey != self._showing:
+            show_uniform(self._rig, grey)
+            self._showing = grey
+        return self._brightness(auto_expose(self._rig, self._usable, longest_s=self._longest_s))
+
+    def rough_wait_s(self) -> float:
+        """Return a wait after which the LCD has surely settled. It is lavish, but cheap to find."""
+        rig = self._rig
+        rig.set_exposure(self._template_s)
+        wait_s = full_wait_s(rig)
+        self._showing = None
+        for old, new in ((0, 255), (255, 0)):
+            show_uniform(rig, old)
+            rig.clock.sleep(wait_s)
+            show_uniform(rig, new)
+            earlier = self._brightness(rig.expose(settling_s=wait_s / 2).astype(float))[0]
+            while wait_s < 4:
+                later = self._brightness(rig.expose(settling_s=wait_s).astype(float))[0]
+                # An exponential that has 5% to go at half time has 0.25% to go at the end.
+                if abs(later - earlier) < 0.05 * max(later, 1.0):
+                    break
+                earlier, wait_s = later, 2 * wait_s
+        return wait_s
+
+    @property
+    def _longest_s(self) -> float:
+        return min(2000 * self._template_s, LONGEST_EXPOSURE_S / 4)
+
+    def _brightness(self, image: Image) -> tuple[float, float]:
+        usable = self._usable & ~near_clipping(self._rig, image)
+        scale, sd = fit_scale(image, self._template, usable)
+        shorter = self._template_s / self._rig.exposure_s
+        return scale * shorter, sd * shorter
+
+
+def expose_brightest(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
+    """Return the brightest of some uniform greys and its image, at an exposure that suits it."""
+    rates = []
+    for grey in greys:
+        show_uniform(rig, grey)
+        image = auto_expose(rig, longest_s=LONGEST_EXPOSURE_S / 4)
+        rate = (image.mean() - np.median(image)) / rig.exposure_s
+        rates.append((rate, grey, image, rig.exposure_s))
+    _, grey, image, exposure_s = max(rates, key=lambda entry: entry[0])
+    rig.set_exposure(exposure_s)
+    return grey, image

@@ -1,0 +1,201 @@
+"""Find the optical axis: the spot that a uniform panel throws on the sensor."""
+
+import math
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from gaitbench.calibration import photometry
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometry import Image
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import Region, Sensor
+from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
+
+VISIBLE_FRACTION = 0.03
+EXPOSURE_STEP = 16
+SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
+MOST_OVEREXPOSURE = 100
+"""How far the spot may saturate the shortest exposure. Beyond it, too little of it is left."""
+USUAL_PEAK = 700
+"""The focused spot's peak, in camera ranges, in one refresh on a bench with the right filter."""
+LEAST_PEAK = USUAL_PEAK / 300
+
+
+class Axis(Result):
+    """The spot's centre in sensor pixels, whose own centres are at whole numbers."""
+
+    routine = "axis"
+
+    col: float
+    row: float
+    sd_px: float
+    """The scatter of the centre between cuts at several heights: the spot's lopsidedness."""
+    width_px: float
+    region: Region
+    """Holds the spot and its first flanks."""
+    image: Array
+
+    def summary(self) -> str:
+        return f"column {self.col:.1f}, row {self.row:.1f}; the spot is {self.width_px:.0f} px wide"
+
+    def readings(self) -> list[Reading]:
+        return [
+            Reading(name="Spot's column", value=self.col, sd=self.sd_px, unit="px"),
+            Reading(name="Spot's row", value=self.row, sd=self.sd_px, unit="px"),
+        ]
+
+    def plots(self) -> list[Plot]:
+        left, top = self.region.left - 0.5, self.region.top - 0.5
+        return [
+            Map(
+                title="The spot of a uniform panel",
+                label="square root of counts",
+                values=np.sqrt(self.image.clip(0)).astype(np.float16),
+                extent=(left, left + self.region.width, top + self.region.height, top),
+                axes_unit="sensor pixels",
+            )
+        ]
+
+
+name = Axis.routine
+needs = ()
+
+
+def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Axis:
+    return find_axis(rig, optics, photometry.TRIAL_GREYS)
+
+
+def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = None) -> Axis:
+    """Search the whole sensor, and leave the rig as it was.
+
+    On a calibrated rig, leave out `greys`: the lit level then serves, in a few exposures.
+    """
+    sensor = rig.camera.sensor
+    radius_px = photometry.spot_radius_px(optics, min(rig.slm.shape))
+    with rig.restoring_state():
+        grey, overview = _first_light(rig, greys or (rig.lit_level,))
+        _refuse_glare(rig, optics, overview)
+        col, row, width_px = _centre(_without_hot_pixels(overview), SPOT_THRESHOLDS[0])
+        region = photometry.region_around(sensor, col, row, 1.5 * width_px + 8 * radius_px + 8)
+        rig.set_region(region)
+        photometry.show_uniform(rig, grey)
+        image = photometry.auto_expose(rig)
+        image -= np.percentile(image, 25)
+        _refuse_gloom(rig, optics, image.sum() / rig.exposure_s)
+    cuts = np.array([_centre(image, threshold) for threshold in SPOT_THRESHOLDS])
+    col, row = cuts[:, :2].mean(axis=0) + np.array([region.left, region.top])
+    width_px = cuts[0, 2]
+    _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
+    return Axis(
+        col=col,
+        row=row,
+        sd_px=math.hypot(cuts[:, :2].std(axis=0).max(), 0.05),
+        width_px=width_px,
+        region=region,
+        image=image.astype(np.float32),
+    )
+
+
+def _without_hot_pixels(image: Image) -> Image:
+    """Return the counts above the background, less anything that is one pixel wide."""
+    smooth = cv2.medianBlur(image.astype(np.uint16), 3).astype(float)
+    return smooth - np.median(smooth[::4, ::4])
+
+
+def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
+    """Lengthen the exposure until a spot shows. Return the brightest grey and its image."""
+    sensor = rig.camera.sensor
+    longest_s = min(photometry.LONGEST_EXPOSURE_S, sensor.max_exposure_s)
+    rig.set_region(sensor.whole)
+    exposure_s = sensor.min_exposure_s
+    while True:
+        rig.set_exposure(exposure_s)
+        images = {}
+        for grey in greys:
+            photometry.show_uniform(rig, grey)
+            images[grey] = photometry.settled_image(rig)
+        light = {grey: _without_hot_pixels(image) for grey, image in images.items()}
+        visible = VISIBLE_FRACTION * sensor.max_counts
+        grey = max(greys, key=lambda grey: light[grey][light[grey] > visible].sum())
+        if light[grey].max() > visible:
+            return grey, images[grey]
+        if np.median(images[grey]) > photometry.LINEAR_FRACTION * sensor.max_counts:
+            raise CalibrationRefused(
+                f"Light floods the whole sensor in {_duration(rig.exposure_s)}, with no spot in "
+                "it. Check that the laser is on and filtered, and shield the camera from the room."
+            )
+        if exposure_s >= longest_s:
+            raise CalibrationRefused(
+                f"No laser light reaches the camera, even in {_duration(rig.exposure_s)}. Check "
+                "that the laser is on, that nothing blocks the beam, and that the focused spot "
+                "falls on the sensor."
+            )
+        exposure_s = min(exposure_s * EXPOSURE_STEP, longest_s)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
+    """Return the column, row and width of the brightest patch above a fraction of the peak."""
+    excess = (light - threshold * light.max()).clip(0)
+    # Closing the gaps keeps the ripples of a spot that is out of focus in one patch.
+    _, patches = cv2.connectedComponents(
+        cv2.dilate((excess > 0).astype(np.uint8), np.ones((3, 3), np.uint8))
+    )
+    excess *= patches == np.bincount(patches.ravel(), excess.ravel()).argmax()
+    row, col = ndimage.center_of_mass(excess)
+    return col, row, max(excess.any(axis=0).sum(), excess.any(axis=1).sum())
+
+
+def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image) -> None:
+    """Judge how far the peak overshoots from how many pixels of the spot's sinc² saturate."""
+    clipped = int((image > photometry.LINEAR_FRACTION * rig.camera.sensor.max_counts).sum())
+    down, across = (
+        _flank(size, photometry.spot_radius_px(optics, aperture))
+        for size, aperture in zip(image.shape, rig.slm.shape, strict=True)
+    )
+    overexposure = 1 / np.sort(np.outer(down, across), axis=None)[-max(clipped, 1)]
+    if overexposure > MOST_OVEREXPOSURE:
+        raise CalibrationRefused(
+            f"There is far too much light: {clipped:,} pixels saturate in "
+            f"{_duration(rig.exposure_s)}. Add a filter of about OD "
+            f"{math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK):.1f} "
+            "after the laser."
+        )
+
+
+def _flank(size: int, radius_px: float) -> Image:
+    """Return sinc² across the sensor, with its ripples averaged out."""
+    return 1 / (1 + 2 * (np.pi * (np.arange(size) - size // 2) / radius_px) ** 2)
+
+
+def _refuse_gloom(rig: Rig, optics: KnownOptics, counts_per_s: float) -> None:
+    spot_area_px = math.prod(photometry.spot_radius_px(optics, size) for size in rig.slm.shape)
+    peak = counts_per_s * START_EXPOSURE_S / spot_area_px / rig.camera.sensor.max_counts
+    if peak < LEAST_PEAK:
+        density = math.log10(USUAL_PEAK / max(peak, 1e-4))
+        raise CalibrationRefused(
+            f"There is far too little light. Remove about OD {density:.1f} of filters. If there "
+            "are none, check that the beam is clear and that the spot falls on the sensor."
+        )
+
+
+def _refuse_edge(
+    sensor: Sensor, optics: KnownOptics, col: float, row: float, margin_px: float
+) -> None:
+    gaps = {"left": col, "right": sensor.width - col, "top": row, "bottom": sensor.height - row}
+    edge = min(gaps, key=lambda edge: gaps[edge])
+    if gaps[edge] < margin_px:
+        half_px = (sensor.width if edge in ("left", "right") else sensor.height) / 2
+        raise CalibrationRefused(
+            f"The spot lies on or beyond the {edge} edge of the camera's picture. Slide the "
+            f"camera across the beam by {half_px * optics.camera_pitch_m * 1e3:.1f} mm or more, "
+            "until the spot is near the middle."
+        )

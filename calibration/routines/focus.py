@@ -1,0 +1,217 @@
+"""Measure how far the camera is from the focal plane, by a Hartmann test.
+
+Light from a patch at x on the LCD lands at -x · defocus / f. Each patch shows stripes, which throw
+its light clear of the panel's leak. Two tilts of the stripes share their undiffracted light, so
+the difference of their images holds four spots and nothing else. Points are complex here: x + iy.
+"""
+
+import cmath
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from gaitbench.calibration import photometry
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometry import Image
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Plot, Reading, Result, Series, Sweep
+from gaitbench.calibration.routines.axis import Axis
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.rig import Rig
+
+STRIPES_PER_PATCH = 4
+TILT_DEG = 30
+PATCH_REACH = 0.3
+"""From the panel's centre to the outer patches' centres, as a fraction of its size."""
+MOST_DEFOCUS_WAVES = 1.05
+"""At the panel's side edges: 2 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm."""
+RANGE_IN_LIMITS = 8
+ASSUMPTION = (
+    "The direction assumes that down in the camera's picture is down on the LCD; "
+    "if the figure doubles, go the other way."
+)
+
+
+class Focus(Result):
+    routine = "focus"
+
+    defocus_m: float
+    """Positive if the camera is too far from the lens, as long as `ASSUMPTION` holds."""
+    defocus_sd_m: float
+    limit_m: float
+    residual_px: float
+    """The rms shift of the spots that defocus does not explain: other aberrations, and noise."""
+    axis_col: float
+    axis_row: float
+    """Where light from the panel's centre lands. Coma pulls the whole panel's spot off it."""
+    patch_px: Array
+    """Each patch's x and y from the panel's centre, in LCD pixels, as x + iy."""
+    shift_px: Array
+    """Where its light lands, in camera pixels along the LCD's axes."""
+
+    def advice(self) -> str:
+        way = "towards" if self.defocus_m > 0 else "away from"
+        return f"{abs(self.defocus_m) * 1e3:.1f} mm {way} the lens"
+
+    def summary(self) -> str:
+        return (
+            f"close enough (limit {self.limit_m * 1e3:.1f} mm); the best focus is "
+            f"{self.advice()}, if camera and LCD are the same way up"
+        )
+
+    def readings(self) -> list[Reading]:
+        return [
+            Reading(
+                name="Defocus", value=self.defocus_m * 1e3, sd=self.defocus_sd_m * 1e3, unit="mm"
+            ),
+            Reading(name="Axis column", value=self.axis_col, unit="px"),
+            Reading(name="Axis row", value=self.axis_row, unit="px"),
+        ]
+
+    def plots(self) -> list[Plot]:
+        ends = np.array([self.patch_px.real.min(), self.patch_px.real.max()])
+        slope = _slope(self.patch_px, self.shift_px)
+        return [
+            Sweep(
+                title="Where each patch's light lands",
+                x_label="patch's place on the LCD (px)",
+                y_label="shift on the camera (px)",
+                series=(
+                    Series(label="across", x=self.patch_px.real, y=self.shift_px.real),
+                    Series(label="down", x=self.patch_px.imag, y=self.shift_px.imag),
+                    Series(label="defocus alone", x=ends, y=slope * ends, style="line"),
+                ),
+            )
+        ]
+
+
+name = Focus.routine
+needs = ("lcd",)
+
+
+def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Focus:
+    rows, cols = rig.slm.shape
+    half_width_m = cols / 2 * optics.slm_pitch_m
+    limit_m = (
+        2 * MOST_DEFOCUS_WAVES * optics.wavelength_m * (optics.focal_length_m / half_width_m) ** 2
+    )
+    slope_per_m = -optics.slm_pitch_m / (optics.focal_length_m * optics.camera_pitch_m)
+    patches = np.array(
+        [
+            complex(round(x * PATCH_REACH * cols), round(y * PATCH_REACH * rows))
+            for y in (0, -1, 1)
+            for x in (0, -1, 1)
+        ]
+    )
+    furthest_px = abs(slope_per_m) * RANGE_IN_LIMITS * limit_m * PATCH_REACH * cols
+    axis = earlier.result(Axis)
+    test = _HartmannTest(rig, optics, axis, furthest_px)
+    landings = np.array([test.landing_px(patch) for patch in patches])
+    shifts = test.along_lcd(landings - landings.mean())
+
+    slope = _slope(patches, shifts)
+    residual_px = math.sqrt(np.sum(np.abs(shifts - slope * patches) ** 2) / (2 * len(patches) - 3))
+    if residual_px > test.radius_px:
+        raise CalibrationRefused(
+            f"Light from different parts of the LCD lands {residual_px:.0f} px apart in a way "
+            "that no focus explains. Check that the beam is collimated and fills the LCD, that "
+            "the lens is square to it, and that the spot is near the middle of the sensor."
+        )
+    focus = Focus(
+        defocus_m=slope / slope_per_m,
+        defocus_sd_m=residual_px / np.linalg.norm(patches) / abs(slope_per_m),
+        limit_m=limit_m,
+        residual_px=residual_px,
+        axis_col=axis.col + landings[0].real,
+        axis_row=axis.row + landings[0].imag,
+        patch_px=patches,
+        shift_px=shifts,
+    )
+    if abs(focus.defocus_m) > limit_m:
+        raise CalibrationRefused(
+            f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. "
+            f"Move it {focus.advice()}. {ASSUMPTION}"
+        )
+    return focus
+
+
+def _slope(patches: NDArray[np.complex128], shifts: NDArray[np.complex128]) -> float:
+    return float(np.vdot(patches, shifts).real / np.vdot(patches, patches).real)
+
+
+class _HartmannTest:
+    """Finds where the central patch's four spots lie, and then how they move for other patches."""
+
+    def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis, furthest_px: float) -> None:
+        self._rig = rig
+        self._side = min(rig.slm.shape) // 4
+        self.radius_px = photometry.spot_radius_px(optics, self._side)
+        self._furthest_px = furthest_px
+        throw_px = STRIPES_PER_PATCH * self.radius_px
+        side = 2 * (throw_px + self.radius_px + furthest_px)
+        rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, side))
+        self._axis = complex(axis.col - rig.region.left, axis.row - rig.region.top)
+
+        row, col = np.indices((rig.region.height, rig.region.width))
+        offset = col + 1j * row - self._axis
+        rig.show(self._pattern(0, TILT_DEG))
+        off_arms = np.minimum(abs(offset.real), abs(offset.imag)) > self.radius_px
+        photometry.auto_expose(rig, off_arms, rank=round(self.radius_px))
+        self._central = self._spots(0)
+        clear = np.where(abs(offset) > throw_px / 3, self._central, 0)
+        self._throws = offset.flat[clear.argmax()], offset.flat[clear.argmin()]
+        if min(clear.max(), -clear.min()) < 0.01 * rig.camera.sensor.max_counts:
+            raise CalibrationRefused(
+                "Stripes on the LCD throw no light to the side of the spot. Check that the LCD "
+                "shows the patterns pixel for pixel, that the beam is centred on it, and that "
+                "the profile has the right focal length and pitches."
+            )
+
+    def landing_px(self, patch: complex) -> complex:
+        """Return where a patch's light lands, in camera pixels from the whole panel's spot."""
+        spots = self._spots(patch) if patch else self._central
+        reach = math.ceil(self._furthest_px)
+        size = (2 * reach + 1, 2 * reach + 1)
+        match = np.zeros(size)
+        for throw, sign in zip(self._throws, (1, -1), strict=True):
+            for corner in self._axis - reach * (1 + 1j) + np.array([throw, -throw]):
+                move = np.array([[1, 0, -corner.real], [0, 1, -corner.imag]])
+                match += sign * cv2.warpAffine(spots, move, size)
+        peaks, _ = ndimage.label(match > 0.7 * match.max())
+        row, col = ndimage.center_of_mass(
+            match - 0.7 * match.max(), peaks, peaks.flat[match.argmax()]
+        )
+        return complex(col - reach, row - reach)
+
+    def along_lcd(self, shifts: NDArray[np.complex128]) -> NDArray[np.complex128]:
+        """Undo the camera's turn and mirroring. The spots leave a half turn open."""
+        first, second = self._throws
+        mirrored = ((first / second) ** 2).imag < 0
+        turn = cmath.exp(0.5j * cmath.phase(first * second))
+        if (first / second).real < 0:
+            turn *= 1j
+        down = -1j * turn if mirrored else 1j * turn
+        along = (shifts / turn).conjugate() if mirrored else shifts / turn
+        return along if down.imag > 0 else -along
+
+    def _pattern(self, patch: complex, tilt_deg: float) -> NDArray[np.bool_]:
+        side = self._side
+        pattern = np.zeros(self._rig.slm.shape, bool)
+        top = (pattern.shape[0] - side) // 2 + round(patch.imag)
+        left = (pattern.shape[1] - side) // 2 + round(patch.real)
+        stripes = photometry.grating((side, side), side / STRIPES_PER_PATCH, tilt_deg)
+        pattern[top : top + side, left : left + side] = stripes
+        return pattern
+
+    def _spots(self, patch: complex) -> Image:
+        images = []
+        for tilt_deg in (TILT_DEG, -TILT_DEG):
+            self._rig.show(self._pattern(patch, tilt_deg))
+            images.append(photometry.settled_image(self._rig))
+        difference = images[0] - images[1]
+        difference[photometry.near_clipping(self._rig, np.maximum(*images))] = 0
+        return np.asarray(cv2.GaussianBlur(difference, (0, 0), self.radius_px / 3), float)
