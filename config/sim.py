@@ -1,7 +1,121 @@
-"""The `sim` section of a profile: everything about the simulation."""
+"""The `sim` section of a profile: everything about the simulation.
 
-from gaitbench.config.units import Section
+The defaults are the standard bench. A value that defaults to None is drawn from `seed`.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from gaitbench.config.units import Degrees, Metres, Seconds, Section, Watts
+
+Fault = Literal[
+    "laser-off",
+    "camera-bumped",
+    "camera-unplugged",
+    "stage-stuck",
+    "slm-frozen",
+    "exposures-dropped",
+]
+
+
+class PanelFormat(Section):
+    """The `sim` driver's keys in the `slm` section."""
+
+    width: int = Field(800, ge=16, le=2048)
+    height: int = Field(600, ge=16, le=2048)
+
+
+class SensorFormat(Section):
+    """The `sim` driver's keys in the `camera` section."""
+
+    width: int = Field(640, ge=16, le=2048)
+    height: int = Field(480, ge=16, le=2048)
+    bits: int = Field(12, ge=8, le=16)
+
+
+class LaserSettings(Section):
+    power_w: Watts | None = Field(None, alias="power", ge=0, le=10)
+    optical_density: float = Field(0.0, ge=-8, le=12)
+    jitter: float = Field(0.002, ge=0, le=0.2)
+    wander: float = Field(0.05, ge=0, le=0.9)
+    wander_per_minute: float = Field(0.01, ge=0)
+
+
+class BeamSettings(Section):
+    edge_amplitude: float = Field(0.8, ge=0.01, le=1)
+    offset_x_px: float | None = Field(None, ge=-1000, le=1000)
+    offset_y_px: float | None = Field(None, ge=-1000, le=1000)
+    wavefront_waves: float = Field(0.1, ge=0, le=10)
+    turbulence_waves: float = Field(0.0, ge=0, le=1)
+    pointing_jitter_px: float = Field(0.01, ge=0, le=10)
+    pointing_drift_px_per_hour: float = Field(0.5, ge=0)
+    pointing_drift_direction_deg: Degrees | None = Field(None, alias="pointing_drift_direction")
+
+
+class LcdSettings(Section):
+    contrast: float = Field(200.0, ge=5, le=1e20)
+    leak_phase_deg: Degrees | None = Field(None, alias="leak_phase")
+    retardance_deg: Degrees | None = Field(None, alias="retardance", ge=80, le=180)
+    twist: Literal["left", "right"] | None = None
+    inverted: bool | None = None
+    curve_midpoint: float | None = Field(None, ge=0.05, le=0.95)
+    curve_steepness: float | None = Field(None, ge=0.5, le=10)
+    delay_s: Seconds | None = Field(None, alias="delay", ge=0)
+    time_constant_s: Seconds | None = Field(None, alias="time_constant", gt=0)
+    flicker: float = Field(0.0, ge=0, le=0.5)
+    fill_factor: float = Field(1.0, gt=0, le=1)
+    dust_specks: int = Field(0, ge=0, le=1000)
+
+
+class PolarizerSettings(Section):
+    extinction_deg: Degrees | None = Field(None, alias="extinction")
+    backlash_deg: Degrees = Field(0.0, alias="backlash", ge=0)
+    speed_deg_per_s: float = Field(25.0, gt=0)
+
+
+class LensSettings(Section):
+    scale: float | None = Field(None, ge=0.2, le=5)
+    defocus_m: Metres = Field(0.0, alias="defocus", ge=-0.05, le=0.05)
+    lcd_distance_m: Metres | None = Field(None, alias="lcd_distance", ge=0)
+
+
+class CameraSettings(Section):
+    offset_x_px: float | None = None
+    offset_y_px: float | None = None
+    rotation_deg: Degrees | None = Field(None, alias="rotation")
+    mirrored: bool | None = None
+    full_well_e: float = Field(10_000.0, ge=100, le=1e9)
+    gain_e_per_count: float | None = Field(None, gt=0)
+    shot_noise: bool = True
+    read_noise_e: float = Field(8.0, ge=0)
+    black_level_counts: float | None = Field(None, ge=0)
+    dark_current_e_per_s: float = Field(20.0, ge=0, le=1e9)
+    stray_light_e_per_s: float = Field(0.0, ge=0, le=1e9)
+    gain_spread: float = Field(0.005, ge=0, le=0.15)
+    hot_pixels: int | None = Field(None, ge=0, le=100_000)
+    nonlinearity: float = Field(0.0, ge=0, le=0.4)
+    blooming: float = Field(0.0, ge=0, le=1)
+    smear: float = Field(0.0, ge=0, le=0.01)
+    dust_specks: int = Field(0, ge=0, le=1000)
+    fringe_amplitude: float = Field(0.0, ge=0, le=1)
+    fringe_period_px: float | None = Field(None, ge=2)
+    fringe_direction_deg: Degrees | None = Field(None, alias="fringe_direction")
 
 
 class Simulation(Section):
-    seed: int = 0
+    seed: int = Field(0, ge=0)
+    noise_seed: int | None = Field(None, ge=0)
+    elapsed_s: Seconds = Field(0.0, alias="elapsed", ge=0, le=1e8)
+    propagator: Literal["low-rank", "fft"] = "low-rank"
+    fault: Fault | None = None
+    fault_at_frame: int | None = Field(None, ge=0)
+    bump_px: float = Field(20.0, ge=0)
+    dropped_fraction: float = Field(0.2, ge=0, le=1)
+
+    laser: LaserSettings = Field(default_factory=LaserSettings.model_construct)
+    beam: BeamSettings = Field(default_factory=BeamSettings.model_construct)
+    lcd: LcdSettings = Field(default_factory=LcdSettings.model_construct)
+    polarizer: PolarizerSettings = Field(default_factory=PolarizerSettings.model_construct)
+    lens: LensSettings = Field(default_factory=LensSettings.model_construct)
+    camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)

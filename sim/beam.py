@@ -1,0 +1,94 @@
+"""The light on the panel: its fixed shape, the laser's wander, and moving air."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.sim.draws import Draws
+from gaitbench.sim.propagation import Field, pixel_positions, waves
+from gaitbench.sim.truth import Truth, gaussian_amplitude
+
+PANEL_SPECK_RADII_PX = (1.5, 5.0)
+WANDER_SHARES = np.array([0.7, 0.3])
+
+
+def beam_amplitude(truth: Truth) -> NDArray[np.float64]:
+    edge_amplitude = truth.settings.beam.edge_amplitude
+    return gaussian_amplitude(truth.panel_shape, edge_amplitude, truth.beam_offset_px)
+
+
+def beam_field(truth: Truth) -> Field:
+    """Return the complex beam at each panel pixel, with dust, wavefront error and defocus."""
+    settings, optics = truth.settings, truth.optics
+    draws = Draws(settings.seed)
+    y, x = (pixel_positions(count) for count in truth.panel_shape)
+
+    # Focus, astigmatism and every cubic term, as coefficients [power of y, power of x].
+    focus, astigmatism, oblique, *cubic = draws.stream("wavefront").normal(size=7)
+    terms = np.fliplr(np.diag(cubic))
+    terms[0, 2], terms[2, 0], terms[1, 1] = focus + astigmatism, focus - astigmatism, oblique
+    powers_y, powers_x = (np.vander(2 * r / len(x), 4, increasing=True) for r in (y, x))
+    error = powers_y @ terms @ powers_x.T
+    error_waves = (error - error.mean()) * (settings.beam.wavefront_waves / error.std())
+
+    # The Collins integral adds π·A·r²/(λ·B), where A = -defocus/f and B = f/scale.
+    curvature = -truth.defocus_m * truth.scale / (optics.wavelength_m * optics.focal_length_m**2)
+    defocus_waves = curvature / 2 * optics.slm_pitch_m**2 * np.add.outer(y * y, x * x)
+
+    dust = shadows(
+        draws.stream("panel dust"),
+        truth.panel_shape,
+        settings.lcd.dust_specks,
+        PANEL_SPECK_RADII_PX,
+    )
+    return beam_amplitude(truth) * dust * np.exp(2j * np.pi * (error_waves + defocus_waves))
+
+
+def shadows(
+    rng: np.random.Generator,
+    shape: tuple[int, int],
+    count: int,
+    radii_px: tuple[float, float],
+    depth: float = 1.0,
+) -> NDArray[np.float64]:
+    """Return what passes `count` soft-edged specks, each stopping `depth` at its centre."""
+    passed = np.ones(shape)
+    for row, column, radius in rng.uniform([0, 0, radii_px[0]], [*shape, radii_px[1]], (count, 3)):
+        down, across = (
+            np.exp(-(((np.arange(size) - centre) / radius) ** 2))
+            for size, centre in zip(shape, (row, column), strict=True)
+        )
+        near = down > 1e-6
+        passed[near] *= 1 - depth * np.outer(down[near], across)
+    return passed
+
+
+class Wander:
+    """The laser's slow change of power: two sinusoids that keep within both stated limits."""
+
+    def __init__(self, truth: Truth) -> None:
+        laser, rng = truth.settings.laser, Draws(truth.settings.seed).stream("wander")
+        self._amplitudes = laser.wander * WANDER_SHARES
+        fastest_rad_per_s = laser.wander_per_minute / 60 / laser.wander if laser.wander else 0.0
+        self._rad_per_s = fastest_rad_per_s * np.array([rng.uniform(0.4, 0.7), rng.uniform(1, 1.7)])
+        self._phases = rng.uniform(0, 2 * np.pi, 2)
+
+    def factor(self, elapsed_s: float) -> float:
+        return 1 + float(self._amplitudes @ np.sin(self._rad_per_s * elapsed_s + self._phases))
+
+
+class Air:
+    """Random phase screens with Kolmogorov's spectrum, down to ripples of half a panel's width."""
+
+    def __init__(self, rms_waves: float, panel_shape: tuple[int, int]) -> None:
+        self._frequencies = np.arange(-4, 5) / (2 * panel_shape[1])
+        squared = np.add.outer(self._frequencies**2, self._frequencies**2)
+        spectrum = np.where(squared > 0, squared, np.inf) ** (-11 / 6)
+        # What a ripple adds evenly to the whole panel does not count towards the rms.
+        even = np.outer(*(np.sinc(self._frequencies * size) for size in panel_shape))
+        self._sizes = rms_waves * np.sqrt(spectrum / np.sum(spectrum * (1 - even**2)))
+        self.spread = float(self._frequencies[-1] * (3 + 20 * rms_waves)) if rms_waves else 0.0
+        """How far a screen scatters light, in cycles per LCD pixel."""
+
+    def screen_waves(self, rng: np.random.Generator, x: NDArray, y: NDArray) -> NDArray[np.float64]:
+        ripples = self._sizes * rng.normal(size=(*self._sizes.shape, 2)).view(complex)[..., 0]
+        return (waves(y, self._frequencies) @ ripples @ waves(self._frequencies, x)).real

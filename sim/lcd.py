@@ -1,0 +1,90 @@
+"""A twisted-nematic panel between a fixed polarizer and a turning one, by Jones matrices."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import brentq
+
+REFRESH_HZ = 60.0
+
+
+def cell_matrix(twist_rad: float, retardance_rad: ArrayLike) -> NDArray[np.complex128]:
+    """Return Jones matrices `[..., 2, 2]` of a cell whose entrance director lies along x.
+
+    The retardance is β = π·d·Δn/λ, which the drive voltage lowers towards zero.
+    """
+    beta = np.asarray(retardance_rad, float)
+    gamma = np.hypot(twist_rad, beta)
+    x, y, z = np.cos(gamma), beta / gamma * np.sin(gamma), twist_rad / gamma * np.sin(gamma)
+    twisted = np.exp(-1j * beta) * np.array([[x - 1j * y, z], [-z, x + 1j * y]])
+    cos, sin = np.cos(twist_rad), np.sin(twist_rad)
+    return np.array([[cos, -sin], [sin, cos]]) @ np.moveaxis(twisted, (0, 1), (-2, -1))
+
+
+def _passed(light: NDArray[np.complex128], analyser_rad: float) -> NDArray[np.complex128]:
+    return light @ np.array([np.cos(analyser_rad), np.sin(analyser_rad)])
+
+
+def _minor_axis_rad(light: NDArray[np.complex128]) -> float:
+    x, y = light
+    return float(np.arctan2(2 * (x * y.conjugate()).real, abs(x) ** 2 - abs(y) ** 2) + np.pi) / 2
+
+
+@dataclass(frozen=True)
+class TwistedNematic:
+    """The panel's response. Light enters polarized along the director.
+
+    Full drive leaves a little retardance, so the darkest light is elliptical and no polarizer
+    angle stops it all: that is the leak, and `contrast` sets how much retardance remains.
+    """
+
+    twist_deg: float
+    retardance_deg: float
+    contrast: float
+    leak_phase_deg: float
+    extinction_deg: float
+    inverted: bool
+    curve_midpoint: float
+    curve_steepness: float
+
+    @property
+    def dark_level(self) -> int:
+        return 255 if self.inverted else 0
+
+    @property
+    def lit_level(self) -> int:
+        return 255 - self.dark_level
+
+    def transmission(self, polarizer_deg: float) -> NDArray[np.complex128]:
+        """Return the field passed at each grey level; the lit level's is 1 at extinction."""
+        light = self._light
+        off_extinction_rad = np.radians(polarizer_deg - self.extinction_deg)
+        return _passed(light, _minor_axis_rad(light[self.dark_level]) + off_extinction_rad)
+
+    def _leaving(self, retardance_rad: ArrayLike) -> NDArray[np.complex128]:
+        return cell_matrix(np.radians(self.twist_deg), retardance_rad)[..., 0]
+
+    def _leak(self, least_rad: float) -> complex:
+        """Return the dark field over the lit field at extinction."""
+        dark, lit = self._leaving([least_rad, np.radians(self.retardance_deg)])
+        analyser_rad = _minor_axis_rad(dark)
+        return complex(_passed(dark, analyser_rad) / _passed(lit, analyser_rad))
+
+    @cached_property
+    def _light(self) -> NDArray[np.complex128]:
+        """The Jones vector that leaves the panel at each grey level."""
+        least_rad = brentq(lambda beta: abs(self._leak(beta)) - self.contrast**-0.5, 0, 1)
+        way = abs(np.arange(256) - self.dark_level) / 255
+        rising = (way / self.curve_midpoint) ** self.curve_steepness
+        falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
+        drive = falling / (rising + falling)
+        light = self._leaving(drive * least_rad + (1 - drive) * np.radians(self.retardance_deg))
+
+        # Real cells delay the light by more or less than the ideal one, so the leak has any phase.
+        extra_rad = np.angle(
+            np.exp(1j * np.radians(self.leak_phase_deg)) * self._leak(least_rad).conjugate()
+        )
+        light *= np.exp(1j * extra_rad * drive)[:, None]
+        return light / _passed(light[self.lit_level], _minor_axis_rad(light[self.dark_level]))

@@ -1,0 +1,208 @@
+"""The simulated bench's hidden values: what a calibration should find, and never sees."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.constants import Planck, speed_of_light
+
+from gaitbench.config.profile import DeviceSection, KnownOptics, Profile
+from gaitbench.config.sim import LcdSettings, PanelFormat, SensorFormat, Simulation
+from gaitbench.drivers.protocols import Sensor
+from gaitbench.sim.draws import Draws
+from gaitbench.sim.lcd import REFRESH_HZ, TwistedNematic
+from gaitbench.sim.propagation import pixel_positions
+
+FormatT = TypeVar("FormatT", PanelFormat, SensorFormat)
+
+EXPOSURE_RANGE_S = (16e-6, 10.0)
+THROUGHPUT = 1 / 60  # Of the spatial filter, stop, polarizers and a lit panel together.
+QUANTUM_EFFICIENCY = 0.5
+SUITED_EXPOSURE_S = 0.017
+SUITED_ELECTRONS = 4e-5  # On the axis, per squared number of lit LCD pixels.
+STANDARD_EDGE_AMPLITUDE = 0.8
+
+_CIRCUMSTANCES = {
+    "noise_seed",
+    "elapsed_s",
+    "propagator",
+    "fault",
+    "fault_at_frame",
+    "bump_px",
+    "dropped_fraction",
+}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One simulated bench as it was aligned. Values that are never drawn are in `settings`.
+
+    Pairs are (x, y), that is (column, row). Sensor positions count pixel centres from 0.
+    """
+
+    settings: Simulation
+    optics: KnownOptics
+    panel_shape: tuple[int, int]
+    """Rows and columns."""
+    sensor: Sensor
+    power_w: float
+    """After every filter."""
+    beam_offset_px: tuple[float, float]
+    drift_direction_deg: float
+    lcd: TwistedNematic
+    delay_s: float
+    time_constant_s: float
+    axis_px: tuple[float, float]
+    rotation_deg: float
+    mirrored: bool
+    scale: float
+    """The spatial frequency that a camera pixel spans, over what the known optics imply."""
+    defocus_m: float
+    """Positive when the camera is too far from the lens."""
+    gain_e_per_count: float
+    black_level_counts: float
+    hot_pixels: tuple[tuple[int, int], ...]
+    fringe_period_px: float
+    fringe_direction_deg: float
+
+    @property
+    def extinction_deg(self) -> float:
+        """In [0, 180): where the dark level is darkest, with the stage arriving from below."""
+        return self.lcd.extinction_deg
+
+    @property
+    def dark_level(self) -> int:
+        return self.lcd.dark_level
+
+    @property
+    def lit_level(self) -> int:
+        return self.lcd.lit_level
+
+    @property
+    def contrast(self) -> float:
+        return self.lcd.contrast
+
+    @property
+    def read_noise_e(self) -> float:
+        return self.settings.camera.read_noise_e
+
+    @property
+    def saturation_counts(self) -> int:
+        camera = self.settings.camera
+        full = camera.full_well_e * (1 - camera.nonlinearity) / self.gain_e_per_count
+        return min(round(full + self.black_level_counts), self.sensor.max_counts)
+
+    @property
+    def frequency_matrix(self) -> NDArray[np.float64]:
+        """Takes (columns, rows) from the axis to (fx, fy) in cycles per LCD pixel."""
+        cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
+        turn = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1]
+        return self.scale * self.optics.frequency_step * turn
+
+    @property
+    def serial(self) -> str:
+        """Follows from the hidden values, never from a fault, the time or the noise."""
+        hidden = self.settings.model_dump_json(exclude=_CIRCUMSTANCES)
+        described = f"{hidden} {self.panel_shape} {self.sensor}"
+        return f"sim-{self.settings.seed}-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
+
+    def settling_s(self, remaining: float = 0.01) -> float:
+        """Return the wait after which that fraction of the last pattern's field still shows."""
+        return self.delay_s - self.time_constant_s * float(np.log(remaining))
+
+    def axis_px_at(self, elapsed_s: float) -> tuple[float, float]:
+        """Return where pointing drift has taken the axis, that long after alignment."""
+        drift_px = self.settings.beam.pointing_drift_px_per_hour * elapsed_s / 3600
+        drift = complex(drift_px * np.exp(1j * np.radians(self.drift_direction_deg)))
+        return self.axis_px[0] + drift.real, self.axis_px[1] + drift.imag
+
+
+def gaussian_amplitude(
+    shape: tuple[int, int], edge_amplitude: float, offset_px: tuple[float, float]
+) -> NDArray[np.float64]:
+    """Return a beam that is 1 at its centre and `edge_amplitude` half a panel's width away."""
+    y, x = (pixel_positions(size) for size in shape)
+    across, down = ((2 * r / shape[1]) ** 2 for r in (x - offset_px[0], y - offset_px[1]))
+    return np.outer(edge_amplitude**down, edge_amplitude**across)
+
+
+def electrons_per_joule(wavelength_m: float, frequency_step: float, amplitude: NDArray) -> float:
+    """Return what a camera pixel collects per unit of |F|², from Parseval's theorem."""
+    photons = wavelength_m / (Planck * speed_of_light)
+    share = frequency_step**2 / float(np.sum(amplitude**2))
+    return THROUGHPUT * QUANTUM_EFFICIENCY * photons * share
+
+
+def draw_truth(profile: Profile) -> Truth:
+    """Draw from `sim.seed` each hidden value that the profile does not set."""
+    settings, optics = profile.sim, profile.known_optics
+    laser, beam, lens, camera = settings.laser, settings.beam, settings.lens, settings.camera
+    draws = Draws(settings.seed)
+    panel, chip = _format(PanelFormat, profile.slm), _format(SensorFormat, profile.camera)
+    panel_shape = panel.height, panel.width
+    sensor = Sensor(chip.width, chip.height, chip.bits, *EXPOSURE_RANGE_S)
+
+    power_w = laser.power_w
+    if power_w is None:
+        power_w = _suited_power_w(optics, panel_shape) * 2 ** draws.uniform("power", -1, 1)
+
+    # Out of focus, the scale changes too unless the LCD is in the lens's front focal plane.
+    focal_m = optics.focal_length_m
+    lcd_distance_m = focal_m if lens.lcd_distance_m is None else lens.lcd_distance_m
+    magnification = 1 + lens.defocus_m * (focal_m - lcd_distance_m) / focal_m**2
+
+    offset_x, offset_y = draws.in_disc("axis", 40, camera.offset_x_px, camera.offset_y_px)
+    top = sensor.max_counts
+    black = draws.uniform("black level", 0.006 * top, 0.015 * top, camera.black_level_counts)
+    hot_count = int(draws.uniform("hot pixel count", 3, 10, camera.hot_pixels))
+    hot = draws.stream("hot pixels").integers([sensor.width, sensor.height], size=(hot_count, 2))
+    return Truth(
+        settings=settings,
+        optics=optics,
+        panel_shape=panel_shape,
+        sensor=sensor,
+        power_w=power_w * 10**-laser.optical_density,
+        beam_offset_px=draws.in_disc("beam", 40, beam.offset_x_px, beam.offset_y_px),
+        drift_direction_deg=draws.uniform("drift", 0, 360, beam.pointing_drift_direction_deg),
+        lcd=_draw_lcd(draws, settings.lcd, settings.polarizer.extinction_deg),
+        delay_s=draws.uniform("delay", 1 / REFRESH_HZ, 2 / REFRESH_HZ, settings.lcd.delay_s),
+        time_constant_s=draws.uniform("time constant", 0.008, 0.02, settings.lcd.time_constant_s),
+        axis_px=((sensor.width - 1) / 2 + offset_x, (sensor.height - 1) / 2 + offset_y),
+        rotation_deg=draws.uniform("rotation", -2, 2, camera.rotation_deg),
+        mirrored=draws.coin("mirrored", camera.mirrored),
+        scale=draws.uniform("scale", 0.98, 1.02, lens.scale) / magnification,
+        defocus_m=lens.defocus_m,
+        gain_e_per_count=camera.gain_e_per_count or camera.full_well_e / max(top - black, 1),
+        black_level_counts=black,
+        hot_pixels=tuple((column, row) for column, row in hot.tolist()),
+        fringe_period_px=draws.uniform("fringe period", 15, 40, camera.fringe_period_px),
+        fringe_direction_deg=draws.uniform("fringe direction", 0, 180, camera.fringe_direction_deg),
+    )
+
+
+def _format(model: type[FormatT], section: DeviceSection) -> FormatT:
+    """Read a size from a section whose driver, which may not be `sim`, has other keys too."""
+    keys = section.model_extra or {}
+    return model.model_validate({key: keys[key] for key in model.model_fields if key in keys})
+
+
+def _suited_power_w(optics: KnownOptics, panel_shape: tuple[int, int]) -> float:
+    amplitude = gaussian_amplitude(panel_shape, STANDARD_EDGE_AMPLITUDE, (0, 0))
+    per_joule = electrons_per_joule(optics.wavelength_m, optics.frequency_step, amplitude)
+    return SUITED_ELECTRONS / (per_joule * SUITED_EXPOSURE_S)
+
+
+def _draw_lcd(draws: Draws, lcd: LcdSettings, extinction_deg: float | None) -> TwistedNematic:
+    right_handed = lcd.twist == "right" if lcd.twist else draws.coin("twist")
+    return TwistedNematic(
+        twist_deg=90 if right_handed else -90,
+        retardance_deg=draws.uniform("retardance", 98, 114, lcd.retardance_deg),
+        contrast=lcd.contrast,
+        leak_phase_deg=draws.uniform("leak phase", -180, 180, lcd.leak_phase_deg),
+        extinction_deg=draws.uniform("extinction", 0, 180, extinction_deg) % 180,
+        inverted=draws.coin("inverted", lcd.inverted),
+        curve_midpoint=draws.uniform("curve midpoint", 0.35, 0.65, lcd.curve_midpoint),
+        curve_steepness=draws.uniform("curve steepness", 1.0, 2.0, lcd.curve_steepness),
+    )
