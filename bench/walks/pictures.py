@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from struct import error as struct_error
+from tokenize import TokenError
 from typing import Protocol
 
 import cv2
@@ -205,7 +206,7 @@ class Stack(_OneFile):
     def __init__(self, path: Path) -> None:
         try:
             stack = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, SyntaxError, OverflowError, TypeError) as error:
+        except (ValueError, SyntaxError, TokenError, OverflowError, TypeError) as error:
             raise InputError(f"{path} is damaged, or is not a .npy array: {error}") from error
         has_channels = stack.ndim == 4 and 1 <= stack.shape[3] <= 4
         if (

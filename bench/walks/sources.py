@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ class Source:
     ) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise InputError(f"The frame rate must be above zero, not {fps}.")
-        self.name, self.fps = name, fps
+        self.name, self.fps = _printable(name), fps
         self._pictures, self._faintest = pictures, faintest
 
     def __len__(self) -> int:
@@ -81,44 +82,47 @@ def open_source(path: Path | str, fps: float | None = None) -> Source:
     path = Path(path)
     pictures = open_pictures(path)
     spread = np.unique(np.linspace(0, len(pictures) - 1, SAMPLED_FRAMES).astype(int)).tolist()
-    contrast = _contrast_of_masks(path, pictures, spread)
-    if contrast is None:
-        contrast = _contrast_of_masks(path, pictures, range(len(pictures)))
-    if contrast is None:
+    samples = list(_examine(pictures, spread)) or list(
+        islice(_examine(pictures, range(len(pictures))), SAMPLED_FRAMES)
+    )
+    if not samples:
         raise InputError(f"None of the {len(pictures)} frames of {path} can be read as an image.")
     # A codec leaves faint traces of the walker in the empty frames that follow.
-    faintest = contrast / 4 if isinstance(pictures, Video) else 0
-    name = _printable(str(path.absolute()))
-    return Source(name, pictures, pictures.fps if fps is None else fps, faintest)
-
-
-def source_from_masks(masks: Sequence[NDArray] | NDArray, name: str, fps: float | None) -> Source:
-    """Wrap masks that are already in memory, such as a synthetic walk."""
-    return Source(name, _InMemory(masks, Path(name).name), fps)
-
-
-def _contrast_of_masks(path: Path, pictures: Pictures, indices: Iterable[int]) -> float | None:
-    """Return the widest range of tones in these pictures, or None if none can be read."""
-    contrasts, photographs = [], 0
-    for pixels in pictures.read(indices):
-        if pixels is None:
-            continue
-        try:
-            to_mask(pixels)
-        except NotMasks:
-            photographs += 1
-        except InputError:
-            continue
-        else:
-            contrasts.append(float(pixels.max()) - float(pixels.min()))
-    # Faint pictures in a video of masks are its empty frames, so one clear mask outweighs them.
-    clear_video = isinstance(pictures, Video) and max(contrasts, default=0) >= 250
-    if photographs > np.count_nonzero(contrasts) and not clear_video:
+    faintest = max(samples)[0] / 4 if isinstance(pictures, Video) else 0
+    votes = [is_mask for contrast, is_mask in samples if contrast > faintest]
+    if votes.count(False) > votes.count(True):
         raise NotMasks(
             f"{path} holds photographs, not masks of two tones. "
             "Make masks first: `gaitbench silhouettes VIDEO --out DIR` does so for a video."
         )
-    return max(contrasts, default=None)
+    return Source(str(path.absolute()), pictures, pictures.fps if fps is None else fps, faintest)
+
+
+def source_from_masks(
+    masks: Sequence[NDArray] | NDArray,
+    name: str,
+    fps: float | None,
+    frame_names: Sequence[str] | None = None,
+) -> Source:
+    """Wrap masks that are already in memory, such as a synthetic walk."""
+    if len(masks) == 0:
+        raise InputError(f"{name} holds no frames.")
+    frame_names = frame_names or [f"{Path(name).name}#{index}" for index in range(len(masks))]
+    return Source(name, _InMemory(masks, frame_names), fps)
+
+
+def _examine(pictures: Pictures, indices: Iterable[int]) -> Iterator[tuple[float, bool]]:
+    """Yield each readable picture's range of tones, and whether it is a mask."""
+    for pixels in pictures.read(indices):
+        if pixels is None or not np.isfinite(pixels).all():
+            continue
+        contrast = float(pixels.max()) - float(pixels.min())
+        try:
+            to_mask(pixels)
+        except NotMasks:
+            yield contrast, False
+        else:
+            yield contrast, True
 
 
 def _printable(name: str) -> str:
@@ -127,8 +131,8 @@ def _printable(name: str) -> str:
 
 
 class _InMemory:
-    def __init__(self, masks: Sequence[NDArray] | NDArray, name: str) -> None:
-        self._masks, self._name = masks, name
+    def __init__(self, masks: Sequence[NDArray] | NDArray, names: Sequence[str]) -> None:
+        self._masks, self._names = masks, names
         self.files: list[Path] = []
         self.fps: float | None = None
 
@@ -136,7 +140,7 @@ class _InMemory:
         return len(self._masks)
 
     def name(self, index: int) -> str:
-        return f"{self._name}#{index}"
+        return self._names[index]
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
         return (np.asarray(self._masks[index]) for index in indices)

@@ -1,0 +1,62 @@
+"""Following and steering a capture from outside."""
+
+import threading
+from pathlib import Path
+
+from gaitbench.analysis.moments.estimate import Estimator
+from gaitbench.bench.runs.records import CapturedFrame, Event, Header
+from gaitbench.calibration.record import Calibration
+
+
+class Stopped(Exception):
+    """`Control.stop` ended the capture. Its run is closed, and can be resumed."""
+
+
+class Control:
+    """Pauses or stops a capture before its next exposure. Safe to use from any thread."""
+
+    def __init__(self) -> None:
+        self._running, self._stopped = threading.Event(), threading.Event()
+        self._running.set()
+
+    @property
+    def paused(self) -> bool:
+        return not (self._running.is_set() or self._stopped.is_set())
+
+    def pause(self) -> None:
+        self._running.clear()
+
+    def resume(self) -> None:
+        self._running.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._running.set()
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise Stopped("Stopped by the operator.")
+
+    def wait_while_paused(self) -> None:
+        while self.paused:
+            self._running.wait(0.2)  # An endless wait would hold back Ctrl-C on Windows.
+        self.raise_if_stopped()
+
+
+class Listener:
+    """Override what you want to hear of. Calls come on the capturing thread, so keep them short."""
+
+    def run_started(self, path: Path, header: Header) -> None:
+        """The run file exists, and can be opened."""
+
+    def setup_taken(self, calibration: Calibration, estimator: Estimator) -> None:
+        """The frames that follow are measured with these."""
+
+    def frame_stored(self, captured: CapturedFrame) -> None:
+        """A frame is on the disk. One that is measured again is announced again."""
+
+    def frames_verified(self, frames: list[int]) -> None:
+        """A check of the bench has vouched for these frames."""
+
+    def event(self, event: Event) -> None:
+        """The bench changed, was recalibrated, or stopped."""

@@ -1,0 +1,95 @@
+"""The header of a new run, and what must be unchanged for an old one to be resumed."""
+
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import get_args
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.bench.runs.reader import Run
+from gaitbench.bench.runs.records import Header, Labels
+from gaitbench.bench.walks.sources import Source
+from gaitbench.calibration.meter import Method
+from gaitbench.config.profile import Profile
+from gaitbench.drivers.rig import Rig
+
+MAX_REPEATS = 256
+
+
+@dataclass(frozen=True)
+class Choices:
+    """How to measure. None stands for the run's own choice when resuming, else the default."""
+
+    method: Method | None = None
+    region: BodyRegion | None = None
+    repeats: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("method", get_args(Method)), ("region", get_args(BodyRegion))):
+            if (chosen := getattr(self, name)) not in (None, *allowed):
+                raise InputError(f"The {name} is {' or '.join(allowed)}, not {chosen!r}.")
+        if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
+            raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {self.repeats}.")
+
+
+def new_header(
+    source: Source, rig: Rig, profile: Profile, choices: Choices, labels: Labels
+) -> Header:
+    versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
+    return Header(
+        source=source.name,
+        fingerprint=source.fingerprint,
+        frames=len(source),
+        fps=source.fps,
+        method=choices.method or "reference",
+        region=choices.region or "body",
+        repeats=choices.repeats or 1,
+        labels=labels,
+        profile=profile.model_dump(mode="json", exclude_none=True),
+        devices=rig.devices,
+        panel_shape=rig.slm.shape,
+        versions={**versions, "python": platform.python_version(), "system": platform.system()},
+    )
+
+
+def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
+    """Return the run's header with any labels given since, or refuse to mix two measurements."""
+    old = run.header
+    if changes := list(_changes(old, asked, choices)):
+        raise InputError(
+            f"{run.path} cannot be resumed: {'; '.join(changes)}. It is unchanged. "
+            "Put that back, or capture to a new run."
+        )
+    labels = old.labels.model_copy(update=asked.labels.model_dump(exclude_defaults=True))
+    return old.model_copy(update={"labels": labels, "fps": old.fps or asked.fps})
+
+
+def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
+    if old.fingerprint != new.fingerprint:
+        yield f"the source's frames differ from those of {old.source} when the run began"
+    if None not in (old.fps, new.fps) and old.fps != new.fps:
+        yield f"its frame rate is {old.fps:g}, not {new.fps:g}"
+    for name, chosen in vars(choices).items():
+        if chosen not in (None, getattr(old, name)):
+            yield f"it was captured with --{name} {getattr(old, name)}, not {chosen}"
+    before, now = _bench(old), _bench(new)
+    for key in sorted(before.keys() | now.keys()):
+        if before.get(key) != now.get(key):
+            was, became = (bench.get(key, "unset") for bench in (before, now))
+            yield f"the bench's {key} was {was}, and is now {became}"
+
+
+def _bench(header: Header) -> dict[str, object]:
+    """What makes a bench the same one. Ports, waits, faults and the time of day do not."""
+    profile = header.profile
+    return {
+        **{role: device.serial for role, device in header.devices.items()},
+        **{f"{role}.pitch": profile[role]["pitch"] for role in ("slm", "camera")},
+        **{
+            f"{section}.{key}": value
+            for section in ("optics", "measurement")
+            for key, value in profile.get(section, {}).items()
+        },
+    }

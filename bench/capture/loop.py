@@ -1,0 +1,120 @@
+"""The capture loop: show, expose, estimate, store, and check the bench every few frames."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.cleaning import Body
+from gaitbench.bench.capture.control import Control
+from gaitbench.bench.capture.recorder import Recorder
+from gaitbench.bench.capture.upkeep import Upkeep
+from gaitbench.bench.runs.records import CapturedFrame, FrameResult, estimate_row
+from gaitbench.bench.runs.table import Row
+from gaitbench.calibration.meter import CHECK_EVERY_FRAMES, BenchChanged, Meter
+from gaitbench.drivers.rig import Rig
+
+Prepared = tuple[Row, Body | None]
+"""A frame's digital row, and its body if it has one."""
+
+TAKES = 2
+"""A frame whose exposures contradict the calibration this often means a changed bench."""
+
+
+class _Paused(Exception):
+    """The operator paused the capture."""
+
+
+class Loop:
+    """Measures frames until each is verified. It keeps only those since the last good check."""
+
+    def __init__(
+        self,
+        frames: Iterator[Prepared],
+        repeats: int,
+        rig: Rig,
+        upkeep: Upkeep,
+        recorder: Recorder,
+        control: Control,
+        reached: Callable[[int], None],
+    ) -> None:
+        self._frames, self._repeats, self._rig, self._upkeep = frames, repeats, rig, upkeep
+        self._recorder, self._control, self._reached = recorder, control, reached
+        self._waiting: deque[Prepared] = deque()
+        self._unverified: list[Prepared] = []
+
+    def run(self, meter: Meter) -> None:
+        self._use(meter)
+        while self._read_ahead() or self._unverified:
+            try:
+                if self._waiting and len(self._unverified) < CHECK_EVERY_FRAMES:
+                    self._take_next()
+                else:
+                    self._check()
+            except BenchChanged as change:
+                self._take_back_unverified()
+                self._use(self._upkeep.mended_meter(change))
+            except _Paused:
+                # The bench drifts meanwhile, so no later check could vouch for earlier frames.
+                self._take_back_unverified()
+                self._control.wait_while_paused()
+                self._use(self._upkeep.fresh_meter())
+        self._recorder.store_held()
+
+    def _use(self, meter: Meter) -> None:
+        self._meter = meter
+        self._setup = self._recorder.add_setup(self._rig, self._upkeep.calibration, meter)
+
+    def _read_ahead(self) -> bool:
+        """Have the next frame ready, and return whether there is one."""
+        if not self._waiting and (prepared := next(self._frames, None)):
+            self._waiting.append(prepared)
+        return bool(self._waiting)
+
+    def _take_back_unverified(self) -> None:
+        self._recorder.store_held()
+        self._waiting.extendleft(reversed(self._unverified))
+        self._unverified.clear()
+
+    def _take_next(self) -> None:
+        digital, body = prepared = self._waiting.popleft()
+        self._control.raise_if_stopped()
+        self._rig.announce_frame(digital.frame)
+        self._reached(digital.frame)
+        if body is None:
+            self._recorder.hold(CapturedFrame(FrameResult(digital, digital, verified=True)))
+            return
+        self._unverified.append(prepared)
+        patterns = tuple(self._meter.patterns(body.mask))
+        for _ in range(TAKES):
+            exposures = self._expose(patterns)
+            optical, estimate = estimate_row(self._meter.estimator, exposures, digital)
+            result = FrameResult(optical, digital, self._setup)
+            self._recorder.hold(CapturedFrame(result, body.mask, patterns, exposures))
+            if not estimate.doubt:
+                return
+        raise BenchChanged(estimate.doubt)
+
+    def _expose(self, patterns: tuple[NDArray[np.bool_], ...]) -> NDArray[np.uint16]:
+        exposures = []
+        for number, pattern in enumerate(patterns, 1):
+            self._rig.show(pattern)
+            # Work done before `expose` overlaps the LCD's settling, and costs no bench time.
+            if number == 1:
+                self._recorder.store_held()
+            if number == len(patterns):
+                self._read_ahead()
+            for _ in range(self._repeats):
+                if self._control.paused:
+                    raise _Paused
+                exposures.append(self._rig.expose())
+        return np.stack(exposures)
+
+    def _check(self) -> None:
+        self._meter.check()
+        self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
+        self._unverified.clear()
+        self._upkeep.proved()
+        if self._meter.drifted and self._waiting:
+            self._use(self._upkeep.fresh_meter())

@@ -1,0 +1,68 @@
+"""Keeping a bench fit to measure during a capture, with no operator."""
+
+from collections.abc import Callable
+
+from gaitbench.bench.capture.calibrating import calibrate, ensure_calibrated
+from gaitbench.bench.runs.records import Header
+from gaitbench.bench.runs.table import Progress
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.meter import BenchChanged, Meter
+from gaitbench.config.profile import Profile
+from gaitbench.drivers.rig import Rig
+
+
+class Upkeep:
+    """Makes meters, with ever stronger remedies until the bench proves itself again.
+
+    The first remedy is a fresh set-up and the second a full calibration. If neither leads to a
+    verified frame, the bench needs a person.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        profile: Profile,
+        header: Header,
+        progress: Progress | None,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._rig, self._profile, self._header = rig, profile, header
+        self._progress, self._tell = progress, tell
+        self._tried_setup = self._tried_calibration = False
+        before = rig.exposure_count
+        self.calibration = ensure_calibrated(rig, profile, progress=progress)
+        self.calibration_exposures = rig.exposure_count - before
+
+    def proved(self) -> None:
+        """Note that a check has verified frames, so that each remedy may be tried again."""
+        self._tried_setup = self._tried_calibration = False
+
+    def fresh_meter(self) -> Meter:
+        self._tried_setup = True
+        header, measurement = self._header, self._profile.measurement
+        try:
+            return Meter(self._rig, self.calibration, measurement, header.method, header.repeats)
+        except BenchChanged as change:
+            return self.mended_meter(change)
+
+    def mended_meter(self, change: BenchChanged) -> Meter:
+        """Return a meter that suits the changed bench, or raise with the cause."""
+        if self._tried_calibration:
+            raise BenchChanged(f"{change} A new calibration did not mend it.") from change
+        if self._tried_setup:
+            self._tell(f"{change} Calibrating again.")
+            self._recalibrate(change)
+        else:
+            self._tell(f"{change} Taking a fresh set-up.")
+        return self.fresh_meter()
+
+    def _recalibrate(self, change: BenchChanged) -> None:
+        self._tried_calibration = True
+        before = self._rig.exposure_count
+        try:
+            outcome = calibrate(self._rig, self._profile, progress=self._progress)
+        except CalibrationRefused as refusal:
+            raise CalibrationRefused(f"{change} Calibrating again failed: {refusal}") from refusal
+        finally:
+            self.calibration_exposures += self._rig.exposure_count - before
+        self.calibration = outcome.calibration

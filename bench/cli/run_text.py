@@ -1,0 +1,102 @@
+"""Runs and batches in words and tables, for the terminal."""
+
+import math
+from collections.abc import Iterator
+
+from rich.box import SIMPLE_HEAD
+from rich.console import RenderableType
+from rich.table import Column, Table
+
+from gaitbench.bench.capture.batch import Batch
+from gaitbench.bench.runs.agreement import ORDER_NAMES
+from gaitbench.bench.runs.info import RunInfo
+from gaitbench.bench.runs.summary import Summary
+from gaitbench.bench.runs.table import describe_statuses
+
+SIMULATED = "Measured on a simulated bench."
+
+
+def summary_text(summary: Summary) -> Iterator[RenderableType]:
+    yield (
+        f"{summary.run}: {summary.frames} frames ({describe_statuses(summary.statuses)}), "
+        f"{summary.exposures} exposures, {summary.method} method."
+    )
+    if summary.simulated:
+        yield SIMULATED
+    for event in summary.events:
+        yield f"At frame {event.frame}: {event.message}"
+    if summary.agreement.frames:
+        figures = (Column(title, justify="right") for title in ("Error", "Within 2 sd"))
+        table = Table("Optical against digital", *figures, box=SIMPLE_HEAD)
+        for order, result in summary.agreement.orders.items():
+            table.add_row(
+                ORDER_NAMES[order], _percent(result.error), _percent(result.within_two_sd, 0)
+            )
+        yield table
+    if math.isfinite(correlation := summary.agreement.hu5_rank_correlation):
+        yield f"Rank correlation of the hu5 history: {correlation:.3f}"
+    yield summary.verdict.text
+
+
+def batch_text(batch: Batch) -> Iterator[RenderableType]:
+    done = [walk.summary for walk in batch.walks if walk.summary]
+    if done:
+        figures = (Column(title, justify="right") for title in ("Frames", *ORDER_NAMES.values()))
+        errors = Table(Column("Run", overflow="fold"), *figures, box=SIMPLE_HEAD)
+        for summary in done:
+            orders = summary.agreement.orders.values()
+            errors.add_row(
+                summary.run.name, str(summary.frames), *(_percent(o.error) for o in orders)
+            )
+        yield errors
+    listed = f", listed in {batch.manifest}" if batch.manifest else ""
+    yield f"Captured {len(done)} of {len(batch.walks)} walks{listed}."
+    if any(summary.simulated for summary in done):
+        yield SIMULATED
+    troubled = [walk for walk in batch.walks if walk.problem]
+    if not troubled:
+        yield "Nothing needs attention."
+        return
+    columns = (Column(title, overflow="fold") for title in ("Needs attention", "Why"))
+    attention = Table(*columns, box=SIMPLE_HEAD)
+    for walk in troubled:
+        attention.add_row(walk.run.name if walk.run else walk.source, walk.problem)
+    yield attention
+
+
+def info_text(info: RunInfo) -> Iterator[RenderableType]:
+    header = info.header
+    rate = f" at {header.fps:g} frames/s" if header.fps else ""
+    facts = {
+        "Source": f"{header.source} ({header.frames} frames{rate})",
+        **{name.capitalize(): text for name, text in header.labels},
+        "Captured": f"{header.created_at:%Y-%m-%d %H:%M} UTC, "
+        f"gaitbench {header.versions.get('gaitbench')}",
+        "Options": f"--method {header.method} --region {header.region} --repeats {header.repeats}",
+        **{
+            ("LCD" if role == "slm" else role.capitalize()): ", ".join(
+                [device.model, device.serial, *(f"{k} {v}" for k, v in device.details.items())]
+            )
+            for role, device in header.devices.items()
+        },
+        "Calibration": ", ".join(info.calibrations),
+        "Stored": "" if info.frames is None else f"{info.frames} of {header.frames} frames",
+        "Complete": "yes" if info.complete else "no",
+        "Intact": "yes" if info.intact else "no",
+    }
+    grid = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
+    for name, text in facts.items():
+        if text:
+            grid.add_row(name, text)
+    yield grid
+    yield ""
+    if info.summary:
+        yield from summary_text(info.summary)
+    if info.being_written:
+        yield "Another program is writing this run."
+    elif info.log:
+        yield f"The capture did not close this run. Keep {info.log.name} beside it until resumed."
+
+
+def _percent(fraction: float, decimals: int = 2) -> str:
+    return f"{fraction:.{decimals}%}" if math.isfinite(fraction) else "-"

@@ -1,0 +1,106 @@
+"""A run's report: the verdict, the evidence for it, and what is needed to repeat the run."""
+
+import math
+import shlex
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import yaml
+from matplotlib.figure import Figure
+
+from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
+from gaitbench.bench.report.gait_cycle import cycle_figure
+from gaitbench.bench.report.page import write_page
+from gaitbench.bench.report.run_plots import agreement_figure, fourier_figure, histories_figure
+from gaitbench.bench.runs.agreement import ORDER_NAMES
+from gaitbench.bench.runs.export import require_suffix
+from gaitbench.bench.runs.output import require_free
+from gaitbench.bench.runs.reader import Run
+from gaitbench.bench.runs.reanalysis import stored_estimator
+from gaitbench.bench.runs.records import Header
+from gaitbench.bench.runs.summary import Summary, summarise
+from gaitbench.bench.runs.table import MomentsTable, describe_statuses
+from gaitbench.bench.walks.histories import history_of
+
+STATUS_MEANINGS = {
+    "at-edge": "Measured, but the body touches the picture's edge, so gait analysis leaves it out.",
+    "empty": "No body in the picture.",
+    "unreadable": "The picture is damaged, or is not a mask.",
+    "saturated": "The camera saturated where the estimate needs it.",
+    "unverified": "Taken since the last good check of the bench.",
+}
+
+
+def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> Summary:
+    """Write one self-contained page, and return the summary that it begins with."""
+    out = Path(out)
+    require_suffix(out, ".html", ".htm")
+    require_free(out, force=force)
+    summary, header = summarise(run), run.header
+    optical, digital = run.tables()
+    agreed, setups = summary.agreement, run.setups()
+    example = _widest_frame(optical)
+    write_page(
+        "run.html",
+        out,
+        force=force,
+        name=run.path.name,
+        header=header,
+        summary=summary,
+        statuses=describe_statuses(summary.statuses),
+        order_names=ORDER_NAMES,
+        finite=math.isfinite,
+        agreement_plot=agreement_figure(optical, digital, agreed) if agreed.frames else None,
+        histories_plot=histories_figure(optical, digital) if agreed.frames else None,
+        example=example,
+        fourier_plot=None if example is None else _fourier_plot(run, example),
+        **_gait(run, optical),
+        flagged=_flagged(optical),
+        meanings=STATUS_MEANINGS,
+        command=_command(header),
+        profile=yaml.safe_dump(header.profile, sort_keys=False, allow_unicode=True),
+        setups=[(number, setups[number], run.read_backs(number)) for number in setups],
+        calibrations=[run.calibration(name) for name in dict.fromkeys(setups.values())],
+    )
+    return summary
+
+
+def _widest_frame(optical: MomentsTable) -> int | None:
+    """The frame in mid-stride, which is the most recognisable."""
+    shape = optical["nu20"]
+    return int(optical.frames[np.nanargmax(shape)]) if np.isfinite(shape).any() else None
+
+
+def _fourier_plot(run: Run, frame: int) -> Figure | None:
+    captured = run.frame(frame)
+    if captured.body is None or captured.result.setup is None:
+        return None
+    return fourier_figure(captured, stored_estimator(run, captured.result.setup).samples())
+
+
+def _gait(run: Run, optical: MomentsTable) -> dict[str, object]:
+    history = history_of(optical, run.path.name, run.header.region)
+    try:
+        cycle = find_cycle(history)
+    except NoCycle as reason:
+        return {"cycle": None, "no_cycle": str(reason)}
+    return {"cycle": cycle, "cycle_plot": cycle_figure(history, cycle)}
+
+
+def _flagged(optical: MomentsTable) -> dict[str, list[str]]:
+    """The frames of each status but `ok`, as spans such as "3 to 7"."""
+    spans: dict[str, list[str]] = {}
+    rows = zip(optical.status.tolist(), optical.frames.tolist(), strict=True)
+    for status, neighbours in groupby(rows, key=lambda row: row[0]):
+        first, *rest = (frame for _, frame in neighbours)
+        if status != "ok":
+            spans.setdefault(status, []).append(f"{first} to {rest[-1]}" if rest else str(first))
+    return spans
+
+
+def _command(header: Header) -> str:
+    words = ["gaitbench", "capture", header.source, "--out", "again.run", "--bench", "bench.yaml"]
+    words += ["--method", header.method, "--region", header.region]
+    words += ["--repeats", str(header.repeats)]
+    return shlex.join(words + (["--fps", f"{header.fps:g}"] if header.fps else []))

@@ -1,0 +1,100 @@
+"""The figures of a run's report."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+from numpy.typing import NDArray
+
+from gaitbench.bench.report.page import plot_style
+from gaitbench.bench.runs.agreement import ORDER_NAMES, ORDERS, Agreement
+from gaitbench.bench.runs.records import CapturedFrame
+from gaitbench.bench.runs.table import MomentsTable
+
+HISTORIES = {
+    "m00": "m00, area (px)",
+    "cx": "cx, centroid (px)",
+    "cy": "cy, centroid (px)",
+    **{name: name for name in (*ORDERS["order2"], *ORDERS["order3"], "hu1")},
+    "hu5": "hu5, the gait signature",
+}
+CLOSE_UP_MARGIN_PX = 12
+
+
+@plot_style()
+def histories_figure(optical: MomentsTable, digital: MomentsTable) -> Figure:
+    """Each moment against time: optical with its error band, over digital."""
+    shown = [name for name in HISTORIES if np.isfinite(optical[name]).any()] or ["m00"]
+    columns = min(3, len(shown)) if len(shown) != 4 else 2
+    rows = -(-len(shown) // columns)
+    figure = Figure(figsize=(10, 0.7 + 1.9 * rows))
+    when = optical.time_s if optical.fps else optical.frames
+    for place, name in enumerate(shown):
+        axes = figure.add_subplot(rows, columns, place + 1)
+        values, band = optical[name], 2 * optical[f"{name}_sd"]
+        axes.plot(when, digital[name], color="black", linewidth=0.9, label="digital")
+        axes.plot(when, values, ".", color="C0", markersize=3.5, label="optical")
+        axes.fill_between(
+            when, values - band, values + band, color="C0", alpha=0.3, lw=0, label="± 2 sd"
+        )
+        axes.set_title(HISTORIES[name], loc="right")
+        axes.ticklabel_format(axis="y", scilimits=(-3, 6), useOffset=False)
+        if place >= len(shown) - columns:
+            axes.set_xlabel("time (s)" if optical.fps else "frame")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return figure
+
+
+@plot_style()
+def agreement_figure(optical: MomentsTable, digital: MomentsTable, agreed: Agreement) -> Figure:
+    """Bland and Altman's plot of each order that was measured."""
+    orders = {order: result for order, result in agreed.orders.items() if np.isfinite(result.error)}
+    figure = Figure(figsize=(10, 3.1))
+    for place, (order, result) in enumerate(orders.items(), 1):
+        axes = figure.add_subplot(1, len(orders), place)
+        for name in ORDERS[order]:
+            percent = 100 * (optical[name] - digital[name]) / result.size
+            axes.plot(digital[name], percent, ".", markersize=4, alpha=0.7, label=name)
+        axes.axhline(100 * result.bias, color="black", linewidth=0.9)
+        for limit in result.limits:
+            axes.axhline(100 * limit, color="black", linewidth=0.9, linestyle="--")
+        axes.set_xlabel(f"{ORDER_NAMES[order]}: digital value")
+        axes.locator_params(axis="x", nbins=5)
+        axes.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, handletextpad=0, columnspacing=0.4
+        )
+        if place == 1:
+            axes.set_ylabel("optical less digital (%)")
+    return figure
+
+
+@plot_style()
+def fourier_figure(captured: CapturedFrame, samples: NDArray[np.float64]) -> Figure:
+    """A silhouette, its first pattern, that pattern's exposure, and the samples spaced h."""
+    assert captured.body is not None and captured.exposures is not None
+    figure = Figure(figsize=(10, 3))
+    body, lcd, plane, close_up = figure.subplots(1, 4, width_ratios=(0.6, 1.25, 1, 1))
+    body.imshow(np.pad(captured.body, 4), cmap="gray", interpolation="nearest")
+    body.set(title="Silhouette", xticks=[], yticks=[])
+    lcd.imshow(captured.patterns[0], cmap="gray")
+    lcd.set(title="On the LCD", xticks=[], yticks=[])
+
+    counts = np.maximum(captured.exposures[0], 1)
+    scale = LogNorm(np.percentile(counts, 5), counts.max() + 1)
+    for axes in (plane, close_up):
+        picture = axes.imshow(counts, cmap="magma", norm=scale, interpolation="nearest")
+    plane.set(title="Fourier plane", xlabel="camera pixels")
+    _mark_samples(close_up, samples)
+    bar = figure.colorbar(picture, ax=close_up, label="counts", shrink=0.7, format=LogFormatter())
+    bar.minorticks_off()
+    return figure
+
+
+def _mark_samples(axes: Axes, samples: NDArray[np.float64]) -> None:
+    (col, row), around = samples[0], samples[1:]
+    axes.plot(*around.T, "o", color="#00b8d4", markersize=2.5)
+    axes.plot(col, row, "+", color="#00b8d4", markersize=8)
+    reach = abs(samples - samples[0]).max() + CLOSE_UP_MARGIN_PX
+    axes.set(xlim=(col - reach, col + reach), ylim=(row + reach, row - reach))
+    axes.set(title="Axis and samples spaced h", xlabel="camera pixels")

@@ -1,0 +1,124 @@
+"""A moments table as CSV, and a whole run as HDF5."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.tables import write_table
+from gaitbench.bench.runs.output import writing
+from gaitbench.bench.runs.table import MomentsTable, Progress
+
+if TYPE_CHECKING:
+    import h5py
+
+    from gaitbench.bench.runs.reader import Run
+
+HDF5_VERSION = 1
+
+
+def require_suffix(out: Path, *suffixes: str) -> None:
+    """Refuse an output whose name promises another format. It might also be the input."""
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"{out} must end in {' or '.join(suffixes)}.")
+
+
+def write_csv(
+    table: MomentsTable, out: Path | str, *, simulated: bool | None = None, force: bool = False
+) -> None:
+    """Write a moments table. An optical one ends with whether its bench was `simulated`."""
+    out = Path(out)
+    require_suffix(out, ".csv")
+    columns = dict(_columns(table))
+    if simulated is not None:
+        columns["simulated"] = np.full(len(table), int(simulated))
+    rows = ([column.item(row) for column in columns.values()] for row in range(len(table)))
+    with writing(out, force=force) as scratch:
+        write_table(scratch, list(columns), rows)
+
+
+def export(
+    run: "Run", out: Path | str, *, force: bool = False, progress: Progress | None = None
+) -> None:
+    """Write a run's moments to `.csv`, or its moments, exposures and settings to `.h5`."""
+    out = Path(out)
+    require_suffix(out, ".csv", ".h5", ".hdf5")
+    if out.suffix.lower() == ".csv":
+        write_csv(run.optical(), out, simulated=run.header.simulated, force=force)
+        return
+    import h5py
+
+    # Through a Python file, a full disk is an OSError rather than a crash inside HDF5.
+    with (
+        writing(out, force=force) as scratch,
+        scratch.open("w+b", buffering=0) as raw,
+        h5py.File(raw, "w") as file,
+    ):
+        _write_moments(run, file)
+        _write_settings(run, file)
+        _write_exposures(run, file, progress)
+
+
+def _columns(table: MomentsTable) -> Iterator[tuple[str, NDArray]]:
+    yield "frame", table.frames
+    yield "source", np.array(table.sources, object)
+    yield "time_s", table.time_s
+    yield "status", table.status.astype(object)
+    for suffix in ("",) if table.sd is None else ("", "_sd"):
+        for name in COLUMNS:
+            yield name + suffix, table[name + suffix]
+
+
+def _write_moments(run: "Run", file: "h5py.File") -> None:
+    import h5py
+
+    for name, table in zip(("moments", "digital"), run.tables(), strict=True):
+        group = file.create_group(name, track_order=True)
+        for column, values in [*_columns(table), ("box", table.boxes), ("bands", table.bands)]:
+            kind = h5py.string_dtype() if values.dtype == object else values.dtype
+            group.create_dataset(column, data=values, dtype=kind)
+
+
+def _write_settings(run: "Run", file: "h5py.File") -> None:
+    header = run.header
+    file.attrs.update(
+        format="gaitbench-export",
+        version=HDF5_VERSION,
+        complete=run.complete,
+        simulated=header.simulated,
+        method=header.method,
+        region=header.region,
+        repeats=header.repeats,
+    )
+    file["settings"] = header.model_dump_json()
+    file["events"] = json.dumps([event.model_dump(mode="json") for event in run.events()])
+    setups = run.setups()
+    for calibration in set(setups.values()):
+        file[f"calibrations/{calibration}"] = run.calibration(calibration).to_json()
+    for number, calibration in setups.items():
+        setup = run.setup(number)
+        group = file.create_group(f"setups/{number}")
+        group.attrs["calibration"] = calibration
+        group["settings"] = json.dumps(setup.settings)
+        group["read_backs"] = run.read_backs(number).model_dump_json()
+        group["exposures"] = setup.exposures
+
+
+def _write_exposures(run: "Run", file: "h5py.File", progress: Progress | None) -> None:
+    """A dataset per frame, since a recalibration may change the region that is read."""
+    group = file.create_group("exposures")
+    measured = [result for result in run.results() if result.setup is not None]
+    for done, result in enumerate(measured, 1):
+        frame = result.optical.frame
+        counts = run.exposures(frame)
+        dataset = group.create_dataset(
+            f"{frame:06}", data=counts, compression=1, shuffle=True, fletcher32=True
+        )
+        dataset.attrs["setup"] = result.setup
+        if progress:
+            progress("Exporting", done, len(measured))

@@ -1,0 +1,48 @@
+"""One writer to a run file at a time. The system frees the lock if the writer is killed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gaitbench.analysis.errors import InputError
+
+PATIENCE_S = 0.3
+"""Long enough to outlast a reader that is only asking whether anyone writes."""
+
+
+def _lock_file(path: Path) -> Path:
+    path = path.resolve()
+    return path.with_name(path.name + "-lock")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Keep other programs from writing to `path`, which need not exist yet."""
+    lock = FileLock(_lock_file(path), timeout=PATIENCE_S)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another program is writing {path}. Let it finish, or choose another name."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses while the lock is held, and removes it itself.
+            _lock_file(path).unlink()
+        lock.release()
+
+
+def is_being_written(path: Path) -> bool:
+    if not _lock_file(path).exists():
+        return False
+    try:
+        with FileLock(_lock_file(path), timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)

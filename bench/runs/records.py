@@ -1,0 +1,117 @@
+"""What a run file holds, as Python values."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
+from gaitbench.bench.runs.table import Row
+from gaitbench.drivers.protocols import DeviceInfo, Region
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Labels(_Record):
+    """What the operator says of a walk."""
+
+    subject: str = ""
+    view: str = ""
+    condition: str = ""
+    notes: str = ""
+
+
+class Header(_Record):
+    """What was measured, how, and on which bench."""
+
+    source: str
+    fingerprint: str
+    frames: int
+    """How many frames the source has, whether or not all are stored yet."""
+    fps: float | None
+    method: Literal["reference", "direct"]
+    region: BodyRegion
+    repeats: int
+    labels: Labels
+    profile: dict[str, Any]
+    devices: dict[str, DeviceInfo]
+    panel_shape: tuple[int, int]
+    versions: dict[str, str]
+    created_at: datetime = Field(default_factory=_now)
+
+    @property
+    def simulated(self) -> bool:
+        return any(device.simulated for device in self.devices.values())
+
+
+class ReadBacks(_Record):
+    """What the devices reported when a set-up was taken."""
+
+    angle_deg: float | None
+    exposure_s: float
+    settling_s: float
+    region: Region
+    dark_level: int
+    lit_level: int
+    taken_at: datetime = Field(default_factory=_now)
+
+
+class Event(_Record):
+    """Something that happened during a capture, such as a recalibration or a stop."""
+
+    frame: int
+    message: str
+    at: datetime = Field(default_factory=_now)
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    """A frame's two rows of moments. The optical one holds only once the bench is `verified`."""
+
+    optical: Row
+    digital: Row
+    setup: int | None = None
+    """The set-up, and through it the calibration; None if there was no body to show."""
+    verified: bool = False
+
+    @property
+    def published(self) -> Row:
+        """The optical row as tables give it: without values until a check has vouched for them."""
+        if self.verified:
+            return self.optical
+        return replace(self.optical, status="unverified", values=None, sd=None, bands=None)
+
+
+@dataclass(frozen=True)
+class CapturedFrame:
+    """A frame's result, with what the LCD showed and the camera saw."""
+
+    result: FrameResult
+    body: NDArray[np.bool_] | None = None
+    patterns: tuple[NDArray[np.bool_], ...] = ()
+    exposures: NDArray[np.uint16] | None = None
+    """`[exposure, row, col]`, pattern by pattern."""
+
+
+def estimate_row(
+    estimator: Estimator, exposures: NDArray[np.uint16], placed: Row
+) -> tuple[Row, Estimate]:
+    """Estimate a frame's optical row. Of `placed`, only what its bounding box gave is used."""
+    assert placed.box is not None
+    estimate = estimator.estimate(exposures, Box(*placed.box))
+    row = Row(placed.frame, placed.source, placed.status, placed.box)
+    if estimate.doubt:
+        return replace(row, status="unverified"), estimate
+    if estimate.saturated:
+        return replace(row, status="saturated"), estimate
+    return replace(row, values=estimate.values, sd=estimate.sd, bands=estimate.bands), estimate

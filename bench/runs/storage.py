@@ -1,0 +1,128 @@
+"""The run file's SQLite schema, and how values become its cells. See `docs/file-formats.md`."""
+
+import io
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.bench.runs.records import FrameResult
+from gaitbench.bench.runs.table import Row
+from gaitbench.drivers.errors import BenchError
+
+APPLICATION_ID = int.from_bytes(b"GAIT")
+FORMAT_VERSION = 1
+TABLES = {
+    "run": "header BLOB, exposures INTEGER, closed INTEGER",
+    "calibrations": "id TEXT PRIMARY KEY, record BLOB",
+    "setups": "id INTEGER PRIMARY KEY, calibration TEXT, settings BLOB, read_backs BLOB, "
+    "exposures BLOB",
+    "frames": "frame INTEGER PRIMARY KEY, source TEXT, setup INTEGER, status TEXT, "
+    "digital_status TEXT, box_left INTEGER, box_top INTEGER, box_width INTEGER, "
+    "box_height INTEGER, moments BLOB, sd BLOB, bands BLOB, digital_moments BLOB, "
+    "digital_bands BLOB, checksum INTEGER, verified INTEGER",
+    "exposures": "frame INTEGER PRIMARY KEY, counts BLOB",
+    "patterns": "frame INTEGER PRIMARY KEY, body BLOB, shown BLOB",
+    "events": "event BLOB",
+}
+PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 16)})"
+
+
+class DamagedRun(InputError):
+    """A run file does not hold what was written to it."""
+
+
+class RunNotWritten(BenchError):
+    """The disk would not take more of a run. What was committed is still there."""
+
+
+def log_of(path: Path) -> Path:
+    """SQLite's write-ahead log, which holds the newest frames until the run is closed."""
+    path = path.resolve()
+    return path.with_name(path.name + "-wal")
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Turn whatever decoding a broken file raises into a `DamagedRun` that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError) as error:
+        cause = str(error).partition("\n")[0]
+        raise DamagedRun(f"{path} is damaged or cut short: {cause}.") from error
+
+
+def sealed(data: bytes) -> bytes:
+    """Append a checksum, since SQLite notices damage to its structure but not to its cells."""
+    return data + zlib.crc32(data).to_bytes(4)
+
+
+def unsealed(cell: bytes) -> bytes:
+    if zlib.crc32(cell[:-4]).to_bytes(4) != cell[-4:]:
+        raise ValueError("a checksum does not match")
+    return cell[:-4]
+
+
+def record_cell(record: BaseModel) -> bytes:
+    return sealed(record.model_dump_json().encode())
+
+
+def counts_cell(counts: NDArray[np.uint16]) -> bytes:
+    file = io.BytesIO()
+    np.save(file, counts, allow_pickle=False)
+    return sealed(file.getvalue())
+
+
+def counts_from(cell: bytes) -> NDArray[np.uint16]:
+    return np.lib.format.read_array(io.BytesIO(unsealed(cell)), allow_pickle=False)
+
+
+def bits_cell(pictures: Sequence[NDArray[np.bool_]]) -> bytes:
+    return zlib.compress(b"".join(np.packbits(p, axis=1).tobytes() for p in pictures), 1)
+
+
+def bits_from(cell: bytes, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    """Return the pictures `[n, row, col]` that `bits_cell` packed."""
+    packed = np.frombuffer(zlib.decompress(cell), np.uint8).reshape(-1, shape[0], -(-shape[1] // 8))
+    return np.unpackbits(packed, axis=2, count=shape[1]).view(bool)
+
+
+def frame_cells(result: FrameResult) -> tuple[object, ...]:
+    optical, digital = result.optical, result.digital
+    arrays = (optical.values, optical.sd, optical.bands, digital.values, digital.bands)
+    cells = (
+        *(optical.frame, optical.source, result.setup, optical.status, digital.status),
+        *(optical.box or (None,) * 4),
+        *(None if array is None else array.astype("<f8").tobytes() for array in arrays),
+    )
+    return (*cells, _checksum(cells), result.verified)
+
+
+def frame_from(row: Sequence[Any]) -> FrameResult:
+    *cells, checksum, verified = row
+    if _checksum(cells) != checksum:
+        raise ValueError(f"the results of frame {row[0]} do not match their checksum")
+    frame, source, setup, status, digital_status = cells[:5]
+    box = None if cells[5] is None else (cells[5], cells[6], cells[7], cells[8])
+    values, sd, bands, digital_values, digital_bands = (
+        None if cell is None else np.frombuffer(cell, "<f8") for cell in cells[9:]
+    )
+    return FrameResult(
+        Row(frame, source, status, box, values, sd, bands),
+        Row(frame, source, digital_status, box, digital_values, None, digital_bands),
+        setup,
+        verified == 1,
+    )
+
+
+def _checksum(cells: Sequence[object]) -> int:
+    return zlib.crc32(b"|".join(c if isinstance(c, bytes) else str(c).encode() for c in cells))

@@ -1,0 +1,149 @@
+"""Writing a run file so that a kill, a power cut or a full disk loses no committed frame."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from gaitbench.bench.runs import storage
+from gaitbench.bench.runs.output import writing
+from gaitbench.bench.runs.records import CapturedFrame, Event, Header, ReadBacks
+from gaitbench.bench.runs.storage import RunNotWritten, sealed
+from gaitbench.calibration.meter import Setup
+from gaitbench.calibration.record import Calibration
+
+PAGE_BYTES = 8192
+READERS_PATIENCE_S = 3.0
+
+
+@contextmanager
+def replacing_run(path: Path, *, force: bool) -> Iterator[sqlite3.Connection]:
+    """Yield an empty database that takes the name `path` once whole. Hold `sole_writer`."""
+    with writing(path, force=force) as scratch:
+        with naming_disk(path), closing(sqlite3.connect(scratch)) as db, db:
+            yield db
+        # SQLite would apply the log of an earlier run of this name to the new file.
+        for leftover in ("-wal", "-shm", "-journal"):
+            path.with_name(path.name + leftover).unlink(missing_ok=True)
+
+
+def create_run(path: Path, header: Header, *, force: bool) -> None:
+    """Write a run that has no frames yet."""
+    with replacing_run(path, force=force) as db:
+        db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+        db.execute("BEGIN")
+        db.execute(f"PRAGMA application_id = {storage.APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {storage.FORMAT_VERSION}")
+        for name, columns in storage.TABLES.items():
+            db.execute(f"CREATE TABLE {name} ({columns})")
+        db.execute("INSERT INTO run VALUES (?, 0, 1)", [storage.record_cell(header)])
+
+
+@contextmanager
+def appending(path: Path) -> Iterator["RunWriter"]:
+    """Yield a writer to an existing run, which is one file again afterwards. Hold `sole_writer`."""
+    with naming_disk(path), closing(sqlite3.connect(path, timeout=30)) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        # The main file must itself say that it is open, or a copy without the log would pass for
+        # the whole run.
+        with db:
+            db.execute("UPDATE run SET closed = 1")  # So that the log is never left empty.
+            db.execute("UPDATE run SET closed = 0")
+        db.execute("PRAGMA wal_checkpoint(FULL)")
+        try:
+            yield RunWriter(path, db)
+        except BaseException:
+            with suppress(sqlite3.Error):  # On a full disk the log stays, and keeps the frames.
+                _close(db)
+            raise
+        _close(db)
+
+
+class RunWriter:
+    """Each call is one transaction, which is on the disk when the call returns."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self._path, self._db = path, db
+
+    def set_header(self, header: Header) -> None:
+        with self._transaction() as db:
+            db.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
+
+    def add_setup(self, calibration: Calibration, setup: Setup, read_backs: ReadBacks) -> int:
+        """Store a set-up and its calibration, and return the number by which frames name it."""
+        with self._transaction() as db:
+            if not db.execute(
+                "SELECT 1 FROM calibrations WHERE id = ?", [calibration.id]
+            ).fetchone():
+                record = sealed(calibration.to_json().encode())
+                db.execute("INSERT INTO calibrations VALUES (?, ?)", [calibration.id, record])
+            cells = [
+                calibration.id,
+                sealed(json.dumps(setup.settings).encode()),
+                storage.record_cell(read_backs),
+                storage.counts_cell(setup.exposures),
+            ]
+            added = db.execute("INSERT INTO setups VALUES (NULL, ?, ?, ?, ?)", cells)
+        assert added.lastrowid is not None
+        return added.lastrowid
+
+    def commit(
+        self, captured: CapturedFrame | None, verified: Sequence[int], exposures: int
+    ) -> None:
+        """Store a frame in place of any earlier take, mark others verified, and count exposures."""
+        with self._transaction() as db:
+            if captured is not None:
+                self._put(captured)
+            db.executemany("UPDATE frames SET verified = 1 WHERE frame = ?", zip(verified))
+            db.execute("UPDATE run SET exposures = exposures + ?", [exposures])
+
+    def log(self, event: Event) -> None:
+        with self._transaction() as db:
+            db.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
+
+    def _put(self, captured: CapturedFrame) -> None:
+        frame = captured.result.optical.frame
+        self._db.execute(storage.PUT_FRAME, storage.frame_cells(captured.result))
+        if captured.exposures is not None and captured.body is not None:
+            counts = storage.counts_cell(captured.exposures)
+            bits = storage.bits_cell([captured.body]), storage.bits_cell(captured.patterns)
+            self._db.execute("INSERT OR REPLACE INTO exposures VALUES (?, ?)", [frame, counts])
+            self._db.execute("INSERT OR REPLACE INTO patterns VALUES (?, ?, ?)", [frame, *bits])
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with naming_disk(self._path), self._db:
+            yield self._db
+
+
+def _close(db: sqlite3.Connection) -> None:
+    """Move the log into the main file, and only then let that file say that it is whole."""
+    db.rollback()
+    db.execute("PRAGMA wal_checkpoint(FULL)")
+    with db:
+        db.execute("UPDATE run SET closed = 1")
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    # Leaving WAL mode needs the file to itself. If a reader stays, an empty log stays too.
+    deadline_s = time.monotonic() + READERS_PATIENCE_S
+    while time.monotonic() < deadline_s:
+        try:
+            db.execute("PRAGMA journal_mode = DELETE")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            time.sleep(0.005)
+
+
+@contextmanager
+def naming_disk(path: Path) -> Iterator[None]:
+    """Turn SQLite's failure to write into a `RunNotWritten` that names the file."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise RunNotWritten(
+            f"{path} could not be written: {error}. Check that the disk has room and is writable."
+        ) from error

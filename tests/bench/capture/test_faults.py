@@ -1,0 +1,106 @@
+"""A bench that fails during a capture is mended or stopped, and no wrong value is `ok`."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.calibration.meter import BenchChanged, Meter
+from gaitbench.calibration.store import Store
+from gaitbench.drivers.errors import BenchError
+
+pytestmark = pytest.mark.usefixtures("own_calibrations")
+
+
+def strike(fault):
+    return f"sim.fault={fault}", "sim.fault_at_frame=11"
+
+
+def assert_no_wrong_value_is_ok(path):
+    optical, digital = open_run(path).tables()
+    ok = optical.status == "ok"
+    for name in ("m00", "nu20", "nu02"):
+        np.testing.assert_allclose(optical[name][ok], digital[name][ok], rtol=0.05)
+
+
+@pytest.mark.parametrize("fault", ["laser-off", "camera-unplugged", "slm-frozen"])
+def test_a_lasting_fault_stops_the_run_which_resumes_after_repair(
+    measure, short_walk, tmp_path, fault
+):
+    out = tmp_path / "walk.run"
+    with pytest.raises(BenchError, match="stopped at frame .* --resume"):
+        measure(short_walk, out, *strike(fault))
+    run = open_run(out)
+    statuses = run.optical().status.tolist()
+    assert statuses[:8] == ["ok"] * 8
+    assert set(statuses[8:]) == {"unverified"}
+    assert run.events()[-1].message.startswith("Stopped: ")
+
+    assert measure(short_walk, out, resume=True).statuses == {"ok": 20}
+    assert_no_wrong_value_is_ok(out)
+
+
+def test_a_bumped_camera_is_recalibrated_and_the_frames_measured_again(
+    measure, short_walk, tmp_path
+):
+    summary = measure(short_walk, tmp_path / "walk.run", *strike("camera-bumped"))
+    run = open_run(summary.run)
+    assert summary.statuses == {"ok": 20}
+    assert summary.calibration_exposures > 0
+    assert_no_wrong_value_is_ok(run.path)
+    calibrations = [run.setups()[result.setup] for result in run.results()]
+    assert len(set(calibrations[:8])) == len(set(calibrations[8:])) == 1
+    assert calibrations[0] != calibrations[-1]
+
+
+def test_dropped_exposures_are_taken_again(measure, short_walk, tmp_path):
+    summary = measure(short_walk, tmp_path / "walk.run", *strike("exposures-dropped"))
+    assert summary.statuses == {"ok": 20}
+    assert_no_wrong_value_is_ok(summary.run)
+
+
+def test_a_dead_bench_replaces_no_older_run(measure, short_walk, run_copy):
+    before = run_copy.read_bytes()
+    with pytest.raises(BenchError):
+        measure(short_walk, run_copy, "sim.fault=laser-off", force=True)
+    assert run_copy.read_bytes() == before
+
+
+@pytest.fixture
+def failing_checks(mocker):
+    """Make chosen checks fail, counted from the capture's first frame. Calibrating is instant."""
+
+    def keep_calibration(rig, profile, progress):
+        return SimpleNamespace(calibration=Store(rig, profile.known_optics).in_force())
+
+    def arrange(*failing):
+        outcomes = iter(BenchChanged("It moved.") if n in failing else None for n in range(99))
+
+        def make_meter(*arguments):
+            meter = Meter(*arguments)
+            meter.check = mocker.Mock(side_effect=outcomes)
+            return meter
+
+        mocker.patch("gaitbench.bench.capture.upkeep.Meter", make_meter)
+        return mocker.patch(
+            "gaitbench.bench.capture.upkeep.calibrate", side_effect=keep_calibration
+        )
+
+    return arrange
+
+
+def test_a_fresh_setup_is_tried_before_a_calibration(measure, short_walk, tmp_path, failing_checks):
+    calibrate = failing_checks(1, 3)
+    summary = measure(short_walk, tmp_path / "walk.run")
+    assert summary.statuses == {"ok": 20}
+    assert [event.message for event in summary.events] == ["It moved. Taking a fresh set-up."] * 2
+    assert not calibrate.called
+
+
+def test_a_bench_that_no_remedy_mends_stops(measure, short_walk, tmp_path, failing_checks):
+    calibrate = failing_checks(*range(1, 99))
+    with pytest.raises(BenchError, match=r"It moved\. A new calibration did not mend it"):
+        measure(short_walk, tmp_path / "walk.run")
+    assert calibrate.call_count == 1
+    assert open_run(tmp_path / "walk.run").optical().status_counts == {"ok": 8, "unverified": 8}

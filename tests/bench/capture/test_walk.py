@@ -1,0 +1,190 @@
+import threading
+
+import numpy as np
+import pytest
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.bench.capture.control import Control, Listener, Stopped
+from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.runs.integrity import find_damage
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.records import Labels
+from gaitbench.bench.runs.summary import summarise
+from gaitbench.bench.walks.sources import open_source
+from gaitbench.config.loading import load_profile
+from gaitbench.drivers.opening import open_rig
+
+
+class OnFrame(Listener):
+    """Acts once, when a frame has been stored."""
+
+    def __init__(self, frame, action):
+        self.actions = {frame: action}
+
+    def frame_stored(self, captured):
+        self.actions.pop(captured.result.optical.frame, lambda: None)()
+
+
+def press_ctrl_c():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture
+def interrupted(measure, short_walk, tmp_path):
+    out = tmp_path / "walk.run"
+    with pytest.raises(KeyboardInterrupt):
+        measure(short_walk, out, region="lower", listener=OnFrame(10, press_ctrl_c))
+    return out
+
+
+def test_optical_moments_agree_with_digital_ones(finished_run):
+    summary = summarise(finished_run)
+    assert summary.complete
+    assert summary.simulated
+    assert 0 < summary.agreement.area.error < 0.01
+    assert summary.agreement.order2.error < 0.01
+    assert summary.agreement.order3.error < 0.08
+    assert 2 * 48 < summary.exposures <= 1.25 * 2 * 48 + 64
+
+
+def test_bad_frames_get_a_status_and_the_run_goes_on(finished_run):
+    table = finished_run.optical()
+    assert table.frames.tolist() == list(range(50))
+    assert table.status[[3, 5, 7]].tolist() == ["empty", "unreadable", "at-edge"]
+    assert table.status_counts["ok"] == 47
+    assert np.flatnonzero(np.isnan(table.values).any(axis=1)).tolist() == [3, 5]
+
+
+def test_a_finished_run_is_one_file(finished_run):
+    assert [path.name for path in finished_run.path.parent.glob("walk.run*")] == ["walk.run"]
+    assert find_damage(finished_run) is None
+
+
+def test_repeats_are_all_stored_and_shrink_the_error_bars(measure, short_walk, tmp_path):
+    for repeats in (1, 4):
+        measure(short_walk, tmp_path / f"{repeats}.run", repeats=repeats)
+    once, often = open_run(tmp_path / "1.run"), open_run(tmp_path / "4.run")
+    assert len(often.exposures(0)) == 4 * len(once.exposures(0))
+    assert often.optical()["nu30_sd"].mean() < once.optical()["nu30_sd"].mean()
+
+
+def test_the_direct_method_leaves_odd_orders_empty(measure, short_walk, tmp_path):
+    summary = measure(short_walk, tmp_path / "direct.run", method="direct")
+    table = open_run(summary.run).optical()
+    assert summary.complete
+    assert np.isnan([table["cx"], table["nu30"], table["hu5"]]).all()
+    assert np.isnan(summary.agreement.order3.error)
+
+
+def test_ctrl_c_leaves_frames_since_the_last_check_without_values(interrupted):
+    run = open_run(interrupted)
+    table = run.optical()
+    assert not run.complete
+    assert find_damage(run) is None
+    assert table.status.tolist() == ["ok"] * 8 + ["unverified"] * 3
+    assert np.isnan(table.values[8:]).all()
+    assert summarise(run).verdict.level == "bad"
+
+
+def test_resume_keeps_verified_frames_and_the_runs_own_options(measure, short_walk, interrupted):
+    before = open_run(interrupted).optical()
+    summary = measure(
+        short_walk, interrupted, "sim.elapsed=10 min", resume=True, labels=Labels(notes="later")
+    )
+    run = open_run(interrupted)
+    np.testing.assert_array_equal(run.optical().values[:8], before.values[:8])
+    assert summary.statuses == {"ok": 20}
+    assert summary.region == "lower"
+    assert summary.agreement.order2.error < 0.02
+    assert run.header.labels.notes == "later"
+    assert measure(short_walk, interrupted, resume=True).exposures == summary.exposures
+
+
+@pytest.mark.parametrize(
+    "overrides, options, cause",
+    [
+        (["sim.seed=4"], {}, "the bench's camera was"),
+        (["optics.focal_length=400 mm"], {}, "optics.focal_length was"),
+        ([], {"region": "body"}, "--region lower"),
+        ([], {"repeats": 2}, "--repeats 1"),
+        ([], {"force": True}, "Choose one"),
+    ],
+)
+def test_resume_refuses_a_change(measure, short_walk, interrupted, overrides, options, cause):
+    before = interrupted.read_bytes()
+    with pytest.raises(InputError, match=cause):
+        measure(short_walk, interrupted, *overrides, resume=True, **options)
+    assert interrupted.read_bytes() == before
+
+
+def test_resume_refuses_a_changed_source(measure, short_walk, interrupted, tmp_path):
+    masks = np.load(short_walk)
+    masks[19, 50, 50] ^= True
+    np.save(tmp_path / "walk.npy", masks)
+    with pytest.raises(InputError, match="source's frames differ"):
+        measure(tmp_path / "walk.npy", interrupted, resume=True)
+
+
+def test_only_force_replaces_an_output_and_never_the_source(measure, short_walk, run_copy):
+    with pytest.raises(InputError, match="--resume .* or --force"):
+        measure(short_walk, run_copy)
+    with pytest.raises(InputError, match="part of the source"):
+        measure(short_walk, short_walk, force=True)
+    assert measure(short_walk, run_copy, force=True).frames == 20
+
+
+def test_stop_takes_no_further_exposure(short_walk, tmp_path):
+    profile, control, counts = load_profile(), Control(), []
+    with open_rig(profile) as rig:
+        listener = OnFrame(2, lambda: (control.stop(), counts.append(rig.exposure_count)))
+        with pytest.raises(Stopped):
+            capture(
+                short_walk, tmp_path / "a.run", rig, profile, control=control, listener=listener
+            )
+        assert counts == [rig.exposure_count]
+        assert capture(short_walk, tmp_path / "a.run", rig, profile, resume=True).complete
+
+
+def test_a_pause_takes_no_exposure_and_ends_in_a_whole_run(short_walk, tmp_path):
+    profile, control, counts = load_profile(), Control(), []
+    with open_rig(profile) as rig:
+
+        def carry_on():
+            counts.append(rig.exposure_count)
+            control.resume()
+
+        def pause():
+            control.pause()
+            counts.append(rig.exposure_count)
+            threading.Timer(0.2, carry_on).start()
+
+        summary = capture(
+            short_walk,
+            tmp_path / "a.run",
+            rig,
+            profile,
+            control=control,
+            listener=OnFrame(9, pause),
+        )
+    assert counts[0] == counts[1]
+    assert summary.statuses == {"ok": 20}
+    assert len(open_run(summary.run).setups()) == 2
+
+
+def test_a_run_can_be_read_but_not_written_by_another_meanwhile(measure, short_walk, tmp_path):
+    out, seen = tmp_path / "walk.run", []
+
+    def look():
+        seen.append((open_run(out).stored_frames, find_damage(open_run(out))))
+        with pytest.raises(InputError, match="Another program is writing"):
+            measure(short_walk, out, force=True)
+
+    assert measure(open_source(short_walk), out, listener=OnFrame(12, look)).complete
+    assert seen == [(13, None)]
+
+
+@pytest.mark.parametrize("options", [{"repeats": 0}, {"method": "magic"}, {"region": "upper"}])
+def test_bad_options_are_refused(measure, short_walk, tmp_path, options):
+    with pytest.raises(InputError, match=f"(?i){next(iter(options))}"):
+        measure(short_walk, tmp_path / "walk.run", **options)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,63 @@
+import csv
+import json
+
+import h5py
+import numpy as np
+import pytest
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.bench.runs.export import export
+from gaitbench.bench.runs.reanalysis import reanalyse
+from gaitbench.bench.runs.storage import RunNotWritten
+
+ORDERS = ["20", "11", "02", "30", "21", "12", "03"]
+MOMENTS = ["m00", "cx", "cy", *(kind + order for kind in ("mu", "nu") for order in ORDERS)]
+MOMENTS += [f"hu{n}" for n in range(1, 8)]
+
+
+def test_csv_has_the_fixed_columns_and_loses_no_digit(finished_run, tmp_path):
+    export(finished_run, tmp_path / "walk.csv")
+    with (tmp_path / "walk.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    errors = [f"{name}_sd" for name in MOMENTS]
+    assert list(rows[0]) == ["frame", "source", "time_s", "status", *MOMENTS, *errors, "simulated"]
+    assert [rows[10][key] for key in ("frame", "time_s", "simulated")] == ["10", "0.4", "1"]
+    assert rows[10]["source"] == "'=walk.npy#10"
+    assert float(rows[10]["hu5"]) == finished_run.optical()["hu5"][10]
+    assert {rows[3][name] for name in MOMENTS + errors} == {""}
+
+
+def test_hdf5_holds_moments_exposures_and_settings(finished_run, tmp_path):
+    export(finished_run, tmp_path / "walk.h5")
+    with h5py.File(tmp_path / "walk.h5") as file:
+        np.testing.assert_array_equal(file["moments/nu21_sd"], finished_run.optical()["nu21_sd"])
+        np.testing.assert_array_equal(file["exposures/000010"], finished_run.exposures(10))
+        assert file["moments/status"].asstr()[3] == "empty"
+        assert len(file["exposures"]) == 48
+        setup = file[f"setups/{file['exposures/000010'].attrs['setup']}"]
+        assert json.loads(file["calibrations"][setup.attrs["calibration"]][()])["simulated"]
+        assert json.loads(file["settings"][()])["labels"]["subject"] == "Zoë"
+        assert file.attrs["complete"]
+
+
+@pytest.mark.parametrize(
+    "name, write, size",
+    [
+        ("old.csv", export, 10_000),
+        ("old.h5", export, 10_000),
+        ("old.h5", export, 1_000_000),
+        ("old.run", reanalyse, 1_000_000),
+    ],
+)
+def test_a_full_disk_leaves_the_older_file(finished_run, tmp_path, full_disk, name, write, size):
+    (tmp_path / name).write_text("older")
+    with full_disk(size), pytest.raises((OSError, RunNotWritten)):
+        write(finished_run, tmp_path / name, force=True)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "older")]
+
+
+@pytest.mark.parametrize("name, cause", [("old.csv", "--force"), ("new.xlsx", ".csv or .h5")])
+def test_a_taken_or_unknown_output_is_refused(finished_run, tmp_path, name, cause):
+    (tmp_path / "old.csv").touch()
+    with pytest.raises(InputError, match=cause):
+        export(finished_run, tmp_path / name)
