@@ -19,6 +19,14 @@ COLUMNS = (
 )
 """The 24 values of a row of the moments table."""
 
+ORDERS = {
+    "area": ("m00",),
+    "order2": ("nu20", "nu11", "nu02"),
+    "order3": ("nu30", "nu21", "nu12", "nu03"),
+}
+"""The columns over which each order's error is pooled."""
+ORDER_NAMES = {"area": "Area", "order2": "Order 2", "order3": "Order 3"}
+
 
 def raw_moments(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Return the sums of x^p y^q over the lit pixels, in the order of `RAW_ORDERS`."""

@@ -29,7 +29,7 @@ def test_a_lasting_fault_stops_the_run_which_resumes_after_repair(
     measure, short_walk, tmp_path, fault
 ):
     out = tmp_path / "walk.run"
-    with pytest.raises(BenchError, match="stopped at frame .* --resume"):
+    with pytest.raises(BenchError, match=r"stopped at frame .* --resume"):
         measure(short_walk, out, *strike(fault))
     run = open_run(out)
     statuses = run.optical().status.tolist()

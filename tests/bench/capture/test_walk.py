@@ -126,7 +126,7 @@ def test_resume_refuses_a_changed_source(measure, short_walk, interrupted, tmp_p
 
 
 def test_only_force_replaces_an_output_and_never_the_source(measure, short_walk, run_copy):
-    with pytest.raises(InputError, match="--resume .* or --force"):
+    with pytest.raises(InputError, match=r"--resume .* or --force"):
         measure(short_walk, run_copy)
     with pytest.raises(InputError, match="part of the source"):
         measure(short_walk, short_walk, force=True)

@@ -86,7 +86,7 @@ def test_a_full_disk_loses_no_committed_frame(measure, short_walk, tmp_path, ful
             stored.append(captured.result.optical.frame)
 
     whole = measure(short_walk, tmp_path / "whole.run").run.stat().st_size
-    with full_disk(whole * 3 // 4), pytest.raises(RunNotWritten, match="has room .* --resume"):
+    with full_disk(whole * 3 // 4), pytest.raises(RunNotWritten, match=r"has room .* --resume"):
         measure(short_walk, tmp_path / "walk.run", listener=Note())
     run = open_run(tmp_path / "walk.run")
     assert 0 < len(stored) == run.stored_frames < 20
