@@ -5,3 +5,7 @@ from gaitbench.drivers.errors import BenchError
 
 class CalibrationRefused(BenchError):
     """A routine would not return a result. The message gives what it saw, and what to do."""
+
+
+class BenchChanged(BenchError):
+    """The bench no longer behaves as it was calibrated. The message gives what was seen."""

@@ -1,0 +1,74 @@
+"""The `direct` method, as Toxqui-Quitl et al. publish it: central differences of the amplitude.
+
+A camera sees no phase, so only the area and the second order can be had. The LCD's leak is not
+removed, and on a real bench it swamps both.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS
+from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
+from gaitbench.analysis.moments.layout import Layout
+from gaitbench.analysis.moments.plane import Detector, FourierPlane, Image
+
+STEPS = np.array([(i, j) for j in (0, -1, 1) for i in (0, -1, 1)])
+"""The nine samples, in units of h along x and y."""
+MEASURED = [RAW_ORDERS.index(order) for order in ((0, 0), (2, 0), (1, 1), (0, 2))]
+UNMEASURED_COLUMNS = ~np.isin(
+    COLUMNS, ["m00", "mu20", "mu11", "mu02", "nu20", "nu11", "nu02", "hu1", "hu2"]
+)
+USUAL_H_CYCLES = 0.09
+"""Across the window's height. Three-point differences are then good to half a percent."""
+
+
+def usual_h_px(layout: Layout, plane: FourierPlane) -> float:
+    return max(1, round(USUAL_H_CYCLES / (layout.window[1] * plane.step)))
+
+
+def about_centroid(moments: Floats) -> Floats:
+    """Return window moments as this method can know them: with nothing of odd order."""
+    area, first = moments[0], moments[1:3]
+    central = np.zeros_like(moments)
+    central[MEASURED] = area, *(moments[3:6] - first[[0, 0, 1]] * first[[0, 1, 1]] / area)
+    return central
+
+
+@dataclass(frozen=True)
+class DirectEstimator:
+    layout: Layout
+    plane: FourierPlane
+    detector: Detector
+    h_px: float
+    full_window: Image
+    """The picture of the whole window lit, which sets the scale of areas."""
+    error: Floats
+    """The mean square error of known shapes' window moments."""
+
+    def samples(self) -> Floats:
+        return self.plane.pixels(STEPS * self.h_px * self.plane.step)
+
+    def read(self, exposures: NDArray[np.uint16]) -> Floats:
+        """Return window moments about the centroid."""
+        (centre, left, right), above, below = self._amplitudes(self.detector.signal(exposures))
+        along_x = left - 2 * centre + right
+        along_y = above[0] - 2 * centre + below[0]
+        mixed = (above[1] - above[2] - below[1] + below[2]) / 4
+        x, y = np.pi * self.h_px * self.plane.step * np.array(self.layout.window)
+        moments = np.zeros(len(RAW_ORDERS))
+        moments[MEASURED] = centre, -along_x / x**2, -mixed / (x * y), -along_y / y**2
+        return moments / self._amplitudes(self.full_window)[0, 0]
+
+    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
+        if self.detector.clipped(exposures.max(axis=0)).any():
+            return Estimate.missing(saturated=True)
+        values, sd = frame_values(self.read(exposures), self.error, box)
+        values[UNMEASURED_COLUMNS] = sd[UNMEASURED_COLUMNS] = np.nan
+        return Estimate(values, sd, Estimate.missing().bands)
+
+    def _amplitudes(self, signal: Image) -> Floats:
+        intensity = ndimage.map_coordinates(signal, self.samples().T[::-1], output=float, order=3)
+        return np.sqrt(intensity.clip(0)).reshape(3, 3)

@@ -1,0 +1,113 @@
+"""Where things go on the LCD: a window for the body, and two reference patches beside it.
+
+Lengths are LCD pixels. x (right) and y (down) are measured from the window's centre.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pattern = NDArray[np.bool_]
+Point = tuple[int, int]
+
+SIDES = (1, -1)
+"""The patches are to the right of the window in a frame's first pattern, and then to the left."""
+SMALLEST_UNIT = 5
+"""Below this, the window has too few pixels to hold a body's moments."""
+REACH_CYCLES = 0.28
+"""The highest spatial frequency that is read, in cycles per unit."""
+WANTED_REACH_PX = 96
+LONGEST_LAG_UNITS = 27
+"""The largest distance along an axis between a pixel of the window and one of a patch."""
+FRINGE_CYCLES = 0.3
+"""The finest fringe that is sampled with confidence, in cycles per sample."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One arrangement, scaled by `unit`.
+
+    The patches lie far enough out that their fringes with the body are finer than anything the
+    body makes alone, and near enough that they are coarser than those of the panel's edges.
+    """
+
+    panel: tuple[int, int]
+    """Rows and columns."""
+    unit: int
+
+    @property
+    def window(self) -> Point:
+        """Width and height."""
+        return 10 * self.unit, 16 * self.unit
+
+    @property
+    def patch(self) -> Point:
+        """Width and height."""
+        return 6 * self.unit, 4 * self.unit
+
+    @property
+    def reach(self) -> float:
+        """The highest spatial frequency that is read, in cycles per LCD pixel."""
+        return REACH_CYCLES / self.unit
+
+    def binning(self, frequency_step: float) -> int:
+        """Return how many camera pixels a side can be summed with no harm to the fringes."""
+        return max(1, int(FRINGE_CYCLES / (frequency_step * LONGEST_LAG_UNITS * self.unit)))
+
+    def patch_centres(self, side: int) -> tuple[Point, Point]:
+        x, y = side * 19 * self.unit, 11 * self.unit
+        return (x, y), (x, -y)
+
+    def patches_at(self, *centres: Point) -> Pattern:
+        """Return a dark panel with a patch at each centre."""
+        pattern = np.zeros(self.panel, bool)
+        for centre in centres:
+            pattern[self._slices(centre, self.patch)] = True
+        return pattern
+
+    def pattern(self, contents: Pattern | bool, side: int | None = None) -> Pattern:
+        """Return the panel with `contents` in the window, and the patches of `side`, if any."""
+        pattern = self.patches_at(*(self.patch_centres(side) if side else ()))
+        pattern[self._slices((0, 0), self.window)] = contents
+        return pattern
+
+    def fit(self, body: Pattern) -> Pattern:
+        """Stretch a bounding box onto the window. Pixels that it covers in part are dithered."""
+        width, height = self.window
+        cover = _overlaps(body.shape[0], height) @ body @ _overlaps(body.shape[1], width).T
+        # Rounding a running total along a Z curve keeps each small block's area to within a pixel.
+        order = _z_order(height, width)
+        lit = np.empty(cover.size, bool)
+        lit[order] = np.diff(np.rint(np.cumsum(cover.ravel()[order], dtype=float)), prepend=0) > 0
+        return lit.reshape(height, width)
+
+    def _slices(self, centre: Point, size: Point) -> tuple[slice, slice]:
+        left = self.panel[1] // 2 + centre[0] - size[0] // 2
+        top = self.panel[0] // 2 + centre[1] - size[1] // 2
+        return slice(top, top + size[1]), slice(left, left + size[0])
+
+
+def choose_layout(panel: tuple[int, int], frequency_step: float) -> Layout:
+    """Return the layout that spreads a body's light over enough camera pixels, and fits the panel.
+
+    `frequency_step` is the cycles per LCD pixel that one camera pixel spans.
+    """
+    wanted = int(np.ceil(REACH_CYCLES / (frequency_step * WANTED_REACH_PX)))
+    return Layout(panel, max(SMALLEST_UNIT, min(wanted, panel[1] // 100, panel[0] // 75)))
+
+
+def _overlaps(source: int, target: int) -> NDArray[np.float32]:
+    """Return the part of each target pixel (rows) that each source pixel (columns) covers."""
+    edges = np.arange(target + 1)[:, None] * (source / target)
+    covered = np.diff(np.clip(edges - np.arange(source), 0, 1), axis=0)
+    return (covered * (target / source)).astype(np.float32)
+
+
+@cache
+def _z_order(height: int, width: int) -> NDArray[np.intp]:
+    row, col = np.indices((height, width))
+    bits = range(max(height, width).bit_length())
+    place = sum(((row >> b & 1) << 2 * b + 1) + ((col >> b & 1) << 2 * b) for b in bits)
+    return np.argsort(place, axis=None)

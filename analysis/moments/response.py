@@ -1,0 +1,154 @@
+"""The plain optical model: what each unknown of an exposure adds to the camera's samples.
+
+With S, R1, R2 and L the fields of the window, the two patches and the LCD's leak,
+
+    I = 2 Re(S·R1*) + 2 Re(S·R2*)        two holograms of the body
+      + 2 Re(R1·R2*)                     the pilot, which gives the exposure's brightness
+      + |S|² + |R1|² + |R2|²             coarser than any of those fringes
+      + 2 Re(L·(S + R1 + R2)*) + |L|²    finer than them, except near the axis
+
+Each term is expanded in functions of frequency, scaled by the size to expect of them.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import legendre
+from numpy.typing import NDArray
+from scipy import special
+
+from gaitbench.analysis.moments.layout import REACH_CYCLES, Layout
+from gaitbench.analysis.moments.plane import Bins
+
+Floats = NDArray[np.float64]
+Field = NDArray[np.complexfloating]
+
+TYPICAL_FILL = 0.45
+"""The part of its bounding box that a body covers."""
+LEAK_DEGREE = 2
+"""The degree to which the leak's amplitude and phase may vary across the panel."""
+LEAKING_BODY_DEGREE = 4
+"""Finer detail of the body is too faint for its fringes with the leak to matter."""
+
+
+def _orders(degree: int) -> NDArray[np.intp]:
+    return np.array([(m, n) for m in range(degree + 1) for n in range(degree + 1 - m)]).T
+
+
+def _within_ellipse(orders: NDArray[np.intp], limits: Floats) -> NDArray[np.intp]:
+    return orders[:, np.hypot(*(orders / limits[:, None])) <= 1.02]
+
+
+_WINDOW_CYCLES = REACH_CYCLES * np.array(Layout((0, 0), 1).window)
+BODY_ORDERS = _within_ellipse(_orders(30), np.pi * _WINDOW_CYCLES + 3)
+"""The Legendre polynomials in u and v that describe the window. Higher ones miss the camera."""
+BODY_SD = 0.5 * (1 + np.sum(BODY_ORDERS**2, axis=0) / 2) ** -0.7
+"""The size of each one's coefficient in a shape with sharp edges."""
+
+
+def body_modes(u: Floats, v: Floats) -> Floats:
+    """Return what each of a hologram's unknowns adds to the window, as `[points, unknowns]`."""
+    m, n = BODY_ORDERS
+    scale = BODY_SD * np.sqrt((2 * m + 1) * (2 * n + 1))
+    return legendre.legvander(u, m.max())[:, m] * legendre.legvander(v, n.max())[:, n] * scale
+
+
+def _mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.intp]) -> Field:
+    """Return the transforms of unit-rms Legendre polynomials over a centred rectangle."""
+    field = np.complex64(size[0] * size[1])
+    for frequency, length, degrees in zip(frequencies, size, orders, strict=True):
+        degree = np.arange(degrees.max() + 1)[:, None]
+        bessel = special.spherical_jn(degree, np.pi * length * frequency.ravel())
+        factors = (bessel * np.sqrt(2 * degree + 1) * (-1j) ** degree).astype(np.complex64)
+        field = field * factors[degrees]
+    return np.reshape(field, (-1, *frequencies.shape[1:]))
+
+
+def patch_envelope(frequencies: Floats, layout: Layout, tilt: Floats) -> Floats:
+    """Return a patch's field but for its phase. The beam's local tilt moves it off the axis."""
+    (fx, fy), (width, height) = frequencies, layout.patch
+    return width * height * np.sinc(width * (fx - tilt[0])) * np.sinc(height * (fy - tilt[1]))
+
+
+def patch_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) -> Field:
+    fields = []
+    for centre, tilt in zip(layout.patch_centres(side), tilts, strict=True):
+        phase = -2 * np.pi * np.tensordot(centre, frequencies, axes=1)
+        fields.append(patch_envelope(frequencies, layout, tilt) * np.exp(1j * phase))
+    return np.array(fields, np.complex64)
+
+
+def typical_power(frequencies: Floats, layout: Layout) -> Floats:
+    """Return the intensity of a typical body and two patches, without fringes or zeros."""
+    (fx, fy), (width, height) = frequencies, layout.window
+    corner = 1 + (fx * width / 0.6) ** 2 + (fy * height / 0.6) ** 2
+    body = (TYPICAL_FILL * width * height) ** 2 * corner**-1.8
+    width, height = layout.patch
+    return body + 2 * (width * height) ** 2 / (
+        (1 + (2 * fx * width) ** 2) * (1 + (2 * fy * height) ** 2)
+    )
+
+
+@dataclass(frozen=True)
+class Response:
+    """The model on one camera. Intensities are those of a beam of unit amplitude."""
+
+    layout: Layout
+    frequencies: Floats
+    """Of every pixel, as `[2, rows, cols]`."""
+    bins: Bins
+    leak_amplitude: float
+    """The field that a dark pixel of the LCD passes."""
+
+    def columns(self, side: int, tilts: Floats) -> Floats:
+        """Return `[bins, unknowns]`: real then imaginary parts of each hologram and the pilot.
+
+        The nuisances follow.
+        """
+        first, second = patch_fields(self._centres, self.layout, side, tilts)
+        fringes = [self._body * first.conj(), self._body * second.conj(), [first * second.conj()]]
+        patches = patch_fields(self.frequencies, self.layout, side, tilts)
+        fringes += [self._with_leak(patches), self._body_with_leak]
+        parts = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
+        return np.vstack([*parts, self._self_interference], dtype=float).T * self.bins.pixels
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return np.array([self.bins.mean(frequency) for frequency in self.frequencies], float)
+
+    @cached_property
+    def _body(self) -> Field:
+        return _mode_fields(self._centres, self.layout.window, BODY_ORDERS) * BODY_SD[:, None]
+
+    @cached_property
+    def _self_interference(self) -> Floats:
+        """|S|² is band-limited, so it is a sum of sincs on a grid twice as fine as the window's."""
+        limits = np.ceil(2 * _WINDOW_CYCLES + 2)
+        lines = [np.arange(-limit, limit + 1, dtype=int) for limit in limits]
+        nodes = _within_ellipse(np.reshape(np.meshgrid(*lines), (2, -1)), limits)
+        span = 2 * np.array(self.layout.window)[:, None]
+        across, down = (
+            np.sinc(length * frequency - line[:, None])[node - line[0]]
+            for length, frequency, line, node in zip(span, self._centres, lines, nodes, strict=True)
+        )
+        return across * down * 3 * typical_power(nodes / span, self.layout)[:, None]
+
+    @cached_property
+    def _leak(self) -> Field:
+        orders = _orders(LEAK_DEGREE)
+        rows, cols = self.layout.panel
+        size = (self.leak_amplitude / (1 + orders.sum(axis=0))).astype(np.float32)
+        return _mode_fields(self.frequencies, (cols, rows), orders) * size[:, None, None]
+
+    @cached_property
+    def _body_with_leak(self) -> Field:
+        orders = _orders(LEAKING_BODY_DEGREE)
+        size = (TYPICAL_FILL / (1 + orders.sum(axis=0))).astype(np.float32)
+        fields = _mode_fields(self.frequencies, self.layout.window, orders)
+        return self._with_leak(fields * size[:, None, None])
+
+    def _with_leak(self, fields: Field) -> Field:
+        """The leak's fringes are finer than a bin, so they are formed first and binned after."""
+        fringes = (leak * field for field in fields.conj() for leak in self._leak)
+        return np.array([self.bins.mean(z.real) + 1j * self.bins.mean(z.imag) for z in fringes])

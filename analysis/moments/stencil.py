@@ -1,0 +1,34 @@
+"""Least-squares stencils: the weights over samples that measure something with the least error."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+
+
+class StencilSolver:
+    """For `samples = response @ unknowns + noise`, in which each unknown has unit variance."""
+
+    def __init__(self, response: NDArray[np.float64], noise_sd: NDArray[np.floating]) -> None:
+        self._noise_sd = noise_sd
+        self._whitened = response / noise_sd[:, None]
+        precision = self._whitened.T @ self._whitened + np.eye(response.shape[1])
+        self._factor = linalg.cho_factor(precision, overwrite_a=True, check_finite=False)
+
+    def stencils(self, targets: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return a row of weights over the samples for each row of weights over the unknowns.
+
+        Unknowns beyond the last column of `targets` are nuisances, which a stencil ignores.
+        """
+        padded = np.pad(targets, ((0, 0), (0, self._whitened.shape[1] - targets.shape[1])))
+        return self._fitted(padded) / self._noise_sd
+
+    def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Return the best stencils that give no weight to the samples `lost`."""
+        residuals = -self._fitted(self._whitened[lost])
+        residuals[np.arange(len(lost)), lost] += 1
+        whitened = stencils * self._noise_sd
+        whitened -= np.linalg.solve(residuals[:, lost], whitened[:, lost].T).T @ residuals
+        return (whitened / self._noise_sd).astype(np.float32)
+
+    def _fitted(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        return (self._whitened @ linalg.cho_solve(self._factor, rows.T, check_finite=False)).T

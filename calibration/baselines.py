@@ -1,0 +1,82 @@
+"""The exposures that the `reference` method takes before a run, and the readers made from them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.hologram import (
+    Baselines,
+    HologramReader,
+    OpticalModel,
+    make_readers,
+)
+from gaitbench.analysis.moments.layout import SIDES, Layout
+from gaitbench.analysis.moments.plane import Image
+from gaitbench.analysis.moments.registration import LARGEST_SHIFT_PX, find_shift
+from gaitbench.calibration.detector import detector_of
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.drivers.rig import Rig
+
+BLANKS = 2
+EMPTIES = 12
+"""Their noise is common to a whole run, so they are worth averaging."""
+LIGHT_RANGE = 0.75, 1.33
+
+
+def take_baselines(rig: Rig, layout: Layout, sides: int = len(SIDES)) -> NDArray[np.uint16]:
+    """Return blanks and then, side by side, a lit window and many dark ones beside the patches."""
+    stacks = [rig.grab(layout.pattern(False), BLANKS)]
+    for side in SIDES[:sides]:
+        stacks += [
+            rig.grab(layout.pattern(True, side)),
+            rig.grab(layout.pattern(False, side), EMPTIES),
+        ]
+    return np.concatenate(stacks)
+
+
+def calibrated_model(calibration: Calibration) -> OpticalModel:
+    exposure, geometry = calibration.result(Exposure), calibration.result(Geometry)
+    detector = detector_of(calibration, exposure.region)
+    return OpticalModel(exposure.layout, geometry.plane(exposure.region), detector, geometry.tilts)
+
+
+def readers_for(
+    calibration: Calibration, exposures: NDArray[np.uint16]
+) -> tuple[OpticalModel, list[HologramReader]]:
+    """Return the model, moved to where the picture now is, and a reader for each side.
+
+    Raises `BenchChanged` if the baselines are not those of the calibrated bench.
+    """
+    model = calibrated_model(calibration)
+    signal = model.detector.signal
+    sides = exposures[BLANKS:].reshape(-1, 1 + EMPTIES, *exposures.shape[1:])
+    baselines = Baselines(
+        blank=signal(exposures[:BLANKS]),
+        empty=[signal(side[1:]) for side in sides],
+        full=[signal(side[:1]) for side in sides],
+    )
+    model = replace(model, plane=model.plane.moved(*drift_px(calibration, baselines.empty[0])))
+    if np.sum(baselines.empty[0] - baselines.blank) < 0.02 * baselines.empty[0].sum():
+        raise BenchChanged("The picture does not follow the pattern sent to the LCD.")
+    return model, make_readers(model, baselines)
+
+
+def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
+    """Return how far the picture of the first side's patches has moved since the calibration."""
+    landmark = calibration.result(Geometry).landmark
+    light = patches.sum() / landmark.sum()
+    if light < 0.1:
+        raise BenchChanged("The camera sees almost no light: the laser is off or the beam blocked.")
+    shift = find_shift(landmark, patches)
+    if shift is None:
+        raise BenchChanged(
+            f"The picture has changed, or moved by more than {LARGEST_SHIFT_PX} pixels, since the "
+            "calibration."
+        )
+    if not LIGHT_RANGE[0] < light < LIGHT_RANGE[1]:
+        raise BenchChanged(f"The light is {light:.0%} of what it was at the calibration.")
+    return shift

@@ -1,0 +1,175 @@
+"""Choose the layout, the region to read and the exposure time, or say which filter to change."""
+
+import math
+
+import numpy as np
+
+from gaitbench.analysis.moments.layout import (
+    FRINGE_CYCLES,
+    LONGEST_LAG_UNITS,
+    Layout,
+    choose_layout,
+)
+from gaitbench.calibration import photometry
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
+from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.camera import CameraResponse
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig
+
+PATCH_LEVEL = 0.035
+"""One patch's spot, as a part of the camera's range. A body beside two then just fills it."""
+REFRESH_S = 1 / 60
+"""Whole refreshes of the LCD average its flicker out."""
+SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 4 * REFRESH_S, 2.0
+LEAST_REACH = 0.5
+"""The part of the frequencies to be read that must fall on the sensor, in every direction."""
+
+
+class Exposure(Result):
+    routine = "exposure"
+
+    panel: tuple[int, int]
+    unit: int
+    region: Region
+    exposure_s: float
+    level: float
+    """One patch's spot at that exposure, as a part of the camera's range."""
+    level_sd: float
+    sweep: Array
+    """Rows of exposure time and level."""
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.panel, self.unit)
+
+    def summary(self) -> str:
+        width, height = self.layout.window
+        line = f"{self.exposure_s * 1e3:.3g} ms, for a window of {width} x {height} LCD pixels"
+        if self.exposure_s < REFRESH_S:
+            return f"{line}; to average out flicker, {_filter_advice(self.exposure_s)}"
+        if self.exposure_s > 6 * COMFORTABLE_S:
+            return f"{line}; to capture faster, {_filter_advice(self.exposure_s)}"
+        return line
+
+    def readings(self) -> list[Reading]:
+        level, sd = 100 * self.level, 100 * self.level_sd
+        return [
+            Reading(name="Exposure", value=1e3 * self.exposure_s, unit="ms"),
+            Reading(name="A patch's spot", value=level, sd=sd, unit="% of range"),
+        ]
+
+    def plots(self) -> list[Plot]:
+        time_ms, level = (self.sweep * [1e3, 100]).T
+        ends_ms = np.array([0, time_ms.max()])
+        line = ends_ms * self.level / self.exposure_s / 10
+        return [
+            Sweep(
+                title="A reference patch's spot",
+                x_label="exposure (ms)",
+                y_label="% of the camera's range",
+                series=(
+                    Series(label="measured", x=time_ms, y=level),
+                    Series(label="proportional", x=ends_ms, y=line, style="line"),
+                ),
+                marks={"chosen": 1e3 * self.exposure_s},
+            )
+        ]
+
+    def settings(self) -> RigSettings:
+        return RigSettings(region=self.region, exposure_s=self.exposure_s)
+
+
+name = Exposure.routine
+needs = ("camera",)
+
+
+def layout_for(rig: Rig, optics: KnownOptics) -> Layout:
+    """Return the bench's layout, or refuse optics that cannot serve one. It takes no exposure."""
+    layout = choose_layout(rig.slm.shape, optics.frequency_step)
+    (x, y), (width, height) = layout.patch_centres(1)[0], layout.patch
+    if 2 * x + width > layout.panel[1] or 2 * y + height > layout.panel[0]:
+        raise CalibrationRefused(
+            f"The LCD is too small: it needs {2 * x + width} x {2 * y + height} pixels."
+        )
+    too_fine = optics.frequency_step * LONGEST_LAG_UNITS * layout.unit / FRINGE_CYCLES
+    if too_fine > 1:
+        raise CalibrationRefused(
+            "The camera's pixels are too coarse for the reference patches' fringes. Use a Fourier "
+            f"lens of at least {math.ceil(1e3 * optics.focal_length_m * too_fine)} mm."
+        )
+    return layout
+
+
+def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Exposure:
+    layout, axis, sensor = layout_for(rig, optics), earlier.result(Axis), rig.camera.sensor
+    camera = earlier.result(CameraResponse)
+    reach_px = layout.reach / optics.frequency_step
+    margin_px = min(axis.col, axis.row, sensor.width - axis.col, sensor.height - axis.row)
+    if margin_px < LEAST_REACH * reach_px:
+        across_mm, down_mm = (
+            1e3 * optics.camera_pitch_m * offset
+            for offset in (axis.col - sensor.width / 2, axis.row - sensor.height / 2)
+        )
+        raise CalibrationRefused(
+            f"The spot is {margin_px:.0f} pixels from the sensor's edge, and "
+            f"{LEAST_REACH * reach_px:.0f} are needed. Move the camera to bring it to the middle: "
+            f"it is {across_mm:+.2f} mm across and {down_mm:+.2f} mm down from there."
+        )
+    region = photometry.region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
+    rig.set_region(region)
+    row, col = np.mgrid[region.slices]
+    core_px = 0.3 * photometry.spot_radius_px(optics, max(layout.patch))
+    core = np.hypot(col - axis.col, row - axis.row) < core_px
+
+    def level_at(exposure_s: float) -> tuple[float, float]:
+        rig.set_exposure(min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s))
+        blank, lit = (rig.grab(layout.patches_at(*at))[0][core] for at in ([], [(0, 0)]))
+        clipped = np.maximum(blank, lit) >= camera.saturation_counts
+        levels = (lit - blank.astype(float)) / (camera.saturation_counts - camera.black_counts)
+        levels[clipped] = 1
+        lower, middle, upper = np.percentile(levels, [25, 50, 75])
+        return middle, (upper - lower) / math.sqrt(core.sum())
+
+    sweep, wanted_s = [], COMFORTABLE_S
+    for _ in range(8):
+        level, _ = level_at(min(wanted_s, LONGEST_S))
+        sweep.append((rig.exposure_s, level))
+        factor = PATCH_LEVEL / max(level, PATCH_LEVEL / 30)
+        wanted_s = rig.exposure_s * factor
+        if 0.5 < factor < 2 or (factor > 1 and rig.exposure_s > 0.99 * LONGEST_S):
+            break
+    if wanted_s < max(SHORTEST_S, sensor.min_exposure_s):
+        raise CalibrationRefused(
+            f"There is too much light: the exposure would be {wanted_s * 1e3:.2g} ms. "
+            f"To mend that, {_filter_advice(wanted_s)}."
+        )
+    if wanted_s > min(LONGEST_S, sensor.max_exposure_s):
+        raise CalibrationRefused(
+            f"There is too little light: the exposure would be {wanted_s:.2g} s. "
+            f"Check that the beam is clear, or {_filter_advice(wanted_s)}."
+        )
+    refreshes = round(wanted_s / REFRESH_S)
+    level, level_sd = level_at(refreshes * REFRESH_S if wanted_s > 0.75 * REFRESH_S else wanted_s)
+    return Exposure(
+        panel=layout.panel,
+        unit=layout.unit,
+        region=region,
+        exposure_s=rig.exposure_s,
+        level=level,
+        level_sd=level_sd,
+        sweep=np.array([*sweep, (rig.exposure_s, level)]),
+    )
+
+
+def _filter_advice(exposure_s: float) -> str:
+    density = math.log10(COMFORTABLE_S / exposure_s)
+    return (
+        f"add a filter of OD {density:.1f}"
+        if density > 0
+        else f"remove OD {-density:.1f} of filters"
+    )

@@ -1,0 +1,180 @@
+"""Find the camera's centre, rotation, mirroring and scale, from fringes between two patches.
+
+With a patch a in the window and b beside it, I(a + b) - I(a) - I(b) + I(blank) is their fringes
+alone: the leak cancels. The fringes' spacing and direction give the geometry, and the middle of
+each patch's own spot gives the beam's tilt there.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, optimize
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.layout import SIDES, Layout, Point
+from gaitbench.analysis.moments.plane import FourierPlane, Image
+from gaitbench.analysis.moments.response import patch_envelope
+from gaitbench.calibration.detector import detector_of
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
+from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig
+
+REPEATS = 4
+MOST_SCALE_ERROR = 0.05
+MOST_RESIDUAL = 0.02
+"""Of the fringes' frequencies from a turned and scaled copy of the layout, as a fraction."""
+
+
+class Geometry(Result):
+    routine = "geometry"
+
+    col: float
+    row: float
+    """The axis of the light through the window, in sensor pixels."""
+    rotation_deg: float
+    """From x towards y. Fringes cannot tell a camera from one turned by 180°, and need not."""
+    rotation_sd_deg: float
+    mirrored: bool
+    scale: float
+    """`step` over what the profile's optics predict."""
+    scale_sd: float
+    step: float
+    """Cycles per LCD pixel that one camera pixel spans."""
+    residual: float
+    tilts: Array
+    """The beam's tilt at each patch, as a frequency: `[side, patch, 2]`."""
+    landmark: Array
+    """The picture of the first side's patches, by which later drift is measured."""
+    fringes: Array
+
+    def plane(self, region: Region) -> FourierPlane:
+        axis = self.col - region.left, self.row - region.top
+        return FourierPlane(axis, self.step, self.rotation_deg, self.mirrored)
+
+    def summary(self) -> str:
+        return (
+            f"axis at column {self.col:.2f}, row {self.row:.2f}; turned {self.rotation_deg:+.2f}°"
+            f"{' and mirrored' if self.mirrored else ''}; scale {self.scale:.4f}"
+        )
+
+    def readings(self) -> list[Reading]:
+        return [
+            Reading(name="Axis column", value=self.col, unit="px"),
+            Reading(name="Axis row", value=self.row, unit="px"),
+            Reading(name="Rotation", value=self.rotation_deg, sd=self.rotation_sd_deg, unit="deg"),
+            Reading(name="Scale", value=self.scale, sd=self.scale_sd),
+        ]
+
+    def plots(self) -> list[Plot]:
+        title = "Fringes between the window and a patch"
+        return [Map(title=title, label="counts", values=self.fringes, signed=True)]
+
+
+name = Geometry.routine
+needs = ("steadiness",)
+
+
+def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Geometry:
+    layout, spot, region = earlier.result(Exposure).layout, earlier.result(Axis), rig.region
+    detector = detector_of(earlier, region)
+
+    def picture(*centres: Point) -> Image:
+        return detector.signal(rig.grab(layout.patches_at(*centres), REPEATS))
+
+    corners = [centre for side in SIDES for centre in layout.patch_centres(side)]
+    blank, middle = picture(), picture((0, 0))
+    alone = [picture(corner) for corner in corners]
+    paired = [picture((0, 0), corner) for corner in corners]
+    landmark = picture(*corners[:2])
+
+    # Little trust goes to the leak's bright cross, where any unsteadiness shows most.
+    glare = ndimage.gaussian_filter(ndimage.maximum_filter(blank, 3), 1).clip(0)
+    weight = ~detector.hot / (1 + glare / np.percentile(middle - blank, 95)) ** 2
+    fringes = [pair - one - middle + blank for pair, one in zip(paired, alone, strict=True)]
+    waves = np.array([_strongest_wave(image * weight) for image in fringes])
+    step, rotation_deg, mirrored, residual = _fit_similarity(waves, np.array(corners))
+    scale = step / optics.frequency_step
+    _require_plausible(optics, scale, residual)
+
+    start = spot.col - region.left, spot.row - region.top
+    rough = FourierPlane(start, step, rotation_deg, mirrored)
+    centres = np.array([_spot_centre(s - blank, weight, rough, layout) for s in (middle, *alone)])
+    col, row = rough.pixels(centres[0])
+    relative_sd = residual / math.sqrt(2 * len(corners))
+    return Geometry(
+        col=col + region.left,
+        row=row + region.top,
+        rotation_deg=rotation_deg,
+        rotation_sd_deg=math.degrees(relative_sd),
+        mirrored=mirrored,
+        scale=scale,
+        scale_sd=scale * relative_sd,
+        step=step,
+        residual=residual,
+        tilts=(centres[1:] - centres[0]).reshape(len(SIDES), 2, 2),
+        landmark=landmark.astype(np.float32),
+        fringes=(fringes[0] * weight)[::2, ::2].astype(np.float16),
+    )
+
+
+def _strongest_wave(fringes: Image) -> Floats:
+    """Return the fringes' cycles per pixel along (col, row). Their sign is arbitrary."""
+    size = 4 * max(fringes.shape)
+    spectrum = np.abs(np.fft.rfft2(fringes, (size, size)))
+    row, col = np.unravel_index(spectrum.argmax(), spectrum.shape)
+    cols, rows = (-2j * np.pi * np.arange(n) / size for n in fringes.shape[::-1])
+
+    def weakness(wave: Floats) -> float:
+        return -abs(np.exp(wave[1] * rows) @ fringes @ np.exp(wave[0] * cols))
+
+    start = np.array([col, (row + size // 2) % size - size // 2], float)
+    options = {"initial_simplex": start + np.eye(3, 2), "xatol": 1e-4, "fatol": np.inf}
+    return optimize.minimize(weakness, start, method="Nelder-Mead", options=options).x / size
+
+
+def _fit_similarity(waves: Floats, corners: NDArray[np.int_]) -> tuple[float, float, bool, float]:
+    """Return the step, rotation, mirroring and relative residual that explain the waves."""
+    seen, lags = waves @ [1, 1j], corners @ [1, 1j]
+    fits = []
+    for mirrored in (False, True):
+        ratios = (-seen.conj() if mirrored else seen) / lags
+        ratios *= np.where((ratios / ratios[0]).real < 0, -1, 1)
+        ratio = ratios.mean() * (1 if ratios[0].real >= 0 else -1)
+        residual = float(ratios.std(ddof=1) / abs(ratio)) if ratio else math.inf
+        fits.append((residual, abs(ratio), -math.degrees(np.angle(ratio)), mirrored))
+    residual, step, rotation_deg, mirrored = min(fits)
+    return step, rotation_deg, mirrored, residual
+
+
+def _require_plausible(optics: KnownOptics, scale: float, residual: float) -> None:
+    if not residual < MOST_RESIDUAL:
+        raise CalibrationRefused(
+            "The fringes do not match the patches shown. Check that the LCD is driven at its own "
+            "resolution, that the beam covers it, and that the camera is square to the beam."
+        )
+    if abs(scale - 1) > MOST_SCALE_ERROR:
+        raise CalibrationRefused(
+            f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would fit a "
+            f"focal length of {1e3 * optics.focal_length_m / scale:.0f} mm, or a wavelength of "
+            f"{1e9 * optics.wavelength_m / scale:.0f} nm. Correct `optics.focal_length`, "
+            "`optics.wavelength`, or a pixel pitch."
+        )
+
+
+def _spot_centre(spot: Image, weight: Image, plane: FourierPlane, layout: Layout) -> Floats:
+    """Return the frequency at the middle of one patch's spot."""
+    frequencies = plane.frequencies(spot.shape)[:, ::2, ::2]
+    weight, seen = weight[::2, ::2].ravel(), (spot * weight)[::2, ::2].ravel()
+
+    def misfit(offset_px: Floats) -> Floats:
+        shape = patch_envelope(frequencies, layout, offset_px * plane.step).ravel() ** 2 * weight
+        return seen - shape * (shape @ seen) / (shape @ shape)
+
+    return optimize.least_squares(misfit, np.zeros(2), xtol=1e-4).x * plane.step

@@ -1,0 +1,126 @@
+"""Measure the scatter between exposures of one pattern, and tell its causes apart.
+
+A flickering laser scales the whole picture and a shaking bench shifts it. Moving air changes each
+fringe by itself, so it is what remains above the camera's noise once those two are fitted.
+"""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from gaitbench.analysis.moments.layout import SIDES
+from gaitbench.calibration.detector import detector_of
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Plot, Reading, Result, Series, Sweep
+from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.rig import Rig
+
+EXPOSURES = 24
+MOST_FLICKER = 0.08
+MOST_SHAKE_WAVES = 0.03
+"""The phase that shaking may put between the window and a patch, rms."""
+MOST_AIR_WAVES = 0.02
+
+
+class Steadiness(Result):
+    """Each figure is an rms between exposures."""
+
+    routine = "steadiness"
+
+    flicker: float
+    shake_px: float
+    air_waves: float
+    """The change of phase between parts of the beam that no shift of the picture explains."""
+    shifts_px: Array
+    """Each exposure's shift, as rows of (cols, rows)."""
+
+    def summary(self) -> str:
+        return (
+            f"brightness {self.flicker:.2%}, position {self.shake_px:.3f} px, "
+            f"air {self.air_waves:.4f} wave (rms between exposures)"
+        )
+
+    def readings(self) -> list[Reading]:
+        relative_sd = 1 / math.sqrt(2 * (len(self.shifts_px) - 1))
+        figures = [
+            ("Flicker", 100 * self.flicker, "%"),
+            ("Shake", self.shake_px, "px"),
+            ("Moving air", self.air_waves, "waves"),
+        ]
+        return [Reading(name=n, value=v, sd=v * relative_sd, unit=u) for n, v, u in figures]
+
+    def plots(self) -> list[Plot]:
+        number = np.arange(len(self.shifts_px))
+        series = (
+            Series(label=label, x=number, y=shift)
+            for label, shift in zip(("across", "down"), self.shifts_px.T, strict=True)
+        )
+        return [
+            Sweep(
+                title="The picture's position",
+                x_label="exposure",
+                y_label="camera pixels",
+                series=tuple(series),
+            )
+        ]
+
+
+name = Steadiness.routine
+needs = ("exposure",)
+
+
+def run(
+    rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
+) -> Steadiness:
+    layout = earlier.result(Exposure).layout
+    detector = detector_of(earlier, rig.region)
+    corners = [centre for side in SIDES for centre in layout.patch_centres(side)]
+    blank = detector.signal(rig.grab(layout.patches_at()))
+    exposures = rig.grab(layout.patches_at((0, 0), *corners), EXPOSURES)
+
+    # The blur removes the leak's fine fringes, which no linear fit could follow.
+    blur_px = 0.12 / (optics.frequency_step * 2 * corners[0][0])
+    stack = ndimage.gaussian_filter(exposures - detector.dark, (0, blur_px, blur_px))
+    mean = stack.mean(axis=0)
+    smooth = ndimage.gaussian_filter(mean, 8 * blur_px)
+    spoilt = detector.clipped(exposures.max(axis=0)) | (blank > 0.3 * smooth.max())
+    used = ~ndimage.maximum_filter(spoilt, round(4 * blur_px) + 3) & (smooth > 0.1 * smooth.max())
+
+    down, across = ((np.roll(mean, 1, axis) - np.roll(mean, -1, axis)) / 2 for axis in (0, 1))
+    design = np.column_stack([mean[used], across[used], down[used]])
+    scatter = (stack - mean)[:, used].T
+    terms = np.linalg.lstsq(design, scatter)[0]
+    unexplained = np.var(scatter - design @ terms, axis=1, ddof=1).mean()
+    noise = detector.variance(mean[used]).mean() / max(4 * np.pi * blur_px**2, 1)
+    fringe_power = np.mean((mean - smooth)[used] ** 2)
+    result = Steadiness(
+        flicker=terms[0].std(ddof=1),
+        shake_px=math.sqrt(terms[1:].var(axis=1, ddof=1).mean()),
+        air_waves=math.sqrt(max(unexplained - noise, 0) / fringe_power) / (2 * np.pi),
+        shifts_px=terms[1:].T,
+    )
+    _require_steady(result, result.shake_px * optics.frequency_step * math.hypot(*corners[0]))
+    return result
+
+
+def _require_steady(result: Steadiness, shake_waves: float) -> None:
+    if result.flicker > MOST_FLICKER:
+        raise CalibrationRefused(
+            f"The light changes by {result.flicker:.0%} between exposures. Let the laser warm up, "
+            "and keep room light off the camera."
+        )
+    # Air also tilts the beam, but by no more than it bends it.
+    if shake_waves > MOST_SHAKE_WAVES and shake_waves > 3 * result.air_waves:
+        raise CalibrationRefused(
+            f"The bench shakes: the picture moves by {result.shake_px:.2f} pixels between "
+            "exposures. Tighten the mounts, and take fans and pumps off the table."
+        )
+    if result.air_waves > MOST_AIR_WAVES:
+        raise CalibrationRefused(
+            f"The air moves: the wavefront changes by {result.air_waves:.3f} wave between "
+            "exposures. Enclose the beam, and keep warm things and draughts away from it."
+        )
