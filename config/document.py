@@ -38,12 +38,14 @@ class Document:
         text = text.expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
         self.places[under] = self.name
         try:
-            self._require_shallow(text)
-            root = yaml.compose(text, yaml.BaseLoader)
+            too_deep = _first_too_deep(text)
+            root = None if too_deep else yaml.compose(text, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except (yaml.YAMLError, ValueError, OverflowError):
             raise ProfileError(f"{self.name} holds characters that YAML forbids.") from None
+        if too_deep is not None:
+            raise self._too_deep(too_deep)
         return None if root is None else self._value(root, under)
 
     def _place(self, mark: Any) -> str:
@@ -57,15 +59,6 @@ class Document:
             f"{self._place(mark)}: this is not valid YAML ({error.problem}). "
             "Write `key: value`, and indent the keys of a section alike."
         )
-
-    def _require_shallow(self, text: str) -> None:
-        """Refuse deep nesting from the events, since composing nodes is recursive."""
-        depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise self._too_deep(event.start_mark)
 
     def _too_deep(self, mark: Any) -> ProfileError:
         return ProfileError(f"{self._place(mark)}: nested more than {MAX_DEPTH} levels deep.")
@@ -97,6 +90,17 @@ class Document:
             self.places[key] = place
             values[name] = self._value(value_node, key)
         return {name: value for name, value in values.items() if value is not None}
+
+
+def _first_too_deep(text: str) -> Any:
+    """Return where nesting passes the limit, found from the events since composing recurses."""
+    depth = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            return event.start_mark
+    return None
 
 
 def _plain_scalar(text: str) -> str | int | float | bool | None:

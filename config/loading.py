@@ -21,6 +21,14 @@ def shipped_profiles() -> dict[str, Path]:
     return dict(sorted((file.stem, file) for file in files))
 
 
+def shipped_text(name: str) -> str:
+    """Return a shipped profile as it is written, with its comments."""
+    shipped = shipped_profiles()
+    if name not in shipped:
+        raise ProfileError(f"{name} is not a shipped profile. They are {', '.join(shipped)}.")
+    return shipped[name].read_text(encoding="utf-8")
+
+
 def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Profile:
     """Read a shipped profile by name, or a YAML file, and apply `KEY=VALUE` overrides.
 

@@ -28,25 +28,36 @@ class Origins:
         place = next((self.places[part] for part in enclosing if part in self.places), "profile")
         return f"{place}: {'.'.join(key) or 'the profile'} {problem}."
 
-    def validate(self, model: type[ModelT], values: Mapping[str, Any], under: Key = ()) -> ModelT:
-        """Check values against a model, or raise a `ProfileError` with a line for each problem."""
+    def validate(
+        self,
+        model: type[ModelT],
+        values: Mapping[str, Any],
+        under: Key = (),
+        beside: type[BaseModel] | None = None,
+    ) -> ModelT:
+        """Check values against a model, or raise a `ProfileError` with a line for each problem.
+
+        `beside` is a model that shares the section, whose keys a misspelling may also mean.
+        """
         try:
             return model.model_validate(values)
         except ValidationError as error:
             problems = [
-                self.describe((*under, *map(str, details["loc"])), _explain(model, details))
+                self.describe(
+                    (*under, *map(str, details["loc"])), _explain((model, beside), details)
+                )
                 for details in error.errors()[:MAX_PROBLEMS_SHOWN]
             ]
             raise ProfileError("\n".join(problems)) from None
 
 
-def _explain(model: type[BaseModel], details: ErrorDetails) -> str:
+def _explain(models: tuple[type[BaseModel] | None, ...], details: ErrorDetails) -> str:
     match details["type"]:
         case "missing":
             return "is missing"
         case "extra_forbidden":
             *section, key = map(str, details["loc"])
-            known = list(_keys(model, section))
+            known = [name for model in models for name in _keys(model, section)]
             if close := get_close_matches(key, known, n=1):
                 return f"is not a known key. The nearest is {close[0]}"
             return "is not a known key" + (f". The keys are {', '.join(known)}" if known else "")

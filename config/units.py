@@ -1,9 +1,9 @@
 """Quantities as people write them. Pint converts them here; past this point they are floats."""
 
+import math
 import re
-import unicodedata
 from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 # comma, and never an expression, since it would evaluate 9**9**9.
 _QUANTITY = re.compile(
     r"(?P<number>[+-]?(?:\d{1,20}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?:e[+-]?\d{1,3})?)"
-    r"\s*(?P<unit>[a-zμå_]{1,24}|°)?"
+    r"\s*(?P<unit>[a-zμ_]{1,24}|°)?"
 )
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_LOOKALIKES = str.maketrans("º˚−", "°°-")
 
 
 class Section(BaseModel):
@@ -50,14 +51,13 @@ def _factor(written_unit: str, unit: str) -> float | None:
         size, root = _registry().get_root_units(unit)
     except (PintError, ValueError):
         return None
-    return float(written_size / size) if written_root == root else None
+    return cast(float, written_size) / cast(float, size) if written_root == root else None
 
 
 def _parser(unit: str, kind: str, example: str) -> BeforeValidator:
     def parse(written: object) -> float:
         # Nothing on a bench is measured in mega-anything, so `MM` can only be millimetres.
-        text = str(written).replace("º", "°").replace("−", "-")
-        match = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
+        match = _QUANTITY.fullmatch(str(written).translate(_LOOKALIKES).strip().casefold())
         if not match:
             raise ValueError(f"needs one number and its unit, such as {example}")
         if not match["unit"]:
@@ -71,7 +71,10 @@ def _parser(unit: str, kind: str, example: str) -> BeforeValidator:
         if factor is None:
             raise ValueError(f"needs a unit of {kind}, as in {example}")
         # Rounded as it will be written, so that a stored profile equals the one that was read.
-        return float(f"{float(number.replace(',', '.')) * factor:.12g}")
+        value = float(f"{float(number.replace(',', '.')) * factor:.12g}")
+        if math.isinf(value):
+            raise ValueError("is too large")
+        return value
 
     return BeforeValidator(parse)
 

@@ -50,7 +50,9 @@ def choose_driver(profile: Profile, role: Role) -> Choice:
     factory = getattr(driver, role)
     if factory is None:
         raise refusal(f"drives no {role}")
-    options = profile.origins.validate(factory.options, section.model_extra or {}, under=(role,))
+    options = profile.origins.validate(
+        factory.options, section.model_extra or {}, under=(role,), beside=type(section)
+    )
     return Choice(role, section.driver, driver, factory, options)
 
 

@@ -83,9 +83,9 @@ def claim(choice: Choice) -> Iterator[None]:
         return
     address = [getattr(choice.options, key, None) for key in ADDRESS_KEYS]
     # Not under GAITBENCH_HOME, which two programs may set differently.
-    identity = repr((Path.home(), choice.role, choice.name, address))
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    lock = FileLock(Path(tempfile.gettempdir(), f"gaitbench-{digest}.lock"), thread_local=False)
+    folder = Path(tempfile.gettempdir(), f"gaitbench-locks-{Path.home().name}")
+    digest = hashlib.sha256(repr((choice.role, choice.name, address)).lower().encode()).hexdigest()
+    lock = FileLock(folder / digest[:16], thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

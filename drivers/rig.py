@@ -1,6 +1,6 @@
 """The rig: the one place that orders show, settle and expose, each with a deadline."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -20,6 +20,28 @@ BACKLASH_RUN_UP_DEG = 3.0
 ANGLE_TOLERANCE_DEG = 0.3
 
 
+def angle_between_deg(first_deg: float, second_deg: float) -> float:
+    return abs((first_deg - second_deg + 180) % 360 - 180)
+
+
+def encloses(outer: Region, inner: Region) -> bool:
+    spans = zip(outer.slices, inner.slices, strict=True)
+    return all(wide.start <= narrow.start and narrow.stop <= wide.stop for wide, narrow in spans)
+
+
+def expose_with_retries(camera: Camera, timeout_s: float) -> tuple[NDArray[np.uint16], int]:
+    """Return one good exposure, and how many were dropped before it."""
+    for dropped_count in range(EXPOSURE_ATTEMPTS):
+        try:
+            return camera.expose(timeout_s=timeout_s), dropped_count
+        except ExposureDropped as dropped:
+            cause = dropped
+    raise DeviceError(
+        f"The camera lost {EXPOSURE_ATTEMPTS} exposures in a row: {cause} "
+        "Check its cable, and that nothing else loads its link."
+    )
+
+
 class Rig:
     """An SLM, a polarizer and a camera, used in step.
 
@@ -36,6 +58,8 @@ class Rig:
         self.dark_level, self.lit_level = 0, 255
         self.exposure_count = 0
         self.dropped_count = 0
+        self.before_exposure: list[Callable[[], None]] = []
+        """Called as each `expose` begins, while the LCD settles. One may raise to stop the work."""
         self._shown_at_s = self.clock.now_s()
         self.set_region(camera.sensor.whole)
         self.set_exposure(START_EXPOSURE_S)
@@ -50,6 +74,12 @@ class Rig:
 
     def set_region(self, region: Region) -> None:
         """Make `expose` return exactly this region; `camera_region` is what the camera reads."""
+        sensor = self.camera.sensor
+        if min(region.width, region.height) < 1 or not encloses(sensor.whole, region):
+            raise DeviceError(
+                f"The camera cannot read {region}: its sensor has "
+                f"{sensor.width} x {sensor.height} pixels."
+            )
         self.camera_region = read = self.camera.set_region(region)
         self.region = region
         self._crop = Region(
@@ -74,8 +104,8 @@ class Rig:
             run_up_deg = max(angle_deg - BACKLASH_RUN_UP_DEG, 0)
             self.polarizer.rotate_to(run_up_deg, timeout_s=TURN_TIMEOUT_S)
         reached_deg = self.polarizer.rotate_to(angle_deg, timeout_s=TURN_TIMEOUT_S)
-        missed_deg = abs((reached_deg - angle_deg + 180) % 360 - 180)
-        if self.polarizer.motion == "motor" and missed_deg > ANGLE_TOLERANCE_DEG:
+        missed_deg = angle_between_deg(reached_deg, angle_deg)
+        if self.polarizer.motion == "motor" and not missed_deg <= ANGLE_TOLERANCE_DEG:
             raise DeviceError(
                 f"The polarizer's stage stopped at {reached_deg:.2f}° on its way to "
                 f"{angle_deg:.2f}°. Check that it has power and turns freely."
@@ -96,23 +126,16 @@ class Rig:
 
     def expose(self, *, settling_s: float | None = None) -> NDArray[np.uint16]:
         """Return one exposure, begun once the LCD has settled. A dropped one is taken again."""
+        for hook in self.before_exposure:
+            hook()
         if settling_s is None:
             override_s = self.settling_override_s
             settling_s = self.settling_s if override_s is None else override_s
         self.clock.sleep(max(0.0, self._shown_at_s + settling_s - self.clock.now_s()))
-        for _ in range(EXPOSURE_ATTEMPTS):
-            try:
-                counts = self.camera.expose(timeout_s=self.exposure_s + READOUT_TIMEOUT_S)
-            except ExposureDropped as dropped:
-                self.dropped_count += 1
-                cause = dropped
-            else:
-                self.exposure_count += 1
-                return counts[self._crop]
-        raise DeviceError(
-            f"The camera lost {EXPOSURE_ATTEMPTS} exposures in a row: {cause} "
-            "Check its cable, and that nothing else loads its link."
-        )
+        counts, dropped = expose_with_retries(self.camera, self.exposure_s + READOUT_TIMEOUT_S)
+        self.exposure_count += 1
+        self.dropped_count += dropped
+        return counts[self._crop]
 
     def grab(self, pattern: NDArray[np.bool_], repeats: int = 1) -> NDArray[np.uint16]:
         """Show a pattern and return `repeats` exposures of it, stacked."""

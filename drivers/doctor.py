@@ -1,0 +1,144 @@
+"""Opening and exercising each device of a bench, to report all its problems at once."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import numpy as np
+from serial.tools.list_ports import comports
+
+from gaitbench.config.errors import ProfileError
+from gaitbench.config.profile import ROLES, Profile, Role
+from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
+from gaitbench.drivers.errors import BenchError, DeviceError
+from gaitbench.drivers.lookup import Choice, choose_driver
+from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
+from gaitbench.drivers.plugin import Ask
+from gaitbench.drivers.protocols import DeviceInfo
+from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.screen import list_screens
+
+STRIPE_PIXELS = 32
+MIN_RESPONSE = 2.0
+"""How many times more two patterns' exposures must differ than two of the same pattern."""
+
+
+@dataclass
+class DeviceReport:
+    driver: str
+    info: DeviceInfo | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    devices: dict[Role, DeviceReport]
+    light_problem: str | None
+    """Looked for only when every device works."""
+    bad_keys: bool
+    """Whether some problem lies in the profile's text."""
+    screens: list[str]
+    ports: list[str]
+
+    @property
+    def problems(self) -> list[str]:
+        found = [f"{role}: {p}" for role, device in self.devices.items() for p in device.problems]
+        return found + ([f"light: {self.light_problem}"] if self.light_problem else [])
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def simulated(self) -> bool:
+        return any(device.info and device.info.simulated for device in self.devices.values())
+
+
+def diagnose(
+    profile: Profile,
+    *,
+    contract: bool = False,
+    ask: Ask = ask_on_terminal,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Diagnosis:
+    """Exercise each device, then see that the camera sees the LCD.
+
+    With `contract`, each working device also goes through the whole driver contract. Serial ports
+    are listed from the system's records: only one that the profile names is opened.
+    """
+    announce = progress or (lambda what, done, total: None)
+    reports = {role: DeviceReport(profile.device(role).driver) for role in ROLES}
+    choices, bad_keys = [], False
+    for role in ROLES:
+        try:
+            choices.append(choose_driver(profile, role))
+        except (ProfileError, BenchError) as error:
+            reports[role].problems += str(error).splitlines()
+            bad_keys |= isinstance(error, ProfileError)
+
+    context = make_context(profile, choices, ask)
+    light_problem = None
+    with ExitStack() as stack:
+        devices = []
+        for done, choice in enumerate(_claimed(choices, reports, stack)):
+            announce(f"Trying the {choice.role}", done, len(ROLES))
+            report = reports[choice.role]
+            try:
+                devices.append(device := stack.enter_context(opened(choice, context)))
+            except BenchError as error:
+                report.problems.append(str(error))
+            else:
+                report.info = device.info
+                report.problems += run_checks(device, EXERCISES[choice.role])
+        if not any(report.problems for report in reports.values()):
+            slm, polarizer, camera = devices
+            try:
+                light_problem = _light_problem(Rig(slm, polarizer, camera, context))
+            except DeviceError as error:
+                light_problem = str(error)
+
+    for done, (role, report) in enumerate(reports.items()):
+        if contract and report.info and not report.problems:
+            announce(f"Checking the {role}'s contract", done, len(ROLES))
+            report.problems += check_driver(profile, role, ask=ask)
+    ports = sorted(f"{port.device} ({port.description})" for port in comports())
+    return Diagnosis(reports, light_problem, bad_keys, _screens(choices), ports)
+
+
+def _claimed(
+    choices: list[Choice], reports: dict[Role, DeviceReport], stack: ExitStack
+) -> list[Choice]:
+    """Lock every device, or else none: a bench in use is not to be touched anywhere."""
+    for choice in choices:
+        try:
+            stack.enter_context(claim(choice))
+        except BenchError as error:
+            reports[choice.role].problems.append(str(error))
+            return []
+    return choices
+
+
+def _light_problem(rig: Rig) -> str | None:
+    """Stripes diffract at any polarizer angle, so they must change what the camera sees."""
+    rows, cols = rig.slm.shape
+    stripes = np.tile(np.arange(cols) // STRIPE_PIXELS % 2 == 1, (rows, 1))
+    with rig.restoring_state():
+        plain, striped = (rig.grab(p, 2).astype(float) for p in (np.zeros_like(stripes), stripes))
+    noise = max(np.std(plain[0] - plain[1]), np.std(striped[0] - striped[1]))
+    if np.std(plain[1] - striped[1]) > MIN_RESPONSE * noise:
+        return None
+    if np.median(striped) >= rig.camera.sensor.max_counts:
+        return "The camera is saturated all over. Add a filter, and keep room light out."
+    return (
+        "The camera's picture does not follow the LCD's pattern. Check that the laser is on, "
+        "that the focus falls on the sensor, that the LCD has power and is the screen named, "
+        "and that slm.settling is long enough."
+    )
+
+
+def _screens(choices: list[Choice]) -> list[str]:
+    display = next((getattr(c.options, "display", None) for c in choices if c.role == "slm"), None)
+    try:
+        return [str(screen) for screen in list_screens(display)]
+    except DeviceError:  # No Qt or no desktop. If the SLM needs them, it has said so.
+        return []

@@ -1,0 +1,81 @@
+"""One contract for every driver. The Basler and screen drivers meet it in their own tests."""
+
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from gaitbench.config.loading import load_profile
+from gaitbench.config.profile import ROLES
+from gaitbench.drivers.contract import check_driver
+from gaitbench.drivers.errors import DeviceTimeout
+from gaitbench.sim import devices
+from gaitbench.sim.emulators.stages import STAGES, emulate_stage
+
+GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-driver.md"
+SMALL = ["slm.width=64", "slm.height=48", "camera.width=64", "camera.height=48"]
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_simulated_device(role):
+    assert check_driver(load_profile("sim", SMALL), role) == []
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_stage(name):
+    with emulate_stage(name, speedup=200, angle_deg=123) as stage:
+        profile = load_profile("hardware", [f"polarizer={stage.profile_section}"])
+        assert check_driver(profile, "polarizer") == []
+        assert min(stage.angle_deg, 360 - stage.angle_deg) < 0.3
+
+
+@pytest.mark.parametrize(("driver", "turns"), [("manual", ["47.5", "359.5", "0"]), ("fixed", [])])
+def test_polarizer_without_a_motor(driver, turns):
+    asked = []
+    profile = load_profile("sim", [f"polarizer.driver={driver}"])
+    assert check_driver(profile, "polarizer", ask=asked.append) == []
+    assert asked == [f"Turn the polarizer to {angle}°." for angle in turns]
+
+
+def time_out(*arguments, **options):
+    raise DeviceTimeout("It never stopped.")
+
+
+FLAWS = [
+    ("slm", "show", lambda self, grey, timeout_s: None, "a row short"),
+    ("slm", "show", lambda self, grey, timeout_s: grey.fill(0), "array was changed"),
+    ("polarizer", "rotate_to", lambda self, angle, timeout_s: angle, "it reads 0.00°"),
+    ("polarizer", "rotate_to", time_out, "never stopped"),
+    ("camera", "set_exposure", lambda self, seconds: 0.01, "became 0.01 s"),
+    ("camera", "set_region", lambda self, region: replace(region, left=0), "Region.* became"),
+    ("camera", "expose", lambda self, timeout_s: np.zeros((48, 64), np.uint8), "gave uint8"),
+    ("camera", "expose", lambda self, timeout_s: np.full((48, 64), 65520, np.uint16), "65520"),
+]
+
+
+@pytest.mark.parametrize(("role", "method", "flawed", "message"), FLAWS)
+def test_flawed_driver_is_caught(mocker, role, method, flawed, message):
+    mocker.patch.object(getattr(devices.driver, role).open, method, flawed)
+    assert re.search(message, " ".join(check_driver(load_profile("sim", SMALL), role)))
+
+
+def test_the_guides_plug_in_installs_and_keeps_the_contract(tmp_path, monkeypatch, mocker):
+    pytest.importorskip("flit_core")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL))
+    (tmp_path / "gaitbench_uvc.py").write_text(blocks["py"])
+    (tmp_path / "pyproject.toml").write_text(blocks["toml"])
+    install = "-m pip --isolated install --no-index --no-deps --no-build-isolation --target site ."
+    subprocess.run([sys.executable, *install.split()], cwd=tmp_path, check=True)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+
+    settings = {cv2.CAP_PROP_FRAME_WIDTH: 64.0, cv2.CAP_PROP_FRAME_HEIGHT: 48.0}
+    video = mocker.patch("cv2.VideoCapture").return_value
+    video.set, video.get = settings.__setitem__, settings.get
+    video.read.return_value = True, np.full((48, 64, 3), 9, np.uint8)
+    assert check_driver(load_profile("sim", [blocks["yaml"].replace(":", "=", 1)]), "camera") == []
+    assert video.release.called

@@ -1,0 +1,107 @@
+import io
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from gaitbench.config.errors import ProfileError
+from gaitbench.config.loading import load_profile
+from gaitbench.drivers.clock import RealClock
+from gaitbench.drivers.errors import BenchError, DeviceError
+from gaitbench.drivers.opening import open_rig
+from gaitbench.sim.devices import SimulatedCamera, SimulatedPolarizer, SimulatedSlm
+from gaitbench.sim.emulators.stages import emulate_stage
+
+
+def small(*overrides):
+    return load_profile("sim", ["slm.width=32", "slm.height=16", *overrides])
+
+
+@pytest.fixture
+def events(mocker):
+    """What the simulated devices are told: the grey levels shown, and who is closed."""
+    events = []
+    mocker.patch.object(
+        SimulatedSlm, "show", lambda _, grey, timeout_s: events.append({*grey.flat})
+    )
+    for device in (SimulatedSlm, SimulatedPolarizer, SimulatedCamera):
+        mocker.patch.object(device, "close", lambda self: events.append(type(self)))
+    return events
+
+
+def interrupt(number):
+    return lambda: signal.raise_signal(number)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "error"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError),
+        (interrupt(signal.SIGINT), KeyboardInterrupt),
+        (interrupt(signal.SIGTERM), KeyboardInterrupt),
+    ],
+    ids=["error", "ctrl-c", "sigterm"],
+)
+def test_lcd_is_blanked_and_devices_are_closed_on_every_exit(events, mishap, error):
+    with pytest.raises(error), open_rig(small()) as rig:
+        rig.dark_level, rig.lit_level = 200, 10
+        rig.show(np.ones(rig.slm.shape, bool))
+        mishap()
+    assert events == [{10}, {200}, SimulatedCamera, SimulatedPolarizer, SimulatedSlm]
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_impatient_ctrl_c_or_a_dead_device_does_not_cut_closing_short(events, mocker):
+    def close(self):
+        os.kill(os.getpid(), signal.SIGINT)
+        raise DeviceError("Gone.")
+
+    mocker.patch.object(SimulatedCamera, "close", close)
+    with open_rig(small()):
+        pass
+    assert events == [{0}, SimulatedPolarizer, SimulatedSlm]
+
+
+def test_devices_already_open_are_closed_if_the_next_fails(events, mocker):
+    mocker.patch.object(SimulatedCamera, "__init__", side_effect=DeviceError("No camera."))
+    with pytest.raises(DeviceError, match="No camera"), open_rig(small()):
+        pass
+    assert events == [SimulatedPolarizer, SimulatedSlm]
+
+
+def test_nothing_is_opened_until_every_key_is_good(events):
+    with pytest.raises(ProfileError, match=r"camera\.prot"), open_rig(small("camera.prot=1")):
+        pass
+    assert events == []
+
+
+@pytest.mark.parametrize("polarizer", ["sim", "fixed", "manual"])
+def test_simulated_bench_has_a_virtual_clock_and_no_lock(polarizer):
+    profile = small(f"polarizer.driver={polarizer}")
+    with open_rig(profile) as rig, open_rig(profile):
+        assert not isinstance(rig.clock, RealClock)
+
+
+def test_bench_with_hardware_has_the_real_clock_and_one_user(monkeypatch, tmp_path):
+    with emulate_stage("elliptec", speedup=200) as stage:
+        profile = small(f"polarizer={stage.profile_section}")
+        with open_rig(profile) as rig:
+            assert isinstance(rig.clock, RealClock)
+            monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path))
+            with pytest.raises(BenchError, match="Another gaitbench program"), open_rig(profile):
+                pass
+        with open_rig(profile) as rig:
+            assert rig.rotate_to(10) == pytest.approx(10, abs=0.3)
+
+
+def test_operator_is_asked_only_for_new_angles_that_the_scale_can_show(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
+    with open_rig(small("polarizer={driver: manual, step: 2 deg}")) as rig:
+        assert math.isnan(rig.angle_deg())
+        assert rig.rotate_to(33.3) == rig.rotate_to(34.2) == 34
+        assert capsys.readouterr() == ("", "Turn the polarizer to 34°. Then press Enter.\n")
+        with pytest.raises(DeviceError, match="Nobody is there"):
+            rig.rotate_to(90)
+        assert math.isnan(rig.angle_deg())
