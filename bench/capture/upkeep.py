@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from gaitbench.bench.capture.calibrating import calibrate, ensure_calibrated
-from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.table import Progress
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.meter import BenchChanged, Meter
+from gaitbench.calibration.meter import BenchChanged, Meter, Method
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
@@ -22,11 +21,11 @@ class Upkeep:
         self,
         rig: Rig,
         profile: Profile,
-        header: Header,
+        method: Method,
         progress: Progress | None,
         tell: Callable[[str], None],
     ) -> None:
-        self._rig, self._profile, self._header = rig, profile, header
+        self._rig, self._profile, self._method = rig, profile, method
         self._progress, self._tell = progress, tell
         self._tried_setup = self._tried_calibration = False
         before = rig.exposure_count
@@ -39,9 +38,8 @@ class Upkeep:
 
     def fresh_meter(self) -> Meter:
         self._tried_setup = True
-        header, measurement = self._header, self._profile.measurement
         try:
-            return Meter(self._rig, self.calibration, measurement, header.method, header.repeats)
+            return Meter(self._rig, self.calibration, self._profile.measurement, self._method)
         except BenchChanged as change:
             return self.mended_meter(change)
 

@@ -128,7 +128,7 @@ class _Job:
         self, header: Header, frames: list[int], *, create: bool = False, force: bool = False
     ) -> None:
         rig, first_exposure = self._rig, self._rig.exposure_count
-        upkeep = Upkeep(rig, self._profile, header, self._progress, self._tell)
+        upkeep = Upkeep(rig, self._profile, header.method, self._progress, self._tell)
         meter = upkeep.fresh_meter()
         if create:  # Only now, so that a bench which cannot measure replaces no older run.
             create_run(self._out, header, force=force)

@@ -7,8 +7,8 @@ from rich.box import SIMPLE_HEAD
 from rich.console import RenderableType
 from rich.table import Column, Table
 
+from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.bench.capture.batch import Batch
-from gaitbench.bench.runs.agreement import ORDER_NAMES
 from gaitbench.bench.runs.info import RunInfo
 from gaitbench.bench.runs.summary import Summary
 from gaitbench.bench.runs.table import describe_statuses

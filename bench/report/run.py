@@ -10,10 +10,10 @@ import yaml
 from matplotlib.figure import Figure
 
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
+from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.bench.report.gait_cycle import cycle_figure
 from gaitbench.bench.report.page import write_page
 from gaitbench.bench.report.run_plots import agreement_figure, fourier_figure, histories_figure
-from gaitbench.bench.runs.agreement import ORDER_NAMES
 from gaitbench.bench.runs.export import require_suffix
 from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import Run

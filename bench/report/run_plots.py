@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.digital import ORDER_NAMES, ORDERS
 from gaitbench.bench.report.page import plot_style
-from gaitbench.bench.runs.agreement import ORDER_NAMES, ORDERS, Agreement
+from gaitbench.bench.runs.agreement import Agreement
 from gaitbench.bench.runs.records import CapturedFrame
 from gaitbench.bench.runs.table import MomentsTable
 

@@ -6,15 +6,8 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
 from gaitbench.bench.runs.table import MomentsTable
-
-ORDERS = {
-    "area": ("m00",),
-    "order2": ("nu20", "nu11", "nu02"),
-    "order3": ("nu30", "nu21", "nu12", "nu03"),
-}
-ORDER_NAMES = {"area": "Area", "order2": "Order 2", "order3": "Order 3"}
 
 
 @dataclass(frozen=True)

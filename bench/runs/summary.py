@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from gaitbench.bench.runs.agreement import ORDER_NAMES, Agreement, agreement
+from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.bench.runs.agreement import Agreement, agreement
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Event, Header
 

@@ -3,6 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
+from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.walks.sources import open_source
 from gaitbench.config.loading import load_profile
@@ -13,7 +15,6 @@ from gaitbench.sim.walker import synthetic_walk
 @pytest.fixture(scope="session")
 def measure():
     """Capture on a newly opened simulated bench, whose noise is the same every time."""
-    from gaitbench.bench.capture.walk import capture
 
     def run(source, out, *overrides, bench="sim", **options):
         profile = load_profile(bench, ["sim.noise_seed=1", *overrides])
@@ -34,8 +35,6 @@ def short_walk(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished_run(measure, tmp_path_factory):
     """A run of 50 frames, of which 3 is empty, 5 unreadable and 7 at the edge. Do not change it."""
-    from gaitbench.bench.runs.reader import open_run
-
     folder = tmp_path_factory.mktemp("finished")
     masks = synthetic_walk(frames=50).masks.astype(np.float16)
     masks[3], masks[5] = 0, np.nan
