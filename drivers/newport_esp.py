@@ -73,7 +73,7 @@ class Esp(SerialStage):
 
     def __init__(self, options: EspOptions, context: Context) -> None:
         super().__init__(
-            f"Newport ESP axis {options.axis}", Line(options.baud, "rts/cts"), options, context
+            f"Newport ESP axis {options.axis}", Line(options.baud, rts_cts=True), options, context
         )
         self._axis, self._speed_deg_s = options.axis, options.speed_deg_s
 

@@ -61,7 +61,9 @@ def parse_value(address: int, command: str, received: bytes) -> str | None:
 
 class Smc100(SerialStage):
     def __init__(self, options: Smc100Options, context: Context) -> None:
-        super().__init__("Newport SMC100", Line(57_600, "xon/xoff"), options, context)
+        # Its XON/XOFF stays off. Requests are too short to need it, and one flipped bit turns an
+        # "S" into XOFF, which would block every later command, the stop included.
+        super().__init__("Newport SMC100", Line(57_600), options, context)
         self._options = options
         self._state = 0
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import serial
 
@@ -29,7 +29,7 @@ class Line:
     """A line of 8 data bits, no parity and one stop bit."""
 
     baud: int
-    flow_control: Literal["none", "rts/cts", "xon/xoff"] = "none"
+    rts_cts: bool = False
 
 
 class SerialLink:
@@ -47,8 +47,7 @@ class SerialLink:
             self._port = serial.Serial(
                 port,
                 line.baud,
-                rtscts=line.flow_control == "rts/cts",
-                xonxoff=line.flow_control == "xon/xoff",
+                rtscts=line.rts_cts,
                 timeout=0,
                 write_timeout=reply_timeout_s,
                 exclusive=True,

@@ -134,7 +134,7 @@ def parse_reading(model: Model, received: bytes) -> Reading | None:
 
 class ThorlabsApt(SerialStage):
     def __init__(self, options: AptOptions, context: Context) -> None:
-        super().__init__("Thorlabs APT controller", Line(115_200, "rts/cts"), options, context)
+        super().__init__("Thorlabs APT controller", Line(115_200, rts_cts=True), options, context)
         self._options = options
 
     def _identify(self) -> DeviceInfo:

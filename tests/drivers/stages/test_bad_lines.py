@@ -43,6 +43,13 @@ def test_bad_replies_at_any_moment_never_give_a_wrong_angle(desk, how):
     assert answered >= 8
 
 
+def test_a_byte_garbled_into_xoff_does_not_block_the_line(desk):
+    polarizer = desk.open()
+    desk.stage.firmware.unasked = b"\x13"
+    desk.stage.misbehave("unasked")
+    assert polarizer.rotate_to(20, timeout_s=60) == approx(20, abs=0.03)
+
+
 def test_a_garbled_identity_is_never_recorded(make_desk, name):
     def identity(info):
         return info.model, info.serial, info.details["scale"], info.details.get("limits")
