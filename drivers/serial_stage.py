@@ -15,6 +15,7 @@ from gaitbench.config.units import Seconds, Section
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo
+from gaitbench.drivers.rig import ANGLE_TOLERANCE_DEG, angle_between_deg
 from gaitbench.drivers.serial_link import Line, SerialLink
 
 MOVE_ATTEMPTS = 3
@@ -23,7 +24,6 @@ READING_INTERVAL_S = 0.02
 STALL_S = 5.0
 AGREEING_READINGS = 3
 STILL_DEG = 0.05
-ARRIVED_DEG = 0.3
 SPEED_TOLERANCE = 0.05
 REMEDY = "Check that it has power and turns freely."
 
@@ -53,10 +53,6 @@ class Reading:
     moving: bool
     homed: bool = True
     fault: str | None = None
-
-
-def separation_deg(first_deg: float, second_deg: float) -> float:
-    return abs((first_deg - second_deg + 180) % 360 - 180)
 
 
 class SerialStage(ABC):
@@ -162,7 +158,8 @@ class SerialStage(ABC):
             fault = fault or rest.fault
             if rest.homed or not homing:
                 angle_deg = self._trusted_angle_deg(rest)
-                if not rest.fault and separation_deg(angle_deg, target_deg) <= ARRIVED_DEG:
+                missed_deg = angle_between_deg(angle_deg, target_deg)
+                if not rest.fault and missed_deg <= ANGLE_TOLERANCE_DEG:
                     return angle_deg
         goal = "find its home" if homing else f"reach {target_deg:.2f}°"
         seen = f"it reports {fault}" if fault else f"it stopped at {rest.angle_deg:.2f}°"
