@@ -13,8 +13,11 @@ from gaitbench.drivers.rig import Rig
 Image = NDArray[np.float64]
 
 LINEAR_FRACTION = 0.7
-"""The part of the camera's range that is trusted until its saturation level is known."""
+"""The part of the camera's range that is trusted until its response is known."""
+ROUNDING_VARIANCE = 1 / 12
 LONGEST_EXPOSURE_S = 1.0
+LONGEST_READING_S = 0.25
+LONGEST_WAIT_S = 2.0
 TRIAL_GREYS = (0, 128, 255)
 """At any angle of the polarizer, one of these lets light through."""
 
@@ -57,13 +60,14 @@ def settled_image(rig: Rig) -> Image:
     return rig.expose(settling_s=full_wait_s(rig)).astype(float)
 
 
-def near_clipping(rig: Rig, image: Image) -> NDArray[np.bool_]:
-    """Mark the pixels that may be saturated, and those into which they may have spilt."""
-    return ndimage.maximum_filter(image, 3) > LINEAR_FRACTION * rig.camera.sensor.max_counts
+def near_clipping(image: Image, clip_counts: float) -> NDArray[np.bool_]:
+    """Mark the pixels that may be saturated, and those into which their columns may have spilt."""
+    return ndimage.maximum_filter(image, (3, 1)) > LINEAR_FRACTION * clip_counts
 
 
 def auto_expose(
     rig: Rig,
+    clip_counts: float,
     among: NDArray[np.bool_] | None = None,
     *,
     rank: int = 2,
@@ -73,12 +77,11 @@ def auto_expose(
 
     The default passes over one hot pixel. At the limits of the exposure time, it stops short.
     """
-    full = rig.camera.sensor.max_counts
     for _ in range(8):
         image = settled_image(rig)
         pixels = image.ravel() if among is None else image[among]
-        peak = np.partition(pixels, -rank)[-rank] / full
-        floor = min(pixels.min() / full, 0.1)
+        peak = np.partition(pixels, -rank)[-rank] / clip_counts
+        floor = min(pixels.min() / clip_counts, 0.1)
         if 0.25 <= peak <= 0.55:
             return image
         factor = 0.1 if peak > 0.9 else (0.4 - floor) / max(peak - floor, 0.01)
@@ -93,16 +96,21 @@ def _allowed_s(rig: Rig, exposure_s: float) -> float:
     return min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s)
 
 
-def fit_scale(image: Image, template: Image, usable: NDArray[np.bool_]) -> tuple[float, float]:
-    """Fit `image = scale * template + offset`, and return the scale and its standard deviation."""
-    if usable.sum() < 3:
+def fit_scale(
+    image: Image, template: Image, usable: NDArray[np.bool_], blur_px: float
+) -> tuple[float, float]:
+    """Fit `image = scale * template + offset`, and return the scale and its standard deviation.
+
+    The weights are the template blurred, so that a spot that shakes keeps its brightness.
+    """
+    weights = ndimage.gaussian_filter((template - template.min()) * usable, blur_px)[usable]
+    if weights.size < 3 or np.ptp(weights) == 0:
         return math.nan, math.nan
-    shape, seen = template[usable] - template[usable].mean(), image[usable] - image[usable].mean()
-    power = max(shape @ shape, 1.0)
-    scale = shape @ seen / power
-    rounding_variance = 1 / 12
-    variance = max(np.mean((seen - scale * shape) ** 2), rounding_variance)
-    return float(scale), math.sqrt(variance / power)
+    weights -= weights.mean()
+    weights /= weights @ template[usable]
+    scale = weights @ image[usable]
+    variance = max(np.var(image[usable] - scale * template[usable]), ROUNDING_VARIANCE)
+    return float(scale), math.sqrt(variance * (weights @ weights))
 
 
 class Photometer:
@@ -112,59 +120,55 @@ class Photometer:
     So the flanks serve where the peak saturates, and black level and stray light drop out.
     """
 
-    def __init__(self, rig: Rig, region: Region) -> None:
-        self._rig = rig
-        rig.set_region(region)
-        _, image = expose_brightest(rig, TRIAL_GREYS)
-        self._template, self._template_s = image, rig.exposure_s
-        self._usable = ~near_clipping(rig, image)
+    def __init__(self, rig: Rig, region: Region, clip_counts: float) -> None:
+        self._rig, self._clip_counts = rig, clip_counts
         self._showing: int | None = None
+        rig.set_region(region)
+        trials = []
+        for grey in TRIAL_GREYS:
+            self._show(grey)
+            image = auto_expose(rig, clip_counts, longest_s=LONGEST_READING_S)
+            light = (image - np.median(image) - 0.03 * clip_counts).clip(0).sum()
+            trials.append((light / rig.exposure_s, image, rig.exposure_s))
+        _, self._template, self._template_s = max(trials, key=lambda trial: trial[0])
+        self._usable = ~near_clipping(self._template, clip_counts)
 
     def read(self, grey: int) -> tuple[float, float]:
         """Return the brightness at a grey level, in a unit of its own, and its noise."""
-        if grey != self._showing:
-            show_uniform(self._rig, grey)
-            self._showing = grey
-        return self._brightness(auto_expose(self._rig, self._usable, longest_s=self._longest_s))
+        self._show(grey)
+        longest_s = min(2000 * self._template_s, LONGEST_READING_S)
+        return self._brightness(
+            auto_expose(self._rig, self._clip_counts, self._usable, longest_s=longest_s)
+        )
 
     def rough_wait_s(self) -> float:
         """Return a wait after which the LCD has surely settled. It is lavish, but cheap to find."""
         rig = self._rig
         rig.set_exposure(self._template_s)
         wait_s = full_wait_s(rig)
-        self._showing = None
         for old, new in ((0, 255), (255, 0)):
-            show_uniform(rig, old)
+            self._show(old)
             rig.clock.sleep(wait_s)
-            show_uniform(rig, new)
-            earlier = self._brightness(rig.expose(settling_s=wait_s / 2).astype(float))[0]
-            while wait_s < 4:
-                later = self._brightness(rig.expose(settling_s=wait_s).astype(float))[0]
-                # An exponential that has 5% to go at half time has 0.25% to go at the end.
-                if abs(later - earlier) < 0.05 * max(later, 1.0):
+            self._show(new)
+            seen = [self._read_after(wait_s / 2), self._read_after(wait_s)]
+            while wait_s < LONGEST_WAIT_S:
+                seen.append(self._read_after(2 * wait_s))
+                # An exponential that has a tenth to go at half time has 1% to go at the end.
+                if np.ptp(seen[-3:]) < 0.1 * max(seen[-1], 1.0):
                     break
-                earlier, wait_s = later, 2 * wait_s
+                wait_s *= 2
         return wait_s
 
-    @property
-    def _longest_s(self) -> float:
-        return min(2000 * self._template_s, LONGEST_EXPOSURE_S / 4)
+    def _show(self, grey: int) -> None:
+        if grey != self._showing:
+            show_uniform(self._rig, grey)
+            self._showing = grey
+
+    def _read_after(self, wait_s: float) -> float:
+        return self._brightness(self._rig.expose(settling_s=wait_s).astype(float))[0]
 
     def _brightness(self, image: Image) -> tuple[float, float]:
-        usable = self._usable & ~near_clipping(self._rig, image)
-        scale, sd = fit_scale(image, self._template, usable)
+        usable = self._usable & ~near_clipping(image, self._clip_counts)
+        scale, sd = fit_scale(image, self._template, usable, len(image) / 14)
         shorter = self._template_s / self._rig.exposure_s
         return scale * shorter, sd * shorter
-
-
-def expose_brightest(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
-    """Return the brightest of some uniform greys and its image, at an exposure that suits it."""
-    rates = []
-    for grey in greys:
-        show_uniform(rig, grey)
-        image = auto_expose(rig, longest_s=LONGEST_EXPOSURE_S / 4)
-        rate = (image.mean() - np.median(image)) / rig.exposure_s
-        rates.append((rate, grey, image, rig.exposure_s))
-    _, grey, image, exposure_s = max(rates, key=lambda entry: entry[0])
-    rig.set_exposure(exposure_s)
-    return grey, image

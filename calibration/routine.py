@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from importlib import import_module
 from importlib.metadata import entry_points
-from importlib.util import find_spec
 from typing import Protocol, runtime_checkable
 
 from gaitbench.analysis.errors import InputError
@@ -49,7 +48,7 @@ class Routine(Protocol):
 def installed_routines() -> list[Routine]:
     """Return the built-in routines and then the labs' own, each after those that it needs."""
     modules = [f"gaitbench.calibration.routines.{name}" for name in BUILT_IN]
-    found = {module: import_module(module) for module in modules if find_spec(module)}
+    found = {module: import_module(module) for module in modules}
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
         try:
             found[point.value] = point.load()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.routines.exposure import layout_for
+from gaitbench.calibration.routines.verification import verify
 from gaitbench.calibration.runner import Outcome, Progress, run_routines
 from gaitbench.calibration.store import Store
 from gaitbench.config.profile import Profile
@@ -32,6 +34,7 @@ def calibrate(
     on_result: Callable[[Entry], None] | None = None,
 ) -> Outcome:
     """Run all routines, or those named and what depends on them, and put the outcome in force."""
+    layout_for(rig, profile.known_optics)  # Optics that cannot serve are refused at once.
     store = Store(rig, profile.known_optics)
     try:
         previous = store.in_force()
@@ -66,8 +69,6 @@ def ensure_calibrated(
 
 def check(rig: Rig, profile: Profile) -> Check:
     """Measure known shapes against the calibration in force, and store nothing."""
-    from gaitbench.calibration.routines.verification import verify
-
     calibration = Store(rig, profile.known_optics).in_force()
     if calibration is None:
         return Check(False, "This bench has no calibration. Run `gaitbench calibrate`.")

@@ -19,7 +19,7 @@ from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
 VISIBLE_FRACTION = 0.03
 EXPOSURE_STEP = 16
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
-MOST_OVEREXPOSURE = 100
+MOST_OVEREXPOSURE = 200
 """How far the spot may saturate the shortest exposure. Beyond it, too little of it is left."""
 USUAL_PEAK = 700
 """The focused spot's peak, in camera ranges, in one refresh on a bench with the right filter."""
@@ -36,6 +36,8 @@ class Axis(Result):
     sd_px: float
     """The scatter of the centre between cuts at several heights: the spot's lopsidedness."""
     width_px: float
+    clip_counts: float
+    """Roughly where the camera saturates, which the next routines must know."""
     region: Region
     """Holds the spot and its first flanks."""
     image: Array
@@ -79,32 +81,32 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
     radius_px = photometry.spot_radius_px(optics, min(rig.slm.shape))
     with rig.restoring_state():
         grey, overview = _first_light(rig, greys or (rig.lit_level,))
-        _refuse_glare(rig, optics, overview)
-        col, row, width_px = _centre(_without_hot_pixels(overview), SPOT_THRESHOLDS[0])
+        light = _without_hot_pixels(overview)
+        col, row, width_px = _centre(light - np.median(light[::4, ::4]), SPOT_THRESHOLDS[0])
         region = photometry.region_around(sensor, col, row, 1.5 * width_px + 8 * radius_px + 8)
         rig.set_region(region)
         photometry.show_uniform(rig, grey)
-        image = photometry.auto_expose(rig)
+        clip_counts = _clip_counts(rig)
+        _refuse_glare(rig, optics, overview, clip_counts)
+        _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
+        image = photometry.auto_expose(rig, clip_counts)
         image -= np.percentile(image, 25)
-        _refuse_gloom(rig, optics, image.sum() / rig.exposure_s)
+        _refuse_gloom(rig, optics, image.sum() / clip_counts / rig.exposure_s)
     cuts = np.array([_centre(image, threshold) for threshold in SPOT_THRESHOLDS])
     col, row = cuts[:, :2].mean(axis=0) + np.array([region.left, region.top])
-    width_px = cuts[0, 2]
-    _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
     return Axis(
         col=col,
         row=row,
         sd_px=math.hypot(cuts[:, :2].std(axis=0).max(), 0.05),
-        width_px=width_px,
+        width_px=cuts[0, 2],
+        clip_counts=clip_counts,
         region=region,
         image=image.astype(np.float32),
     )
 
 
 def _without_hot_pixels(image: Image) -> Image:
-    """Return the counts above the background, less anything that is one pixel wide."""
-    smooth = cv2.medianBlur(image.astype(np.uint16), 3).astype(float)
-    return smooth - np.median(smooth[::4, ::4])
+    return cv2.medianBlur(image.astype(np.uint16), 3).astype(float)
 
 
 def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
@@ -120,6 +122,7 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
             photometry.show_uniform(rig, grey)
             images[grey] = photometry.settled_image(rig)
         light = {grey: _without_hot_pixels(image) for grey, image in images.items()}
+        light = {grey: image - np.median(image[::4, ::4]) for grey, image in light.items()}
         visible = VISIBLE_FRACTION * sensor.max_counts
         grey = max(greys, key=lambda grey: light[grey][light[grey] > visible].sum())
         if light[grey].max() > visible:
@@ -132,8 +135,8 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
         if exposure_s >= longest_s:
             raise CalibrationRefused(
                 f"No laser light reaches the camera, even in {_duration(rig.exposure_s)}. Check "
-                "that the laser is on, that nothing blocks the beam, and that the focused spot "
-                "falls on the sensor."
+                "that the laser is on, that nothing blocks the beam, that the LCD shows the "
+                "patterns, and that the focused spot falls on the sensor."
             )
         exposure_s = min(exposure_s * EXPOSURE_STEP, longest_s)
 
@@ -154,31 +157,36 @@ def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
     return col, row, max(excess.any(axis=0).sum(), excess.any(axis=1).sum())
 
 
-def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image) -> None:
-    """Judge how far the peak overshoots from how many pixels of the spot's sinc² saturate."""
-    clipped = int((image > photometry.LINEAR_FRACTION * rig.camera.sensor.max_counts).sum())
-    down, across = (
-        _flank(size, photometry.spot_radius_px(optics, aperture))
-        for size, aperture in zip(image.shape, rig.slm.shape, strict=True)
-    )
-    overexposure = 1 / np.sort(np.outer(down, across), axis=None)[-max(clipped, 1)]
+def _clip_counts(rig: Rig) -> float:
+    """Overexpose the spot. A sensor's wells may fill before its converter's range does."""
+    exposure_s = rig.exposure_s
+    rig.set_exposure(min(100 * exposure_s, 2.0, rig.camera.sensor.max_exposure_s))
+    plateau = _without_hot_pixels(photometry.settled_image(rig)).max()
+    rig.set_exposure(exposure_s)
+    return max(plateau, rig.camera.sensor.max_counts / 10)
+
+
+def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: float) -> None:
+    """Judge how far the peak overshoots from how many columns of the spot's sinc² saturate.
+
+    Rows would not do, since a CCD spills its surplus along the columns.
+    """
+    clipped = image > photometry.LINEAR_FRACTION * clip_counts
+    columns = (clipped[1:] & clipped[:-1]).any(axis=0).sum()
+    offsets_px = np.arange(2 * image.shape[1]) - image.shape[1] + 0.25
+    profile = np.sinc(offsets_px / photometry.spot_radius_px(optics, rig.slm.shape[1])) ** 2
+    overexposure = photometry.LINEAR_FRACTION / np.sort(profile)[-max(columns, 1)]
     if overexposure > MOST_OVEREXPOSURE:
+        density = math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK)
         raise CalibrationRefused(
-            f"There is far too much light: {clipped:,} pixels saturate in "
-            f"{_duration(rig.exposure_s)}. Add a filter of about OD "
-            f"{math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK):.1f} "
-            "after the laser."
+            f"There is far too much light: {clipped.sum():,} pixels saturate in "
+            f"{_duration(rig.exposure_s)}. Add a filter of about OD {density:.1f} after the laser."
         )
 
 
-def _flank(size: int, radius_px: float) -> Image:
-    """Return sinc² across the sensor, with its ripples averaged out."""
-    return 1 / (1 + 2 * (np.pi * (np.arange(size) - size // 2) / radius_px) ** 2)
-
-
-def _refuse_gloom(rig: Rig, optics: KnownOptics, counts_per_s: float) -> None:
+def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
     spot_area_px = math.prod(photometry.spot_radius_px(optics, size) for size in rig.slm.shape)
-    peak = counts_per_s * START_EXPOSURE_S / spot_area_px / rig.camera.sensor.max_counts
+    peak = ranges_per_s * START_EXPOSURE_S / spot_area_px
     if peak < LEAST_PEAK:
         density = math.log10(USUAL_PEAK / max(peak, 1e-4))
         raise CalibrationRefused(

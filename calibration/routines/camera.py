@@ -5,6 +5,7 @@ them to no brightness gives the dark frame.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from scipy import ndimage
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import Image
+from gaitbench.calibration.photometry import ROUNDING_VARIANCE, Image
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Map, Plot, Reading, Result, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
@@ -22,14 +23,20 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
 
-ROUNDING_VARIANCE = 1 / 12
-TRANSFER_EXPOSURES = 16
+FINEST_DETAIL = np.outer([1, -2, 1], [1, -2, 1]) / 6
+PIXELS_PER_SAMPLE = 3.8
+"""That filter makes neighbours alike, so that this many count as one."""
+DITHERED_VARIANCE = 0.3
+"""Below this, the variance of whole counts depends on where between two the mean lies."""
+TRANSFER_EXPOSURES = 24
 TRANSFER_BINS = 16
 DARK_EXPOSURES = 4
 DARK_FRAME_CYCLES = 0.1
 """The side of the stored dark frame, as a spatial frequency in cycles per LCD pixel."""
 HOT_SDS = 7
 MOST_NONLINEARITY = 0.1
+MOST_RESTLESSNESS = 0.03
+MOST_ROOM_LIGHT = 0.3
 
 
 class CameraResponse(Result):
@@ -46,7 +53,8 @@ class CameraResponse(Result):
     saturation_counts: float
     """A pixel that reads this much or more is clipped."""
     nonlinearity: float
-    """The response's shortfall at saturation, as a fraction."""
+    """The response's shortfall at saturation, as a fraction; NaN if the bench is too restless."""
+    nonlinearity_sd: float
     hot_pixels: Array
     """Rows of (row, col), over the whole sensor."""
     dark_counts: float
@@ -92,7 +100,12 @@ class CameraResponse(Result):
             Reading(name="Read noise", value=self.read_noise_counts, unit="counts"),
             Reading(name="Gain", value=gain, sd=gain_sd, unit="electrons/count"),
             Reading(name="Saturation", value=self.saturation_counts, unit="counts"),
-            Reading(name="Non-linearity", value=100 * self.nonlinearity, unit="%"),
+            Reading(
+                name="Non-linearity",
+                value=100 * self.nonlinearity,
+                sd=100 * self.nonlinearity_sd,
+                unit="%",
+            ),
             Reading(name="Hot pixels", value=len(self.hot_pixels)),
         ]
 
@@ -126,6 +139,14 @@ class CameraResponse(Result):
         ]
 
 
+@dataclass(frozen=True)
+class _Noise:
+    read_variance: float
+    gain: float
+    gain_sd: float
+    residual: float
+
+
 name = CameraResponse.routine
 needs = ("settling",)
 
@@ -141,29 +162,23 @@ def run(
 
     _light_smooth_spot(rig, optics, axis)
     stack = _stack(rig, TRANSFER_EXPOSURES) - black
-    bright = stack.mean(axis=0)
-    saturation = _saturation_counts(rig, bright)
+    saturation = _saturation_counts(rig, axis.clip_counts)
     unclipped = ndimage.maximum_filter(stack.max(axis=0), 3) + black < 0.95 * saturation
-    nonlinearity = _nonlinearity(rig, bright, unclipped, black) * (saturation - black)
-    if abs(nonlinearity) > MOST_NONLINEARITY:
-        raise CalibrationRefused(
-            f"The camera's response bends by {abs(nonlinearity):.0%} over its range. Switch off "
-            "its gamma, look-up table and automatic gain."
-        )
+    nonlinearity, nonlinearity_sd = _nonlinearity(rig, stack, unclipped, black, saturation)
     transfer = _photon_transfer(stack, unclipped)
-    counts_per_e, counts_per_e_sd, residual = _fit_shot_noise(transfer, read_variance)
-    gain = 1 / counts_per_e if counts_per_e > 3 * counts_per_e_sd else math.inf
+    noise = _fit_noise(transfer, read_variance)
 
-    dark, variance = _dark_frame(rig, earlier.result(GreyCurve), black, read_variance, gain)
+    dark, variance = _dark_frame(rig, earlier.result(GreyCurve), black, saturation, noise)
     dark_counts, excess, hot = _split_dark_frame(dark, variance)
     return CameraResponse(
         black_counts=black,
-        read_noise_counts=math.sqrt(read_variance),
-        gain_e_per_count=gain,
-        gain_sd_e_per_count=counts_per_e_sd * gain**2,
-        residual=residual,
+        read_noise_counts=math.sqrt(noise.read_variance),
+        gain_e_per_count=noise.gain,
+        gain_sd_e_per_count=noise.gain_sd,
+        residual=noise.residual,
         saturation_counts=saturation,
         nonlinearity=nonlinearity,
+        nonlinearity_sd=nonlinearity_sd,
         hot_pixels=np.argwhere(hot).astype(np.int32),
         dark_counts=dark_counts,
         dark_region=dark_region,
@@ -176,15 +191,19 @@ def _stack(rig: Rig, count: int) -> Image:
     return np.stack([photometry.settled_image(rig) for _ in range(count)])
 
 
-def _black_level(rig: Rig, region: Region) -> tuple[float, float]:
-    """Return the black level and read variance, from a blank panel at the shortest exposure."""
+def _black_level(rig: Rig, region: Region) -> tuple[float, float | None]:
+    """Return the black level and read variance, from a blank panel at the shortest exposure.
+
+    The variance is None if rounding, or clipping at zero, hides it.
+    """
     rig.set_region(region)
     rig.set_exposure(rig.camera.sensor.min_exposure_s)
     stack = _stack(rig, 4)
     surroundings = ndimage.uniform_filter(stack.mean(axis=0), 7)
     quiet = stack[:, surroundings <= np.percentile(surroundings, 95)]
     variance = quiet.var(axis=0, ddof=1).mean()
-    return quiet.mean(), max(variance, ROUNDING_VARIANCE)
+    trusted = variance > DITHERED_VARIANCE and np.mean(quiet == 0) < 0.01
+    return quiet.mean(), variance if trusted else None
 
 
 def _light_smooth_spot(rig: Rig, optics: KnownOptics, axis: Axis) -> None:
@@ -194,71 +213,99 @@ def _light_smooth_spot(rig: Rig, optics: KnownOptics, axis: Axis) -> None:
     side = round(1 / (optics.frequency_step * radius_px))
     square = np.zeros((rows, cols), bool)
     square[(rows - side) // 2 : (rows + side) // 2, (cols - side) // 2 : (cols + side) // 2] = True
-    rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, 2.5 * radius_px))
+    rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, 3 * radius_px))
     rig.show(square)
-    photometry.auto_expose(rig, rank=round(radius_px**2 / 2))
+    photometry.auto_expose(rig, axis.clip_counts, rank=round(radius_px**2 / 2))
 
 
-def _saturation_counts(rig: Rig, signal: Image) -> float:
-    """Overexpose, and see where the pixels that should read far above the range end up."""
-    sensor, exposure_s = rig.camera.sensor, rig.exposure_s
-    longer = rig.set_exposure(min(8 * exposure_s, sensor.max_exposure_s)) / exposure_s
-    plateau = photometry.settled_image(rig)[signal * longer > 1.5 * sensor.max_counts]
+def _saturation_counts(rig: Rig, roughly: float) -> float:
+    """Overexpose, and return the lowest level at which pixels inside the plateau end up."""
+    exposure_s = rig.exposure_s
+    rig.set_exposure(min(8 * exposure_s, rig.camera.sensor.max_exposure_s))
+    image = photometry.settled_image(rig)
     rig.set_exposure(exposure_s)
+    plateau = image[ndimage.minimum_filter(image, 3) > 0.9 * roughly]
     if plateau.size < 20:
         raise CalibrationRefused(
             "There is too little light to saturate the camera. Remove about OD 2 of filters."
         )
-    lowest, typical = np.percentile(plateau, [2, 50])
-    return float(typical - 2 * (typical - lowest))
+    quartile, typical = np.percentile(plateau, [25, 50])
+    return float(typical - 6 * (typical - quartile))  # Four standard deviations below.
 
 
-def _nonlinearity(rig: Rig, bright: Image, unclipped: NDArray[np.bool_], black: float) -> float:
-    """Return k in `counts = light · (1 - k · light)`, from the same spot at a shorter exposure."""
-    rig.set_exposure(max(rig.exposure_s / 3, rig.camera.sensor.min_exposure_s))
-    dim, bright = _stack(rig, TRANSFER_EXPOSURES).mean(axis=0)[unclipped] - black, bright[unclipped]
-    design = np.column_stack([bright, bright**2, np.ones_like(bright)])
-    ratio, bend, _ = np.linalg.lstsq(design, dim)[0]
-    return float(bend / (ratio * (1 - ratio))) if ratio < 0.7 else math.nan
+def _nonlinearity(
+    rig: Rig, bright: Image, unclipped: NDArray[np.bool_], black: float, saturation: float
+) -> tuple[float, float]:
+    """Compare the spot with itself at a shorter exposure. Return the shortfall and its error."""
+    bright = bright[:, unclipped] / (saturation - black)
+    upper = bright[:, bright.mean(axis=0) >= np.percentile(bright.mean(axis=0), 85)]
+    shapes = upper / upper.mean(axis=1, keepdims=True)
+    exposure_s = rig.exposure_s
+    ratio = rig.set_exposure(max(exposure_s / 3, rig.camera.sensor.min_exposure_s)) / exposure_s
+    if ratio > 0.5 or np.median(shapes.std(axis=0)) > MOST_RESTLESSNESS:
+        return math.nan, math.nan
+    dim = (_stack(rig, len(bright))[:, unclipped] - black) / (saturation - black)
+    estimates = []
+    for long, short in zip(np.split(bright, 4), np.split(dim, 4), strict=True):
+        _, slope, bend = np.polynomial.polynomial.polyfit(long.mean(axis=0), short.mean(axis=0), 2)
+        estimates.append(bend / (slope * (1 - ratio)))
+    rounding_bias = 3 / (saturation - black)
+    shortfall = float(np.mean(estimates))
+    sd = math.hypot(np.std(estimates, ddof=1) / 2, rounding_bias)
+    if abs(shortfall) > MOST_NONLINEARITY + 3 * sd:
+        raise CalibrationRefused(
+            f"The camera's response bends by {abs(shortfall):.0%} over its range. Switch off "
+            "its gamma, look-up table and automatic gain."
+        )
+    return shortfall, sd
 
 
 def _photon_transfer(stack: Image, unclipped: NDArray[np.bool_]) -> Image:
-    """Return rows of signal, variance and pixel count, less each exposure's flicker and shift."""
-    mean = stack.mean(axis=0)
-    nuisances = np.column_stack([image[unclipped] for image in (mean, *np.gradient(mean))])
-    basis = np.linalg.qr(nuisances).Q
-    scatter = (stack - mean)[:, unclipped].T
-    scatter -= basis @ (basis.T @ scatter)
-    leverage = np.sum(basis**2, axis=1)
-    signal, variance = mean[unclipped], scatter.var(axis=1, ddof=1) / (1 - leverage)
+    """Return rows of signal, variance and pixel count.
+
+    Flicker, shaking and moving air change the picture smoothly, while shot noise is new in every
+    pixel. So the variance is taken after a filter that passes only the finest detail.
+    """
+    clear = ndimage.minimum_filter(unclipped, 3, mode="constant")
+    variance = ndimage.convolve(stack, FINEST_DETAIL[None]).var(axis=0, ddof=1)[clear]
+    signal = ndimage.convolve(stack.mean(axis=0), FINEST_DETAIL**2)[clear]
     bins = (TRANSFER_BINS * np.sqrt(signal.clip(0) / (signal.max() + 1))).astype(int)
-    members = [bins == filled for filled in np.flatnonzero(np.bincount(bins) >= 10)]
+    members = [bins == filled for filled in np.flatnonzero(np.bincount(bins) >= 20)]
     return np.array([(signal[them].mean(), variance[them].mean(), them.sum()) for them in members])
 
 
-def _fit_shot_noise(transfer: Image, read_variance: float) -> tuple[float, float, float]:
-    """Return counts per electron, its standard deviation, and the relative residual.
+def _fit_noise(transfer: Image, read_variance: float | None) -> _Noise:
+    """Fit variance = read variance + signal / gain, with the read variance free if it is None.
 
     Moving air adds a variance that grows faster than shot noise. Where that stands out, a square
     term takes it up.
     """
-    signal, variance, pixels = transfer.T
-    variance = np.maximum(variance, read_variance)
-    sd = variance * np.sqrt(2 / (pixels * (TRANSFER_EXPOSURES - 1)))
-    excess = (variance - read_variance) / sd
-    for powers in ([1, 2], [1]):
+    signal, variance, pixels = transfer[transfer[:, 1] > DITHERED_VARIANCE].T
+    if len(signal) < 4:
+        return _Noise(read_variance or ROUNDING_VARIANCE, math.inf, math.inf, 0.0)
+    sd = variance * np.sqrt(2 * PIXELS_PER_SAMPLE / (pixels * (TRANSFER_EXPOSURES - 1)))
+    excess = (variance - (read_variance or 0)) / sd
+    intercept = [] if read_variance else [0]
+    for powers in ([*intercept, 1, 2], [*intercept, 1]):
         design = signal[:, None] ** powers / sd[:, None]
         terms = np.linalg.lstsq(design, excess)[0]
         misfit = excess - design @ terms
-        inflation = max(misfit @ misfit / max(len(signal) - len(powers), 1), 1)
-        terms_sd = np.sqrt(np.diag(np.linalg.pinv(design.T @ design)) * inflation)
-        if terms[-1] > 3 * terms_sd[-1]:
+        inflation = max(misfit @ misfit / (len(signal) - len(powers)), 1)
+        terms_sd = np.linalg.norm(np.linalg.pinv(design), axis=1) * math.sqrt(inflation)
+        if terms[-1] > 4 * terms_sd[-1]:
             break
-    return terms[0], terms_sd[0], math.sqrt(np.mean((misfit * sd / variance) ** 2))
+    slope, slope_sd = terms[len(intercept)], terms_sd[len(intercept)]
+    gain = 1 / slope if slope > 3 * slope_sd else math.inf
+    return _Noise(
+        read_variance or max(terms[0], ROUNDING_VARIANCE),
+        gain,
+        slope_sd * gain**2,
+        math.sqrt(np.mean((misfit * sd / variance) ** 2)),
+    )
 
 
 def _dark_frame(
-    rig: Rig, curve: GreyCurve, black: float, read_variance: float, gain: float
+    rig: Rig, curve: GreyCurve, black: float, saturation: float, noise: _Noise
 ) -> tuple[Image, Image]:
     """Return the whole sensor without the laser's light, and the variance of each pixel."""
     rig.set_region(rig.camera.sensor.whole)
@@ -269,15 +316,24 @@ def _dark_frame(
     for grey in (curve.dark_level, curve.greys[second]):
         photometry.show_uniform(rig, grey)
         means.append(_stack(rig, DARK_EXPOSURES).mean(axis=0))
+    flood = (np.median(means[0][::4, ::4]) - black) / (saturation - black)
+    if flood > MOST_ROOM_LIGHT:
+        raise CalibrationRefused(
+            f"Stray light fills {flood:.0%} of the camera's range in one refresh of the LCD. "
+            "Darken the room, or put a tube in front of the camera."
+        )
     lever = 1 / (brighter[second] - 1)
     leak = lever * (means[1] - means[0])
-    low, high = ((read_variance + (mean - black).clip(0) / gain) / DARK_EXPOSURES for mean in means)
+    low, high = (
+        (noise.read_variance + (mean - black).clip(0) / noise.gain) / DARK_EXPOSURES
+        for mean in means
+    )
     # Flicker and pointing leave a part of the leak behind.
     doubt = 0.05 * ndimage.maximum_filter(np.abs(leak), 3)
     variance = (1 + lever) ** 2 * low + lever**2 * high + doubt**2 + ROUNDING_VARIANCE
     # Light clips patches of pixels. One that clips alone is hot.
-    clipped = means[1] > photometry.LINEAR_FRACTION * rig.camera.sensor.max_counts
-    lit = ndimage.uniform_filter(means[1] - means[0], 5) > 0.01 * rig.camera.sensor.max_counts
+    clipped = means[1] > photometry.LINEAR_FRACTION * saturation
+    lit = ndimage.uniform_filter(means[1] - means[0], 5) > 0.01 * saturation
     blind = ndimage.maximum_filter(clipped & (lit | (ndimage.minimum_filter(clipped, 2))), 5)
     return means[0] - leak, np.where(blind, np.inf, variance)
 

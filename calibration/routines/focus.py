@@ -132,9 +132,10 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         shift_px=shifts,
     )
     if abs(focus.defocus_m) > limit_m:
+        in_range = abs(focus.defocus_m) < 0.8 * RANGE_IN_LIMITS * limit_m
         raise CalibrationRefused(
             f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. "
-            f"Move it {focus.advice()}. {ASSUMPTION}"
+            f"Move it {'' if in_range else 'at least '}{focus.advice()}. {ASSUMPTION}"
         )
     return focus
 
@@ -147,7 +148,7 @@ class _HartmannTest:
     """Finds where the central patch's four spots lie, and then how they move for other patches."""
 
     def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis, furthest_px: float) -> None:
-        self._rig = rig
+        self._rig, self._clip_counts = rig, axis.clip_counts
         self._side = min(rig.slm.shape) // 4
         self.radius_px = photometry.spot_radius_px(optics, self._side)
         self._furthest_px = furthest_px
@@ -160,11 +161,11 @@ class _HartmannTest:
         offset = col + 1j * row - self._axis
         rig.show(self._pattern(0, TILT_DEG))
         off_arms = np.minimum(abs(offset.real), abs(offset.imag)) > self.radius_px
-        photometry.auto_expose(rig, off_arms, rank=round(self.radius_px))
+        photometry.auto_expose(rig, axis.clip_counts, off_arms, rank=round(self.radius_px))
         self._central = self._spots(0)
         clear = np.where(abs(offset) > throw_px / 3, self._central, 0)
         self._throws = offset.flat[clear.argmax()], offset.flat[clear.argmin()]
-        if min(clear.max(), -clear.min()) < 0.01 * rig.camera.sensor.max_counts:
+        if min(clear.max(), -clear.min()) < 0.01 * axis.clip_counts:
             raise CalibrationRefused(
                 "Stripes on the LCD throw no light to the side of the spot. Check that the LCD "
                 "shows the patterns pixel for pixel, that the beam is centred on it, and that "
@@ -213,5 +214,5 @@ class _HartmannTest:
             self._rig.show(self._pattern(patch, tilt_deg))
             images.append(photometry.settled_image(self._rig))
         difference = images[0] - images[1]
-        difference[photometry.near_clipping(self._rig, np.maximum(*images))] = 0
+        difference[photometry.near_clipping(np.maximum(*images), self._clip_counts)] = 0
         return np.asarray(cv2.GaussianBlur(difference, (0, 0), self.radius_px / 3), float)

@@ -14,8 +14,8 @@ from gaitbench.drivers.rig import Rig
 GREYS = (*range(0, 256, 16), 255)
 READS_PER_GREY = 3
 LEAST_CONTRAST = 10
-AS_GOOD = 0.02
-"""An end of the scale this close to the best is chosen, so that noise does not move the levels."""
+NEAR_TIE = (0.03, 0.3)
+"""The least and the most by which an end of the scale may trail, according to the noise."""
 
 
 class GreyCurve(Result):
@@ -67,7 +67,8 @@ needs = ("polarizer",)
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> GreyCurve:
     """Sweep a uniform panel through the greys, then close in on the darkest and the brightest."""
-    photometer = Photometer(rig, earlier.result(Axis).region)
+    axis = earlier.result(Axis)
+    photometer = Photometer(rig, axis.region, axis.clip_counts)
     light: dict[int, float] = {}
     scatter: dict[int, float] = {}
 
@@ -80,12 +81,12 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
     measure(*GREYS)
     for step in (8, 4, 2, 1):
-        dark = _darkest(light)
+        dark = _best(light, scatter, -1)
         measure(dark - step, dark + step)
-    lit = _brightest(light)
+    lit = _best(light, scatter, 1)
     measure(lit - 8, lit + 8)
 
-    dark, lit = _darkest(light), _brightest(light)
+    dark, lit = _best(light, scatter, -1), _best(light, scatter, 1)
     contrast = light[lit] / light[dark]
     if not contrast >= LEAST_CONTRAST:
         raise CalibrationRefused(_poor_contrast(contrast, rig))
@@ -102,12 +103,17 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
 
 
-def _darkest(light: dict[int, float]) -> int:
-    return min(light, key=lambda grey: light[grey] * (1 - AS_GOOD * (grey in (0, 255))))
+def _best(light: dict[int, float], scatter: dict[int, float], sign: int) -> int:
+    """Return the brightest grey, or with a `sign` of -1 the darkest.
 
+    An end of the scale wins a near tie, so that noise does not move a level along a plateau.
+    """
 
-def _brightest(light: dict[int, float]) -> int:
-    return max(light, key=lambda grey: light[grey] * (1 + AS_GOOD * (grey in (0, 255))))
+    def merit(grey: int) -> float:
+        margin = np.clip(3 * scatter[grey] / light[grey], *NEAR_TIE) if grey in (0, 255) else 0
+        return light[grey] * (sign + margin)
+
+    return max(light, key=merit)
 
 
 def _poor_contrast(contrast: float, rig: Rig) -> str:

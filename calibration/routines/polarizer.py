@@ -134,7 +134,8 @@ def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Extinction:
     """Fit Malus's law coarsely for several greys, then finely about the deepest null."""
-    photometer = Photometer(rig, earlier.result(Axis).region)
+    axis = earlier.result(Axis)
+    photometer = Photometer(rig, axis.region, axis.clip_counts)
     rig.settling_s = photometer.rough_wait_s()
     if rig.polarizer.motion == "fixed":
         return _as_it_stands(photometer, rig.settling_s)
@@ -159,10 +160,12 @@ def run(
     sweep_deg, sweep_light, sweep_noise = np.transpose(sweep)
     law = _fit_malus(sweep_deg, sweep_light, sweep_noise)
     if not law.residual < MOST_RESIDUAL:
+        scale = rig.polarizer.info.details.get("scale")
         raise CalibrationRefused(
             f"The light departs from Malus's law by {law.residual:.0%} as the polarizer turns. "
-            "Check that the laser has warmed up, that the polarizer is tight in its mount, and "
-            "that it turns by the angles asked for."
+            "Check that it is tight in its mount and turns by the angles asked for"
+            f"{f' (the driver assumes {scale})' if scale else ''}, that the laser has warmed up, "
+            "and that the bench does not shake."
         )
 
     angle_deg = law.darkest_deg(null_deg)

@@ -28,6 +28,7 @@ TRACES = 4
 SAMPLE_SPACING_S = 0.006
 LONGEST_S = 5.0
 OVEREXPOSURE = 30
+BLUR_PX = 1.0
 
 
 class Settling(Result):
@@ -87,16 +88,16 @@ needs = ("focus",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Settling:
-    stripes = photometry.grating(rig.slm.shape, min(rig.slm.shape) / STRIPES_ACROSS_PANEL, 45)
-    _frame_order(rig, optics, earlier.result(Axis), stripes)
-    order = photometry.auto_expose(rig)
+    axis = earlier.result(Axis)
+    stripes = _frame_order(rig, optics, axis)
+    order = photometry.auto_expose(rig, axis.clip_counts)
     order_s = rig.exposure_s
-    usable = ~photometry.near_clipping(rig, order)
+    usable = ~photometry.near_clipping(order, axis.clip_counts)
     rig.set_exposure(max(order_s, min(OVEREXPOSURE * order_s, START_EXPOSURE_S)))
     order *= rig.exposure_s / order_s
 
     (darkening, dark_floor), (brightening, lit_floor) = (
-        _watch_change(rig, stripes, level, order, usable)
+        _watch_change(rig, stripes, level, order, usable, axis.clip_counts)
         for level in (rig.dark_level, rig.lit_level)
     )
     settling_s, sd_s, time_constant_s, residual_s = max(
@@ -120,28 +121,40 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
 
 
-def _frame_order(rig: Rig, optics: KnownOptics, axis: Axis, stripes: NDArray[np.bool_]) -> None:
-    """Show the stripes, and read only the pixels around one of their first orders."""
-    sensor = rig.camera.sensor
-    throw_px = STRIPES_ACROSS_PANEL * photometry.spot_radius_px(optics, min(rig.slm.shape))
+def _frame_order(rig: Rig, optics: KnownOptics, axis: Axis) -> NDArray[np.bool_]:
+    """Show stripes and return them, and read only the pixels around one of their first orders."""
+    sensor, shape = rig.camera.sensor, rig.slm.shape
+    throw_px = STRIPES_ACROSS_PANEL * photometry.spot_radius_px(optics, min(shape))
     rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 3 * throw_px))
     row, col = np.mgrid[rig.region.slices]
     clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 3
+    trials = []
+    for angle_deg in (45, -45):  # Near a corner of the sensor, one diagonal misses it.
+        stripes = photometry.grating(shape, min(shape) / STRIPES_ACROSS_PANEL, angle_deg)
+        rig.show(stripes)
+        image = photometry.auto_expose(rig, axis.clip_counts, clear)
+        light = (image - np.median(image)) * clear / rig.exposure_s
+        smooth = cv2.GaussianBlur(light, (0, 0), max(axis.width_px / 4, 1))
+        trials.append((smooth.max(), smooth.argmax(), stripes))
+    _, peak, stripes = max(trials, key=lambda trial: trial[0])
+    side = max(min(axis.region.width, throw_px) / 2, 8)
+    rig.set_region(photometry.region_around(sensor, col.flat[peak], row.flat[peak], side))
     rig.show(stripes)
-    image = photometry.auto_expose(rig, clear)
-    smooth = cv2.GaussianBlur(image * clear, (0, 0), max(axis.width_px / 4, 1))
-    peak = smooth.argmax()
-    side = min(axis.region.width / 2, throw_px / 2)
-    rig.set_region(photometry.region_around(sensor, col.flat[peak], row.flat[peak], max(side, 8)))
+    return stripes
 
 
 def _watch_change(
-    rig: Rig, stripes: NDArray[np.bool_], level: int, order: Image, usable: NDArray[np.bool_]
+    rig: Rig,
+    stripes: NDArray[np.bool_],
+    level: int,
+    order: Image,
+    usable: NDArray[np.bool_],
+    clip_counts: float,
 ) -> tuple[NDArray[np.float64], float]:
     """Follow the stripes' decay a few times. Return the samples, and the least that they show."""
     photometry.show_uniform(rig, level)
     settled = np.mean([photometry.settled_image(rig) for _ in range(4)], axis=0)
-    noise = photometry.fit_scale(photometry.settled_image(rig) - settled, order, usable)[1]
+    noise = photometry.fit_scale(photometry.settled_image(rig) - settled, order, usable, BLUR_PX)[1]
     floor = max(TAIL[0], math.sqrt(5 * noise))
     samples = []
     for trace in range(TRACES):
@@ -158,8 +171,8 @@ def _watch_change(
                 )
             time_s = max(due_s, rig.clock.now_s() - sent_s)
             image = rig.expose(settling_s=due_s).astype(float)
-            unclipped = usable & ~photometry.near_clipping(rig, image)
-            power = photometry.fit_scale(image - settled, order, unclipped)[0]
+            unclipped = usable & ~photometry.near_clipping(image, clip_counts)
+            power = photometry.fit_scale(image - settled, order, unclipped, BLUR_PX)[0]
             # An order that still saturates has not come down to the tail yet.
             saturated = unclipped.sum() < usable.sum()
             remainder = 1.0 if math.isnan(power) else math.sqrt(np.clip(power, noise, 1))
