@@ -1,0 +1,185 @@
+"""Finding a recording's faults, and resampling what is left to 30 frames a second.
+
+Each decision rests on earlier frames alone, so a file and a stream are cleaned alike. Lengths
+are compared with the walker's own leg, so no decision depends on the unit or the axes.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.skeleton.joints import bones_of, leg_lengths, lengths
+
+RATE_HZ = 30.0
+LONG_GAP_S = 0.4
+CLOCK_PERIOD_S = 60.0  # Some recorders keep only the second within the minute.
+LONGEST_WRAP_S = 10.0
+CLOCK_ROUNDING_S = 0.002
+JUMP_LEGS = 0.4
+FASTEST_LEGS_S = 3.0
+LONGEST_BONE_LEGS = 1.2
+
+Status = Literal["ok", "corrupt", "jump", "repeated"]
+
+
+@dataclass(frozen=True)
+class Faults:
+    """What was wrong with a recording. Corrupt, jumping and repeated frames are left out."""
+
+    corrupt_frames: int = 0
+    jumps: int = 0
+    repeated_times: int = 0
+    dropped_frames: int = 0
+    long_gaps: int = 0
+    clock_wraps: int = 0
+
+    def __add__(self, other: "Faults") -> "Faults":
+        return Faults(**(Counter(asdict(self)) + Counter(asdict(other))))
+
+    def __str__(self) -> str:
+        found = [f"{name.replace('_', ' ')} {n}" for name, n in asdict(self).items() if n]
+        return f"Faults in the data: {', '.join(found) or 'none'}."
+
+
+class Sample(NamedTuple):
+    """A resampled pose. `frame` is the input frame that completed it."""
+
+    frame: int
+    time_s: float
+    pose: NDArray[np.float64]
+    starts_stretch: bool
+
+
+class _Frame(NamedTuple):
+    number: int
+    stamp_s: float
+    pose: NDArray[np.float64]
+    hip: list[float]
+    leg: float
+
+
+class Cleaner:
+    """Takes frames in order, any number at a time, and gives evenly spaced samples."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
+        self._bones = np.array(bones_of(joints)).T
+        self._hips = [i for i, name in enumerate(joints) if name.startswith("Hip")]
+        # Recordings centred on the pelvis have it at the origin; any other joint there is lost.
+        self._limbs = np.array([name != "SpineBase" for name in joints])
+        self._counts: Counter[str] = Counter()
+        self._steps: Counter[tuple[float, int]] = Counter()
+        self._frames = 0
+        self._last: _Frame | None = None
+        self._jumped: _Frame | None = None
+        self._now_s = 0.0
+        self._next_sample_s = 0.0
+
+    def feed(
+        self, times_s: NDArray[np.float64], positions: NDArray[np.float64]
+    ) -> tuple[list[Status], list[Sample]]:
+        """The status of each of `positions[frame, joint, 3]`, and the samples they complete."""
+        with np.errstate(all="ignore"):
+            legs = leg_lengths(positions, self._joints)
+            sound = self._sound(positions, legs) & np.isfinite(times_s)
+            hips = positions[:, self._hips].sum(axis=1) / len(self._hips)
+        statuses: list[Status] = []
+        samples: list[Sample] = []
+        rows = zip(times_s.tolist(), positions, hips.tolist(), legs.tolist(), strict=True)
+        for is_sound, row in zip(sound, rows, strict=True):
+            status = self._take(_Frame(self._frames, *row), samples) if is_sound else "corrupt"
+            statuses.append(status)
+            self._counts[status] += 1
+            self._frames += 1
+        return statuses, samples
+
+    @property
+    def faults(self) -> Faults:
+        """The counts so far."""
+        return Faults(
+            corrupt_frames=self._counts["corrupt"],
+            jumps=self._counts["jump"],
+            repeated_times=self._counts["repeated"],
+            dropped_frames=self._dropped_frames(),
+            long_gaps=self._counts["gap"],
+            clock_wraps=self._counts["wrap"],
+        )
+
+    def _sound(
+        self, positions: NDArray[np.float64], legs: NDArray[np.floating]
+    ) -> NDArray[np.bool]:
+        size = np.abs(positions)
+        zero = size == 0
+        numbers = (zero | ((size > 1e-300) & (size < 1e12))).all(axis=(1, 2))
+        lost = (zero.all(axis=2) & self._limbs).any(axis=1) | zero.all(axis=1).any(axis=1)
+        bones = lengths(positions[:, self._bones[0]] - positions[:, self._bones[1]])
+        return numbers & ~lost & (bones.max(axis=1) < LONGEST_BONE_LEGS * legs)
+
+    def _take(self, frame: _Frame, samples: list[Sample]) -> Status:
+        last = self._last
+        if last is None:
+            return self._start_stretch(frame, samples)
+        step_s = _elapsed_s(last, frame)
+        if -LONG_GAP_S <= step_s <= 0:
+            return "repeated"
+        is_gap = abs(step_s) > LONG_GAP_S
+        has_jumped = not is_gap and not _within_reach(last, frame)
+        if has_jumped and not (self._jumped and _within_reach(self._jumped, frame)):
+            self._jumped = frame  # A glitch, unless the next frame agrees with it.
+            return "jump"
+        self._counts["gap"] += is_gap
+        self._counts["wrap"] += frame.stamp_s < last.stamp_s and step_s > 0
+        if step_s > 0:
+            self._steps[round(step_s, 4), frame.number - last.number] += 1
+        self._now_s += step_s if step_s > 0 else LONG_GAP_S
+        if is_gap or has_jumped:
+            return self._start_stretch(frame, samples)
+        while self._next_sample_s <= self._now_s + CLOCK_ROUNDING_S:
+            back = max(0.0, self._now_s - self._next_sample_s) / step_s
+            pose = frame.pose + back * (last.pose - frame.pose)
+            samples.append(Sample(frame.number, self._next_sample_s, pose, False))
+            self._next_sample_s += 1 / RATE_HZ
+        self._last, self._jumped = frame, None
+        return "ok"
+
+    def _start_stretch(self, frame: _Frame, samples: list[Sample]) -> Status:
+        samples.append(Sample(frame.number, self._now_s, frame.pose, True))
+        self._next_sample_s = self._now_s + 1 / RATE_HZ
+        self._last, self._jumped = frame, None
+        return "ok"
+
+    def _dropped_frames(self) -> int:
+        """Frames that the clock left room for, at its usual step, and that never came."""
+        if not self._steps:
+            return 0
+        step_s, frames = np.array(list(self._steps)).T
+        counts = np.array(list(self._steps.values()))
+        usual_s = np.quantile(step_s / frames, 0.5, weights=counts, method="inverted_cdf")
+        # A frame that is merely late, by up to three quarters of a step, is not dropped.
+        missed = np.floor(step_s / max(usual_s, 1e-4) + 0.25) - frames
+        return int(np.maximum(missed, 0) @ counts)
+
+
+def unwrapped(times_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The times with a minute added wherever the clock wraps."""
+    steps_s = np.diff(times_s, prepend=times_s[0])
+    return times_s + CLOCK_PERIOD_S * np.cumsum(_is_wrap(steps_s))
+
+
+def _is_wrap(step_s: Any) -> Any:
+    return (step_s > -CLOCK_PERIOD_S) & (step_s < LONGEST_WRAP_S - CLOCK_PERIOD_S)
+
+
+def _elapsed_s(before: _Frame, after: _Frame) -> float:
+    step_s = after.stamp_s - before.stamp_s
+    return step_s + CLOCK_PERIOD_S if _is_wrap(step_s) else step_s
+
+
+def _within_reach(before: _Frame, after: _Frame) -> bool:
+    reach = (JUMP_LEGS + FASTEST_LEGS_S * _elapsed_s(before, after)) * before.leg
+    return math.dist(before.hip, after.hip) <= reach

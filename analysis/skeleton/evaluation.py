@@ -1,0 +1,239 @@
+"""Cross-validation by subject or by walk, at the recorded pace and at others."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from joblib import Parallel, delayed
+from natsort import natsorted
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.skeleton.cleaning import Faults
+from gaitbench.analysis.skeleton.model import NORMAL
+from gaitbench.analysis.skeleton.training import Example, Progress, Settings, as_binary, train
+from gaitbench.analysis.skeleton.verdict import judge
+from gaitbench.analysis.skeleton.windows import Windows
+
+Protocol = Literal["subject", "split"]
+Fold = tuple[list[Example], list[Example]]
+
+SPEEDS = (1 / 1.5, 1.5)
+PAPER_WINDOWS = (1, 37, 42, 50, 60)
+TRAINING_WALKS = 2
+# Neighbouring windows of the summary method share all but one of up to 90 frames.
+TEST_HOP = {"summary": 3, "paper": 1}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one test recording. `label` is None if it got no verdict."""
+
+    name: str
+    subject: str
+    truth: str
+    label: str | None
+    abnormal_score: float
+    windows: int
+    windows_right: int
+    faults: Faults
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Accuracies are balanced over the labels. A recording with no verdict counts as wrong.
+
+    `binary_accuracy` asks only whether normal was told from abnormal. `auc` is that of the
+    abnormal score, over the recordings that have one. What cannot be worked out is NaN.
+    """
+
+    recordings: int
+    no_verdict: int
+    window_accuracy: float
+    recording_accuracy: float
+    binary_accuracy: float
+    auc: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Scores":
+        """Pool the outcomes."""
+        judged = [o for o in outcomes if o.label is not None]
+        abnormal = [o.truth != NORMAL for o in judged]
+        scores = [o.abnormal_score for o in judged]
+        detected = [
+            (
+                o.truth == NORMAL,
+                o.label is not None and (o.label == NORMAL) == (o.truth == NORMAL),
+                1,
+            )
+            for o in outcomes
+        ]
+        return cls(
+            len(outcomes),
+            len(outcomes) - len(judged),
+            _balanced([(o.truth, o.windows_right, o.windows) for o in judged]),
+            _balanced([(o.truth, o.label == o.truth, 1) for o in outcomes]),
+            _balanced(detected),
+            float(roc_auc_score(abnormal, scores)) if len(set(abnormal)) == 2 else np.nan,
+        )
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`outcomes` holds those at each speed; the recorded pace is 1."""
+
+    settings: Settings
+    protocol: Protocol
+    normal_only: bool
+    training_share: float
+    outcomes: dict[float, list[Outcome]]
+
+    @property
+    def scores(self) -> Scores:
+        """Of all test recordings, at the recorded pace."""
+        return Scores.of(self.outcomes[1])
+
+    @property
+    def by_speed(self) -> dict[float, Scores]:
+        """The same, with the test recordings slowed and sped up."""
+        return {speed: Scores.of(self.outcomes[speed]) for speed in sorted(self.outcomes)}
+
+    @property
+    def by_subject(self) -> dict[str, Scores]:
+        """Of each subject's test recordings, at the recorded pace."""
+        subjects = natsorted({outcome.subject for outcome in self.outcomes[1]})
+        return {s: Scores.of([o for o in self.outcomes[1] if o.subject == s]) for s in subjects}
+
+    @property
+    def labels(self) -> list[str]:
+        """Every label that a test recording had or got, `normal` first."""
+        used = {label for o in self.outcomes[1] for label in (o.truth, o.label) if label}
+        return sorted(used, key=lambda label: (label != NORMAL, label))
+
+    @property
+    def confusion(self) -> NDArray[np.int_]:
+        """Recordings `[true label, label given]`, with a last column for no verdict."""
+        columns = [*self.labels, None]
+        counts = np.zeros((len(columns) - 1, len(columns)), dtype=int)
+        for outcome in self.outcomes[1]:
+            counts[columns.index(outcome.truth), columns.index(outcome.label)] += 1
+        return counts
+
+    @property
+    def faults(self) -> Faults:
+        """Of all test recordings together."""
+        return sum((outcome.faults for outcome in self.outcomes[1]), Faults())
+
+
+def evaluate(
+    examples: Sequence[Example],
+    settings: Settings | None = None,
+    *,
+    protocol: Protocol = "subject",
+    binary: bool = False,
+    normal_only: bool = False,
+    speeds: Sequence[float] = SPEEDS,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Train and test on each fold. `jobs` folds run at once, on joblib's current back end."""
+    settings = settings or Settings()
+    if binary or normal_only:
+        examples = as_binary(examples)
+    parts = folds(examples, protocol, settings.seed)
+    describer = settings.describer(examples)
+    settings = replace(settings, window=describer.window, joints=describer.joints)
+    normal_only = normal_only or all(example.label == NORMAL for example in examples)
+    if normal_only:
+        parts = [([e for e in known if e.label == NORMAL], unknown) for known, unknown in parts]
+    outcomes: dict[float, list[Outcome]] = {speed: [] for speed in (1, *speeds)}
+    shares = []
+    what = f"Testing {settings.method}, window {settings.window}, by {protocol}"
+    if progress:
+        progress(what, 0, len(parts))
+    tasks = (delayed(_test_fold)(fold, settings, list(outcomes)) for fold in parts)
+    for share, tested in Parallel(jobs, return_as="generator")(tasks):
+        shares.append(share)
+        for speed, some in tested.items():
+            outcomes[speed] += some
+        if progress:
+            progress(what, len(shares), len(parts))
+    return Evaluation(settings, protocol, normal_only, float(np.mean(shares)), outcomes)
+
+
+def compare_windows(
+    examples: Sequence[Example],
+    settings: Settings | None = None,
+    *,
+    windows: Sequence[int] = PAPER_WINDOWS,
+    protocols: Sequence[Protocol] = ("split", "subject"),
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> list[Evaluation]:
+    """Normal against abnormal for each protocol and window size, by default as in the paper."""
+    settings = settings or Settings("paper")
+    sized = [replace(settings, window=window) for window in sorted(set(windows))]
+    for each in sized:
+        each.describer(examples)  # Refuse a bad size before the long work.
+    return [
+        evaluate(examples, each, protocol=p, binary=True, speeds=(), jobs=jobs, progress=progress)
+        for p in protocols
+        for each in sized
+    ]
+
+
+def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> list[Fold]:
+    """Training and test examples. No walk is ever in both.
+
+    `subject` leaves out each subject in turn. `split` is one fold, which trains on two walks
+    of each subject and label, drawn with `seed`.
+    """
+    if protocol == "subject":
+        subjects = natsorted({example.subject for example in examples})
+        if len(subjects) < 2:
+            raise InputError("Leaving one subject out needs at least two subjects.")
+        return [
+            ([e for e in examples if e.subject != s], [e for e in examples if e.subject == s])
+            for s in subjects
+        ]
+    walks = defaultdict(set)
+    for example in examples:
+        walks[example.subject, example.label].add(example.walk)
+    random = np.random.default_rng(seed)
+    chosen = {key: random.permutation(sorted(walks[key]))[:TRAINING_WALKS] for key in sorted(walks)}
+    known = [e for e in examples if e.walk in chosen[e.subject, e.label]]
+    unknown = [e for e in examples if e.walk not in chosen[e.subject, e.label]]
+    if untested := {e.label for e in known} - {e.label for e in unknown}:
+        raise InputError(
+            f"The split trains on {TRAINING_WALKS} walks of each subject and label, which leaves "
+            f"no `{min(untested)}` walk to test. Add walks, or use --protocol subject."
+        )
+    return [(known, unknown)]
+
+
+def _test_fold(
+    fold: Fold, settings: Settings, speeds: Sequence[float]
+) -> tuple[float, dict[float, list[Outcome]]]:
+    model = train(fold[0], settings)
+
+    def test(example: Example, speed: float) -> Outcome:
+        recording = example.recording if speed == 1 else example.recording.sped_up(speed)
+        windows = Windows.of(recording, model.describer)
+        label, score, each = judge(model, windows, TEST_HOP[model.method]) or (None, np.nan, [])
+        right = sum(window.label == example.label for window in each)
+        who = (recording.name, example.subject, example.label)
+        return Outcome(*who, label, score, len(each), right, windows.cleaned.faults)
+
+    outcomes = {speed: [test(example, speed) for example in fold[1]] for speed in speeds}
+    return model.windows_used / model.windows_available, outcomes
+
+
+def _balanced(counts: Sequence[tuple[object, int, int]]) -> float:
+    """The mean over classes of the share that was right, from rows of (class, right, tried)."""
+    totals: dict[object, NDArray[np.floating]] = defaultdict(lambda: np.zeros(2))
+    for kind, right, tried in counts:
+        totals[kind] += (right, tried)
+    return float(np.mean([right / tried for right, tried in totals.values()])) if totals else np.nan
