@@ -1,6 +1,7 @@
 """A moments table as CSV, and a whole run as HDF5."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,17 +52,23 @@ def export(
     if out.suffix.lower() == ".csv":
         write_csv(run.optical(), out, simulated=run.header.simulated, force=force)
         return
+    with writing(out, force=force) as scratch:
+        try:
+            with _unbuffered_hdf5(scratch) as file:
+                _write_moments(run, file)
+                _write_settings(run, file)
+                _write_exposures(run, file, progress)
+        except (OSError, RuntimeError) as error:
+            raise OSError(f"{out} could not be written. Check that the disk has room.") from error
+
+
+def _unbuffered_hdf5(path: Path) -> "h5py.File":
+    """HDF5 crashes if the disk fills while it holds data back, to buffer or to compress it."""
     import h5py
 
-    # Through a Python file, a full disk is an OSError rather than a crash inside HDF5.
-    with (
-        writing(out, force=force) as scratch,
-        scratch.open("w+b", buffering=0) as raw,
-        h5py.File(raw, "w") as file,
-    ):
-        _write_moments(run, file)
-        _write_settings(run, file)
-        _write_exposures(run, file, progress)
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    return h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access))
 
 
 def _columns(table: MomentsTable) -> Iterator[tuple[str, NDArray]]:
@@ -115,10 +122,7 @@ def _write_exposures(run: "Run", file: "h5py.File", progress: Progress | None) -
     measured = [result for result in run.results() if result.setup is not None]
     for done, result in enumerate(measured, 1):
         frame = result.optical.frame
-        counts = run.exposures(frame)
-        dataset = group.create_dataset(
-            f"{frame:06}", data=counts, compression=1, shuffle=True, fletcher32=True
-        )
+        dataset = group.create_dataset(f"{frame:06}", data=run.exposures(frame))
         dataset.attrs["setup"] = result.setup
         if progress:
             progress("Exporting", done, len(measured))
