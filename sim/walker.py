@@ -161,7 +161,7 @@ def _pose(person: _Person, phase: Array) -> list[tuple[Ellipsoid, Ellipsoid]]:
     def ball(centre: Array, radius: float) -> Ellipsoid:
         return centre, np.full(3, radius * person.limb_girth)
 
-    hips = pelvis + [-0.006, 0.012, 0], girth * [0.064, 0.06, 0.094]
+    hips = pelvis - [0.006, -0.012, 0], girth * [0.064, 0.06, 0.094]
     waist = pelvis + 0.4 * trunk * up, girth * [0.056 * person.belly, 0.05, 0.083]
     chest = pelvis + 0.76 * trunk * up, girth * [0.066, 0.07, 0.094]
     collar = pelvis + trunk * up - [0.008, 0, 0]

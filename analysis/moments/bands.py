@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BANDS = 9
-POWERS = 5
+POWERS = 4
 
 _CENTRES = (2 * np.arange(BANDS) + 1) / BANDS - 1
 _SIGMA = 1.2 / BANDS

@@ -37,7 +37,7 @@ def is_manifest(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES) and not path.is_dir()
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def read_manifest(path: Path, *, must_exist: bool = True) -> list[Entry]:
     """The rows, with absolute paths. Columns of other names are ignored.
 
     Raises InputError naming each row that has no subject, a missing file, or another row's file.
@@ -60,6 +60,8 @@ def read_manifest(path: Path) -> list[Entry]:
     for row in rows:
         try:
             entry = _entry(row, names, path.absolute().parent)
+            if must_exist and not entry.path.exists():
+                raise InputError(f"{entry.path} does not exist.")
             line = first_line.setdefault(entry.path.resolve(), row.line)
             if line != row.line:
                 raise InputError(f"{entry.path} is already listed on line {line}.")
@@ -98,10 +100,10 @@ def _entry(row: Row, names: Sequence[str], folder: Path) -> Entry:
     for name in ("path", "subject"):
         if not cells.get(name):
             raise InputError(f"the {name} is empty.")
+    if "\0" in cells["path"]:
+        raise InputError("the path is not text.")
     # Manifests written on Windows have backslashes, and Windows reads slashes as well.
     path = folder / cells["path"].replace("\\", "/")
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long.)
-        raise InputError(f"{path} does not exist.")
     subject, label, view, condition, walk = (
         unicodedata.normalize("NFC", " ".join(cells.get(name, "").split())) for name in NAME_COLUMNS
     )

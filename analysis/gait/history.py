@@ -1,0 +1,117 @@
+"""A walk as its moments, frame by frame. Nothing here or downstream sees a silhouette."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import percentile_filter
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.moments.digital import COLUMNS
+
+Array = NDArray[np.float64]
+Origin = Literal["digital", "optical", "simulated optical"]
+
+USUAL_FPS = 25.0  # Sizes windows where the frame rate is unknown. No reported time rests on it.
+
+
+class TooShort(InputError):
+    """A walk has too few usable frames for what was asked."""
+
+
+def require_moment(name: str) -> None:
+    """Refuse a name that is not a column of the moments table."""
+    if name not in COLUMNS:
+        raise InputError(f"{name!r} is not a moment. Choose from {', '.join(COLUMNS)}.")
+
+
+@dataclass(frozen=True)
+class History:
+    """Frames evenly spaced in time. A frame that is left out has NaN for its values and bands."""
+
+    name: str
+    fps: float | None
+    region: BodyRegion
+    values: Array  # [frames, COLUMNS]
+    boxes: Array  # [frames, (left, top, width, height)]: where the region lay in its picture.
+    bands: Array  # [frames, BANDS * POWERS]
+    origin: Origin = "digital"
+    video_frames: tuple[int, ...] | None = None  # For a crossing: each frame's number in the video.
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, moment: str) -> Array:
+        require_moment(moment)
+        return self.values[:, COLUMNS.index(moment)]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        return np.isfinite(self["m00"])
+
+    @property
+    def whole(self) -> NDArray[np.bool_]:
+        """The usable frames, less those in which segmentation lost much of the body's height."""
+        heights, whole = self.heights_px, self.usable
+        whole[self.usable] = heights > 0.85 * percentile_filter(heights, 75, 15, mode="reflect")
+        return whole
+
+    @property
+    def heights_px(self) -> Array:
+        """The whole body's height, in the usable frames."""
+        return self.boxes[self.usable, 3] * (2.0 if self.region == "lower" else 1.0)
+
+    def frame_number(self, index: int) -> int:
+        """The number that the frame has in the file it came from."""
+        return index if self.video_frames is None else self.video_frames[index]
+
+    def measured(self, moment: str) -> Array:
+        """One moment's history. Raises InputError if the walk has frames, but not this moment."""
+        if self.usable.any() and np.isnan(self[moment]).all():
+            raise InputError(
+                f"{self.name} has no {moment}: the direct method measures only area and second "
+                "order. Capture it with --method reference."
+            )
+        return self[moment]
+
+
+@dataclass(frozen=True)
+class Walk:
+    """A history, and what a manifest says of it."""
+
+    history: History
+    subject: str
+    view: str = ""
+    condition: str = ""
+    take: str = ""  # The manifest's `walk`.
+
+
+@dataclass(frozen=True)
+class Travel:
+    """How the body moves between the first and the last quarter of a walk."""
+
+    across_heights: float  # To the right.
+    growth: float  # The logarithm of the ratio of heights; positive when approaching.
+
+    @classmethod
+    def of(cls, history: History) -> "Travel":
+        left, _, width, _ = history.boxes[history.usable].T
+        heights = history.heights_px
+        quarter = max(1, len(heights) // 4)
+
+        def change(values: Array) -> float:
+            return float(np.median(values[-quarter:]) - np.median(values[:quarter]))
+
+        return cls(change(left + width / 2) / float(np.median(heights)), change(np.log(heights)))
+
+    @property
+    def in_depth(self) -> bool:
+        """Whether the distance from the camera changes much."""
+        return abs(self.growth) > 0.12
+
+    @property
+    def frontal(self) -> bool:
+        """Whether the walker heads for the camera, or away from it."""
+        return self.in_depth and abs(self.across_heights) < 1.2 * abs(self.growth)

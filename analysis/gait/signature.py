@@ -1,0 +1,90 @@
+"""What the `bands` method knows of a walk: each band's shape, and how much that shape varies."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, TooShort, Travel
+from gaitbench.analysis.moments.bands import BANDS, POWERS
+
+AREA, OFFSET, WIDTH, SKEW = range(4)
+FEATURES = 2 * 4 * BANDS
+WINDOW_S = 0.52  # About one step.
+
+_TRUNK = slice(0, 5)  # Bands, from the head down.
+_HIP, _THIGH, _KNEE, _SHIN = 4, 5, 6, 7
+
+
+def signature(history: History) -> Array:
+    """[windows, FEATURES]: over each half second, the means of the shapes, then their deviations.
+
+    The walker is mirrored to face right. Raises TooShort if there is not one whole window.
+    """
+    if history.region != "body":
+        raise InputError(
+            f"{history.name} holds only the lower body, and the bands method needs all of it. "
+            "Capture it with --region body, or use --method hmh."
+        )
+    window = max(3, round(WINDOW_S * (history.fps or USUAL_FPS)))
+    if history.usable.sum() < window:
+        raise TooShort(
+            f"{history.name} is too short for the bands method: it has {history.usable.sum()} "
+            f"frames with the whole body in the picture, and {window} (about a step) are needed."
+        )
+    if not np.isfinite(history.bands[history.usable]).all():
+        raise InputError(f"{history.name} has no band moments. Capture it with --method reference.")
+    shapes = _without_outliers(_band_shapes(history), keep_at_least=window)
+    shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
+    windows = sliding_window_view(shapes.reshape(len(shapes), -1), window, axis=0)
+    return np.hstack([windows.mean(axis=-1), windows.std(axis=-1)])
+
+
+def nuisance_covariance() -> Array:
+    """[FEATURES, FEATURES]: how a signature changes for reasons that one walk cannot show."""
+    # A camera that is not level leans everyone forward one way, and backward the other.
+    roll = np.zeros((2, 4, BANDS))
+    roll[0, OFFSET] = 0.1 * ((np.arange(BANDS) + 0.5) / BANDS - 0.3)
+    # Light falls from one side, most of all as a shadow at the feet.
+    spread = np.full((2, 4, BANDS), 0.001)
+    spread[0, [OFFSET, SKEW]] = 0.004
+    spread[0, [OFFSET, SKEW], -1] = 0.03
+    return np.outer(roll, roll) + np.diag(spread.ravel() ** 2)
+
+
+def _band_shapes(history: History) -> Array:
+    """[frames, (AREA, OFFSET, WIDTH, SKEW), BANDS], each a length in body heights.
+
+    Offsets are from the trunk, so the bounding box, which follows the feet, drops out.
+    """
+    _, _, width, height = history.boxes[history.usable].T
+    aspect = (width / height)[:, None, None]
+    bands = history.bands[history.usable].reshape(-1, BANDS, POWERS)
+    area, *sums = np.moveaxis(bands * BANDS * aspect * (aspect / 2) ** np.arange(POWERS), -1, 0)
+    area = np.maximum(area, 0.005)  # A band may be empty, or negative in an optical measurement.
+    mean, square, cube = sums / area
+    variance = np.maximum(square - mean**2, 1e-4)
+    third = cube - 3 * mean * square + 2 * mean**3
+    trunk = np.average(mean[:, _TRUNK], weights=area[:, _TRUNK], axis=1, keepdims=True)
+    return np.stack(
+        [area, 2 * (mean - trunk), np.sqrt(12 * variance), 2 * third / variance], axis=1
+    )
+
+
+def _without_outliers(shapes: Array, keep_at_least: int) -> Array:
+    """The trunk hardly changes in walking, so a frame with an odd trunk is badly segmented."""
+    trunk = shapes[:, :, _TRUNK].reshape(len(shapes), -1)
+    oddness = np.linalg.norm(trunk - np.median(trunk, axis=0), axis=1)
+    return shapes[oddness <= max(2 * np.median(oddness), np.sort(oddness)[keep_at_least - 1])]
+
+
+def _facing(shapes: Array, travel: Travel) -> float:
+    """1 or -1. Seen from behind, a silhouette is the mirror image of that from the front."""
+    if travel.frontal:
+        return np.sign(travel.growth)
+    if abs(travel.across_heights) > 0.1:
+        return np.sign(travel.across_heights)
+    # On a treadmill the knees point the way, if it is seen from the side.
+    offset = shapes[:, OFFSET].mean(axis=0)
+    knees_ahead = offset[_THIGH] + offset[_KNEE] - offset[_HIP] - offset[_SHIN]
+    legs_swing = shapes[:, WIDTH, _SHIN].std() > 0.04
+    return -1 if legs_swing and knees_ahead < 0 else 1

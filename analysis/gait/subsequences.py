@@ -1,0 +1,118 @@
+"""Choosing three subsequences of a moment history, each one step long, by a genetic algorithm.
+
+A chromosome is three (start, width) pairs. Toxqui-Quitl et al. give no fitness function. Ours
+rewards steps that resemble each other, so the search passes over badly segmented frames:
+
+    fitness = -(mean RMS difference between the three shapes) / (the history's standard deviation)
+              - mean |width / step period - 1|
+
+Subsequences may share an end frame, but may neither overlap nor span a gap.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+
+from gaitbench.analysis.gait.history import Array
+
+Genes = NDArray[np.intp]  # [..., STEPS, (start, width)]
+
+STEPS = 3
+SAMPLES = 16
+POPULATION = 200
+GENERATIONS = 40
+
+
+@dataclass(frozen=True)
+class Search:
+    """The problem: a history with NaN in its gaps, and the widths that a step may have."""
+
+    history: Array
+    step_frames: float
+    tolerance: float
+
+    @property
+    def widths(self) -> range:
+        low, high = self.step_frames * (1 - self.tolerance), self.step_frames * (1 + self.tolerance)
+        return range(max(2, round(low)), max(2, round(high)) + 1)
+
+    def shapes(self, genes: Genes) -> Array:
+        """[..., STEPS, SAMPLES]: resampled, and rolled to put the extreme in the middle."""
+        at = genes[..., :1] + genes[..., 1:] * np.arange(SAMPLES) / SAMPLES
+        shapes = np.interp(at, np.arange(len(self.history)), self.history)
+        extreme = np.abs(uniform_filter1d(shapes, 3, mode="wrap")).argmax(axis=-1, keepdims=True)
+        order = (np.arange(SAMPLES) + extreme - SAMPLES // 2) % SAMPLES
+        return np.take_along_axis(shapes, order, axis=-1)
+
+    def fitness(self, genes: Genes) -> Array:
+        """Of chromosomes sorted by start. It is -inf for one that breaks a rule."""
+        starts, widths = genes[..., 0], genes[..., 1]
+        ends = starts + widths
+        gaps = np.r_[0, np.cumsum(np.isnan(self.history))]
+        allowed = (
+            (starts >= 0)
+            & (ends < len(self.history))
+            & (widths >= self.widths.start)
+            & (widths < self.widths.stop)
+            & (gaps.take(ends + 1, mode="clip") == gaps.take(starts, mode="clip"))
+        ).all(axis=-1) & (ends[..., :-1] <= starts[..., 1:]).all(axis=-1)
+        shapes = np.moveaxis(self.shapes(genes), -2, 0)
+        difference = np.mean(
+            [np.sqrt(np.mean((a - b) ** 2, axis=-1)) for a, b in combinations(shapes, 2)], axis=0
+        )
+        misfit = np.abs(widths / self.step_frames - 1).mean(axis=-1)
+        return np.where(allowed, -difference / (np.nanstd(self.history) or 1) - misfit, -np.inf)
+
+    def starts(self) -> NDArray[np.intp]:
+        """The frames at which a step of the least width fits."""
+        gaps = np.r_[0, np.cumsum(np.isnan(self.history))]
+        span = self.widths.start + 1
+        return np.flatnonzero(gaps[span:] == gaps[:-span])
+
+    def earliest(self) -> Genes | None:
+        """The first three steps of the least width, or None if there is no room for three."""
+        starts, width, genes = self.starts(), self.widths.start, []
+        while len(starts) and len(genes) < STEPS:
+            genes.append((starts[0], width))
+            starts = starts[starts >= starts[0] + width]
+        return np.array(genes) if len(genes) == STEPS else None
+
+
+def evolve(search: Search, seed: int = 0) -> Genes | None:
+    """The fittest chromosome found, or None if the history has no room for three steps."""
+    founder = search.earliest()
+    if founder is None:
+        return None
+    rng = np.random.default_rng(seed)
+    starts, widths, size = search.starts(), search.widths, (POPULATION, STEPS)
+
+    def random_genes() -> Genes:
+        return np.stack([rng.choice(starts, size), rng.integers(widths[0], widths.stop, size)], -1)
+
+    population = np.concatenate([founder[None], _by_start(random_genes())])
+    fitness = search.fitness(population)
+    for _ in range(GENERATIONS):
+        # Copies are culled, or one early success would soon be the whole population.
+        _, distinct = np.unique(_identities(population), return_index=True)
+        fittest = distinct[np.argsort(-fitness[distinct])[:POPULATION]]
+        population, fitness = population[fittest], fitness[fittest]
+        mothers, fathers = population[rng.integers(len(population), size=(2, 2, POPULATION)).min(0)]
+        children = np.where(rng.random((*size, 1)) < 0.25, fathers, mothers)
+        children += rng.choice([-2, -1, 0, 1, 2], (*size, 2), p=[0.04, 0.13, 0.66, 0.13, 0.04])
+        children = _by_start(np.where(rng.random((*size, 1)) < 0.12, random_genes(), children))
+        population = np.concatenate([population, children])
+        fitness = np.concatenate([fitness, search.fitness(children)])
+    return population[fitness.argmax()]
+
+
+def _by_start(population: Genes) -> Genes:
+    return np.take_along_axis(population, population[..., :1].argsort(axis=1), axis=1)
+
+
+def _identities(population: Genes) -> NDArray[np.void]:
+    """One comparable value per chromosome."""
+    flat = population.reshape(len(population), -1)
+    return flat.view(f"V{flat[0].nbytes}").ravel()

@@ -1,0 +1,205 @@
+"""`gaitbench gait`: the gait cycle, and identifying walkers."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from gaitbench.bench.cli.options import Force, Fps, Json, Report
+
+if TYPE_CHECKING:
+    from gaitbench.bench.walks.histories import Illustrated
+
+app = typer.Typer(
+    name="gait", help="Find the gait cycle, and identify walkers.", no_args_is_help=True
+)
+
+Walk = Annotated[Path, typer.Argument(metavar="WALK", help="Masks, a video or a run file.")]
+Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table of walks.")]
+MethodName = Annotated[
+    Literal["bands", "hmh"],
+    typer.Option("--method", help="Moments in bands, or the paper's Hu moment history."),
+]
+Moment = Annotated[str, typer.Option("--moment", help="The moment whose history is used.")]
+Region = Annotated[
+    Literal["body", "lower"], typer.Option(help="What to measure in masks. A run has its own.")
+]
+Crossing = Annotated[int | None, typer.Option(help="Take only this crossing of a video, from 1.")]
+
+
+@app.command()
+def cycle(
+    walk: Walk,
+    fps: Fps = None,
+    height_m: Annotated[
+        float | None,
+        typer.Option("--height", min=0.3, max=2.8, help="The walker's, in metres: gives m/s."),
+    ] = None,
+    region: Region = "body",
+    moment: Moment = "hu5",
+    crossing: Crossing = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Find the phases, steps, period, cadence and speed of a walk."""
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit
+
+    _check(report, force, moment)
+    cycles, refusals = gait_results.cycles_of(_crossings(walk, fps, region, crossing))
+    if report:
+        from gaitbench.bench.report.gait_cycle import write_cycle_report
+
+        write_cycle_report(cycles, report, moment=moment, height_m=height_m, force=force)
+    emit(as_json, *gait_results.of_cycles(cycles, refusals, height_m))
+
+
+@app.command()
+def enroll(
+    manifest: Manifest,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    method: MethodName = "bands",
+    moment: Moment = "hu5",
+    fps: Fps = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Learn the subjects of a manifest. The model is biometric data."""
+    from gaitbench.analysis.gait import model
+    from gaitbench.analysis.gait.methods import Method
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit, progress_bar
+    from gaitbench.bench.walks.gait_model import save_gait_model
+    from gaitbench.bench.walks.histories import read_walks
+
+    _check(out, force, moment)
+    chosen = Method(method, moment)
+    with progress_bar() as progress:
+        walks = read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
+        learnt = model.enroll(walks, chosen, progress)
+    save_gait_model(learnt, out, force=force)
+    emit(as_json, *gait_results.of_enrolment(learnt, walks, out))
+
+
+@app.command()
+def identify(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `gait enroll`.")],
+    walks: Annotated[
+        list[Path],
+        typer.Argument(metavar="WALK...", help="Masks, a video or a run. Several are pooled."),
+    ],
+    fps: Fps = None,
+    view: Annotated[str | None, typer.Option(help="The enrolled view to compare with.")] = None,
+    crossing: Crossing = None,
+    as_json: Json = False,
+) -> None:
+    """Rank the enrolled subjects for a walk, or say that the walker is unknown."""
+    from gaitbench.analysis.gait.model import identify, load_gait_model
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit
+
+    loaded = load_gait_model(model)
+    region = loaded.method.region
+    histories = [one.history for path in walks for one in _crossings(path, fps, region, crossing)]
+    emit(as_json, *gait_results.of_identification(identify(loaded, histories, view), histories))
+
+
+@app.command()
+def evaluate(
+    manifest: Manifest,
+    method: MethodName = "bands",
+    moment: Moment = "hu5",
+    fps: Fps = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate identification by walk, for each view and condition."""
+    from gaitbench.analysis.gait.evaluation import evaluate
+    from gaitbench.analysis.gait.methods import Method
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit, progress_bar
+    from gaitbench.bench.walks.histories import read_walks
+
+    _check(report, force, moment)
+    chosen = Method(method, moment)
+    with progress_bar() as progress:
+        walks = read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
+        evaluation = evaluate(walks, chosen, progress)
+    if report:
+        from gaitbench.bench.report.gait_identification import write_evaluation_report
+
+        write_evaluation_report(evaluation, report, force=force)
+    emit(as_json, *gait_results.of_evaluation(evaluation))
+
+
+@app.command()
+def views(
+    manifest: Manifest,
+    moment: Moment = "hu5",
+    region: Region = "lower",
+    fps: Fps = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Compare the histories from several cameras, and name the redundant ones."""
+    from gaitbench.analysis.gait.views import compare_views
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit, progress_bar
+    from gaitbench.bench.walks.histories import read_walks
+
+    _check(report, force, moment)
+    with progress_bar() as progress:
+        walks = read_walks(manifest, fps=fps, region=region, progress=progress)
+    comparison = compare_views(walks, moment)
+    if report:
+        from gaitbench.bench.report.gait_identification import write_views_report
+
+        write_views_report(comparison, report, force=force)
+    emit(as_json, *gait_results.of_views(comparison))
+
+
+@app.command()
+def invariance(
+    walk: Walk,
+    moment: Moment = "hu5",
+    crossing: Annotated[int, typer.Option(help="Which crossing of a video, from 1.")] = 1,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Shift, scale and rotate a walk's lower body, and compare the digital histories."""
+    from gaitbench.analysis.gait.invariance import invariance
+    from gaitbench.bench.cli import gait_results
+    from gaitbench.bench.cli.terminal import emit
+
+    _check(report, force, moment)
+    (one,) = _crossings(walk, None, "lower", crossing)
+    variants = invariance(one.lower_bodies(), moment)
+    if report:
+        from gaitbench.bench.report.gait_cycle import write_invariance_report
+
+        write_invariance_report(variants, report, name=one.history.name, moment=moment, force=force)
+    emit(as_json, *gait_results.of_invariance(variants, moment))
+
+
+def _check(out: Path | None, force: bool, moment: str) -> None:
+    """Refuse before the long work, not after it."""
+    from gaitbench.analysis.gait.history import require_moment
+    from gaitbench.bench.runs.output import require_free
+
+    require_moment(moment)
+    if out:
+        require_free(out, force=force)
+
+
+def _crossings(
+    path: Path, fps: float | None, region: Literal["body", "lower"], only: int | None
+) -> "list[Illustrated]":
+    from gaitbench.bench.cli.terminal import progress_bar
+    from gaitbench.bench.walks.histories import read_crossings
+
+    with progress_bar() as progress:
+        return read_crossings(path, fps=fps, region=region, only=only, progress=progress)

@@ -1,0 +1,198 @@
+"""What the `gait` commands print: one object for scripts, then the same for people."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+
+from gaitbench.analysis.gait.cycle import Cycle, NoCycle, find_cycle
+from gaitbench.analysis.gait.evaluation import BY_WALK, Evaluation
+from gaitbench.analysis.gait.history import History, Walk
+from gaitbench.analysis.gait.invariance import Variant
+from gaitbench.analysis.gait.model import Identification, Model
+from gaitbench.analysis.gait.views import ViewComparison
+from gaitbench.bench.walks.histories import Illustrated
+
+Printed = tuple[dict[str, Any], *tuple[RenderableType, ...]]
+
+_QUANTITIES = {
+    "step_period_frames": "Step period: {:.1f} frames",
+    "step_period_s": "Step period: {:.3f} s",
+    "cadence_per_min": "Cadence: {:.1f} steps a minute",
+    "speed_heights_s": "Speed across the picture: {:.2f} body heights a second",
+    "speed_m_s": "Speed across the picture: {:.2f} m/s",
+}
+_EVENTS = {
+    "heel_strikes": "Heel strikes",
+    "double_supports": "Double support",
+    "mid_stances": "Mid-stance",
+}
+_NAMES_SHOWN = 10
+_CONFUSION_FITS = 20
+
+
+def cycles_of(
+    crossings: Sequence[Illustrated],
+) -> tuple[list[tuple[Illustrated, Cycle]], list[str]]:
+    """The cycles that can be told, and why the others cannot. Raises NoCycle if none can."""
+    cycles, refusals = [], []
+    for crossing in crossings:
+        try:
+            cycles.append((crossing, find_cycle(crossing.history)))
+        except NoCycle as refusal:
+            refusals.append(str(refusal))
+    if not cycles:
+        raise NoCycle("\n".join(refusals))
+    return cycles, refusals
+
+
+def of_cycles(
+    cycles: Sequence[tuple[Illustrated, Cycle]], refusals: Sequence[str], height_m: float | None
+) -> Printed:
+    """Over a video's crossings, quantities are medians and events are joined."""
+    walks = [_cycle_keys(walk.history, cycle, height_m) for walk, cycle in cycles]
+    result: dict[str, Any] = {}
+    for key in _QUANTITIES:
+        known = [walk[key] for walk in walks if walk[key] is not None]
+        result[key] = median(known) if known else None
+    result |= {key: [frame for walk in walks for frame in walk[key]] for key in _EVENTS}
+    result["steps"] = sum(walk["steps"] for walk in walks)
+    result["notes"] = [*dict.fromkeys(note for walk in walks for note in walk["notes"]), *refusals]
+    result |= _origin([walk.history for walk, _ in cycles]) | {"walks": walks}
+
+    lines = [text.format(result[key]) for key, text in _QUANTITIES.items() if result[key]]
+    if result["steps"]:
+        lines.append(f"Whole steps: {result['steps']}")
+        lines += [f"{name}: frames {str(result[key])[1:-1]}" for key, name in _EVENTS.items()]
+    pooled = f", the median of {len(walks)} crossings" if len(walks) > 1 else ""
+    return result, *lines, *result["notes"], f"From {result['moments']} moments{pooled}."
+
+
+def of_enrolment(model: Model, walks: Sequence[Walk], out: Path) -> Printed:
+    result = {
+        "model": str(out),
+        "method": model.method.name,
+        "subjects": model.subjects,
+        "walks": len(walks),
+        "thresholds": {gallery.view: gallery.threshold for gallery in model.galleries},
+    } | _origin([walk.history for walk in walks])
+    return (
+        result,
+        f"Enrolled {len(model.subjects)} subjects from {len(walks)} walks by {model.method}, with "
+        f"{result['moments']} moments.",
+        f"Wrote {out}. It is biometric data: it can name these people from a video.",
+    )
+
+
+def of_identification(found: Identification, histories: Sequence[History]) -> Printed:
+    result = asdict(found) | _origin(histories)
+    table = _table("Rank", "Subject", "Score")
+    for rank, name in enumerate(found.ranking[:_NAMES_SHOWN]):
+        table.add_row(str(rank + 1), name, f"{found.scores[rank]:.2f}")
+    view = f", in view {found.view}" if found.view else ""
+    return (
+        result,
+        "unknown" if found.subject is None else found.subject,
+        table,
+        f"A name needs a score of {found.threshold:.2f}. From {result['moments']} moments{view}.",
+    )
+
+
+def of_evaluation(evaluation: Evaluation) -> Printed:
+    rate, names, counts = evaluation.rate, evaluation.subjects, evaluation.confusion()
+    tables = {protocol: evaluation.table(protocol) for protocol in evaluation.protocols}
+    rows = {
+        protocol: [{"view": v, "condition": c, **asdict(cell)} for (v, c), cell in cells.items()]
+        for protocol, cells in tables.items()
+    }
+    result = asdict(rate) | {
+        "method": evaluation.method.name,
+        "table": rows.pop(BY_WALK),
+        "leaky_tables": rows,
+        "subjects": names,
+        "confusion": counts.tolist(),
+        "rank_curve": evaluation.rank_curve().tolist(),
+        "pooled": evaluation.pooled,
+        "moments": " and ".join(evaluation.origins),
+        "simulated": "simulated optical" in evaluation.origins,
+    }
+    table = _table("View", "Protocol", *(name or "Rank 1" for name in evaluation.conditions))
+    for view in evaluation.views:
+        for protocol, cells in tables.items():
+            label = (view or "all", protocol) if protocol == BY_WALK else ("", f"leaks: {protocol}")
+            table.add_row(*label, *(str(cells.get((view, c), "")) for c in evaluation.conditions))
+    confusion: RenderableType = "The confusion matrix is too wide to print: add --report."
+    if len(names) <= _CONFUSION_FITS:
+        confusion = _table("True \\ named", *map(str, range(1, len(names) + 1)))
+        confusion.padding = (0, 0)
+        for number, (name, row) in enumerate(zip(names, counts, strict=True), start=1):
+            confusion.add_row(f"{number:2} {name}", *(f"{count or '.':>2}" for count in row))
+    curve = enumerate(evaluation.rank_curve()[:5], start=1)
+    return (
+        result,
+        f"Rank 1 by {evaluation.method}: {rate}, {rate.right} of {rate.probes} walks of "
+        f"{len(names)} subjects, from {result['moments']} moments. In brackets: 95% intervals.",
+        table,
+        confusion,
+        "Within rank " + ", ".join(f"{rank}: {share:.1%}" for rank, share in curve),
+        *(f"Too short alone, so pooled: {pool}" for pool in evaluation.pooled),
+    )
+
+
+def of_views(comparison: ViewComparison) -> Printed:
+    views = comparison.views
+    result = {
+        "moment": comparison.moment,
+        "views": views,
+        "periodicity": dict(zip(views, comparison.periodicity.tolist(), strict=True)),
+        "correlation": comparison.correlation.tolist(),
+        "redundant": comparison.redundant,
+    } | _origin([walk.history for walks in comparison.examples for walk in walks])
+    table = _table("View", "Periodicity", *(f"With {view}" for view in views))
+    for index, view in enumerate(views):
+        values = comparison.periodicity[index], *comparison.correlation[index]
+        table.add_row(view, *(f"{value:.2f}".replace("nan", "") for value in values))
+    verdicts = [f"View {a} is redundant: it repeats {b}." for a, b in comparison.redundant.items()]
+    return (
+        result,
+        f"{comparison.moment} over {len(comparison.examples)} walks, {result['moments']}:",
+        table,
+        *(verdicts or ["No view is redundant."]),
+    )
+
+
+def of_invariance(variants: Sequence[Variant], moment: str) -> Printed:
+    errors = {variant.name: variant.error for variant in variants[1:]}
+    table = _table("Silhouettes", f"RMS change of {moment}")
+    for name, error in errors.items():
+        table.add_row(name, f"{error:.1%}")
+    return {"moment": moment, "errors": errors}, table
+
+
+def _cycle_keys(history: History, cycle: Cycle, height_m: float | None) -> dict[str, Any]:
+    speed = cycle.speed_heights_s
+    return {
+        "name": history.name,
+        "step_period_frames": cycle.step_frames,
+        "step_period_s": cycle.step_period_s,
+        "cadence_per_min": cycle.cadence_per_min,
+        "speed_heights_s": speed,
+        "speed_m_s": speed * height_m if speed and height_m else None,
+        "steps": cycle.steps,
+        **{key: [history.frame_number(at) for at in getattr(cycle, key)] for key in _EVENTS},
+        "notes": cycle.notes,
+    }
+
+
+def _origin(histories: Sequence[History]) -> dict[str, Any]:
+    origins = sorted({history.origin for history in histories})
+    return {"moments": " and ".join(origins), "simulated": "simulated optical" in origins}
+
+
+def _table(*headings: str) -> Table:
+    return Table(*headings, box=box.SIMPLE_HEAD)
