@@ -54,7 +54,8 @@ class ReferenceWatch:
         self._shifts_px: deque[Floats] = deque(maxlen=CHECKS_AVERAGED)
 
     def patterns(self, body: Pattern) -> list[Pattern]:
-        return self._beside_patches(self._layout.fit(body))
+        contents = self._layout.fit(body)
+        return [self._layout.pattern(contents, side) for side in self._sides]
 
     def check(self) -> None:
         turned = np.angle(np.exp(1j * (self._phases_of_known_shape() - self._first_phases)))
@@ -65,9 +66,6 @@ class ReferenceWatch:
         drift_px = np.hypot(*np.mean(self._shifts_px, axis=0))
         self.drifted = bool(drift_px > FOLLOW_DRIFT_PX + 5 * self._restless_px)
 
-    def _beside_patches(self, contents: Pattern) -> list[Pattern]:
-        return [self._layout.pattern(contents, side) for side in self._sides]
-
     def _phases_of_known_shape(self) -> Floats:
         """One shape in thousands is off by chance, so only a second one in a row counts."""
         try:
@@ -76,15 +74,15 @@ class ReferenceWatch:
             return self._measure_known_shape()
 
     def _measure_known_shape(self) -> Floats:
-        shown = self._layout.fit(shapes.figure(self._rng))
-        exposures = np.concatenate([self._rig.grab(p) for p in self._beside_patches(shown)])
+        body = shapes.figure(self._rng)
+        exposures = np.concatenate([self._rig.grab(p) for p in self.patterns(body)])
         reading = self.estimator.read(exposures)
         if reading is None:
             raise BenchChanged("A known shape saturates the camera.")
         if reading.doubt:
             raise BenchChanged(reading.doubt)
         sd = np.sqrt(np.diag(reading.noise + self.estimator.excess))
-        error = np.abs(reading.moments - window_moments(shown))
+        error = np.abs(reading.moments - window_moments(body))
         if np.any(error > MOST_SDS * sd + NEGLIGIBLE_ERROR):
             worst = np.max(error / sd)
             raise BenchChanged(f"A known shape came out {worst:.0f} standard deviations wrong.")

@@ -64,10 +64,14 @@ def window_points(shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     return u.ravel(), v.ravel()
 
 
-def window_moments(contents: NDArray[np.bool_]) -> Floats:
-    """Return the window moments of a known shape."""
-    u, v = window_points(contents.shape)
-    return monomials(u[contents.ravel()], v[contents.ravel()]).sum(axis=1) / contents.size
+def window_moments(shape: NDArray[np.bool_]) -> Floats:
+    """Return the window moments that a known shape has when it is stretched onto the window."""
+
+    def integrals(pixels: int) -> Floats:
+        powers = np.arange(1, 5)[:, None]
+        return np.diff(np.linspace(-1, 1, pixels + 1) ** powers / powers) / 2
+
+    return (integrals(shape.shape[0]) @ shape @ integrals(shape.shape[1]).T)[Y_POWERS, X_POWERS]
 
 
 def frame_values(moments: Floats, covariance: Floats, box: Box) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from gaitbench.analysis.moments.bands import band_functions
 from gaitbench.analysis.moments.beam import BeamProfile
 from gaitbench.analysis.moments.digital import RAW_ORDERS
 from gaitbench.analysis.moments.estimate import Floats, monomials
-from gaitbench.analysis.moments.layout import SIDES, Layout
+from gaitbench.analysis.moments.layout import SIDES, Layout, Point
 from gaitbench.analysis.moments.plane import Bins, Detector, FourierPlane, Image
 from gaitbench.analysis.moments.response import (
     Response,
@@ -27,6 +27,11 @@ UNMODELLED_LEAK = 0.1
 UNMODELLED_SIGNAL = 1e-3
 MOST_CLIPPED = 0.03
 """The part of an exposure's samples that may clip, beyond those that are never read."""
+
+(_u, _u_weights), (_v, _v_weights) = legendre.leggauss(20), legendre.leggauss(36)
+_U, _V = (grid.ravel() for grid in np.meshgrid(_u, _v))
+_WEIGHTS = np.outer(_v_weights, _u_weights).ravel() / 4
+"""Gauss quadrature for a mean over the window."""
 
 
 @dataclass(frozen=True)
@@ -90,29 +95,40 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
             bins,
             detector,
             empty,
+            [_fringe_contrast(model, centre) for centre in layout.patch_centres(side)],
         )
         for side, tilts, empty in zip(SIDES, model.tilts, baselines.empty, strict=False)
     ]
 
 
+def _fringe_contrast(model: OpticalModel, patch: Point) -> Floats:
+    """Return what a bin leaves of the fringes between a patch and each quadrature point."""
+    lags = np.transpose([_U, _V]) * model.layout.window / 2 - patch
+    return np.sinc(model.layout.binning(model.plane.step) * lags @ model.plane.matrix).prod(axis=1)
+
+
 class HologramReader:
     """The stencils for one side's patches. `empty` is their picture with a dark window."""
 
-    def __init__(self, solver: StencilSolver, bins: Bins, detector: Detector, empty: Image) -> None:
+    def __init__(
+        self,
+        solver: StencilSolver,
+        bins: Bins,
+        detector: Detector,
+        empty: Image,
+        contrasts: list[Floats],
+    ) -> None:
         self._solver, self._bins, self._detector = solver, bins, detector
+        self._contrasts = contrasts
         self._empty, self._dark = bins.sum(empty), bins.sum(detector.dark)
 
     def correct_for(self, beams: list[BeamProfile]) -> None:
         """Make stencils whose response to a lit pixel undoes each hologram's beam profile."""
-        (u, u_weights), (v, v_weights) = legendre.leggauss(20), legendre.leggauss(36)
-        weights = np.outer(v_weights, u_weights).ravel() / 4
-        u, v = (grid.ravel() for grid in np.meshgrid(u, v))
-        modes = body_modes(u, v)
-        blocks = []
-        for beam in beams:
-            at = u - beam.offset[0], v - beam.offset[1]
+        modes, blocks = body_modes(_U, _V), []
+        for beam, contrast in zip(beams, self._contrasts, strict=True):
+            at = _U - beam.offset[0], _V - beam.offset[1]
             wanted = np.vstack([monomials(*at), band_functions(*at)])
-            blocks.append((wanted * weights / beam.gain(u, v)) @ modes)
+            blocks.append((wanted * _WEIGHTS / (contrast * beam.gain(_U, _V))) @ modes)
         as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
         targets = linalg.block_diag(*as_real, np.eye(2))
         self._stencils = self._solver.stencils(targets).astype(np.float32)

@@ -80,7 +80,8 @@ class Layout:
         # Rounding a running total along a Z curve keeps each small block's area to within a pixel.
         order = _z_order(height, width)
         lit = np.empty(cover.size, bool)
-        lit[order] = np.diff(np.rint(np.cumsum(cover.ravel()[order], dtype=float)), prepend=0) > 0
+        total = np.cumsum(cover.ravel()[order].astype(np.int64))
+        lit[order] = np.diff((total + body.size // 2) // body.size, prepend=0)
         return lit.reshape(height, width)
 
     def _slices(self, centre: Point, size: Point) -> tuple[slice, slice]:
@@ -98,11 +99,13 @@ def choose_layout(panel: tuple[int, int], frequency_step: float) -> Layout:
     return Layout(panel, max(SMALLEST_UNIT, min(wanted, panel[1] // 100, panel[0] // 75)))
 
 
-def _overlaps(source: int, target: int) -> NDArray[np.float32]:
-    """Return the part of each target pixel (rows) that each source pixel (columns) covers."""
-    edges = np.arange(target + 1)[:, None] * (source / target)
-    covered = np.diff(np.clip(edges - np.arange(source), 0, 1), axis=0)
-    return (covered * (target / source)).astype(np.float32)
+def _overlaps(source: int, target: int) -> NDArray[np.float64]:
+    """Return how far each source pixel (columns) covers each target pixel, which is `source` long.
+
+    These are whole numbers, so sums of them are exact.
+    """
+    edges = np.arange(target + 1.0)[:, None] * source
+    return np.diff(np.clip(edges - np.arange(source) * target, 0, target), axis=0)
 
 
 @cache

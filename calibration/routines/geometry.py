@@ -161,10 +161,10 @@ def _require_plausible(optics: KnownOptics, scale: float, residual: float) -> No
         )
     if abs(scale - 1) > MOST_SCALE_ERROR:
         raise CalibrationRefused(
-            f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would fit a "
-            f"focal length of {1e3 * optics.focal_length_m / scale:.0f} mm, or a wavelength of "
-            f"{1e9 * optics.wavelength_m / scale:.0f} nm. Correct `optics.focal_length`, "
-            "`optics.wavelength`, or a pixel pitch."
+            f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would "
+            f"fit a focal length of {1e3 * optics.focal_length_m / scale:.0f} mm, or a "
+            f"wavelength of {1e9 * optics.wavelength_m / scale:.0f} nm. Correct "
+            "`optics.focal_length`, `optics.wavelength`, or a pixel pitch."
         )
 
 

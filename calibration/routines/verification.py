@@ -125,7 +125,7 @@ def _measure(rig: Rig, calibration: Calibration) -> Verification:
         exposures = np.concatenate([rig.grab(layout.pattern(shown, side)) for side in SIDES])
         by_one.append(_trusted(one_sided.read(exposures[:1])))
         by_both.append(_trusted(estimator.read(exposures)))
-        truths.append(window_moments(shown))
+        truths.append(window_moments(body))
         boxes.append(Box(0, 0, *body.shape[::-1]))
 
     def table(moments: list[Floats]) -> Floats:
