@@ -22,8 +22,8 @@ Fault = Literal[
 class PanelFormat(Section):
     """The `sim` driver's keys in the `slm` section."""
 
-    width: int = Field(800, ge=16, le=2048)
-    height: int = Field(600, ge=16, le=2048)
+    width: int = Field(800, ge=128, le=2048)
+    height: int = Field(600, ge=128, le=2048)
 
 
 class SensorFormat(Section):
@@ -43,26 +43,26 @@ class LaserSettings(Section):
 
 
 class BeamSettings(Section):
-    edge_amplitude: float = Field(0.8, ge=0.01, le=1)
-    offset_x_px: float | None = Field(None, ge=-1000, le=1000)
-    offset_y_px: float | None = Field(None, ge=-1000, le=1000)
+    edge_amplitude: float = Field(0.8, ge=0.1, le=1)
+    offset_x_px: float | None = Field(None, ge=-300, le=300)
+    offset_y_px: float | None = Field(None, ge=-300, le=300)
     wavefront_waves: float = Field(0.1, ge=0, le=10)
     turbulence_waves: float = Field(0.0, ge=0, le=1)
     pointing_jitter_px: float = Field(0.01, ge=0, le=10)
-    pointing_drift_px_per_hour: float = Field(0.5, ge=0)
+    pointing_drift_px_per_hour: float = Field(0.5, ge=0, le=1e6)
     pointing_drift_direction_deg: Degrees | None = Field(None, alias="pointing_drift_direction")
 
 
 class LcdSettings(Section):
     contrast: float = Field(200.0, ge=5, le=1e20)
     leak_phase_deg: Degrees | None = Field(None, alias="leak_phase")
-    retardance_deg: Degrees | None = Field(None, alias="retardance", ge=80, le=180)
+    retardance_deg: Degrees | None = Field(None, alias="retardance", ge=90, le=120)
     twist: Literal["left", "right"] | None = None
     inverted: bool | None = None
     curve_midpoint: float | None = Field(None, ge=0.05, le=0.95)
     curve_steepness: float | None = Field(None, ge=0.5, le=10)
     delay_s: Seconds | None = Field(None, alias="delay", ge=0)
-    time_constant_s: Seconds | None = Field(None, alias="time_constant", gt=0)
+    time_constant_s: Seconds | None = Field(None, alias="time_constant", ge=1e-6)
     flicker: float = Field(0.0, ge=0, le=0.5)
     fill_factor: float = Field(1.0, gt=0, le=1)
     dust_specks: int = Field(0, ge=0, le=1000)
@@ -81,14 +81,14 @@ class LensSettings(Section):
 
 
 class CameraSettings(Section):
-    offset_x_px: float | None = None
-    offset_y_px: float | None = None
+    offset_x_px: float | None = Field(None, ge=-10_000, le=10_000)
+    offset_y_px: float | None = Field(None, ge=-10_000, le=10_000)
     rotation_deg: Degrees | None = Field(None, alias="rotation")
     mirrored: bool | None = None
     full_well_e: float = Field(10_000.0, ge=100, le=1e9)
-    gain_e_per_count: float | None = Field(None, gt=0)
+    gain_e_per_count: float | None = Field(None, ge=1e-3)
     shot_noise: bool = True
-    read_noise_e: float = Field(8.0, ge=0)
+    read_noise_e: float = Field(8.0, ge=0, le=1e6)
     black_level_counts: float | None = Field(None, ge=0)
     dark_current_e_per_s: float = Field(20.0, ge=0, le=1e9)
     stray_light_e_per_s: float = Field(0.0, ge=0, le=1e9)
@@ -110,7 +110,7 @@ class Simulation(Section):
     propagator: Literal["low-rank", "fft"] = "low-rank"
     fault: Fault | None = None
     fault_at_frame: int | None = Field(None, ge=0)
-    bump_px: float = Field(20.0, ge=0)
+    bump_px: float = Field(20.0, ge=0, le=10_000)
     dropped_fraction: float = Field(0.2, ge=0, le=1)
 
     laser: LaserSettings = Field(default_factory=LaserSettings.model_construct)

@@ -168,7 +168,7 @@ class SimulatedBench:
             del self._views[next(iter(self._views))]
         return view
 
-    def _lit(self, view: View, start_s: float, exposure_s: float) -> list[Field]:
+    def _lit(self, view: View, start_s: float, exposure_s: float) -> Field:
         """Return sets of sources whose intensities add up to the exposure's mean."""
         patterns, time_constant_s = self._patterns, self.truth.time_constant_s
         forgotten_s = start_s - FORGOTTEN_AFTER_TIME_CONSTANTS * time_constant_s
@@ -187,11 +187,8 @@ class SimulatedBench:
             weights = np.column_stack([weights * (1 + ripple), -ripple * weights.sum(axis=1)])
             patterns = [*patterns, self._dark]
 
-        sources = [self._sources(pattern, view) for pattern in patterns]
-        return [
-            sum(map(np.multiply, row[1:], sources[1:]), row[0] * sources[0])
-            for row in weights.astype(np.float32)
-        ]
+        sources = np.array([self._sources(pattern, view) for pattern in patterns])
+        return np.tensordot(weights.astype(np.float32), sources, 1)
 
     def _sources(self, pattern: _Pattern, view: View) -> Field:
         if pattern.reduced is None or pattern.reduced[:2] != (view, self._polarizer_deg):

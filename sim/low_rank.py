@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from gaitbench.sim.propagation import Field, FrequencyGrid, pixel_positions, waves
@@ -37,9 +37,9 @@ class LowRankPropagator:
 
         # A camera on its side is an upright one transposed, which keeps the shear small.
         self._transposed = abs(grid.matrix[0, 1]) > abs(grid.matrix[0, 0])
-        order = np.s_[::-1] if self._transposed else np.s_[:]
-        (a, b), (c, d) = grid.matrix[:, order]
-        rows, columns = grid.shape[order]
+        order = -1 if self._transposed else 1
+        (a, b), (c, d) = grid.matrix[:, ::order]
+        rows, columns = grid.shape[::order]
 
         # x·(a·u + b·v) + y·(c·u + d·v) = ξ·(a·u + b·v) + y·v·(d - b·c/a), where ξ = x + y·c/a.
         self._shear = _Shear(self.x, self.y * c / a, reach_x)
@@ -75,7 +75,8 @@ class _Shear:
 
     def __init__(self, x: NDArray, shifts: NDArray, reach: float) -> None:
         span = 2 * ceil(abs(x).max() + abs(shifts).max()) + 1
-        self.positions, _ = _nodes(span, reach)
+        per_pixel = ceil(4 * reach)  # In a wide band, whole pixels cannot stand for fractions.
+        self.positions = _nodes(span * per_pixel, reach / per_pixel)[0] / per_pixel
         frequencies = _band(span, reach)
         self._to_spectrum = waves(x, frequencies).view(float).astype(np.float32)
         self._ramps = waves(shifts, frequencies).astype(np.complex64)
@@ -115,7 +116,7 @@ def _nodes(count: int, reach: float) -> tuple[NDArray[np.float64], NDArray[np.fl
     Returns their positions and weights `[pixel, node]`: an interpolative decomposition.
     """
     positions = pixel_positions(count)
-    if reach > 0.4:
+    if reach > 0.4:  # Nearly every pixel would be needed.
         return positions, np.eye(count, dtype=np.float32)
     kernel = waves(positions, _band(count, reach)).view(float).T
     triangle, order = linalg.qr(kernel, mode="r", pivoting=True)
@@ -133,7 +134,7 @@ def _boxes(mask: NDArray[np.bool_]) -> Iterator[tuple[slice, slice]]:
             yield slice(rows[0], rows[-1] + 1), columns
 
 
-def _runs(occupied: NDArray[np.bool_]) -> list[slice]:
+def _runs(occupied: ArrayLike) -> list[slice]:
     places = np.flatnonzero(occupied)
     if not places.size:
         return []

@@ -1,5 +1,7 @@
 """Shot and read noise, drawn several times faster than `Generator.poisson` plus `normal`."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,11 +11,11 @@ SMOOTH_VARIANCE_E2 = 36.0
 
 def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[np.float32]:
     """Draw by the Box-Muller transform, which vectorises. Its tails reach 6.7 sigma."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     pairs = (count + 1) // 2
-    uniform = rng.bit_generator.random_raw(pairs).view(np.uint32).astype(np.float32)
-    radius = np.sqrt(-2 * np.log((uniform[:pairs] + 0.5) * 2.0**-32))
-    angle = uniform[pairs:] * (2 * np.pi * 2.0**-32)
+    uniform = rng.bit_generator.random_raw(pairs).view(np.int32).astype(np.float32)
+    radius = np.sqrt(-2 * np.log(abs(uniform[:pairs] + 0.5) * 2.0**-31))
+    angle = uniform[pairs:] * (np.pi * 2.0**-31)
     return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])[:count].reshape(shape)
 
 

@@ -20,7 +20,7 @@ SPLINE_REACH = 20
 
 def pixel_positions(count: int) -> NDArray[np.float64]:
     """Return the positions of that many pixels, counted from their centre."""
-    return np.arange(count) - (count - 1) / 2
+    return np.arange(count, dtype=float) - (count - 1) / 2
 
 
 def waves(first: ArrayLike, second: ArrayLike) -> NDArray[np.complex128]:

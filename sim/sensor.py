@@ -33,7 +33,8 @@ class SensorModel:
 
         background = camera.dark_current_e_per_s + camera.stray_light_e_per_s * spread * dust
         hot_columns, hot_rows = np.array(truth.hot_pixels, int).reshape(-1, 2).T
-        logs = draws.stream("hot currents").uniform(*np.log(HOT_CURRENTS_E_PER_S), len(hot_rows))
+        lowest, highest = np.log(HOT_CURRENTS_E_PER_S)
+        logs = draws.stream("hot currents").uniform(lowest, highest, len(hot_rows))
         background[hot_rows, hot_columns] += np.exp(logs)
         self._background_e_per_s = background.astype(np.float32)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.constants import Planck, speed_of_light
 
+from gaitbench.config.errors import ProfileError
 from gaitbench.config.profile import DeviceSection, KnownOptics, Profile
 from gaitbench.config.sim import LcdSettings, PanelFormat, SensorFormat, Simulation
 from gaitbench.drivers.protocols import Sensor
@@ -152,10 +153,20 @@ def draw_truth(profile: Profile) -> Truth:
     focal_m = optics.focal_length_m
     lcd_distance_m = focal_m if lens.lcd_distance_m is None else lens.lcd_distance_m
     magnification = 1 + lens.defocus_m * (focal_m - lcd_distance_m) / focal_m**2
+    if not 0.5 < magnification < 2:
+        raise ProfileError(
+            "sim.lens.defocus and sim.lens.lcd_distance together change the scale more than "
+            "twofold, which is not simulated. Make one of them smaller."
+        )
 
     offset_x, offset_y = draws.in_disc("axis", 40, camera.offset_x_px, camera.offset_y_px)
     top = sensor.max_counts
     black = draws.uniform("black level", 0.006 * top, 0.015 * top, camera.black_level_counts)
+    if black >= top:
+        raise ProfileError(
+            f"sim.camera.black_level_counts is {black:g}, which should be below {top}, "
+            f"the largest count of a camera with {sensor.bits} bits."
+        )
     hot_count = int(draws.uniform("hot pixel count", 3, 10, camera.hot_pixels))
     hot = draws.stream("hot pixels").integers([sensor.width, sensor.height], size=(hot_count, 2))
     return Truth(
@@ -174,7 +185,7 @@ def draw_truth(profile: Profile) -> Truth:
         mirrored=draws.coin("mirrored", camera.mirrored),
         scale=draws.uniform("scale", 0.98, 1.02, lens.scale) / magnification,
         defocus_m=lens.defocus_m,
-        gain_e_per_count=camera.gain_e_per_count or camera.full_well_e / max(top - black, 1),
+        gain_e_per_count=camera.gain_e_per_count or camera.full_well_e / (top - black),
         black_level_counts=black,
         hot_pixels=tuple((column, row) for column, row in hot.tolist()),
         fringe_period_px=draws.uniform("fringe period", 15, 40, camera.fringe_period_px),
@@ -204,5 +215,5 @@ def _draw_lcd(draws: Draws, lcd: LcdSettings, extinction_deg: float | None) -> T
         extinction_deg=draws.uniform("extinction", 0, 180, extinction_deg) % 180,
         inverted=draws.coin("inverted", lcd.inverted),
         curve_midpoint=draws.uniform("curve midpoint", 0.35, 0.65, lcd.curve_midpoint),
-        curve_steepness=draws.uniform("curve steepness", 1.0, 2.0, lcd.curve_steepness),
+        curve_steepness=draws.uniform("curve steepness", 1.3, 2.2, lcd.curve_steepness),
     )

@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.config.errors import ProfileError
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.low_rank import LowRankPropagator
 from gaitbench.sim.propagation import FftPropagator, Field, FrequencyGrid, Propagator, waves
 from gaitbench.sim.truth import Truth
 
 FINEST_FRINGE = 0.36  # Cycles per sample; a short filter integrates these to 1e-4.
+MOST_SAMPLES = 20_000_000
 STRAY_PX = 2.0  # The axis may move this far before the view must be built again.
 
 
@@ -32,6 +34,12 @@ class View:
         size = np.array([region.width, region.height])
         centre = self._matrix @ ([region.left, region.top] + (size - 1) / 2 - axis_px)
         columns, rows = ((size - 1) * self._fineness + len(self._taps)).tolist()
+        if rows * columns > MOST_SAMPLES:
+            raise ProfileError(
+                f"With these optics a camera pixel spans {finest:.1f} fringes, and simulating "
+                f"{region.width} x {region.height} pixels takes more than {MOST_SAMPLES:,} "
+                "samples. Check optics.focal_length, optics.wavelength and the two pitches."
+            )
         grid = FrequencyGrid(centre, self._matrix / self._fineness, (rows, columns))
         self.propagator: Propagator
         if truth.settings.propagator == "fft":
