@@ -60,7 +60,7 @@ class Loop:
                 self._take_back_unverified()
                 self._control.wait_while_paused()
                 self._use(self._upkeep.fresh_meter())
-        self._recorder.store_held()
+        self._recorder.wait()
 
     def _use(self, meter: Meter) -> None:
         self._meter = meter
@@ -73,7 +73,7 @@ class Loop:
         return bool(self._waiting)
 
     def _take_back_unverified(self) -> None:
-        self._recorder.store_held()
+        self._recorder.wait()
         self._waiting.extendleft(reversed(self._unverified))
         self._unverified.clear()
 
@@ -83,7 +83,7 @@ class Loop:
         self._rig.announce_frame(digital.frame)
         self._reached(digital.frame)
         if body is None:
-            self._recorder.hold(CapturedFrame(FrameResult(digital, digital, verified=True)))
+            self._recorder.commit(CapturedFrame(FrameResult(digital, digital, verified=True)))
             return
         self._unverified.append(prepared)
         patterns = tuple(self._meter.patterns(body.mask))
@@ -91,20 +91,16 @@ class Loop:
             exposures = self._expose(patterns)
             optical, estimate = estimate_row(self._meter.estimator, exposures, digital)
             result = FrameResult(optical, digital, self._setup)
-            self._recorder.hold(CapturedFrame(result, body.mask, patterns, exposures))
+            self._recorder.commit(CapturedFrame(result, body.mask, patterns, exposures))
             if not estimate.doubt:
                 return
         raise BenchChanged(estimate.doubt)
 
     def _expose(self, patterns: tuple[NDArray[np.bool_], ...]) -> NDArray[np.uint16]:
         exposures = []
-        for number, pattern in enumerate(patterns, 1):
+        for pattern in patterns:
             self._rig.show(pattern)
-            # Work done before `expose` overlaps the LCD's settling, and costs no bench time.
-            if number == 1:
-                self._recorder.store_held()
-            if number == len(patterns):
-                self._read_ahead()
+            self._read_ahead()  # While the LCD settles, this costs no bench time.
             for _ in range(self._repeats):
                 if self._control.paused:
                     raise _Paused

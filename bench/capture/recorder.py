@@ -1,7 +1,8 @@
-"""Passing a capture's frames to its run file, at moments when the bench would be waiting."""
+"""Passing a capture's frames to its run file and to its listener."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 from gaitbench.bench.capture.control import Listener
 from gaitbench.bench.runs.records import CapturedFrame, Event, ReadBacks
@@ -10,35 +11,41 @@ from gaitbench.calibration.meter import Meter
 from gaitbench.calibration.record import Calibration
 from gaitbench.drivers.rig import Rig
 
+T = TypeVar("T")
+
 
 class Recorder:
-    """Holds back at most one frame, so that it can be stored while the LCD settles."""
+    """Commits on a thread of its own, so that the bench does not wait for the disk.
+
+    At most one commit is under way. The listener hears of it once it is done.
+    """
 
     def __init__(self, writer: RunWriter, listener: Listener, exposures: Callable[[], int]) -> None:
         self._writer, self._listener, self._exposures = writer, listener, exposures
-        self._held: CapturedFrame | None = None
+        self._thread = ThreadPoolExecutor(1, "run writer")
+        self._under_way: tuple[Future[None], CapturedFrame | None, list[int]] | None = None
         self._counted = 0
 
-    def hold(self, captured: CapturedFrame) -> None:
-        self.store_held()
-        self._held = captured
+    def close(self) -> None:
+        self._thread.shutdown()
 
-    def store_held(self) -> None:
-        if self._held is not None:
-            self.commit()
+    def commit(self, captured: CapturedFrame | None = None, verified: Iterable[int] = ()) -> None:
+        """Begin to store a frame, the frames that are now verified, and the count of exposures."""
+        self.wait()
+        frames, before, self._counted = list(verified), self._counted, self._exposures()
+        done = self._thread.submit(self._writer.commit, captured, frames, self._counted - before)
+        self._under_way = done, captured, frames
 
-    def commit(self, verified: Sequence[int] = ()) -> None:
-        """Store the held frame and the count of exposures, and mark frames as verified."""
-        held, self._held = self._held, None
-        counted = self._exposures()
-        self._writer.commit(held, verified, counted - self._counted)
-        self._counted = counted
-        if held is not None:
-            if held.result.optical.frame in verified:
-                held = replace(held, result=replace(held.result, verified=True))
-            self._listener.frame_stored(held)
+    def wait(self) -> None:
+        """Return once everything is on the disk, or raise why it is not."""
+        if self._under_way is None:
+            return
+        (done, captured, verified), self._under_way = self._under_way, None
+        done.result()
+        if captured is not None:
+            self._listener.frame_stored(captured)
         if verified:
-            self._listener.frames_verified(list(verified))
+            self._listener.frames_verified(verified)
 
     def add_setup(self, rig: Rig, calibration: Calibration, meter: Meter) -> int:
         override_s = rig.settling_override_s
@@ -50,11 +57,15 @@ class Recorder:
             dark_level=rig.dark_level,
             lit_level=rig.lit_level,
         )
-        number = self._writer.add_setup(calibration, meter.setup, read_backs)
+        number = self._write(self._writer.add_setup, calibration, meter.setup, read_backs)
         self._listener.setup_taken(calibration, meter.estimator)
         return number
 
     def log(self, frame: int, message: str) -> None:
         event = Event(frame=frame, message=message)
-        self._writer.log(event)
+        self._write(self._writer.log, event)
         self._listener.event(event)
+
+    def _write(self, write: Callable[..., T], *arguments: object) -> T:
+        self.wait()
+        return self._thread.submit(write, *arguments).result()

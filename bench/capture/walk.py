@@ -25,7 +25,7 @@ from gaitbench.bench.walks.opening import open_walk
 from gaitbench.bench.walks.sources import Source
 from gaitbench.calibration.meter import Method
 from gaitbench.config.profile import Profile
-from gaitbench.drivers.errors import BenchError
+from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.rig import Rig
 
 
@@ -82,11 +82,14 @@ def require_usable_output(out: Path, source: Source, *, resume: bool, force: boo
 
 @contextmanager
 def _obeying(rig: Rig, control: Control) -> Iterator[None]:
+    """Let `control` stop any exposure, and leave the LCD dark however the capture ends."""
     rig.before_exposure.append(control.raise_if_stopped)
     try:
         yield
     finally:
         rig.before_exposure.remove(control.raise_if_stopped)
+        with suppress(DeviceError):  # The first failure is the one to report.
+            rig.blank()
 
 
 class _Job:
@@ -142,14 +145,13 @@ class _Job:
                 self._listener,
                 lambda: rig.exposure_count - first_exposure - upkeep.calibration_exposures,
             )
+            stack.callback(recorder.close)
             stack.enter_context(self._recording_the_end(recorder))
             for message in self._untold:
                 self._tell(message)
             prepared = (digital_row(frame, header.region) for frame in self._source.frames(frames))
-            Loop(prepared, header.repeats, rig, upkeep, recorder, self._control, self._reach).run(
-                meter
-            )
-        rig.blank()
+            loop = Loop(prepared, header.repeats, rig, upkeep, recorder, self._control, self._reach)
+            loop.run(meter)
         self.calibration_exposures = upkeep.calibration_exposures
 
     def _reach(self, frame: int) -> None:

@@ -14,7 +14,7 @@ from gaitbench.bench.runs.storage import RunNotWritten, sealed
 from gaitbench.calibration.meter import Setup
 from gaitbench.calibration.record import Calibration
 
-PAGE_BYTES = 8192
+PAGE_BYTES = 16384
 READERS_PATIENCE_S = 3.0
 
 
@@ -44,7 +44,10 @@ def create_run(path: Path, header: Header, *, force: bool) -> None:
 @contextmanager
 def appending(path: Path) -> Iterator["RunWriter"]:
     """Yield a writer to an existing run, which is one file again afterwards. Hold `sole_writer`."""
-    with naming_disk(path), closing(sqlite3.connect(path, timeout=30)) as db:
+    with (
+        naming_disk(path),
+        closing(sqlite3.connect(path, timeout=30, check_same_thread=False)) as db,
+    ):
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
         # The main file must itself say that it is open, or a copy without the log would pass for
