@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import Faults
+from gaitbench.analysis.skeleton.features import WINDOW_RANGE
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.training import Example, Progress, Settings, as_binary, train
 from gaitbench.analysis.skeleton.verdict import judge
@@ -21,6 +22,7 @@ from gaitbench.analysis.skeleton.windows import Windows
 Protocol = Literal["subject", "split"]
 Fold = tuple[list[Example], list[Example]]
 
+PROTOCOLS: tuple[Protocol, ...] = ("split", "subject")
 SPEEDS = (1 / 1.5, 1.5)
 PAPER_WINDOWS = (1, 37, 42, 50, 60)
 TRAINING_WALKS = 2
@@ -90,6 +92,11 @@ class Evaluation:
     normal_only: bool
     training_share: float
     outcomes: dict[float, list[Outcome]]
+
+    @property
+    def test_share(self) -> float:
+        """The share of each test recording's windows that was judged."""
+        return 1 / TEST_HOP[self.settings.method]
 
     @property
     def scores(self) -> Scores:
@@ -168,19 +175,19 @@ def compare_windows(
     examples: Sequence[Example],
     settings: Settings | None = None,
     *,
-    windows: Sequence[int] = PAPER_WINDOWS,
-    protocols: Sequence[Protocol] = ("split", "subject"),
+    windows: Sequence[int] | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[Evaluation]:
     """Normal against abnormal for each protocol and window size, by default as in the paper."""
     settings = settings or Settings("paper")
+    windows = windows or [n for n in PAPER_WINDOWS if n >= WINDOW_RANGE[settings.method][0]]
     sized = [replace(settings, window=window) for window in sorted(set(windows))]
     for each in sized:
         each.describer(examples)  # Refuse a bad size before the long work.
     return [
         evaluate(examples, each, protocol=p, binary=True, speeds=(), jobs=jobs, progress=progress)
-        for p in protocols
+        for p in PROTOCOLS
         for each in sized
     ]
 
@@ -228,7 +235,7 @@ def _test_fold(
         return Outcome(*who, label, score, len(each), right, windows.cleaned.faults)
 
     outcomes = {speed: [test(example, speed) for example in fold[1]] for speed in speeds}
-    return model.windows_used / model.windows_available, outcomes
+    return model.corpus.windows_used / model.corpus.windows_available, outcomes
 
 
 def _balanced(counts: Sequence[tuple[object, int, int]]) -> float:

@@ -1,6 +1,6 @@
 """A trained model, and its file."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.archive import reading_archive, write_archive
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
 from gaitbench.analysis.skeleton.features import Describer, Features, Method, describer_for
 from gaitbench.analysis.skeleton.forest import Forest
@@ -18,17 +19,32 @@ KIND, VERSION = "skeleton model", 1
 
 
 @dataclass(frozen=True)
+class Corpus:
+    """What a model learnt from. `unused` recordings held no whole window of walking."""
+
+    recordings: int
+    unused: int
+    windows_used: int
+    windows_available: int
+    faults: Faults
+
+
+@dataclass(frozen=True)
 class Model:
-    """`labels` begin with `normal`. It learnt from `windows_used` of `windows_available`."""
+    """`labels` begin with `normal`."""
 
     method: Method
     window: int
     joints: tuple[str, ...]
     labels: tuple[str, ...]
-    windows_used: int
-    windows_available: int
+    corpus: Corpus
     normal: NormalRange
     judge: Forest | Departure
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """What a user needs to know to apply it."""
+        return {name: getattr(self, name) for name in ("method", "window", "joints", "labels")}
 
     @cached_property
     def describer(self) -> Describer:
@@ -60,8 +76,7 @@ class Model:
 
 def write_model(model: Model, path: Path) -> None:
     """Write the model to exactly `path`."""
-    names = ("method", "window", "joints", "labels", "windows_used", "windows_available")
-    settings = {name: getattr(model, name) for name in names}
+    settings = model.settings | {"corpus": asdict(model.corpus)}
     write_archive(path, KIND, VERSION, settings, vars(model.normal) | vars(model.judge))
 
 
@@ -71,8 +86,9 @@ def load_model(path: Path | str) -> Model:
         settings, arrays = content.settings, content.arrays
         normal = NormalRange(arrays.pop("mean"), arrays.pop("spread"))
         judge = Forest(**arrays) if "roots" in arrays else Departure(**arrays)
-        names = {key: tuple(map(str, settings[key])) for key in ("joints", "labels")}
-        model = Model(**(settings | names), normal=normal, judge=judge)
+        joints, labels = (tuple(map(str, settings[key])) for key in ("joints", "labels"))
+        corpus = Corpus(**settings["corpus"] | {"faults": Faults(**settings["corpus"]["faults"])})
+        model = Model(settings["method"], settings["window"], joints, labels, corpus, normal, judge)
         try:
             features = len(model.describer.pair_of_feature)
         except InputError as error:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, RIGHT_LEG
+from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, LEGS, RIGHT_LEG
 from gaitbench.analysis.tables import read_table
 
 JointMap = Mapping[str, Sequence[str]]
@@ -32,6 +32,15 @@ _RIG_BONES = {
 def plain(name: str) -> str:
     """A name without case, punctuation, or a prefix such as `Subject1:`."""
     return re.sub(r"[\W_]", "", name.rpartition(":")[2]).casefold()
+
+
+def joints_named(text: str) -> list[str]:
+    """The joints in a list such as `legs, FootLeft, FootRight`."""
+    groups = {plain(joint): (joint,) for joint in JOINTS} | {"legs": LEGS, "all": JOINTS}
+    names = text.replace(",", " ").split()
+    if unknown := [name for name in names if plain(name) not in groups]:
+        raise InputError(f"{unknown[0]!r} is not `legs`, `all` or one of {', '.join(JOINTS)}.")
+    return [joint for name in names for joint in groups[plain(name)]]
 
 
 def read_joint_map(path: Path) -> dict[str, list[str]]:
@@ -74,7 +83,7 @@ def locate_joints(source: str, points: Sequence[str], joint_map: JointMap) -> di
         if wanted:
             located[joint] = [names.index(plain(point)) for point in wanted]
     if not any(set(leg) <= set(located) for leg in (LEFT_LEG, RIGHT_LEG)):
-        missing = [joint for joint in LEFT_LEG + RIGHT_LEG if joint not in located]
+        missing = [joint for joint in LEGS if joint not in located]
         raise InputError(
             f"{source} has no {', '.join(missing)}. Say which of its points they are in a joint "
             f"map (--joint-map), with rows like `KneeLeft,LKNE`. It has: {', '.join(points[:80])}."

@@ -11,11 +11,12 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.model_selection import GroupKFold
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
 from gaitbench.analysis.skeleton.features import Describer, Features, Method, Summary, describer_for
 from gaitbench.analysis.skeleton.forest import Forest
 from gaitbench.analysis.skeleton.joints import JOINTS
-from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Model
+from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Corpus, Model
 from gaitbench.analysis.skeleton.recording import Recording
 from gaitbench.analysis.skeleton.windows import Windows
 
@@ -75,8 +76,7 @@ def train(
         raise InputError("No training recording has the label `normal`; a model needs some.")
     describer = settings.describer(examples)
     labels = (NORMAL, *sorted({example.label for example in examples} - {NORMAL}))
-    rows, weights, owners, available = _training_windows(examples, describer, settings, progress)
-    used = len(rows)
+    rows, weights, owners, corpus = _training_windows(examples, describer, settings, progress)
     if isinstance(describer, Summary):  # An abnormality is the same on either side.
         rows = np.concatenate([rows, describer.mirror(rows)])
         weights, owners = np.tile(weights, 2), np.tile(owners, 2)
@@ -91,9 +91,7 @@ def train(
         labels, judge = (NORMAL, ABNORMAL), Departure.of(normal.standardise(rows), threshold)
     else:
         judge = Forest.of(new_forest(settings.method, settings.seed).fit(rows, targets))
-    return Model(
-        settings.method, describer.window, describer.joints, labels, used, available, normal, judge
-    )
+    return Model(settings.method, describer.window, describer.joints, labels, corpus, normal, judge)
 
 
 def new_forest(method: Method, seed: int) -> ExtraTreesClassifier | RandomForestClassifier:
@@ -107,8 +105,8 @@ def new_forest(method: Method, seed: int) -> ExtraTreesClassifier | RandomForest
 
 def _training_windows(
     examples: Sequence[Example], describer: Describer, settings: Settings, progress: Progress | None
-) -> tuple[Features, NDArray[np.floating], NDArray[np.intp], int]:
-    """Rows of features, their weights, the example of each, and the count before thinning."""
+) -> tuple[Features, NDArray[np.floating], NDArray[np.intp], Corpus]:
+    """Rows of features, their weights, the example of each, and the counts."""
     if settings.max_windows < 1:
         raise InputError("The number of training windows must be at least 1.")
     recordings = [Windows.of(example.recording, describer) for example in examples]
@@ -129,7 +127,10 @@ def _training_windows(
             f"No recording labelled `{min(unseen)}` has {describer.window} frames of unbroken "
             "walking, at 30 a second. Use a shorter --window, or longer recordings."
         )
-    return np.array(rows), np.array(weights), np.array(owners), available.total()
+    faults = sum((windows.cleaned.faults for windows in recordings), Faults())
+    used = len(set(owners))
+    corpus = Corpus(used, len(examples) - used, len(rows), available.total(), faults)
+    return np.array(rows), np.array(weights), np.array(owners), corpus
 
 
 def _threshold(

@@ -1,0 +1,84 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.covariance import ShrunkCovariance
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.skeleton.departure import Departure, NormalRange
+from gaitbench.analysis.skeleton.features import Summary
+from gaitbench.analysis.skeleton.forest import Forest
+from gaitbench.analysis.skeleton.joints import JOINTS, opposite
+from gaitbench.analysis.skeleton.model import load_model, write_model
+from gaitbench.analysis.skeleton.training import Settings, new_forest, train
+from gaitbench.analysis.skeleton.verdict import classify
+from gaitbench.analysis.skeleton.windows import Windows
+from gaitbench.bench.walks.skeletons import synthetic_examples, synthetic_recording
+
+FORMATS = Path(__file__).parents[2] / "formats"
+ROWS = np.random.default_rng(0).normal(size=(300, 8)).astype(np.float32)
+
+
+@pytest.mark.parametrize("method", ["summary", "paper"])
+def test_the_forest_agrees_with_scikit_learn_and_credits_the_right_feature(method):
+    fitted = new_forest(method, 0).fit(ROWS[:200], np.digitize(ROWS[:200, 5], [-0.5, 0.5]))
+    forest, tests = Forest.of(fitted), ROWS[200:]
+    np.testing.assert_allclose(forest.probabilities(tests), fitted.predict_proba(tests), atol=1e-6)
+    high = tests[tests[:, 5] > 0.5]
+    credit = forest.contributions(high, 2)
+    prior = np.mean([tree.tree_.value[0, 0, 2] for tree in fitted])
+    assert credit.argmax() == 5
+    assert credit.sum() == pytest.approx((fitted.predict_proba(high)[:, 2] - prior).sum(), 1e-4)
+
+
+def test_departure_is_a_shrunk_mahalanobis_distance():
+    rows = ROWS @ ROWS[:8]
+    rows = NormalRange.of(rows).standardise(rows)
+    expected = ShrunkCovariance(shrinkage=0.5).fit(rows).mahalanobis(rows)
+    np.testing.assert_allclose(Departure.of(rows).terms(rows).sum(axis=1), expected / 2, 1e-3)
+
+
+def test_mirrored_features_are_those_of_the_mirrored_walk(walk):
+    summary = Summary(JOINTS, 33)
+    swapped = replace(
+        walk, positions=walk.positions[:, [JOINTS.index(opposite(j)) for j in JOINTS]]
+    )
+    plain, mirrored = (next(Windows.of(w, summary).batches(9))[1] for w in (walk, swapped))
+    np.testing.assert_allclose(summary.mirror(plain), mirrored, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["summary", "paper", "normal only"])
+def test_a_saved_model_gives_the_same_verdict(models, walk, tmp_path, kind):
+    write_model(models[kind], tmp_path / "m")
+    assert classify(load_model(tmp_path / "m"), walk) == classify(models[kind], walk)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("summary", "steppage"), ("paper", "steppage"), ("normal", "abnormal")]
+)
+def test_models_of_version_1_open(name, label):
+    walk = synthetic_recording("steppage", 1, take=5)
+    assert classify(load_model(FORMATS / f"skeleton-{name}-v1.model"), walk).label == label
+
+
+def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
+    model = models["paper"]
+    looping = replace(model.judge, children=np.zeros_like(model.judge.children))
+    for change in ({"judge": looping}, {"window": 3}, {"joints": ("Tail",)}, {"labels": ("a",)}):
+        write_model(replace(model, **change), tmp_path / "m")
+        with pytest.raises(InputError, match="damaged"):
+            load_model(tmp_path / "m")
+
+
+def test_training_refusals():
+    examples = synthetic_examples(1)
+    for some, settings, cause in [
+        (examples[1:], Settings(), "label `normal`"),
+        (examples[:1], Settings(max_windows=10), "at least two subjects"),
+        (examples, Settings(window=200), "200 frames of unbroken"),
+        (examples, Settings(window=1), "10 to 300"),
+        (examples, Settings(joints=JOINTS[:16]), "no HipRight"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            train(some, settings)

@@ -1,0 +1,123 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.skeleton import training
+from gaitbench.bench.cli.skeleton import app
+from gaitbench.bench.walks.skeletons import read_examples
+from gaitbench.sim.skeleton_walker import synthetic_skeleton
+
+LIMP = "<b>$limp$ [red]"
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two people, who each walk three times normally and three times with a stiff right leg."""
+    folder = tmp_path_factory.mktemp("gait é")
+    lines = ["path,subject,label"]
+    for person, take in np.ndindex(2, 3):
+        for gait, label in (("normal", "Normal"), ("stiff_legged", LIMP)):
+            times_s, poses = synthetic_skeleton(gait, person, take=take, seconds=2)
+            name = f"{gait}{person}{take}.csv"
+            np.savetxt(folder / name, np.c_[times_s, poses.reshape(-1, 60)], "%.4f", ",")
+            lines.append(f"{name},{person},{label}")
+    (folder / "walks.csv").write_text("\n".join(lines))
+    run("train", folder / "walks.csv", "--out", folder / "model", "--max-windows", 100)
+    return folder
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    monkeypatch.setattr(training, "TREES", 10)
+
+
+def test_distances(folder, tmp_path):
+    out = tmp_path / "d.csv"
+    assert (
+        json.loads(run("distances", folder / "normal00.csv", "--out", out, "--json"))["frames"]
+        == 60
+    )
+    table = list(csv.DictReader(out.read_text().splitlines()))
+    pose = np.loadtxt(folder / "normal00.csv", delimiter=",")[7, 1:].reshape(20, 3)
+    assert (len(table[7]), table[7]["frame"]) == (191, "7")
+    ankles = np.linalg.norm(pose[14] - pose[18])
+    assert float(table[7]["AnkleLeft-AnkleRight"]) == pytest.approx(ankles, abs=1e-6)
+    with pytest.raises(InputError, match="--force"):
+        run("distances", folder / "normal01.csv", "--out", out)
+
+
+def test_classify_keeps_a_label_as_text(folder, tmp_path):
+    page = tmp_path / "v.html"
+    said = run("classify", folder / "model", folder / "stiff_legged00.csv", "--report", page)
+    assert said.startswith(f"{LIMP}, mostly on the right.")
+    html = page.read_text("utf-8")
+    assert "&lt;b&gt;$limp$" in html
+    assert "data:image/png" in html
+    assert all("not a diagnosis" in text for text in (said, html))
+
+
+def test_standard_input_is_answered_frame_by_frame(folder):
+    command = [Path(sys.executable).with_name("gaitbench"), "skeleton", "classify"]
+    command += [folder / "model", "-", "--json-lines"]
+    labels = []
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+        for line in (folder / "normal10.csv").read_text().splitlines():
+            print(line, file=child.stdin, flush=True)
+            labels.append(json.loads(child.stdout.readline())["label"])
+        last = json.loads(child.communicate(timeout=60)[0])
+    assert labels == [None] * 32 + ["normal"] * 28
+    assert last == json.loads(run("classify", folder / "model", folder / "normal10.csv", "--json"))
+
+
+def test_evaluate(folder, tmp_path, few_trees):
+    options = ("--max-windows", 40, "--json", "--report", tmp_path / "e.html")
+    found = json.loads(run("evaluate", folder / "walks.csv", *options))
+    assert (found["recording_accuracy"], found["confusion"]) == (1, [[6, 0, 0], [0, 6, 0]])
+    assert found["window_accuracy"] > 0.9
+    assert [row["subject"] for row in found["subjects"]] == ["0", "1"]
+    assert "thinned" in (tmp_path / "e.html").read_text("utf-8")
+
+
+def test_windows(folder, tmp_path, few_trees):
+    options = ("--window", 1, "--window", 42, "--json", "--report", tmp_path / "w.html")
+    found = json.loads(run("windows", folder / "walks.csv", *options))["windows"]
+    tested = [(row["protocol"], row["window"], row["recordings"]) for row in found]
+    assert tested == [("split", 1, 4), ("split", 42, 4), ("subject", 1, 12), ("subject", 42, 12)]
+    assert "unchecked" in (tmp_path / "w.html").read_text("utf-8")
+
+
+def test_relevance_finds_the_stiff_leg(folder, tmp_path, few_trees):
+    options = ("--joints", "legs", "--json", "--report", tmp_path / "r.html")
+    ranking = json.loads(run("relevance", folder / "walks.csv", *options))["ranking"]
+    accuracy = {row["name"]: row["accuracy"] for row in ranking}
+    assert list(accuracy.values()) == sorted(accuracy.values(), reverse=True)
+    assert accuracy["HipRight-AnkleRight"] > 0.9 > accuracy["HipLeft-KneeLeft"]
+    assert {row["name"]: row["number"] for row in ranking}["AnkleLeft-AnkleRight"] == 179
+    assert (tmp_path / "r.html").read_text("utf-8").count("data:image/png") == 2
+
+
+def test_a_folder_is_a_walk_when_the_manifest_names_none(folder, tmp_path):
+    names = ["a/1.csv", "a/2.csv", "b/1.csv"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes((folder / "normal00.csv").read_bytes())
+    manifest = tmp_path / "m.csv"
+    manifest.write_text("path,subject,label\n" + "".join(f"{name},1,normal\n" for name in names))
+    first, second, third = (example.walk for example in read_examples(manifest))
+    assert first == second != third
+    manifest.write_text("path,subject\na/1.csv,1\n")
+    with pytest.raises(InputError, match="no `label`"):
+        read_examples(manifest)

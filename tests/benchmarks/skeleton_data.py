@@ -1,0 +1,27 @@
+"""The GIST pathological gait set, as labelled examples, and a way to print results."""
+
+import tempfile
+from pathlib import Path
+
+import recordings
+
+from gaitbench.analysis.skeleton.training import Example
+from gaitbench.bench.cli.skeleton_results import show
+from gaitbench.bench.report.skeleton_text import Account
+from gaitbench.bench.walks.listing import find_walks
+from gaitbench.bench.walks.manifest import write_manifest
+from gaitbench.bench.walks.skeletons import read_examples
+
+PATTERN = "human{subject}_{label}{walk}/*.csv"
+
+
+def examples() -> list[Example]:
+    """All 1,260 files, read through a manifest as the commands read them."""
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = Path(folder, "gaits.csv")
+        write_manifest(find_walks(recordings.pathological_gaits(), PATTERN), manifest)
+        return read_examples(manifest)
+
+
+def print_account(account: Account) -> None:
+    show(False, {}, account)
