@@ -57,7 +57,7 @@ class Document:
         mark = error.context_mark if unfinished_key else error.problem_mark
         return ProfileError(
             f"{self._place(mark)}: this is not valid YAML ({error.problem}). "
-            "Write `key: value`, and indent the keys of a section alike."
+            "Write `key: value`, and indent the keys of a section alike (tabs or spaces)."
         )
 
     def _too_deep(self, mark: Any) -> ProfileError:
@@ -70,7 +70,8 @@ class Document:
         if len(key) > MAX_DEPTH:
             raise self._too_deep(node.start_mark)
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _plain_scalar(node.value)
+            value = _number_or_text(node.value)
+            return value if node.style else _WORDS.get(node.value.lower(), value)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*key, str(i))) for i, item in enumerate(node.value)]
         return self._section(node, key)
@@ -103,9 +104,9 @@ def _first_too_deep(text: str) -> Any:
     return None
 
 
-def _plain_scalar(text: str) -> str | int | float | bool | None:
+def _number_or_text(text: str) -> str | int | float:
     if re.fullmatch(r"0|-?[1-9][0-9]{0,29}", text):
         return int(text)
     if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and repr(float(text)) == text:
         return float(text)
-    return _WORDS.get(text.lower(), text)
+    return text

@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -22,12 +23,18 @@ from gaitbench.drivers.rig import Rig
 ADDRESS_KEYS = ("port", "serial", "screen", "display", "address")
 """The options that tell one device from another of the same driver."""
 
+TYPED_AHEAD_S = 0.2
+
 
 def ask_on_terminal(request: str) -> None:
     """Print a request to standard error and wait for Enter."""
     print(f"{request} Then press Enter.", file=sys.stderr, flush=True)
-    if not sys.stdin.readline():
-        raise DeviceError(f'Nobody is there to answer "{request}" Run this in a terminal.')
+    asked_s = time.monotonic()
+    while sys.stdin.readline():
+        # An Enter that was typed ahead would record a turn that nobody made.
+        if not sys.stdin.isatty() or time.monotonic() - asked_s > TYPED_AHEAD_S:
+            return
+    raise DeviceError(f'Nobody is there to answer "{request}" Run this in a terminal.')
 
 
 @contextmanager

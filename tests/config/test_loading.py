@@ -50,6 +50,7 @@ SAVED_AS = {
     "no-break spaces": TEXT.replace(" ", "\N{NO-BREAK SPACE}"),
     "decimal commas": TEXT.replace(".", ","),
     "capitals": TEXT.replace("µ", "u").upper(),
+    "quoted numbers": TEXT.replace("version: 1", 'version: "1"'),
     "spaced keys": TEXT.replace("focal_length", "Focal Length"),
     "comments and gaps": "# Lab 2 — Óptica\n---\n" + TEXT.replace("\n", "  # note\n\n"),
     "alias": TEXT.replace("driver: sim", "driver: &d sim", 1).replace("driver: sim", "driver: *d"),

@@ -18,7 +18,7 @@ from gaitbench.sim import devices
 from gaitbench.sim.emulators.stages import STAGES, emulate_stage
 
 GUIDE = Path(__file__).parents[2] / "docs" / "writing-a-driver.md"
-SMALL = ["slm.width=64", "slm.height=48", "camera.width=64", "camera.height=48"]
+SMALL = ["camera.width=256", "camera.height=128"]
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -53,8 +53,8 @@ FLAWS = [
     ("polarizer", "rotate_to", time_out, "never stopped"),
     ("camera", "set_exposure", lambda self, seconds: 0.01, "became 0.01 s"),
     ("camera", "set_region", lambda self, region: replace(region, left=0), "Region.* became"),
-    ("camera", "expose", lambda self, timeout_s: np.zeros((48, 64), np.uint8), "gave uint8"),
-    ("camera", "expose", lambda self, timeout_s: np.full((48, 64), 65520, np.uint16), "65520"),
+    ("camera", "expose", lambda self, timeout_s: np.zeros((128, 256), np.uint8), "gave uint8"),
+    ("camera", "expose", lambda self, timeout_s: np.full((128, 256), 65520, np.uint16), "65520"),
 ]
 
 

@@ -10,13 +10,13 @@ from gaitbench.config.errors import ProfileError
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.clock import RealClock
 from gaitbench.drivers.errors import BenchError, DeviceError
-from gaitbench.drivers.opening import open_rig
+from gaitbench.drivers.opening import ask_on_terminal, open_rig
 from gaitbench.sim.devices import SimulatedCamera, SimulatedPolarizer, SimulatedSlm
 from gaitbench.sim.emulators.stages import emulate_stage
 
 
-def small(*overrides):
-    return load_profile("sim", ["slm.width=32", "slm.height=16", *overrides])
+def simulated(*overrides):
+    return load_profile("sim", overrides)
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def interrupt(number):
     ids=["error", "ctrl-c", "sigterm"],
 )
 def test_lcd_is_blanked_and_devices_are_closed_on_every_exit(events, mishap, error):
-    with pytest.raises(error), open_rig(small()) as rig:
+    with pytest.raises(error), open_rig(simulated()) as rig:
         rig.dark_level, rig.lit_level = 200, 10
         rig.show(np.ones(rig.slm.shape, bool))
         mishap()
@@ -59,34 +59,34 @@ def test_impatient_ctrl_c_or_a_dead_device_does_not_cut_closing_short(events, mo
         raise DeviceError("Gone.")
 
     mocker.patch.object(SimulatedCamera, "close", close)
-    with open_rig(small()):
+    with open_rig(simulated()):
         pass
     assert events == [{0}, SimulatedPolarizer, SimulatedSlm]
 
 
 def test_devices_already_open_are_closed_if_the_next_fails(events, mocker):
     mocker.patch.object(SimulatedCamera, "__init__", side_effect=DeviceError("No camera."))
-    with pytest.raises(DeviceError, match="No camera"), open_rig(small()):
+    with pytest.raises(DeviceError, match="No camera"), open_rig(simulated()):
         pass
     assert events == [SimulatedPolarizer, SimulatedSlm]
 
 
 def test_nothing_is_opened_until_every_key_is_good(events):
-    with pytest.raises(ProfileError, match=r"camera\.prot"), open_rig(small("camera.prot=1")):
+    with pytest.raises(ProfileError, match=r"camera\.prot"), open_rig(simulated("camera.prot=1")):
         pass
     assert events == []
 
 
 @pytest.mark.parametrize("polarizer", ["sim", "fixed", "manual"])
 def test_simulated_bench_has_a_virtual_clock_and_no_lock(polarizer):
-    profile = small(f"polarizer.driver={polarizer}")
+    profile = simulated(f"polarizer.driver={polarizer}")
     with open_rig(profile) as rig, open_rig(profile):
         assert not isinstance(rig.clock, RealClock)
 
 
 def test_bench_with_hardware_has_the_real_clock_and_one_user(monkeypatch, tmp_path):
     with emulate_stage("elliptec", speedup=200) as stage:
-        profile = small(f"polarizer={stage.profile_section}")
+        profile = simulated(f"polarizer={stage.profile_section}")
         with open_rig(profile) as rig:
             assert isinstance(rig.clock, RealClock)
             monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path))
@@ -98,10 +98,17 @@ def test_bench_with_hardware_has_the_real_clock_and_one_user(monkeypatch, tmp_pa
 
 def test_operator_is_asked_only_for_new_angles_that_the_scale_can_show(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
-    with open_rig(small("polarizer={driver: manual, step: 2 deg}")) as rig:
+    with open_rig(simulated("polarizer={driver: manual, step: 2 deg}")) as rig:
         assert math.isnan(rig.angle_deg())
         assert rig.rotate_to(33.3) == rig.rotate_to(34.2) == 34
         assert capsys.readouterr() == ("", "Turn the polarizer to 34°. Then press Enter.\n")
         with pytest.raises(DeviceError, match="Nobody is there"):
             rig.rotate_to(90)
         assert math.isnan(rig.angle_deg())
+
+
+def test_enter_typed_ahead_is_no_answer(mocker):
+    stdin = mocker.patch("sys.stdin")
+    mocker.patch("gaitbench.drivers.opening.time").monotonic.side_effect = [0, 0.001, 0.002, 4]
+    ask_on_terminal("Turn it.")
+    assert stdin.readline.call_count == 3

@@ -34,21 +34,9 @@ def open_slm(desktop, screen="SLM", **options):
     return closing(ScreenSlm(options, None))
 
 
-def test_contract(desktop):
-    keys = f"{{driver: screen, screen: SLM, display: '{desktop.display}', pitch: 32 um}}"
-    profile = load_profile("hardware", [f"slm={keys}", "slm.keep_awake=false"])
-    assert check_driver(profile, "slm") == []
-
-
-@pytest.mark.parametrize(
-    ("variable", "value"),
-    [("QT_SCALE_FACTOR", "1.25"), ("QT_SCREEN_SCALE_FACTORS", "2;1.5"), ("QT_FONT_DPI", "168")],
-)
-def test_every_pixel_is_in_place_when_show_returns_under_any_scaling(
-    desktop, monkeypatch, variable, value
-):
-    monkeypatch.setenv(variable, value)
-    random, grey = np.random.default_rng(1), NOISE.copy()
+def assert_exact(desktop):
+    random = np.random.default_rng(1)
+    grey = random.integers(0, 256, desktop.read_slm().shape, np.uint8)
     with open_slm(desktop) as slm:
         for _ in range(20):
             slm.show(grey, timeout_s=5)
@@ -56,6 +44,32 @@ def test_every_pixel_is_in_place_when_show_returns_under_any_scaling(
             top, left, height, width = random.integers(0, 150, 4)
             grey[top : top + height, left : left + width] += 37
         assert not desktop.main_pixels.any()
+
+
+def test_contract(desktop, monkeypatch):
+    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "1")  # Leave the real screensaver alone.
+    keys = f"{{driver: screen, screen: SLM, display: '{desktop.display}', pitch: 32 um}}"
+    profile = load_profile("hardware", [f"slm={keys}"])
+    assert check_driver(profile, "slm") == []
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("QT_SCALE_FACTOR", "1.25"), ("QT_SCREEN_SCALE_FACTORS", "2;1.5")],
+)
+def test_every_pixel_is_in_place_when_show_returns_under_any_scaling(
+    desktop, monkeypatch, variable, value
+):
+    monkeypatch.setenv(variable, value)
+    assert_exact(desktop)
+
+
+@pytest.mark.parametrize("ratio", ["1.5", "2"])
+def test_scaling_that_cannot_be_switched_off_is_exact_too(monkeypatch, ratio):
+    monkeypatch.setattr("gaitbench.drivers.screen.SCALING_VARIABLES", ())
+    monkeypatch.setenv("QT_SCALE_FACTOR", ratio)
+    with virtual_desktop((150, 198)) as desktop:
+        assert_exact(desktop)
 
 
 @pytest.mark.parametrize(
