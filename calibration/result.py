@@ -4,6 +4,7 @@ import base64
 import io
 from abc import abstractmethod
 from collections.abc import Sequence
+from tokenize import TokenError
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -15,7 +16,11 @@ from gaitbench.drivers.protocols import Region
 
 def _frozen_array(value: object) -> NDArray[Any]:
     if isinstance(value, str):
-        value = np.lib.format.read_array(io.BytesIO(base64.b64decode(value)), allow_pickle=False)
+        npy = io.BytesIO(base64.b64decode(value))
+        try:
+            value = np.lib.format.read_array(npy, allow_pickle=False)
+        except (TokenError, MemoryError) as error:
+            raise ValueError("the array's header is damaged") from error
     array = np.array(value)
     if array.dtype.kind not in "biufc":
         raise ValueError("expected an array of numbers")
@@ -85,11 +90,11 @@ class RigSettings(Frozen):
     """What a result asks of the rig from then on. None leaves a setting as it is."""
 
     angle_deg: float | None = None
-    dark_level: int | None = Field(None, ge=0, le=255)
-    lit_level: int | None = Field(None, ge=0, le=255)
-    settling_s: float | None = Field(None, ge=0)
+    dark_level: int | None = Field(default=None, ge=0, le=255)
+    lit_level: int | None = Field(default=None, ge=0, le=255)
+    settling_s: float | None = Field(default=None, ge=0)
     region: Region | None = None
-    exposure_s: float | None = Field(None, gt=0)
+    exposure_s: float | None = Field(default=None, gt=0)
 
 
 class Result(Frozen):

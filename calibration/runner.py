@@ -9,7 +9,7 @@ from gaitbench.calibration.record import Calibration, Entry
 from gaitbench.calibration.routine import Routine, in_order, installed_routines, plan
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.errors import DeviceError
+from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.rig import Rig
 
 Progress = Callable[[str, int, int], None]
@@ -60,8 +60,9 @@ def run_routines(
                 calibration = calibration.with_entry(entry)
                 if on_result:
                     on_result(entry)
-    except BaseException:
-        if start_deg is not None:
+    except BaseException as failure:
+        # A stage that has stuck would only run into its deadline again.
+        if start_deg is not None and not isinstance(failure, DeviceTimeout):
             with suppress(DeviceError):  # The first failure is the one to report.
                 rig.rotate_to(start_deg)
         raise

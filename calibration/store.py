@@ -22,12 +22,14 @@ def read_calibration(path: Path) -> Calibration:
 
 
 class Store:
-    """The numbered records of the bench that has these serial numbers and these optics."""
+    """The numbered records of the bench that has these serial numbers, formats and optics."""
 
     def __init__(self, rig: Rig, optics: KnownOptics) -> None:
         serials = [info.serial for info in rig.devices.values()]
+        sensor = rig.camera.sensor
+        formats = [*rig.slm.shape, sensor.width, sensor.height, sensor.bits]
         # Rounded, so that 500 mm and 0.5 m name one bench.
-        identity = json.dumps([serials, [f"{value:.9g}" for value in astuple(optics)]])
+        identity = json.dumps([serials, formats, [f"{value:.9g}" for value in astuple(optics)]])
         self.folder = home() / "calibrations" / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def history(self) -> list[Path]:

@@ -71,7 +71,7 @@ def _row(now: Reading, before: Reading | None) -> _Row:
         return _Row(name, _written(now))
     sd = math.hypot(now.sd or 0, before.sd or 0)
     notable = 0 < NOTABLE_SDS * sd < abs(change)
-    return _Row(name, _written(now), _written(before), f"{change:+.{_decimals(now)}f}", notable)
+    return _Row(name, _written(now), _written(before), f"{change:+z.{_decimals(now)}f}", notable)
 
 
 def _decimals(reading: Reading) -> int:
@@ -80,7 +80,7 @@ def _decimals(reading: Reading) -> int:
         return int(np.clip(1 - math.floor(math.log10(abs(reading.sd))), 0, 6))
     if reading.value.is_integer():
         return 0
-    return int(np.clip(2 - math.floor(math.log10(abs(reading.value))), 0, 6))
+    return int(np.clip(2 - math.floor(math.log10(abs(reading.value))), 2, 6))
 
 
 def _written(reading: Reading) -> str:
@@ -88,7 +88,7 @@ def _written(reading: Reading) -> str:
         return "not measurable"
     decimals = _decimals(reading)
     spread = f" ± {reading.sd:.{decimals}f}" if reading.sd else ""
-    return f"{reading.value:.{decimals}f}{spread}"
+    return f"{reading.value:z.{decimals}f}{spread}"
 
 
 def entry_figure(entry: Entry) -> Figure:

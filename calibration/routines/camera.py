@@ -62,6 +62,9 @@ class CameraResponse(Result):
     dark_region: Region
     dark_excess: Array
     """Each pixel of `dark_region` above `dark_counts`, so far as that stands out from noise."""
+    dark_overview: Array
+    """The whole sensor's dark frame, as the brightest pixel of each block."""
+    overview_block_px: int
     transfer: Array
     """Rows of mean counts above black, their variance, and the number of pixels."""
 
@@ -86,11 +89,13 @@ class CameraResponse(Result):
 
     def summary(self) -> str:
         gain = self.gain_e_per_count
+        clipping = math.isfinite(gain) and self.black_counts < self.read_noise_counts
         return (
             f"black {self.black_counts:.1f}, read noise {self.read_noise_counts:.2f} and "
             f"saturation {self.saturation_counts:.0f} counts; "
             f"{f'{gain:.3g} electrons a count' if math.isfinite(gain) else 'no shot noise'}; "
             f"hot pixels: {len(self.hot_pixels)}"
+            f"{'; dark pixels clip at 0, so raise the black level' if clipping else ''}"
         )
 
     def readings(self) -> list[Reading]:
@@ -112,8 +117,7 @@ class CameraResponse(Result):
     def plots(self) -> list[Plot]:
         signal, variance, _ = self.transfer.T
         fit = self.variance(signal + self.black_counts)
-        region = self.dark_region
-        block = math.ceil(max(region.width, region.height) / 64)
+        bottom, right = np.multiply(self.dark_overview.shape, self.overview_block_px)
         return [
             Sweep(
                 title="Photon transfer",
@@ -125,15 +129,10 @@ class CameraResponse(Result):
                 ),
             ),
             Map(
-                title="Dark frame around the axis",
-                label=f"highest counts in {block} x {block} pixels",
-                values=ndimage.maximum_filter(self.dark(region), block)[::block, ::block],
-                extent=(
-                    region.left,
-                    region.left + region.width,
-                    region.top + region.height,
-                    region.top,
-                ),
+                title="Dark frame",
+                label="counts of each block's brightest pixel",
+                values=self.dark_overview,
+                extent=(0, right, bottom, 0),
                 axes_unit="sensor pixels",
             ),
         ]
@@ -170,6 +169,9 @@ def run(
 
     dark, variance = _dark_frame(rig, earlier.result(GreyCurve), black, saturation, noise)
     dark_counts, excess, hot = _split_dark_frame(dark, variance)
+    block_px = math.ceil(sensor.width / 64)
+    centres = np.s_[block_px // 2 :: block_px]
+    overview = dark_counts + ndimage.maximum_filter(excess, block_px)[centres, centres]
     return CameraResponse(
         black_counts=black,
         read_noise_counts=math.sqrt(noise.read_variance),
@@ -183,6 +185,8 @@ def run(
         dark_counts=dark_counts,
         dark_region=dark_region,
         dark_excess=excess[dark_region.slices].astype(np.float16),
+        dark_overview=overview.astype(np.float32),
+        overview_block_px=block_px,
         transfer=transfer,
     )
 

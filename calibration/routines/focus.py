@@ -53,15 +53,9 @@ class Focus(Result):
     shift_px: Array
     """Where its light lands, in camera pixels along the LCD's axes."""
 
-    def advice(self) -> str:
-        way = "towards" if self.defocus_m > 0 else "away from"
-        return f"{abs(self.defocus_m) * 1e3:.1f} mm {way} the lens"
-
     def summary(self) -> str:
-        return (
-            f"close enough (limit {self.limit_m * 1e3:.1f} mm); the best focus is "
-            f"{self.advice()}, if camera and LCD are the same way up"
-        )
+        defocus_mm, limit_mm = abs(self.defocus_m) * 1e3, self.limit_m * 1e3
+        return f"{defocus_mm:.1f} mm out, within the {limit_mm:.1f} mm allowed"
 
     def readings(self) -> list[Reading]:
         return [
@@ -132,10 +126,11 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         shift_px=shifts,
     )
     if abs(focus.defocus_m) > limit_m:
-        in_range = abs(focus.defocus_m) < 0.8 * RANGE_IN_LIMITS * limit_m
+        at_least = "at least " if abs(focus.defocus_m) > 0.8 * RANGE_IN_LIMITS * limit_m else ""
+        way = "towards" if focus.defocus_m > 0 else "away from"
         raise CalibrationRefused(
-            f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. "
-            f"Move it {'' if in_range else 'at least '}{focus.advice()}. {ASSUMPTION}"
+            f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. Move it "
+            f"{at_least}{abs(focus.defocus_m) * 1e3:.1f} mm {way} the lens. {ASSUMPTION}"
         )
     return focus
 

@@ -46,10 +46,7 @@ class Extinction(Result):
     def summary(self) -> str:
         if self.angle_deg is None:
             return f"fixed, with a contrast of {contrast_text(self.contrast)}"
-        return (
-            f"extinction at {self.angle_deg:.2f}° ± {self.angle_sd_deg:.2f}°, "
-            f"contrast {contrast_text(self.contrast)}"
-        )
+        return f"extinction at {self.angle_deg:.2f}°, contrast {contrast_text(self.contrast)}"
 
     def readings(self) -> list[Reading]:
         if self.angle_deg is None:

@@ -1,0 +1,55 @@
+import math
+import re
+
+import numpy as np
+
+from gaitbench.bench.report.calibration import entry_figure, write_calibration_report
+from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.result import Map, Reading, Result, Series, Sweep
+from gaitbench.config.profile import KnownOptics
+
+HOSTILE = "<script>$x^$"
+
+
+class Warmth(Result):
+    routine = "warmth"
+    table_c: float
+    air_c: float
+
+    def summary(self):
+        return HOSTILE
+
+    def readings(self):
+        return [
+            Reading(name="Table", value=self.table_c, sd=0.1, unit="°C"),
+            Reading(name="Air", value=self.air_c, sd=0.1, unit="°C"),
+            Reading(name="Lens", value=math.nan),
+        ]
+
+    def plots(self):
+        series = Series(label=HOSTILE, x=[1, 2], y=[3, 0])
+        return [
+            Sweep(title=HOSTILE, x_label="x", y_label="y", series=(series,), log_y=True),
+            Map(title="map", label="z", values=[[-1, 3], [0, math.nan]], signed=True),
+        ]
+
+
+def calibration_of(result):
+    optics = KnownOptics(633e-9, 0.5, 32e-6, 4e-6)
+    return Calibration(serials={}, simulated=True, optics=optics, entries=(Entry.of(result),))
+
+
+def test_a_labs_result_is_shown_as_text_with_its_notable_changes(tmp_path):
+    now, before = Warmth(table_c=25, air_c=20.1), Warmth(table_c=20, air_c=20)
+    page = tmp_path / "page.html"
+    write_calibration_report(calibration_of(now), page, previous=calibration_of(before))
+    html = page.read_text("utf-8")
+    assert re.findall("<b>(.*?)</b>", html) == ["+5.00"]
+    assert all(text in html for text in ("+0.10", "25.00 ± 0.10", "not measurable", "simulated"))
+    assert "<script>" not in html
+
+
+def test_plots_hold_the_results_data():
+    sweep, image, _ = entry_figure(Entry.of(Warmth(table_c=0, air_c=0))).axes
+    np.testing.assert_array_equal(sweep.lines[0].get_xydata(), [[1, 3], [2, 0]])
+    assert image.images[0].get_clim() == (-3, 3)

@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.routines.focus import Focus
+
+
+@pytest.mark.parametrize(
+    ("defocus_mm", "rotation_deg", "mirrored", "way"),
+    [(10, 1, False, "towards"), (-10, -2, True, "away from"), (2.5, 60, True, "towards")],
+)
+def test_says_how_far_and_which_way_to_move(
+    calibrated_until, defocus_mm, rotation_deg, mirrored, way
+):
+    with pytest.raises(CalibrationRefused, match=f"mm {way} the lens.*assumes") as refusal:
+        calibrated_until(
+            "focus",
+            f"sim.lens.defocus={defocus_mm} mm",
+            f"sim.camera.rotation={rotation_deg} deg",
+            f"sim.camera.mirrored={mirrored}",
+        )
+    advised_mm = float(re.search(r"Move it ([\d.]+) mm", str(refusal.value))[1])
+    assert advised_mm == pytest.approx(abs(defocus_mm), abs=0.4)
+
+
+def test_measures_a_defocus_that_it_accepts_on_other_optics(calibrated_until):
+    overrides = "sim.lens.defocus=-1.2 mm", "sim.beam.wavefront_waves=0"
+    calibration, _ = calibrated_until("focus", *overrides, bench="sim-green")
+    assert calibration.result(Focus).defocus_m == pytest.approx(-1.2e-3, abs=0.05e-3)
+
+
+def test_the_central_patch_gives_the_axis_despite_coma(noisy_bench):
+    calibration, truth = noisy_bench
+    focus = calibration.result(Focus)
+    assert (focus.axis_col, focus.axis_row) == pytest.approx(truth.axis_px, abs=0.3)
+
+
+def test_refuses_an_lcd_that_shows_greys_but_no_detail(open_sim, run_until, mocker):
+    rig, truth = open_sim()
+    show = rig.camera.bench.show
+    mocker.patch.object(rig.camera.bench, "show", lambda grey: show(grey * 0 + grey[0, 0]))
+    with pytest.raises(CalibrationRefused, match="pixel for pixel"):
+        run_until("focus", rig, truth.optics)

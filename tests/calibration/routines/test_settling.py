@@ -1,0 +1,34 @@
+import pytest
+
+from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.routines.settling import Settling
+
+
+def test_recovers_the_wait_and_the_time_constant(noisy_bench):
+    calibration, truth = noisy_bench
+    found = calibration.result(Settling)
+    assert truth.settling_s(0.004) < found.settling_s < truth.settling_s(0.002)
+    assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.1)
+    assert calibration.settings.settling_s == found.settling_s
+
+
+@pytest.mark.parametrize(
+    "override",
+    ["sim.lcd.time_constant=150 ms", "sim.lcd.delay=400 ms", "sim.lcd.time_constant=0.1 ms"],
+)
+def test_a_slow_or_quick_lcd_gets_its_wait_and_spoils_nothing_before(calibrated_until, override):
+    calibration, truth = calibrated_until("settling", override)
+    assert 0.97 < calibration.settings.settling_s / truth.settling_s(0.003) < 2
+    assert calibration.result(GreyCurve).contrast == pytest.approx(truth.contrast, rel=0.05)
+
+
+def test_an_override_holds_but_is_called_too_short(open_sim, run_until):
+    rig, truth = open_sim("slm.settling=5 ms")
+    found = run_until("settling", rig, truth.optics).result(Settling)
+    assert found.settling_s == pytest.approx(truth.settling_s(0.003), rel=0.1)
+    assert "5 ms, which is too short" in found.summary()
+
+    rig.blank()
+    shown_s = rig.clock.now_s()
+    rig.expose()
+    assert rig.clock.now_s() - shown_s < found.settling_s / 2

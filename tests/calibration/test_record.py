@@ -1,0 +1,80 @@
+import base64
+import io
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.result import Array, Result
+from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.store import read_calibration
+
+SAMPLE = Path(__file__).parents[1] / "formats" / "calibration-v1.json"
+
+
+class Oddities(Result):
+    routine = "oddities"
+    field: Array
+    unknown: float
+    endless: float
+
+    def summary(self):
+        return "odd"
+
+
+def test_arrays_and_missing_numbers_survive_json_and_stay_frozen():
+    field = np.array([[1 + 2j, np.nan]], np.complex64)
+    entry = Entry.of(Oddities(field=field, unknown=math.nan, endless=math.inf))
+    text = read_calibration(SAMPLE).with_entry(entry).to_json()
+    json.loads(text, parse_constant=pytest.fail)
+
+    back = Calibration.from_json(text).result(Oddities)
+    np.testing.assert_array_equal(back.field, field, strict=True)
+    assert math.isnan(back.unknown)
+    assert back.endless == math.inf
+    with pytest.raises(ValueError, match="read-only"):
+        back.field[0, 0] = 0
+
+
+def test_a_version_1_record_opens_and_sets_up_a_rig(open_sim):
+    calibration = read_calibration(SAMPLE)
+    rig, truth = open_sim("sim.seed=2")
+    calibration.apply(rig)
+    assert calibration.result(GreyCurve).contrast == pytest.approx(truth.contrast, rel=0.05)
+    assert (rig.dark_level, rig.lit_level) == (255, 0)
+    assert rig.angle_deg() % 180 == pytest.approx(truth.extinction_deg, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: b"", "damaged"),
+        (lambda text: b"\xff\xd8\xff", "not a gaitbench calibration"),
+        (lambda text: b'{"version": 1}', "not a gaitbench calibration"),
+        (lambda text: b"[" * 100_000, "not a gaitbench calibration"),
+        (lambda text: text.replace(b'"version":1', b'"version":2'), "version 2.*Upgrade"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path, spoil, cause):
+    (path := tmp_path / "bad.json").write_bytes(spoil(SAMPLE.read_bytes()))
+    with pytest.raises(InputError, match=f"bad.json.*{cause}"):
+        read_calibration(path)
+
+
+def test_a_pickled_array_is_never_loaded():
+    np.save(npy := io.BytesIO(), np.array([print], object))
+    record = json.loads(SAMPLE.read_bytes())
+    record["entries"][0]["values"]["image"] = base64.b64encode(npy.getvalue()).decode()
+    with pytest.raises(InputError, match=r"`axis` result.*damaged"):
+        Calibration.from_json(json.dumps(record)).result(Axis)
+
+
+def test_a_missing_result_names_the_command():
+    with pytest.raises(InputError, match="gaitbench calibrate oddities"):
+        read_calibration(SAMPLE).result(Oddities)
