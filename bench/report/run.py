@@ -100,7 +100,8 @@ def _flagged(optical: MomentsTable) -> dict[str, list[str]]:
 
 
 def _command(header: Header) -> str:
-    words = ["gaitbench", "capture", header.source, "--out", "again.run", "--bench", "bench.yaml"]
+    source = header.source if Path(header.source).is_absolute() else "SOURCE"
+    words = ["gaitbench", "capture", source, "--out", "again.run", "--bench", "bench.yaml"]
     words += ["--method", header.method, "--region", header.region]
     words += ["--repeats", str(header.repeats)]
     return shlex.join(words + (["--fps", f"{header.fps:g}"] if header.fps else []))

@@ -39,10 +39,11 @@ def histories_figure(optical: MomentsTable, digital: MomentsTable) -> Figure:
         axes.fill_between(
             when, values - band, values + band, color="C0", alpha=0.3, lw=0, label="± 2 sd"
         )
-        axes.set_title(HISTORIES[name], loc="right")
+        axes.set_ylabel(HISTORIES[name])
         axes.ticklabel_format(axis="y", scilimits=(-3, 6), useOffset=False)
         if place >= len(shown) - columns:
             axes.set_xlabel("time (s)" if optical.fps else "frame")
+    figure.align_ylabels()
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 

@@ -25,7 +25,7 @@ def open_walks(
     return [
         source_from_masks(
             crossing.masks,
-            f"{path.absolute()} from frame {crossing.frames[0]}",
+            f"{path.absolute()}#{crossing.frames[0]}",
             crossing.fps if fps is None else fps,
             frame_names=[f"{path.name}#{frame}" for frame in crossing.frames],
         )

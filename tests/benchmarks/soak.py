@@ -18,6 +18,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import cv2
 import h5py
 import numpy as np
 
@@ -36,12 +37,13 @@ from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
 
-FRAMES = 64
+FRAMES = 96
 SHARES = {"capture": 0.55, "calibration": 0.15, "export": 0.15, "training": 0.15}
 WORST_ERROR_RATIO = 2
 """Noise alone moves a walk's error by tens of per cent."""
 PROFILE = load_profile("sim")
-PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+PROCESSES = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+cv2.setNumThreads(0)  # A pool of threads would not survive the fork.
 
 
 class Fault(Exception):
@@ -86,8 +88,7 @@ def command_job(*words):
         app([str(word) for word in words], standalone_mode=False)
 
 
-def _announce_and_run(started, home, job, arguments):
-    os.environ["GAITBENCH_HOME"] = home
+def _announce_and_run(started, job, arguments):
     started.send(True)
     job(*arguments)
 
@@ -95,8 +96,7 @@ def _announce_and_run(started, home, job, arguments):
 def run(job, *arguments, kill_after_s=None):
     """Run a job in a process of its own. Return its duration, or None if it was killed."""
     listening, started = PROCESSES.Pipe(duplex=False)
-    home = os.environ["GAITBENCH_HOME"]
-    process = PROCESSES.Process(target=_announce_and_run, args=(started, home, job, arguments))
+    process = PROCESSES.Process(target=_announce_and_run, args=(started, job, arguments))
     process.start()
     started.close()
     listening.recv()
@@ -161,6 +161,7 @@ def inspect_killed_run(path, notes, kept):
 
 def soak(kills, random, job, arguments, inspect):
     """Kill a job that replaces a good result, which `inspect` must find whole each time."""
+    job(*arguments)  # Here, so that each process finds its libraries loaded.
     duration_s = run(job, *arguments)
     while kills:
         kills -= run(job, *arguments, kill_after_s=random.uniform(0, duration_s)) is None

@@ -5,6 +5,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.bench.capture.batch import capture_batch
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.walks.manifest import Entry, read_manifest, write_manifest
+from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
@@ -69,9 +70,10 @@ def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):
         run_batch(entries, tmp_path, force=True)
 
 
-def test_each_crossing_of_real_footage_gets_a_run(data, tmp_path):
-    video = data / "silhouette/kth/person01_walking_d1_uncomp.avi"
-    batch = run_batch([Entry(video, "one")], tmp_path / "runs")
-    rows = read_manifest(batch.manifest)
-    assert len(rows) == len({row.walk for row in rows}) == 4
-    assert {row.fps for row in rows} == {25}
+def test_each_crossing_gets_a_run_and_a_walk_of_its_own(tmp_path):
+    masks = synthetic_walk(frames=5).masks
+    crossings = [source_from_masks(part, "hall.avi", 30) for part in (masks[:2], masks[2:])]
+    entries = [Entry(tmp_path / "hall.avi", "ann")]
+    batch = run_batch(entries, tmp_path / "runs", open_entry=lambda *_: crossings)
+    rows = [(open_run(r.path).stored_frames, r.walk, r.fps) for r in read_manifest(batch.manifest)]
+    assert rows == [(2, "hall.1", 30), (3, "hall.2", 30)]

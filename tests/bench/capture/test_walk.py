@@ -1,3 +1,5 @@
+import os
+import shutil
 import threading
 
 import numpy as np
@@ -10,7 +12,7 @@ from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import summarise
-from gaitbench.bench.walks.sources import open_source
+from gaitbench.bench.walks.sources import open_source, source_from_masks
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 
@@ -29,12 +31,17 @@ def press_ctrl_c():
     raise KeyboardInterrupt
 
 
-@pytest.fixture
-def interrupted(measure, short_walk, tmp_path):
-    out = tmp_path / "walk.run"
+@pytest.fixture(scope="module")
+def interrupted_once(measure, short_walk, tmp_path_factory):
+    out = tmp_path_factory.mktemp("interrupted") / "walk.run"
     with pytest.raises(KeyboardInterrupt):
         measure(short_walk, out, region="lower", listener=OnFrame(10, press_ctrl_c))
     return out
+
+
+@pytest.fixture
+def interrupted(interrupted_once, tmp_path):
+    return shutil.copy(interrupted_once, tmp_path / "walk.run")
 
 
 def test_optical_moments_agree_with_digital_ones(finished_run):
@@ -60,12 +67,11 @@ def test_a_finished_run_is_one_file(finished_run):
     assert find_damage(finished_run) is None
 
 
-def test_repeats_are_all_stored_and_shrink_the_error_bars(measure, short_walk, tmp_path):
-    for repeats in (1, 4):
-        measure(short_walk, tmp_path / f"{repeats}.run", repeats=repeats)
-    once, often = open_run(tmp_path / "1.run"), open_run(tmp_path / "4.run")
+def test_repeats_are_all_stored_and_shrink_the_error_bars(measure, finished_run, tmp_path):
+    source = source_from_masks(np.load(finished_run.header.source)[:3], "three", None)
+    once, often = finished_run, open_run(measure(source, tmp_path / "4.run", repeats=4).run)
     assert len(often.exposures(0)) == 4 * len(once.exposures(0))
-    assert often.optical()["nu30_sd"].mean() < once.optical()["nu30_sd"].mean()
+    assert often.optical()["nu30_sd"].mean() < once.optical()["nu30_sd"][:3].mean()
 
 
 def test_the_direct_method_leaves_odd_orders_empty(measure, short_walk, tmp_path):
@@ -188,3 +194,11 @@ def test_bad_options_are_refused(measure, short_walk, tmp_path, options):
     with pytest.raises(InputError, match=f"(?i){next(iter(options))}"):
         measure(short_walk, tmp_path / "walk.run", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_folder_is_refused_by_name(measure, short_walk, tmp_path):
+    tmp_path.chmod(0o555)
+    if os.access(tmp_path, os.W_OK):
+        pytest.skip("this user may write anywhere")
+    with pytest.raises(InputError, match=r"walk\.run cannot be written"):
+        measure(short_walk, tmp_path / "walk.run")

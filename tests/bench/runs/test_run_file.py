@@ -1,3 +1,4 @@
+import lzma
 import shutil
 import sqlite3
 from contextlib import closing
@@ -15,7 +16,15 @@ from gaitbench.bench.runs.reader import is_run, open_run
 from gaitbench.bench.runs.reanalysis import reanalyse
 from gaitbench.bench.runs.storage import RunNotWritten
 
-SAMPLE = Path(__file__).parents[2] / "formats" / "run-v1.run"
+FORMATS = Path(__file__).parents[2] / "formats"
+
+
+@pytest.fixture
+def sample(tmp_path):
+    """Two synthetic frames on `sim-ideal`, as format 1 stores them."""
+    path = tmp_path / "run-v1.run"
+    path.write_bytes(lzma.decompress((FORMATS / "run-v1.run.xz").read_bytes()))
+    return path
 
 
 def execute(path, statement):
@@ -78,15 +87,17 @@ def test_a_stale_log_does_not_leak_into_a_new_run(killed, finished_run, tmp_path
     assert (again.stored_frames, find_damage(again)) == (50, None)
 
 
-def test_a_full_disk_loses_no_committed_frame(measure, short_walk, tmp_path, full_disk):
+def test_a_full_disk_loses_no_committed_frame(killed, measure, short_walk, tmp_path, full_disk):
     stored = []
 
     class Note(Listener):
         def frame_stored(self, captured):
             stored.append(captured.result.optical.frame)
 
-    whole = measure(short_walk, tmp_path / "whole.run").run.stat().st_size
-    with full_disk(whole * 3 // 4), pytest.raises(RunNotWritten, match=r"has room .* --resume"):
+    with (
+        full_disk(killed[1].stat().st_size),
+        pytest.raises(RunNotWritten, match=r"has room .* --resume"),
+    ):
         measure(short_walk, tmp_path / "walk.run", listener=Note())
     run = open_run(tmp_path / "walk.run")
     assert 0 < len(stored) == run.stored_frames < 20
@@ -113,8 +124,8 @@ def test_damage_is_found_and_named(run_copy, statement, cause):
     assert cause in info.damage
 
 
-def test_a_flipped_byte_is_noticed_or_changes_no_result(tmp_path):
-    good, expected = SAMPLE.read_bytes(), open_run(SAMPLE).optical()
+def test_a_flipped_byte_is_noticed_or_changes_no_result(sample, tmp_path):
+    good, expected = sample.read_bytes(), open_run(sample).optical()
     random, path, noticed = np.random.default_rng(0), tmp_path / "flipped.run", 0
     for place in [*random.integers(0, len(good), 40), *range(16, 100, 4)]:
         path.write_bytes(good[:place] + bytes([good[place] ^ 0x55]) + good[place + 1 :])
@@ -158,8 +169,8 @@ def test_reanalyse_never_replaces_the_run_that_it_reads(run_copy):
         reanalyse(open_run(run_copy), run_copy, force=True)
 
 
-def test_the_sample_of_format_1_opens_and_reanalyses(tmp_path):
-    run = open_run(SAMPLE)
+def test_the_sample_of_format_1_opens_and_reanalyses(sample, tmp_path):
+    run = open_run(sample)
     assert run.complete
     assert find_damage(run) is None
     optical, digital = reanalyse(run, tmp_path / "again.run").tables()
