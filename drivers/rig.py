@@ -60,6 +60,10 @@ class Rig:
         self.dropped_count = 0
         self.before_exposure: list[Callable[[], None]] = []
         """Called as each `expose` begins, while the LCD settles. One may raise to stop the work."""
+        self.after_exposure: list[Callable[[NDArray[np.uint16]], None]] = []
+        """Called with the counts that each `expose` returns."""
+        self.shown: NDArray[np.uint8] = np.zeros(slm.shape, np.uint8)
+        """The grey levels last sent to the LCD."""
         self._shown_at_s = self.clock.now_s()
         self.set_region(camera.sensor.whole)
         self.set_exposure(START_EXPOSURE_S)
@@ -114,7 +118,7 @@ class Rig:
 
     def show_grey(self, grey: NDArray[np.uint8]) -> None:
         self.slm.show(grey, timeout_s=SHOW_TIMEOUT_S)
-        self._shown_at_s = self.clock.now_s()
+        self.shown, self._shown_at_s = grey, self.clock.now_s()
 
     def show(self, pattern: NDArray[np.bool_]) -> None:
         """Show a pattern of the panel's shape, in the levels for lit and dark."""
@@ -135,7 +139,10 @@ class Rig:
         counts, dropped = expose_with_retries(self.camera, self.exposure_s + READOUT_TIMEOUT_S)
         self.exposure_count += 1
         self.dropped_count += dropped
-        return counts[self._crop]
+        counts = counts[self._crop]
+        for watcher in self.after_exposure:
+            watcher(counts)
+        return counts
 
     def grab(self, pattern: NDArray[np.bool_], repeats: int = 1) -> NDArray[np.uint16]:
         """Show a pattern and return `repeats` exposures of it, stacked."""
