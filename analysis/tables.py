@@ -15,6 +15,7 @@ from gaitbench.analysis.errors import InputError
 
 MAX_BYTES = 64_000_000
 MAX_CELLS = 8_000_000
+MAX_LINE_LENGTH = 1_000_000
 MAX_TITLE_ROWS = 50
 SEPARATORS = "\t;,| "
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -71,6 +72,8 @@ def read_table(path: Path, starts: Callable[[list[str]], bool], expected: str) -
         table = _from_start(path, sheet, starts, "")
     else:
         text = read_text(path)
+        if max(map(len, io.StringIO(text, newline=None)), default=0) > MAX_LINE_LENGTH:
+            raise InputError(f"{path} has a line of more than {MAX_LINE_LENGTH:,} characters.")
         declared = re.match(r'"?sep=(.)"?[^\r\n]*', text, re.IGNORECASE)
         text = text[declared.end() :] if declared else text
         tables = (
@@ -104,10 +107,9 @@ def _written(value: object) -> object:
 
 def _rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Row]:
     for line, raw in numbered:
-        cells = [
-            cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
-            for cell in map(str.strip, raw)
-        ]
+        cells = list(map(str.strip, raw))
+        if "'" in "".join(cells):
+            cells = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -129,6 +131,7 @@ def _sheet_rows(path: Path) -> Iterator[Row]:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheet = workbook.get_sheet_by_index(0, load_merged_cells=False)
+            _require_size(path, (sheet.total_height + 1) * (sheet.total_width + 1))
             values = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook ({error}).") from None
@@ -154,6 +157,10 @@ def _from_start(
     for row in rows:
         body.append(row)
         cells += len(row.cells)
-        if cells > MAX_CELLS:
-            raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells.")
+        _require_size(path, cells)
     return Table(above, body, separator)
+
+
+def _require_size(path: Path, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells.")

@@ -25,7 +25,7 @@ _AXIS_FIRST = re.compile(r"([xyz])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:joint|j|point|p|kp)?(\d+)")
 _TIME_NAMES = {"t", "time", "times", "timestamp", "seconds", "sec"}
 _FRAME_NAMES = {"frame", "frames", "frameno", "framenumber", "frameindex", "frameid"}
-_NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "#num!"}
+_NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "#num!", "#div/0!"}
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([.,' \xa0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
 
 
@@ -56,7 +56,9 @@ def is_numeric(cells: list[str]) -> bool:
 
 def is_note(cells: list[str]) -> bool:
     """Whether a row among the frames is a remark, a row of units or the header once more."""
-    return all(not cell or _number(cell) is None for cell in cells)
+    if any(cell[-1:].isdigit() and _number(cell) is not None for cell in cells):
+        return False
+    return any(_number(cell) is None for cell in cells)
 
 
 def find_layout(source: str, above: Sequence[Row], rows: Sequence[Row]) -> Layout:

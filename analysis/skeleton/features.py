@@ -72,7 +72,7 @@ class Summary:
         self._ends = np.array([list(map(self.joints.index, pair)) for pair in self.pairs]).T
         self._legs = leg_columns(self.joints)
         self._hips = self.pairs.index(("HipLeft", "HipRight"))
-        self._leg_bones = [self.pairs.index(LEGS[i : i + 2]) for i in (0, 1, 3, 4)]
+        self._leg_bones = [self.pairs.index((LEGS[i], LEGS[i + 1])) for i in (0, 1, 3, 4)]
 
     def per_frame(self, poses: NDArray[np.floating]) -> NDArray[np.floating]:
         """The part of the work that overlapping windows share: legs first, then the vectors."""

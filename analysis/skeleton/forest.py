@@ -63,7 +63,9 @@ class Forest:
         """
         path = np.array(self._descend(rows))
         gains = np.diff(self.shares[path, label], axis=0) / len(self.roots)
-        return np.bincount(self.feature[path[:-1]].ravel(), gains.ravel(), rows.shape[1])
+        credit = np.zeros(rows.shape[1])
+        np.add.at(credit, self.feature[path[:-1]], gains)
+        return credit
 
     def _descend(self, rows: Features) -> list[NDArray[np.intp]]:
         """The nodes `[row, tree]` at each depth, taking all rows down all trees together."""

@@ -44,7 +44,7 @@ def read_recording(
             "Keep the frames in order and head the column `time (ms)`, or give the rate with --fps."
         )
     # A joint that is never seen is missing, which is no fault of any one frame.
-    seen = (np.abs(recording.positions) > 0).any(axis=(0, 2))
+    seen = (np.abs(recording.positions).max(axis=2) > 0).any(axis=0)
     seen |= np.array([joint == "SpineBase" for joint in recording.joints])
     joints = tuple(joint for joint, is_seen in zip(recording.joints, seen, strict=True) if is_seen)
     locate_joints(str(path), joints, {})

@@ -23,7 +23,7 @@ from gaitbench.analysis.skeleton.windows import Windows
 Progress = Callable[[str, int, int], None]
 
 TREES = 100
-MAX_WINDOWS = 10_000
+MAX_WINDOWS = 6000
 FALSE_ALARMS = 0.05
 
 

@@ -87,7 +87,7 @@ def train(
     window: Window = None,
     binary: Binary = False,
     joints: Joints = None,
-    max_windows: MaxWindows = 10_000,
+    max_windows: MaxWindows = 6000,
     seed: Seed = 0,
     joint_map: JointMap = None,
     fps: Fps = None,
@@ -175,7 +175,7 @@ def evaluate(
         bool, Option("--normal-only", help="Train on the normal walks alone.")
     ] = False,
     joints: Joints = None,
-    max_windows: MaxWindows = 10_000,
+    max_windows: MaxWindows = 6000,
     seed: Seed = 0,
     jobs: Jobs = 1,
     joint_map: JointMap = None,

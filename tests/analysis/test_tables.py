@@ -43,6 +43,10 @@ def test_a_workbook_is_read_like_text(tmp_path):
         workbook.active.append(row)
     workbook.save(tmp_path / "t.xlsx")
     assert read(tmp_path / "t.xlsx").rows[1] == tables.Row(4, ["a", "7"])
+    workbook.active["CW90000"] = "a stray cell"
+    workbook.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="8,000,000 cells"):
+        read(tmp_path / "t.xlsx")
 
 
 @given(st.text("=+-@'\",; aé1", min_size=1).map(str.strip).filter(bool))
@@ -60,9 +64,10 @@ def test_text_comes_back_and_is_never_a_formula(tmp_path_factory, text):
         ("t.csv", b"file,subject\na,b\n", "found no header"),
         ("t.csv", b"\x81\x8d\x8f", "not text"),
         ("t.csv", b'path,subject\n"' + b"a" * 200_000, "line 2"),
+        ("t.csv", b"1," * 600_000, "1,000,000 characters"),
         ("t.xlsx", b"PK\x03\x04", "not a readable workbook"),
     ],
-    ids=["empty", "other header", "binary", "open quote", "cut workbook"],
+    ids=["empty", "other header", "binary", "open quote", "endless line", "cut workbook"],
 )
 def test_refusals_name_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)

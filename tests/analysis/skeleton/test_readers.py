@@ -50,6 +50,7 @@ LAYOUTS = {
     "frame and time": rows(np.arange(6), TIMES, POSES),
     "numbered columns": [list(map(str, range(61))), *rows(TIMES, POSES)],
     "named": NAMED,
+    "row of units": [NAMED[0], ["-"] + ["m"] * 60, *NAMED[1:]],
     "named backwards": [row[::-1] for row in NAMED],
     "axis first": [["Time(ms)", *header("{AXIS}_{joint}")], *rows(TIMES * 1000, POSES)],
     "numbered joints": [header("{axis}{joint}", range(20)), *rows(POSES)],

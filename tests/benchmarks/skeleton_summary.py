@@ -1,0 +1,83 @@
+"""The default skeleton method on the GIST set, leaving one subject out. One experiment a run."""
+
+import argparse
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from skeleton_data import examples, print_account
+
+from gaitbench.analysis.skeleton.evaluation import Scores, evaluate
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
+from gaitbench.analysis.skeleton.training import Settings, train
+from gaitbench.analysis.skeleton.verdict import classify
+from gaitbench.bench.report.skeleton import write_evaluation_report
+from gaitbench.bench.report.skeleton_text import of_evaluation
+
+# The method was chosen while looking at the folds that test the other four subjects.
+UNSEEN_SUBJECTS = ("2", "5", "8")
+EXPERIMENTS = {
+    "labels": {},
+    "binary": {"binary": True},
+    "normal-only": {"normal_only": True},
+    "legs": {"settings": Settings(joints=LEGS), "speeds": ()},
+    "paper": {"settings": Settings("paper", max_windows=2000), "speeds": ()},
+}
+
+
+def changed(recording, random):
+    """The recording as other set-ups would have given it."""
+    points, times_s = recording.positions, recording.times_s
+    with np.errstate(all="ignore"):
+        moved = 1000 * (
+            points @ Rotation.random(random_state=random).as_matrix() + random.normal(0, 5, 3)
+        )
+        in_place = points - points[:, :1] + 1
+    mirrored = points[:, [JOINTS.index(opposite(joint)) for joint in JOINTS]] * [-1, 1, 1]
+    return {
+        "turned, moved and in millimetres": replace(recording, positions=moved),
+        "0.6 times the size": replace(recording, positions=0.6 * points),
+        "15 frames a second": replace(recording, positions=points[::2], times_s=times_s[::2]),
+        "left and right exchanged": replace(recording, positions=mirrored),
+        "pelvis held still": replace(recording, positions=in_place),
+    }
+
+
+def invariance() -> None:
+    """Train on four subjects, and change every fifth recording of the other three."""
+    everything, random = examples(), np.random.default_rng(0)
+    model = train([e for e in everything if e.subject not in UNSEEN_SUBJECTS])
+    tests = [e for e in everything if e.subject in UNSEEN_SUBJECTS][::5]
+    same, sides = Counter(), Counter()
+    for example in tests:
+        verdict = classify(model, example.recording)
+        sides[example.label, str(verdict.side)] += 1
+        for change, recording in changed(example.recording, random).items():
+            same[change] += classify(model, recording).label == verdict.label
+    for change, count in same.items():
+        print(f"{change}: the same label for {count} of {len(tests)}")
+    print("Sides:", dict(sorted(sides.items())))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "experiment", nargs="?", choices=[*EXPERIMENTS, "invariance"], default="labels"
+    )
+    parser.add_argument("--report", type=Path)
+    options = parser.parse_args()
+    if options.experiment == "invariance":
+        invariance()
+        return
+    evaluation = evaluate(examples(), **EXPERIMENTS[options.experiment])
+    print_account(of_evaluation(evaluation))
+    unseen = [outcome for outcome in evaluation.outcomes[1] if outcome.subject in UNSEEN_SUBJECTS]
+    print(f"Subjects {', '.join(UNSEEN_SUBJECTS)}: {Scores.of(unseen)}")
+    if options.report:
+        write_evaluation_report(evaluation, options.report)
+
+
+if __name__ == "__main__":
+    main()
