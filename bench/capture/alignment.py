@@ -1,0 +1,187 @@
+"""Aids for aligning a bench by hand: test patterns, and figures for contrast and focus."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.calibration import photometry
+from gaitbench.calibration.photometry import Image
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig
+
+Shape = tuple[int, int]
+Pattern = NDArray[np.bool_]
+
+STRIPE_PERIOD_PX = 32
+REGION_PX = 256
+SPOT_FLOOR = 0.05
+"""The spot is what rises above this part of its peak, which leaves out the noise around it."""
+VISIBLE_FRACTION = 0.02
+"""A spot must rise by this part of the camera's range to be measured."""
+LEAST_SIGNAL_TO_NOISE = 5
+
+
+def _disc(shape: Shape) -> Pattern:
+    rows, cols = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot(rows - (shape[0] - 1) / 2, cols - (shape[1] - 1) / 2) < min(shape) / 10
+
+
+def _letter_f(shape: Shape) -> Pattern:
+    """It has no symmetry, so it shows whether the panel is mirrored or upside down."""
+    rows = (".....", ".###.", ".#...", ".##..", ".#...", ".#...", ".....")
+    cells = np.array([[cell == "#" for cell in row] for row in rows], np.uint8)
+    return cv2.resize(cells, shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
+def _stripes(shape: Shape, angle_deg: float) -> Pattern:
+    return photometry.grating(shape, STRIPE_PERIOD_PX, angle_deg)
+
+
+TEST_PATTERNS: dict[str, Callable[[Shape], Pattern]] = {
+    "disc": _disc,
+    "lit": lambda shape: np.ones(shape, bool),
+    "dark": lambda shape: np.zeros(shape, bool),
+    "vertical stripes": lambda shape: _stripes(shape, 0),
+    "horizontal stripes": lambda shape: _stripes(shape, 90),
+    "checkerboard": lambda shape: _stripes(shape, 0) ^ _stripes(shape, 90),
+    "letter F": _letter_f,
+}
+"""Each makes a pattern for a panel's rows and columns."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What cannot be measured is NaN, and `note` says why."""
+
+    contrast: float
+    """The brighter uniform panel over the dimmer. Turn the polarizer to raise it."""
+    spot_px: float
+    """The diameter that holds half of the spot's light. Move the camera to shrink it."""
+    ideal_spot_px: float
+    """The same for an even beam and a perfect lens."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class _Shot:
+    image: Image
+    exposure_s: float
+
+
+class Gauge:
+    """Measures contrast and focus again and again, on a bench that need not be calibrated."""
+
+    def __init__(
+        self, rig: Rig, optics: KnownOptics, saturation_counts: float | None = None
+    ) -> None:
+        self._rig = rig
+        self._clip_counts = saturation_counts or rig.camera.sensor.max_counts
+        self._region: Region | None = None
+        self._exposures_s: dict[int, float] = {}
+        offsets_px = np.arange(REGION_PX) - REGION_PX // 2
+        down, across = (
+            np.sinc(offsets_px / photometry.spot_radius_px(optics, size)) ** 2
+            for size in rig.slm.shape
+        )
+        self._ideal_spot_px = _half_light_diameter_px(np.outer(down, across))
+
+    def read(self) -> Figures:
+        """Expose a lit and a dark panel. The LCD is left blank, and the camera as it was."""
+        with self._rig.restoring_state():
+            self._region = self._region or self._search()
+            shots = self._shoot(self._region) if self._region else []
+        visible = [shot for shot in shots if self._shows_spot(shot.image)]
+        if not visible:
+            self._region = None
+            return self._figures(note="No spot is on the camera. Check the laser and the beam.")
+        brighter, dimmer = sorted(shots, key=_light_per_s, reverse=True)
+        if not _is_central(visible[0].image):
+            self._region = None
+        contrast = self._contrast(brighter, dimmer)
+        unclipped = [shot for shot in visible if not self._clipped(shot.image).any()]
+        if not unclipped:
+            note = "The spot saturates the shortest exposure. Raise the contrast, or add a filter."
+            return self._figures(contrast, note=note)
+        image = max(unclipped, key=_light_per_s).image
+        note = "The dark panel is too dim to measure." if math.isnan(contrast) else ""
+        return self._figures(contrast, _half_light_diameter_px(image - np.median(image)), note)
+
+    def _figures(
+        self, contrast: float = math.nan, spot_px: float = math.nan, note: str = ""
+    ) -> Figures:
+        return Figures(contrast, spot_px, self._ideal_spot_px, note)
+
+    def _search(self) -> Region | None:
+        sensor = self._rig.camera.sensor
+        image = max(self._shoot(sensor.whole), key=_light_per_s).image
+        if not self._shows_spot(image):
+            return None
+        return photometry.region_around(sensor, *_centre(image), REGION_PX)
+
+    def _shoot(self, region: Region) -> list[_Shot]:
+        rig, shots = self._rig, []
+        rig.set_region(region)
+        for grey in (rig.lit_level, rig.dark_level):
+            photometry.show_uniform(rig, grey)
+            rig.set_exposure(self._exposures_s.get(grey, rig.camera.sensor.min_exposure_s))
+            image = photometry.auto_expose(
+                rig, self._clip_counts, longest_s=photometry.LONGEST_READING_S
+            )
+            self._exposures_s[grey] = rig.exposure_s
+            shots.append(_Shot(image, rig.exposure_s))
+        return shots
+
+    def _shows_spot(self, image: Image) -> bool:
+        return bool(_light(image).max() > VISIBLE_FRACTION * self._clip_counts)
+
+    def _clipped(self, image: Image) -> Pattern:
+        return photometry.near_clipping(image, self._clip_counts) & (_light(image) > image / 4)
+
+    def _contrast(self, brighter: _Shot, dimmer: _Shot) -> float:
+        """Both panels throw the same picture, so its flanks serve where its peak saturates."""
+        usable = ~(self._clipped(brighter.image) | self._clipped(dimmer.image))
+        scale, sd = photometry.fit_scale(dimmer.image, brighter.image, usable, blur_px=2)
+        if not scale > LEAST_SIGNAL_TO_NOISE * sd:
+            return math.nan
+        ratio = dimmer.exposure_s / brighter.exposure_s / scale
+        return max(ratio, 1 / ratio)
+
+
+def _light(image: Image) -> NDArray[np.float32]:
+    """Return the counts above the background, without hot pixels."""
+    return cv2.medianBlur(image.astype(np.float32), 3) - np.float32(np.median(image[::4, ::4]))
+
+
+def _spot(image: Image) -> NDArray[np.float32]:
+    light = _light(image)
+    return np.where(light > SPOT_FLOOR * light.max(), light, 0)
+
+
+def _light_per_s(shot: _Shot) -> float:
+    return float(_spot(shot.image).sum()) / shot.exposure_s
+
+
+def _centre(image: Image) -> tuple[float, float]:
+    moments = cv2.moments(_spot(image))
+    return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
+
+def _is_central(image: Image) -> bool:
+    col, row = _centre(image)
+    return max(abs(col / image.shape[1] - 0.5), abs(row / image.shape[0] - 0.5)) < 0.2
+
+
+def _half_light_diameter_px(light: Image) -> float:
+    """Return the diameter of the circle about the centroid that holds half of the spot."""
+    rows, cols = np.nonzero(_spot(light))
+    weights = light[rows, cols].clip(0)
+    radii = np.hypot(*(at - np.average(at, weights=weights) for at in (rows, cols)))
+    # Each pixel is spread over a pixel's width, or the figure would move in steps.
+    trials = np.linspace(0, radii.max() + 1, 64)
+    within = (trials[:, None] - radii + 0.5).clip(0, 1) @ weights
+    return 2 * float(np.interp(weights.sum() / 2, within, trials))

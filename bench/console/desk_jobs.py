@@ -1,0 +1,140 @@
+"""Work on files and numbers that needs no bench. Each job runs in one of the desk's processes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.gait.cycle import Cycle, NoCycle, find_cycle
+from gaitbench.analysis.gait.history import History
+from gaitbench.analysis.gait.model import Identification, identify, load_gait_model
+from gaitbench.analysis.skeleton.model import load_model
+from gaitbench.analysis.skeleton.playback import Playback, playback
+from gaitbench.analysis.skeleton.readers import read_recording
+from gaitbench.analysis.skeleton.recording import distance_table
+from gaitbench.analysis.skeleton.verdict import Verdict, classify
+from gaitbench.bench.console.messages import Seen, Shown
+from gaitbench.bench.console.traces import Traces
+from gaitbench.bench.runs.export import export
+from gaitbench.bench.runs.lock import is_being_written
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.reanalysis import stored_estimator
+from gaitbench.bench.runs.records import ReadBacks
+from gaitbench.bench.runs.summary import Summary, summarise
+from gaitbench.bench.walks.histories import read_history
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.routines.camera import CameraResponse
+
+
+@dataclass(frozen=True)
+class Review:
+    """A run as it stood when it was read. `stamp` changes whenever the run does."""
+
+    traces: Traces
+    summary: Summary
+    cycle: Cycle | str
+    being_written: bool
+    stamp: tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    """A frame's first pattern and exposure; a frame without a body has neither."""
+
+    frame: int
+    status: str
+    shown: Shown | None = None
+    seen: Seen | None = None
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A recording ready to play. In place of what cannot be had stands the reason."""
+
+    playback: Playback
+    metres: NDArray[np.floating] | str
+    verdict: Verdict | str
+
+
+def cycle_of(history: History) -> Cycle | str:
+    """Return the gait cycle, or why there is none."""
+    try:
+        return find_cycle(history)
+    except NoCycle as reason:
+        return str(reason)
+
+
+def review(path: Path, known: tuple[object, ...] = ()) -> Review | None:
+    """Read a run, unless its stamp is still the `known` one."""
+    run, being_written = open_run(path), is_being_written(path)
+    stamp = (run.header, run.stored_frames, run.exposure_count, being_written)
+    if stamp == known:
+        return None
+    summary, traces = summarise(run), Traces.of(run)
+    return Review(traces, summary, cycle_of(traces.history()), being_written, stamp)
+
+
+def stored_frame(path: Path, frame: int) -> StoredFrame:
+    run = open_run(path)
+    try:
+        captured = run.frame(frame)
+    except IndexError:
+        return StoredFrame(frame, "not stored")
+    result = captured.result
+    if captured.exposures is None or result.setup is None:
+        return StoredFrame(frame, result.published.status)
+    then, saturation_counts, samples = _setup(path, run.header.created_at, result.setup)
+    shown = Shown(captured.patterns[0].view(np.uint8), 0, 1) if captured.patterns else None
+    seen = Seen(captured.exposures[0], then.region, then.exposure_s, saturation_counts, samples)
+    return StoredFrame(frame, result.published.status, shown, seen)
+
+
+@lru_cache(maxsize=16)
+def _setup(
+    path: Path, _created_at: datetime, setup: int
+) -> tuple[ReadBacks, float, NDArray[np.float64]]:
+    run = open_run(path)
+    camera = run.calibration(run.setups()[setup]).result(CameraResponse)
+    return run.read_backs(setup), camera.saturation_counts, stored_estimator(run, setup).samples()
+
+
+def export_run(path: Path, out: Path, force: bool) -> Path:
+    """Write a run's report, table or HDF5 file, as the name of `out` asks."""
+    if out.suffix.lower() == ".html":
+        from gaitbench.bench.report.run import write_run_report
+
+        write_run_report(open_run(path), out, force=force)
+    else:
+        export(open_run(path), out, force=force)
+    return out
+
+
+def report_calibration(calibration: Calibration, out: Path, force: bool) -> Path:
+    from gaitbench.bench.report.calibration import write_calibration_report
+
+    write_calibration_report(calibration, out, force=force)
+    return out
+
+
+def identify_walker(path: Path, model: Path) -> Identification:
+    return identify(load_gait_model(model), read_history(path))
+
+
+def skeleton(path: Path, unit: str | None, model: Path | None) -> Skeleton:
+    recording = read_recording(path, unit=unit)
+    metres: NDArray[np.floating] | str
+    verdict: Verdict | str = "Open a model to get a verdict."
+    try:
+        metres = distance_table(recording).metres.astype(np.float32)
+    except InputError as reason:
+        metres = str(reason)
+    try:
+        if model:
+            verdict = classify(load_model(model), recording)
+    except InputError as reason:
+        verdict = str(reason)
+    return Skeleton(playback(recording), metres, verdict)

@@ -1,0 +1,30 @@
+"""Starting the console."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication
+
+from gaitbench.bench.console.window import Window
+
+
+def run_console(bench: str = "sim", overrides: Sequence[str] = (), run: Path | None = None) -> None:
+    """Show the window until it is closed. Ctrl-C closes it tidily, and is then raised."""
+    application = QApplication.instance() or QApplication(["gaitbench"])
+    window = Window(bench, overrides)
+    if run:
+        window.open_run(run)
+    interrupted = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupted.append(number)
+        window.close()
+
+    before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
+    window.show()
+    application.exec()
+    for number, handler in before.items():
+        signal.signal(number, handler)
+    if interrupted:
+        raise KeyboardInterrupt

@@ -1,0 +1,123 @@
+"""What the window and the bench's process say to each other."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.bench.console.traces import Traces
+from gaitbench.calibration.record import Calibration
+from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
+
+
+class Fleeting:
+    """A message that a newer one of its kind makes worthless, so it may be dropped."""
+
+
+@dataclass(frozen=True)
+class Connected:
+    devices: dict[str, DeviceInfo]
+    sensor: Sensor
+    can_turn: bool
+    routines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InForce:
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class Health(Fleeting):
+    """What the last check of the calibration found, and when. None if no check still counts."""
+
+    ok: bool | None = None
+    at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Shown(Fleeting):
+    """The LCD's grey levels."""
+
+    grey: NDArray[np.uint8]
+    dark_level: int
+    lit_level: int
+
+
+@dataclass(frozen=True)
+class Seen(Fleeting):
+    """An exposure. `marks` are rows of (col, row) in it: the axis, and then any samples."""
+
+    counts: NDArray[np.uint16]
+    region: Region
+    exposure_s: float
+    saturation_counts: float
+    marks: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Progressed(Fleeting):
+    what: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Knobs:
+    """What the operator asks for while aligning. None leaves a setting as it is."""
+
+    pattern: str
+    measuring: bool
+    exposure_s: float | None = None
+    angle_deg: float | None = None
+    auto_expose: bool = False
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """What the devices read back. The angle of a hand-turned polarizer may be NaN."""
+
+    exposure_s: float
+    angle_deg: float
+
+
+@dataclass(frozen=True)
+class RunBegun:
+    """A capture has opened its run. `traces` hold what an earlier sitting stored."""
+
+    path: Path
+    traces: Traces
+
+
+@dataclass(frozen=True)
+class Verified:
+    frames: list[int]
+
+
+@dataclass(frozen=True)
+class Request:
+    """Something that the operator must do by hand before the work goes on."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a job ended early. The cause decides which way on the window offers."""
+
+    cause: Literal["stopped", "input", "device", "bench", "bug"]
+    text: str
+
+
+Steer = Literal["pause", "resume", "stop", "done"]
+"""`done` answers a `Request`."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A job is over: `outcome` is what it returned, or a `Failure`."""
+
+    outcome: object

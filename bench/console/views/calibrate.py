@@ -1,0 +1,176 @@
+"""Calibrating: the routines with their results and plots, and the bench's pictures meanwhile."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+
+from gaitbench.bench.console import bench_jobs, desk_jobs
+from gaitbench.bench.console.desk import Desk
+from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.messages import Connected, Failure, InForce, Progressed, Seen, Shown
+from gaitbench.bench.console.widgets import theme
+from gaitbench.bench.console.widgets.basics import (
+    STRETCH,
+    Card,
+    Paragraph,
+    Table,
+    View,
+    button,
+    column,
+    row,
+)
+from gaitbench.bench.console.widgets.evidence import plot_of
+from gaitbench.bench.console.widgets.files import ask_output
+from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
+from gaitbench.bench.console.wording import duration, with_uncertainty
+from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.result import Map, Sweep
+from gaitbench.calibration.runner import Outcome
+
+
+class CalibrateView(View):
+    noticed = Signal(str)
+    wrote = Signal(Path)
+
+    def __init__(self, link: Link, desk: Desk) -> None:
+        super().__init__()
+        self._link, self._desk = link, desk
+        self._calibration: Calibration | None = None
+        self._names: list[str] = []
+        self._fresh: dict[str, Entry] = {}
+        self._running: str | None = None
+        self._drawn: Entry | None = None
+        self._undrawn: list[Sweep | Map] = []
+
+        self.run_all = button("Calibrate all", self.calibrate, "primary")
+        self.run_chosen = button("Run selected", lambda: self.calibrate(self._chosen()))
+        self.run_chosen.setToolTip("The routines that build on it run too.")
+        self.check = button("Check", self._check)
+        self.check.setToolTip("Measure known shapes against the calibration in force.")
+        self.report = button("Save report…", self._save_report)
+        self.routines = Table("Routine", "State", "Result")
+        self.routines.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.summary, self.readings = Paragraph(), Table("Reading", "Value")
+        self.plots = row()
+        self.lcd, self.fourier = PatternCard(), FourierCard()
+        self.result = Card("Result", self.summary, (self.plots, 1))
+        buttons = row(self.run_all, self.run_chosen, self.check, STRETCH, self.report)
+        left = column(
+            (Card("Routines", (self.routines, 1), buttons), 2), (Card("Readings", self.readings), 1)
+        )
+        right = column((row((self.lcd, 1), (self.fourier, 1)), 2), (self.result, 3))
+        self.setLayout(row((left, 2), (right, 3)))
+
+        link.changed.connect(self._enable)
+        self.routines.itemSelectionChanged.connect(self._enable)
+        link.hear(Connected, self._list_routines)
+        link.hear(InForce, self._note_calibration)
+        link.hear(Progressed, self._note_progress)
+        link.hear(Entry, self._note_result)
+        link.hear(Shown, self.lcd.take)
+        link.hear(Seen, self.fourier.take)
+
+    def calibrate(self, names: Sequence[str] = ()) -> None:
+        self._fresh.clear()
+        self._fill()
+        self._link.start("calibrating", partial(bench_jobs.calibrate, names=names), self._ended)
+
+    def redraw(self) -> None:
+        self.lcd.redraw()
+        self.fourier.redraw()
+        entry = self._entry(chosen[0]) if (chosen := self._chosen()) else None
+        if entry is not self._drawn:
+            self._show_entry(entry)
+        elif self._undrawn:  # One at a time, since making a plot is slow.
+            self.plots.addWidget(plot_of(self._undrawn.pop(0)), 1)
+
+    def _chosen(self) -> list[str]:
+        return [self._names[at.row()] for at in self.routines.selectionModel().selectedRows()]
+
+    def _entry(self, name: str) -> Entry | None:
+        return self._fresh.get(name) or (
+            self._calibration.entry(name) if self._calibration else None
+        )
+
+    def _enable(self) -> None:
+        free, calibrated = self._link.free, self._calibration is not None
+        self.run_all.setEnabled(free)
+        self.run_chosen.setEnabled(free and bool(self._chosen()))
+        self.check.setEnabled(free and calibrated)
+        self.report.setEnabled(calibrated)
+
+    def _list_routines(self, connected: Connected) -> None:
+        self.routines.clearSelection()
+        self._names = list(connected.routines)
+        self.routines.setRowCount(len(self._names))
+        self._show_entry(None)
+
+    def _note_calibration(self, in_force: InForce) -> None:
+        self._calibration = in_force.calibration
+        self._fresh.clear()
+        self._fill()
+        if self._calibration and not self._chosen():
+            self.routines.selectRow(0)
+
+    def _note_progress(self, progressed: Progressed) -> None:
+        name = progressed.what.rpartition(" ")[2]
+        if self._link.activity == "calibrating" and name in self._names:
+            self._running = name
+            self._fill()
+
+    def _note_result(self, entry: Entry) -> None:
+        self._fresh[entry.routine] = entry
+        self._fill()
+        if entry.plots:
+            self.routines.selectRow(self._names.index(entry.routine))
+
+    def _ended(self, outcome: Outcome | Failure) -> None:
+        last, self._running = self._running, None
+        self._fresh.clear()
+        self._fill()
+        if isinstance(outcome, Outcome):
+            took = f"{outcome.exposures} exposures and {duration(outcome.bench_seconds)}"
+            self.noticed.emit(f"The bench is calibrated. It took {took} of bench time.")
+        elif last and outcome.cause != "stopped":
+            self.routines.fill_row(
+                self._names.index(last), (last, "failed", outcome.text), theme.RED
+            )
+
+    def _fill(self) -> None:
+        for number, name in enumerate(self._names):
+            entry = self._entry(name)
+            if name in self._fresh:
+                state, colour = "done", theme.GREEN
+            elif name == self._running:
+                state, colour = "running", theme.BLUE
+            else:
+                state, colour = ("in force", theme.TEXT) if entry else ("not run", theme.MUTED)
+            self.routines.fill_row(number, (name, state, entry.summary if entry else ""), colour)
+
+    def _show_entry(self, entry: Entry | None) -> None:
+        self._drawn, self._undrawn = entry, list(entry.plots) if entry else []
+        while (item := self.plots.takeAt(0)) and (plot := item.widget()):
+            plot.hide()
+            plot.deleteLater()
+        self.result.title.say(f"Result: {entry.routine}" if entry else "Result")
+        if entry:
+            self.summary.say(entry.summary, "")
+        else:
+            self.summary.say("Each routine's plots appear here as it finishes.", "muted")
+        self.readings.fill([(r.name, with_uncertainty(r)) for r in entry.readings] if entry else [])
+
+    def _check(self) -> None:
+        self._link.start("checking", bench_jobs.check, self._checked)
+
+    def _checked(self, outcome: str | Failure) -> None:
+        if isinstance(outcome, str):
+            self.noticed.emit(f"The bench passes: {outcome}.")
+
+    def _save_report(self) -> None:
+        calibration = self._calibration
+        assert calibration is not None
+        if chosen := ask_output(self, "Report", Path(f"calibration-{calibration.id}.html")):
+            job = partial(desk_jobs.report_calibration, calibration, *chosen)
+            self._desk.work(job, self.wrote.emit)

@@ -1,0 +1,217 @@
+"""Capturing: the queue of walks, what is known of each, and how to measure them."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import cast, get_args
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBox
+
+from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.bench.capture.headers import MAX_REPEATS
+from gaitbench.bench.console.capturing import Capturing
+from gaitbench.bench.console.desk import Desk
+from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.messages import Failure
+from gaitbench.bench.console.walk_queue import QueuedWalk, synthetic_walks, walks_in
+from gaitbench.bench.console.widgets.basics import (
+    STRETCH,
+    Caption,
+    Card,
+    Paragraph,
+    View,
+    button,
+    choice,
+    form,
+    row,
+    side_panel,
+)
+from gaitbench.bench.console.widgets.files import ask_files, ask_folder
+from gaitbench.bench.console.widgets.queue_table import QueueTable
+from gaitbench.bench.runs.records import Labels
+from gaitbench.calibration.meter import Method
+
+MAX_FPS = 10_000
+
+
+class CaptureView(View):
+    started = Signal()
+    review_asked = Signal(Path)
+
+    def __init__(self, link: Link, desk: Desk, capturing: Capturing) -> None:
+        super().__init__()
+        self._link, self._desk, self._capturing = link, desk, capturing
+        self._reading = 0
+        self._shown_done = 0
+        self.table = QueueTable(capturing.walks)
+        self.add_files = button("Add files…", lambda: self.add(ask_files(self, "Add walks")))
+        self.add_folder = button("Add folder…", self._add_folder)
+        self.add_synthetic = button("Add synthetic walk", lambda: self._read(synthetic_walks))
+        self.remove = button("Remove", self._remove)
+        self.review = button("Review", self._review)
+        self.start = button("Start", self.start_queue, "primary")
+        self.totals, self.remark = Caption(), Paragraph()
+        adding = (self.add_files, self.add_folder, self.add_synthetic)
+        queue = Card(
+            "Queue",
+            (self.table, 1),
+            self.remark,
+            row(*adding, STRETCH, self.remove, self.review),
+            beside=[(self.totals, 1)],
+        )
+        self.about = self._about_card()
+        self.setLayout(row((queue, 1), side_panel((self.about, 1), self._measuring_card())))
+
+        self.table.selectionModel().selectionChanged.connect(self._show_chosen)
+        self.table.doubleClicked.connect(self._review)
+        link.changed.connect(self._enable)
+        capturing.changed.connect(self._enable)
+
+    def add(self, paths: Iterable[Path]) -> None:
+        """Queue the walks that these files and folders hold, once they have been read."""
+        for path in paths:
+            self._read(partial(walks_in, path))
+
+    def restore(self, walks: list[QueuedWalk]) -> None:
+        self.table.append(walks)
+        self._enable()
+
+    def start_queue(self) -> None:
+        capturing = self._capturing
+        capturing.folder = Path(self.folder.text().strip()).expanduser().absolute()
+        self._note_choices()
+        capturing.start()
+        self.started.emit()
+
+    def redraw(self) -> None:
+        if (walk := self._capturing.current) and walk.done != self._shown_done:
+            self._shown_done = walk.done
+            self.table.refresh()
+
+    def _about_card(self) -> Card:
+        self.fields = {name: QLineEdit() for name in ("subject", "view", "condition")}
+        self.notes = QPlainTextEdit()
+        self.notes.setTabChangesFocus(True)
+        self.fps = QDoubleSpinBox(suffix=" frames/s", maximum=MAX_FPS, specialValueText="unknown")
+        for name, field in self.fields.items():
+            field.textEdited.connect(partial(self._label, name))
+        self.notes.textChanged.connect(lambda: self._label("notes", self.notes.toPlainText()))
+        self.fps.valueChanged.connect(self._set_fps)
+        named = ((name.capitalize(), field) for name, field in self.fields.items())
+        return Card(
+            "Walks added next", form(*named, ("Frame rate", self.fps), ("Notes", self.notes))
+        )
+
+    def _measuring_card(self) -> Card:
+        self.method = choice(get_args(Method), action=self._note_choices)
+        self.region = choice(get_args(BodyRegion), action=self._note_choices)
+        self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
+        self.repeats.setToolTip("Exposures of each pattern.")
+        self.repeats.valueChanged.connect(self._note_choices)
+        self.folder = QLineEdit(str(self._capturing.folder))
+        self.browse = button("…", self._choose_folder)
+        fields = form(
+            ("Method", self.method),
+            ("Region", self.region),
+            ("Repeats", self.repeats),
+            ("Save runs in", row((self.folder, 1), self.browse)),
+        )
+        return Card("Measuring", fields, self.start)
+
+    def _note_choices(self) -> None:
+        self._capturing.method = cast(Method, self.method.currentText())
+        self._capturing.region = cast(BodyRegion, self.region.currentText())
+        self._capturing.repeats = self.repeats.value()
+
+    def _add_folder(self) -> None:
+        if folder := ask_folder(self, "Add a folder of masks"):
+            self.add([folder])
+
+    def _choose_folder(self) -> None:
+        if folder := ask_folder(self, "Save runs in"):
+            self.folder.setText(str(folder))
+
+    def _read(self, job: Callable[[], list[QueuedWalk]]) -> None:
+        # What is typed for a selected walk is that walk's alone.
+        typed = {} if self.table.chosen else self._typed()
+        fps = None if self.table.chosen else self.fps.value() or None
+        self._reading += 1
+        self._desk.work(job, partial(self._queue, typed, fps), self._unreadable)
+        self._enable()
+
+    def _queue(self, typed: dict[str, str], fps: float | None, walks: list[QueuedWalk]) -> None:
+        self._reading -= 1
+        for walk in walks:
+            if walk.run is None:
+                walk.labels = Labels(**typed | walk.labels.model_dump(exclude_defaults=True))
+                walk.fps = walk.fps or fps
+        runs = {walk.run for walk in walks if walk.run}
+        self.table.remove([w for w in self._capturing.walks if w.run in runs and _editable(w)])
+        self.table.append(walks)
+        self.table.choose_last(len(walks))
+        self._enable()
+
+    def _unreadable(self, failure: Failure) -> None:
+        self._reading -= 1
+        self._desk.failed.emit(failure)
+        self._enable()
+
+    def _typed(self) -> dict[str, str]:
+        typed = {name: field.text() for name, field in self.fields.items()}
+        return typed | {"notes": self.notes.toPlainText()}
+
+    def _label(self, name: str, text: str) -> None:
+        for walk in filter(_editable, self.table.chosen):
+            walk.labels = walk.labels.model_copy(update={name: text})
+        self.table.refresh()
+
+    def _set_fps(self, fps: float) -> None:
+        for walk in filter(_editable, self.table.chosen):
+            walk.fps = fps or None
+
+    def _show_chosen(self) -> None:
+        """Fill the fields with what the selected walks have in common."""
+        chosen = self.table.chosen
+        for name, field in (*self.fields.items(), ("notes", self.notes)):
+            values = {getattr(walk.labels, name) for walk in chosen}
+            field.setPlaceholderText("various" if len(values) > 1 else "")
+            text = values.pop() if len(values) == 1 else ""
+            field.blockSignals(True)
+            field.setText(text) if isinstance(field, QLineEdit) else field.setPlainText(text)
+            field.blockSignals(False)
+        rates = {walk.fps or 0 for walk in chosen}
+        self.fps.blockSignals(True)
+        self.fps.setSpecialValueText("various" if len(rates) > 1 else "unknown")
+        self.fps.setValue(rates.pop() if len(rates) == 1 else 0)
+        self.fps.blockSignals(False)
+        self._enable()
+
+    def _remove(self) -> None:
+        self.table.remove([walk for walk in self.table.chosen if walk.state != "measuring"])
+        self._enable()
+
+    def _review(self) -> None:
+        if (chosen := self.table.chosen) and chosen[0].run:
+            self.review_asked.emit(chosen[0].run)
+
+    def _enable(self) -> None:
+        chosen, due = self.table.chosen, [walk for walk in self._capturing.walks if walk.due]
+        self.start.setText("Resume" if due and due[0].run else "Start")
+        self.start.setEnabled(self._link.free and bool(due))
+        for widget in (self.folder, self.browse):
+            widget.setEnabled(self._capturing.current is None)
+        self.remove.setEnabled(any(walk.state != "measuring" for walk in chosen))
+        self.review.setEnabled(len(chosen) == 1 and chosen[0].run is not None)
+        self.about.setEnabled(not chosen or any(map(_editable, chosen)))
+        titles = {0: "Walks added next", 1: "The selected walk"}
+        self.about.title.say(titles.get(len(chosen), f"The {len(chosen)} selected walks"))
+        self.remark.say(chosen[0].remark if len(chosen) == 1 else "")
+        frames = sum(walk.frames - walk.done for walk in due)
+        totals = f"{len(due)} to capture, with {frames:,} frames" if due else ""
+        self.totals.say("Reading…" if self._reading else totals)
+        self.table.refresh()
+
+
+def _editable(walk: QueuedWalk) -> bool:
+    return walk.due or walk.state == "refused"

@@ -1,0 +1,80 @@
+"""Watching a capture: the pattern, the Fourier plane, and the histories as they grow."""
+
+from functools import partial
+
+from gaitbench.analysis.gait.cycle import Cycle
+from gaitbench.bench.console import desk_jobs
+from gaitbench.bench.console.desk import Desk
+from gaitbench.bench.console.failures import for_console
+from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.messages import RunBegun, Seen, Shown, Verified
+from gaitbench.bench.console.widgets.basics import Caption, View, column, row, tip
+from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
+from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
+from gaitbench.bench.runs.records import Event, FrameResult
+
+
+class LiveView(View):
+    def __init__(self, link: Link, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self._cycle_due = False
+        self.heading = Caption("No capture yet. Queue a walk under Capture.", "", scale=1.15)
+        self.latest_event = Caption(look="doubtful")
+        self.lcd, self.fourier = PatternCard(zoomed=True), FourierCard()
+        self.histories = HistoriesCard()
+        pictures = column((self.lcd, 4), (self.fourier, 5))
+        self.setLayout(
+            column(
+                row((self.heading, 1), (self.latest_event, 1)),
+                (row((pictures, 3), (self.histories, 7)), 1),
+            )
+        )
+        link.hear(Shown, self.lcd.take)
+        link.hear(Seen, self.fourier.take)
+        link.hear(RunBegun, self._begin)
+        link.hear(FrameResult, self._add)
+        link.hear(Verified, self._verify)
+        link.hear(Event, self._tell)
+
+    def redraw(self) -> None:
+        self.lcd.redraw()
+        self.fourier.redraw()
+        self.histories.redraw()
+        if self._cycle_due and (traces := self.histories.traces):
+            self._cycle_due = False
+            first = max(0, traces.reached - 2 * PAGE_FRAMES)
+            job = partial(desk_jobs.cycle_of, traces.history(first))
+            self._desk.glance("live cycle", job, partial(self._mark, first))
+
+    def _mark(self, first: int, cycle: Cycle | str) -> None:
+        traces = self.histories.traces
+        still_growing = traces is not None and not traces.verified.all()
+        if isinstance(cycle, str) and still_growing:
+            cycle = "The gait's phases appear after about two regular steps."
+        self.histories.mark_cycle(cycle, first)
+
+    def _begin(self, begun: RunBegun) -> None:
+        header, labels = begun.traces.header, begun.traces.header.labels
+        about = (labels.subject, labels.view, labels.condition, f"{header.method} method")
+        self.heading.say("  ·  ".join(filter(None, (begun.path.name, *about))))
+        self.latest_event.say("")
+        self._desk.forget("live cycle")
+        self.lcd.zoom_anew()
+        self.histories.begin(begun.traces)
+
+    def _add(self, result: FrameResult) -> None:
+        assert self.histories.traces is not None
+        self.histories.traces.add(result)
+        self.histories.follow(result.optical.frame)
+
+    def _verify(self, verified: Verified) -> None:
+        assert self.histories.traces is not None
+        self.histories.traces.verified[verified.frames] = True
+        self.histories.follow(self.histories.traces.reached - 1)
+        self._cycle_due = True
+
+    def _tell(self, event: Event) -> None:
+        text = f"Frame {event.frame}: {for_console(event.message)}"
+        self.latest_event.say(text)
+        self.latest_event.setToolTip(tip(text))

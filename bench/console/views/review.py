@@ -1,0 +1,204 @@
+"""Reviewing a run, finished or still growing: its verdict, its frames, and what to make of it."""
+
+import math
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPlainTextEdit
+
+from gaitbench.analysis.gait.history import USUAL_FPS
+from gaitbench.analysis.gait.model import Identification
+from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.bench.console import desk_jobs
+from gaitbench.bench.console.desk import Desk
+from gaitbench.bench.console.desk_jobs import Review, StoredFrame
+from gaitbench.bench.console.failures import for_console
+from gaitbench.bench.console.messages import Failure
+from gaitbench.bench.console.widgets.basics import (
+    Caption,
+    Card,
+    Paragraph,
+    View,
+    button,
+    column,
+    row,
+    side_panel,
+)
+from gaitbench.bench.console.widgets.files import ask_file, ask_output, file_kinds
+from gaitbench.bench.console.widgets.histories import HistoriesCard
+from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
+from gaitbench.bench.console.widgets.player import Player
+from gaitbench.bench.console.wording import figure
+from gaitbench.bench.runs.table import describe_statuses
+
+LOOK_AGAIN_S = 0.5
+EXPORTS = {"Report": ".html", "CSV": ".csv", "HDF5": ".h5"}
+RANKS_SHOWN = 3
+
+
+class ReviewView(View):
+    wrote = Signal(Path)
+    resume_asked = Signal(Path)
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.review: Review | None = None
+        self._look_at_s = math.inf
+        self.open = button("Open run…", self._choose_run, "primary")
+        self.resume = button("Resume", lambda: self.resume_asked.emit(self._path))
+        self.name = Caption("No run is open", "", scale=1.15)
+        self.verdict = Paragraph("Open a run, or drop one on the window.", "muted")
+        self.facts = QPlainTextEdit(readOnly=True)
+        self.exports = {
+            name: button(f"{name}…", partial(self._export, name, suffix))
+            for name, suffix in EXPORTS.items()
+        }
+        self.identify = button("Identify with a model…", self._identify)
+        self.identity = Paragraph()
+        self.lcd, self.fourier = PatternCard(zoomed=True), FourierCard()
+        self.histories, self.player = HistoriesCard(), Player()
+        self.player.moved.connect(self._go_to)
+
+        panel = side_panel(
+            (Card("Run", self.name, self.verdict, (self.facts, 1), row(self.open, self.resume)), 1),
+            Card("Export", row(*self.exports.values())),
+            Card("Walker", self.identity, self.identify),
+        )
+        pictures = row((self.lcd, 1), (self.fourier, 1))
+        self.setLayout(row(panel, (column((pictures, 2), (self.histories, 3), self.player), 1)))
+        self._enable()
+
+    def open_run(self, path: Path) -> None:
+        self._desk.forget("run")
+        self._look_at_s = math.inf
+        self._desk.glance("run", partial(desk_jobs.review, path.absolute()), self._opened)
+
+    def redraw(self) -> None:
+        self.player.advance()
+        self.lcd.redraw()
+        self.fourier.redraw()
+        self.histories.redraw()
+        if self.review and time.monotonic() > self._look_at_s:
+            self._look_at_s = math.inf
+            self._desk.glance(
+                "run", partial(desk_jobs.review, self._path, self.review.stamp), self._update
+            )
+
+    @property
+    def _path(self) -> Path:
+        assert self.review is not None
+        return self.review.summary.run
+
+    def _choose_run(self) -> None:
+        if path := ask_file(self, "Open a run", file_kinds("Runs", (".run",))):
+            self.open_run(path)
+
+    def _opened(self, review: Review | None) -> None:
+        self._desk.forget("frame")
+        self.review = None
+        self.player.halt()
+        self.player.slider.setValue(0)
+        self.identity.say("")
+        self.lcd.zoom_anew()
+        self._update(review)
+
+    def _update(self, review: Review | None) -> None:
+        """Show a run as it stands now; None means as before."""
+        if review:
+            at_end = self.player.frame == self.player.slider.maximum()
+            following = review.being_written if self.review is None else at_end
+            self.review = review
+            self._describe(review)
+            self.histories.begin(review.traces)
+            self.histories.mark_cycle(review.cycle)
+            frames = review.traces.reached
+            self.player.set_times(np.arange(frames) / (review.traces.header.fps or USUAL_FPS))
+            if following:
+                self.player.slider.setValue(frames - 1)
+            self._go_to(self.player.frame)
+            self._enable()
+        if self.review and (self.review.being_written or not self.review.summary.complete):
+            self._look_at_s = time.monotonic() + LOOK_AGAIN_S
+
+    def _describe(self, review: Review) -> None:
+        summary = review.summary
+        self.name.say(summary.run.name)
+        if review.being_written:
+            progress = f"{summary.frames} of {summary.source_frames} frames"
+            self.verdict.say(f"Being written: {progress} so far.", "doubtful")
+        else:
+            self.verdict.say(for_console(summary.verdict.text), summary.verdict.level)
+        scrolled = self.facts.verticalScrollBar().value()
+        self.facts.setPlainText(_facts(review))
+        self.facts.verticalScrollBar().setValue(scrolled)
+
+    def _go_to(self, frame: int) -> None:
+        if self.review:
+            self.histories.point_at(frame)
+            self._desk.glance(
+                "frame", partial(desk_jobs.stored_frame, self._path, frame), self._show
+            )
+
+    def _show(self, stored: StoredFrame) -> None:
+        assert self.review is not None
+        self.lcd.take(stored.shown)
+        self.fourier.take(stored.seen)
+        fps = self.review.traces.header.fps
+        when = f", {stored.frame / fps:.2f} s" if fps else ""
+        look = "muted" if stored.status == "ok" else "doubtful"
+        self.player.caption.say(f"frame {stored.frame}{when}: {stored.status}", look)
+
+    def _enable(self) -> None:
+        review = self.review
+        for control in (*self.exports.values(), self.identify):
+            control.setEnabled(review is not None)
+        self.resume.setVisible(
+            bool(review and not (review.summary.complete or review.being_written))
+        )
+
+    def _export(self, name: str, suffix: str) -> None:
+        if chosen := ask_output(self, name, self._path.with_suffix(suffix)):
+            self._desk.work(partial(desk_jobs.export_run, self._path, *chosen), self.wrote.emit)
+
+    def _identify(self) -> None:
+        if model := ask_file(self, "Open a gait model"):
+            self.identity.say("Identifying…", "muted")
+            answer = partial(self._identified, self._path, model)
+            self._desk.work(partial(desk_jobs.identify_walker, self._path, model), answer, answer)
+
+    def _identified(self, run: Path, model: Path, found: Identification | Failure) -> None:
+        if run != self._path:
+            return
+        if isinstance(found, Failure):
+            self.identity.say(found.text, "bad")
+            return
+        ranks = list(zip(found.ranking, found.scores, strict=True))[:RANKS_SHOWN]
+        scores = ", ".join(f"{name} {score:.3g}" for name, score in ranks)
+        who = f"This is {found.subject}." if found.subject else f"Nobody in {model.name}."
+        text = f"{who}\nScores: {scores}. A match needs {found.threshold:.3g}."
+        self.identity.say(text, "good" if found.subject else "doubtful")
+
+
+def _facts(review: Review) -> str:
+    summary, header = review.summary, review.traces.header
+    errors = [
+        f"  {ORDER_NAMES[order]}: {figure(agreed.error, '{:.2%}')}"
+        for order, agreed in summary.agreement.orders.items()
+    ]
+    lines = [
+        *(["Measured on a simulated bench"] if summary.simulated else []),
+        "Optical against digital",
+        *errors,
+        "",
+        *(f"{name.capitalize()}: {text}" for name, text in header.labels if text),
+        f"Frames: {describe_statuses(summary.statuses)}",
+        f"Method: {header.method}, {header.region}, repeats {header.repeats}",
+        f"Begun: {header.created_at.astimezone():%Y-%m-%d %H:%M}",
+        f"Source: {header.source}",
+        *(f"Frame {event.frame}: {event.message}" for event in summary.events),
+    ]
+    return "\n".join(lines)

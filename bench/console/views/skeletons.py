@@ -1,0 +1,212 @@
+"""Playing a skeleton recording as a stick figure, beside its distances and its verdict."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyqtgraph as pg
+
+from gaitbench.analysis.skeleton.joints import PAIR_NAMES, side_of
+from gaitbench.analysis.skeleton.model import NORMAL
+from gaitbench.analysis.skeleton.playback import Playback
+from gaitbench.analysis.skeleton.readers import SUFFIXES
+from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT
+from gaitbench.analysis.skeleton.verdict import NOTICE, Verdict
+from gaitbench.bench.console import desk_jobs
+from gaitbench.bench.console.desk import Desk
+from gaitbench.bench.console.desk_jobs import Skeleton
+from gaitbench.bench.console.failures import for_console
+from gaitbench.bench.console.widgets import theme
+from gaitbench.bench.console.widgets.basics import (
+    STRETCH,
+    Caption,
+    Card,
+    Paragraph,
+    View,
+    button,
+    choice,
+    column,
+    form,
+    legend,
+    row,
+    side_panel,
+)
+from gaitbench.bench.console.widgets.files import ask_file, file_kinds
+from gaitbench.bench.console.widgets.player import Player
+from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Plot
+
+SIDE_COLOURS = {"left": theme.BLUE, "right": theme.AMBER, "both": theme.TEXT}
+DISTANCES = {
+    "AnkleLeft-AnkleRight": theme.GREEN,
+    "HipLeft-AnkleLeft": theme.BLUE,
+    "HipRight-AnkleRight": theme.AMBER,
+}
+UNSTATED = "as in the file"
+RIGHT, FORWARD, UP = range(3)
+
+
+class StickFigure(Plot):
+    """A pose seen from one direction, in leg lengths."""
+
+    def __init__(self, title: str, across: int) -> None:
+        super().__init__()
+        self._across = across
+        self.setTitle(title, color=theme.MUTED, size="9pt")
+        self.hideAxis("left")
+        self.hideAxis("bottom")
+        self.setAspectLocked(True)
+        self.setRange(xRange=(-0.7, 0.7), yRange=(-0.05, 2.15), padding=0)
+        self.addItem(pg.InfiniteLine(0, angle=0, pen=theme.LINE))
+        self.limbs = {side: self.curve(colour, width=3) for side, colour in SIDE_COLOURS.items()}
+        self.joints = pg.ScatterPlotItem(pen=None, brush=theme.TEXT)
+        self.addItem(self.joints)
+
+    def draw(self, playback: Playback, frame: int) -> None:
+        points = playback.poses[frame][:, [self._across, UP]]
+        sound = bool(np.isfinite(points).all())
+        for side, limbs in self.limbs.items():
+            bones = [bone for bone in playback.bones if side_of(playback.joints[bone[1]]) == side]
+            ends = points[np.array(bones if sound else [], int).ravel()]
+            limbs.setData(*ends.T, connect="pairs", antialias=True)
+        sizes = [22 if joint == "Head" else 6 for joint in playback.joints]
+        self.joints.setData(pos=points, size=sizes) if sound else self.joints.clear()
+
+
+class SkeletonsView(View):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.skeleton: Skeleton | None = None
+        self._path: Path | None = None
+        self._model: Path | None = None
+        self.open = button("Open recording…", self._choose_recording, "primary")
+        self.open_model = button("Open model…", self._choose_model)
+        self.unit = choice((UNSTATED, *METRES_PER_UNIT), action=self._reload)
+        self.name, self.model_name = Caption("No recording is open", "", scale=1.15), Caption()
+        self.label, self.details = Paragraph("–", scale=2.2), Paragraph()
+        self.figures = [StickFigure("from the right", FORWARD), StickFigure("from behind", RIGHT)]
+        self.distance_plot, self.score_plot = Plot("", "metres"), Plot("time (s)", "score")
+        self.pairs = [choice(PAIR_NAMES, name, self._draw_distances) for name in DISTANCES]
+        self.curves = [self.distance_plot.plot(pen=colour) for colour in DISTANCES.values()]
+        self.no_distances = Paragraph(look="doubtful")
+        self.scores = self.score_plot.plot(
+            pen=theme.VIOLET, symbol="o", symbolSize=4, symbolPen=None, symbolBrush=theme.VIOLET
+        )
+        self.score_plot.setYRange(0, 1)
+        self.score_plot.addItem(pg.InfiniteLine(0.5, angle=0, pen=theme.FADED))
+        plots = (self.distance_plot, self.score_plot)
+        self._cursors = [plot.upright_line(theme.TEXT) for plot in plots]
+        for plot in plots:
+            plot.getAxis("left").setWidth(VALUE_AXIS_PX)
+        for curve in (*self.curves, self.scores):
+            curve.setDownsampling(auto=True, method="peak")
+        self.player = Player()
+        self.player.moved.connect(self._go_to)
+        self._lay_out()
+
+    def open_recording(self, path: Path) -> None:
+        unit = None if self.unit.currentText() == UNSTATED else self.unit.currentText()
+        job = partial(desk_jobs.skeleton, path, unit, self._model)
+        self._desk.work(job, partial(self._opened, path, self._model))
+
+    def use_model(self, model: Path) -> None:
+        self._model = model
+        self.model_name.say(model.name)
+        self._reload()
+
+    def redraw(self) -> None:
+        self.player.advance()
+
+    def _lay_out(self) -> None:
+        panel = side_panel(
+            Card("Recording", self.name, form(("Unit", self.unit)), self.open),
+            (
+                Card(
+                    "Verdict",
+                    self.label,
+                    self.details,
+                    STRETCH,
+                    Paragraph(NOTICE, "muted"),
+                    row(self.open_model, (self.model_name, 1)),
+                ),
+                1,
+            ),
+        )
+        key = legend(("— left", theme.BLUE), ("— right", theme.AMBER))
+        pose = Card("Pose", (row(*((f, 1) for f in self.figures)), 1), beside=(STRETCH, *key))
+        swatches = legend(*(("—", colour) for colour in DISTANCES.values()))
+        pairs = [row(swatch, (pair, 1)) for swatch, pair in zip(swatches, self.pairs, strict=True)]
+        plots = column(
+            (Card("Distances", *pairs, self.no_distances, (self.distance_plot, 1)), 2),
+            (Card("Each window: abnormal above 0.5", (self.score_plot, 1)), 1),
+        )
+        self.no_distances.hide()
+        self.setLayout(row(panel, (column((row((pose, 1), (plots, 1)), 1), self.player), 1)))
+
+    def _choose_recording(self) -> None:
+        if path := ask_file(self, "Open a skeleton recording", file_kinds("Skeletons", SUFFIXES)):
+            self.open_recording(path)
+
+    def _choose_model(self) -> None:
+        if model := ask_file(self, "Open a skeleton model"):
+            self.use_model(model)
+
+    def _reload(self) -> None:
+        if self._path:
+            self.open_recording(self._path)
+
+    def _opened(self, path: Path, model: Path | None, skeleton: Skeleton) -> None:
+        self._path, self.skeleton = path, skeleton
+        if model != self._model:  # It was chosen while the recording was being read.
+            self._reload()
+        self.name.say(path.name)
+        times_s = skeleton.playback.times_s
+        for plot in (self.distance_plot, self.score_plot):
+            plot.setXRange(0, times_s[-1], padding=0.01)
+        self._draw_distances()
+        verdict = skeleton.verdict
+        windows = [] if isinstance(verdict, str) else verdict.windows
+        self.scores.setData(
+            times_s[[w.frame for w in windows]], [w.abnormal_score for w in windows]
+        )
+        if isinstance(verdict, str):
+            self.label.say("–", "")
+            self.details.say(for_console(verdict), "muted")
+        else:
+            self.label.say(verdict.label, "good" if verdict.label == NORMAL else "doubtful")
+            self.details.say(_explained(verdict), "")
+        self.player.halt()
+        self.player.set_times(times_s)
+        self.player.slider.setValue(0)
+        self._go_to(0)
+
+    def _draw_distances(self) -> None:
+        if self.skeleton is None:
+            return
+        metres = self.skeleton.metres
+        self.no_distances.setVisible(isinstance(metres, str))
+        self.no_distances.say(for_console(metres) if isinstance(metres, str) else "")
+        for curve, pair in zip(self.curves, self.pairs, strict=True):
+            if isinstance(metres, str):
+                curve.clear()
+            else:
+                times_s = self.skeleton.playback.times_s
+                curve.setData(times_s, metres[:, pair.currentIndex()], connect="finite")
+
+    def _go_to(self, frame: int) -> None:
+        assert self.skeleton is not None
+        playback = self.skeleton.playback
+        for figure in self.figures:
+            figure.draw(playback, frame)
+        time_s, status = playback.times_s[frame], playback.status[frame]
+        for cursor in self._cursors:
+            cursor.setValue(time_s)
+        look = "muted" if status == "ok" else "doubtful"
+        self.player.caption.say(f"frame {frame}, {time_s:.2f} s: {status}", look)
+
+
+def _explained(verdict: Verdict) -> str:
+    side = f"\nSide: {verdict.side}" if verdict.side else ""
+    drivers = "".join(f"\n  {d.share:.0%}  {d.distance}" for d in verdict.drivers)
+    evidence = f"\n\nMost of the evidence:{drivers}" if drivers else ""
+    return f"Abnormal score: {verdict.abnormal_score:.2f}{side}{evidence}\n\n{verdict.faults}"

@@ -1,0 +1,160 @@
+"""Moment histories: optical with its error band over digital, and the gait's phases."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from gaitbench.analysis.gait.cycle import Cycle
+from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.bench.console.traces import Traces
+from gaitbench.bench.console.widgets import theme
+from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, choice, legend, row
+from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Plot
+
+MOMENTS = ("m00", "nu20", "nu21")
+PAGE_FRAMES = 240
+"""A longer walk is shown a page at a time, so that drawing it costs no more."""
+
+
+def page_of(frame: int, frames: int) -> range:
+    """Return the frames to show around one. Pages overlap by half."""
+    half = PAGE_FRAMES // 2
+    first = max(0, min((frame // half - 1) * half, frames - PAGE_FRAMES))
+    return range(first, min(first + PAGE_FRAMES, frames))
+
+
+def describe_cycle(cycle: Cycle | str) -> str:
+    if isinstance(cycle, str):
+        return cycle
+    if cycle.step_period_s is None:
+        return f"A step every {cycle.step_frames:.1f} frames"
+    speed = f", {cycle.speed_heights_s:.2f} body heights a second" if cycle.speed_heights_s else ""
+    return f"A step every {cycle.step_period_s:.2f} s, {cycle.cadence_per_min:.0f} a minute{speed}"
+
+
+class HistoryPlot(Plot):
+    """One moment, which the operator chooses."""
+
+    def __init__(self, moment: str, changed: Callable[[], None]) -> None:
+        super().__init__()
+        self.getAxis("left").setWidth(VALUE_AXIS_PX)
+        self.moment = choice(COLUMNS, moment, changed)
+        self.strikes = self.curve(theme.GREEN)
+        self.stances = self.curve(theme.VIOLET, style=Qt.PenStyle.DotLine)
+        self.band = QGraphicsPathItem()
+        self.band.setPen(Qt.PenStyle.NoPen)
+        self.band.setBrush(QColor(theme.BLUE).darker(220))
+        self.addItem(self.band)
+        self.digital, self.optical = self.curve(theme.TEXT), self.curve(theme.BLUE)
+        self.unverified = self.curve(theme.AMBER)
+        self.mark = self.upright_line(theme.AMBER)
+        self.mark.hide()
+        self._limits: tuple[float, float] | None = None
+
+    def rescale(self) -> None:
+        self._limits = None
+
+    def draw(self, traces: Traces, page: range, strikes: NDArray, stances: NDArray) -> None:
+        at = slice(page.start, min(page.stop, traces.reached)), self.moment.currentIndex()
+        frames, verified = np.arange(at[0].start, at[0].stop), traces.verified[at[0]]
+        optical, margin, digital = traces.optical[at], 2 * traces.sd[at], traces.digital[at]
+        low, high = self._fit(np.concatenate([optical - margin, optical + margin, digital]))
+        self.band.setPath(_band(frames, optical - margin, optical + margin))
+        self.digital.setData(frames, digital)
+        self.optical.setData(frames, np.where(verified, optical, np.nan))
+        joins_unverified = ~verified | np.append(~verified[1:], False)[: len(verified)]
+        self.unverified.setData(frames, np.where(joins_unverified, optical, np.nan))
+        for curve, events in ((self.strikes, strikes), (self.stances, stances)):
+            curve.setData(events.repeat(2), np.tile([low, high], len(events)), connect="pairs")
+
+    def _fit(self, values: NDArray[np.float64]) -> tuple[float, float]:
+        """Move the axis only when it must, which is calmer to watch and quicker to draw."""
+        values = values[np.isfinite(values)]
+        if values.size == 0:
+            return self._limits or (0, 1)
+        low, high = float(values.min()), float(values.max())
+        if self._limits is None or low < self._limits[0] or high > self._limits[1]:
+            room = 0.15 * (high - low) or 0.01 * abs(high) or 1
+            self._limits = low - room, high + room
+            self.setYRange(*self._limits, padding=0)
+        return self._limits
+
+
+class HistoriesCard(Card):
+    def __init__(self) -> None:
+        self.plots = [HistoryPlot(moment, self._rescale) for moment in MOMENTS]
+        self.gait = Caption()
+        key = legend(
+            ("— optical ± 2 sd", theme.BLUE),
+            ("— not verified", theme.AMBER),
+            ("— digital", theme.TEXT),
+            ("| heel strike", theme.GREEN),
+            ("┊ mid-stance", theme.VIOLET),
+        )
+        rows = [(row(plot.moment, (plot, 1)), 4) for plot in self.plots]
+        rows[-1] = rows[-1][0], 5  # It has the frame numbers too.
+        super().__init__("Moments", *rows, self.gait, beside=(STRETCH, *key))
+        for plot in self.plots[:-1]:
+            plot.getAxis("bottom").setStyle(showValues=False)
+        self.plots[-1].label("bottom", "frame")
+        self.traces: Traces | None = None
+        self.page = range(0)
+        self._strikes = self._stances = np.empty(0)
+        self._stale = False
+
+    def begin(self, traces: Traces) -> None:
+        self.traces, self.page = traces, range(0)
+        self.mark_cycle("")
+        self.follow(max(traces.reached - 1, 0))
+
+    def follow(self, frame: int) -> None:
+        """Bring a frame into sight, and draw the traces anew."""
+        assert self.traces is not None
+        self._stale = True
+        if frame not in self.page:
+            self.page = page_of(frame, self.traces.header.frames)
+            self._rescale()
+            for plot in self.plots:
+                plot.setXRange(self.page.start, max(self.page.stop - 1, 1), padding=0.01)
+
+    def point_at(self, frame: int) -> None:
+        if frame not in self.page:
+            self.follow(frame)
+        for plot in self.plots:
+            plot.mark.setValue(frame)
+            plot.mark.show()
+
+    def mark_cycle(self, cycle: Cycle | str, first_frame: int = 0) -> None:
+        """Mark the phases of a history that began at `first_frame`, or say why there are none."""
+        self.gait.say(describe_cycle(cycle))
+        events = ((), ()) if isinstance(cycle, str) else (cycle.heel_strikes, cycle.mid_stances)
+        self._strikes, self._stances = (np.array(at, float) + first_frame for at in events)
+        self._stale = True
+
+    def redraw(self) -> None:
+        if self._stale and self.traces:
+            self._stale, page = False, self.page
+            events = [
+                e[(page.start <= e) & (e < page.stop)] for e in (self._strikes, self._stances)
+            ]
+            for plot in self.plots:
+                plot.draw(self.traces, page, *events)
+
+    def _rescale(self) -> None:
+        self._stale = True
+        for plot in self.plots:
+            plot.rescale()
+
+
+def _band(x: NDArray, low: NDArray[np.float64], high: NDArray[np.float64]) -> QPainterPath:
+    """Return an outline around each stretch of frames that have values."""
+    path = QPainterPath()
+    for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(low)) if len(low) else ():
+        around = np.r_[x[stretch], x[stretch][::-1]], np.r_[low[stretch], high[stretch][::-1]]
+        path.addPath(pg.arrayToQPath(*around))
+    return path

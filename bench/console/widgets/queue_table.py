@@ -1,0 +1,109 @@
+"""The queue of walks as a table."""
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QTableView
+
+from gaitbench.bench.console.walk_queue import QueuedWalk
+from gaitbench.bench.console.widgets import theme
+from gaitbench.bench.console.widgets.basics import style_table, tip
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+CHARACTERS = {"Source": 24, "Subject": 12, "View": 8, "Condition": 11, "Frames": 13, "State": 12}
+HEADINGS = (*CHARACTERS, "Run")
+COLOURS = {
+    "waiting": theme.MUTED,
+    "measuring": theme.BLUE,
+    "good": theme.GREEN,
+    "stopped": theme.AMBER,
+    "doubtful": theme.AMBER,
+}
+INVITATION = "Drop folders of masks, TIFF or .npy stacks, videos or manifests here."
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, walks: list[QueuedWalk]) -> None:
+        super().__init__()
+        self.walks = walks
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.walks)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
+        across = orientation == Qt.Orientation.Horizontal
+        return HEADINGS[section] if across and role == Role.DisplayRole else None
+
+    def data(self, index: Index, role: int = 0) -> object:
+        walk, heading = self.walks[index.row()], HEADINGS[index.column()]
+        if role == Role.DisplayRole:
+            return _cells(walk)[index.column()]
+        if role == Role.ToolTipRole:
+            return tip(walk.source if heading == "Source" else walk.remark)
+        if role == Role.ForegroundRole and heading == "State":
+            return QColor(COLOURS.get(walk.state, theme.RED))
+        return None
+
+
+class QueueTable(QTableView):
+    """Shows a list that others change. Add and remove rows through it, and `refresh` otherwise."""
+
+    def __init__(self, walks: list[QueuedWalk]) -> None:
+        super().__init__()
+        self._walks, self._model = walks, _Model(walks)
+        self.setModel(self._model)
+        style_table(self)
+        for at, characters in enumerate(CHARACTERS.values()):
+            self.setColumnWidth(at, characters * self.fontMetrics().horizontalAdvance("0"))
+
+    @property
+    def chosen(self) -> list[QueuedWalk]:
+        spans = (range(span.top(), span.bottom() + 1) for span in self.selectionModel().selection())
+        return [self._walks[at] for at in sorted({at for span in spans for at in span})]
+
+    def append(self, walks: list[QueuedWalk]) -> None:
+        if walks:
+            first = len(self._walks)
+            self._model.beginInsertRows(QModelIndex(), first, first + len(walks) - 1)
+            self._walks += walks
+            self._model.endInsertRows()
+
+    def remove(self, walks: list[QueuedWalk]) -> None:
+        gone = set(map(id, walks))
+        self.clearSelection()
+        self._model.beginResetModel()
+        self._walks[:] = [walk for walk in self._walks if id(walk) not in gone]
+        self._model.endResetModel()
+
+    def choose_last(self, count: int) -> None:
+        flag, last = QItemSelectionModel.SelectionFlag, len(self._walks) - 1
+        rows = QItemSelection(self._model.index(last + 1 - count, 0), self._model.index(last, 0))
+        self.selectionModel().select(rows, flag.ClearAndSelect | flag.Rows)
+        self.scrollToBottom()
+
+    def refresh(self) -> None:
+        self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._walks:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme.MUTED))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, INVITATION)
+
+
+def _cells(walk: QueuedWalk) -> tuple[str, ...]:
+    labels, run = walk.labels, walk.run.name if walk.run else ""
+    frames = f"{walk.done} of {walk.frames}" if walk.run else str(walk.frames or "")
+    return walk.name, labels.subject, labels.view, labels.condition, frames, walk.state, run
