@@ -12,6 +12,7 @@ import yaml
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.origins import Key
+from gaitbench.config.units import THOUSANDS_OR_DECIMAL
 
 MAX_DEPTH = 8
 MAX_VALUES = 2000
@@ -109,4 +110,6 @@ def _number_or_text(text: str) -> str | int | float:
         return int(text)
     if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and repr(float(text)) == text:
         return float(text)
+    if re.fullmatch(r"-?[0-9]+,[0-9]+", text) and not THOUSANDS_OR_DECIMAL.fullmatch(text):
+        return text.replace(",", ".")
     return text

@@ -64,6 +64,9 @@ def _explain(models: tuple[type[BaseModel] | None, ...], details: ErrorDetails) 
         case "model_type":
             return "is a section: it needs its own keys, indented on the lines below"
     reason = details["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+    if details["type"] in ("int_parsing", "float_parsing"):
+        kind = "a whole number" if details["type"] == "int_parsing" else "a number"
+        reason = f"should be {kind}, with no unit and no thousands separator"
     if isinstance(details["input"], dict):
         return f"is not usable: {reason}"
     return f"is '{details['input']!s:.60}', which {reason}"

@@ -16,7 +16,7 @@ _QUANTITY = re.compile(
     r"(?P<number>[+-]?(?:\d{1,20}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?:e[+-]?\d{1,3})?)"
     r"\s*(?P<unit>[a-zμ_]{1,24}|°)?"
 )
-_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _LOOKALIKES = str.maketrans("º˚−", "°°-")
 
 
@@ -63,7 +63,7 @@ def _parser(unit: str, kind: str, example: str) -> BeforeValidator:
         if not match["unit"]:
             raise ValueError(f"needs a unit, as in {example}")
         number = match["number"]
-        if _THOUSANDS_OR_DECIMAL.fullmatch(number):
+        if THOUSANDS_OR_DECIMAL.fullmatch(number):
             raise ValueError(
                 f"is ambiguous: write {number.replace(',', '')} or {number.replace(',', '.')}"
             )

@@ -21,6 +21,7 @@ TRANSPORT_LAYERS = {"usb": "BaslerUsb", "gige": "BaslerGigE"}
 OPEN_TIMEOUT_S = 30.0
 CALL_TIMEOUT_S = 5.0
 TRIGGER_READY_TIMEOUT_MS = 2000
+SURELY_READY_AFTER_S = 0.04
 POLL_MS = 100
 BUFFERS = 3
 IN_USE_SIGNS = ("exclusively opened", "controlled by another application", "0xe1018006")
@@ -55,7 +56,8 @@ class BaslerCamera:
         )
         self.pylon_camera: Any = pylon.InstantCamera()
         self._closed = False
-        self._awaiting_frame = False
+        self._idle_since_s: float | None = None
+        """When the last picture came; None if grabbing has to start afresh."""
         try:
             self._call(lambda: self._open(options, transport_layer), OPEN_TIMEOUT_S)
         except BaseException:
@@ -65,6 +67,7 @@ class BaslerCamera:
     def set_region(self, region: Region) -> Region:
         def resize() -> Region:
             self.pylon_camera.StopGrabbing()  # The size is locked while grabbing.
+            self._idle_since_s = None
             self._region = features.set_region(self.pylon_camera, self.sensor, region)
             return self._region
 
@@ -142,19 +145,24 @@ class BaslerCamera:
     def _trigger_and_poll(self) -> NDArray[np.uint16] | None:
         camera, pylon = self.pylon_camera, self._pylon
         self._require_connected()
-        if self._awaiting_frame:  # An abandoned exposure must not arrive as this one.
+        idle_since_s, self._idle_since_s = self._idle_since_s, None
+        if idle_since_s is None:  # An abandoned exposure must not arrive as this one.
             camera.StopGrabbing()
-        if not camera.IsGrabbing():
             camera.StartGrabbing(pylon.GrabStrategy_OneByOne)
-        self._awaiting_frame = True
-        if camera.CanWaitForFrameTriggerReady() and not camera.WaitForFrameTriggerReady(
-            TRIGGER_READY_TIMEOUT_MS, pylon.TimeoutHandling_Return
-        ):
-            raise ExposureDropped(f"{self._name} did not get ready for a trigger.")
+        # Asking costs a millisecond, which a camera that has long been idle can be spared.
+        if idle_since_s is None or time.monotonic() - idle_since_s < SURELY_READY_AFTER_S:
+            self._await_readiness()
         for _ in range(camera.NumReadyBuffers.Value):  # Pictures that nobody asked for.
             camera.RetrieveResult(0, pylon.TimeoutHandling_Return).Release()
         camera.ExecuteSoftwareTrigger()
         return self._poll()
+
+    def _await_readiness(self) -> None:
+        camera = self.pylon_camera
+        if camera.CanWaitForFrameTriggerReady() and not camera.WaitForFrameTriggerReady(
+            TRIGGER_READY_TIMEOUT_MS, self._pylon.TimeoutHandling_Return
+        ):
+            raise ExposureDropped(f"{self._name} did not get ready for a trigger.")
 
     def _poll(self) -> NDArray[np.uint16] | None:
         """Wait briefly for the picture, so that Ctrl-C and an unplugged cable are soon noticed."""
@@ -171,7 +179,7 @@ class BaslerCamera:
             result.Release()
         if counts.shape != (self._region.height, self._region.width):
             raise ExposureDropped(f"{self._name} sent a picture of the wrong size.")
-        self._awaiting_frame = False
+        self._idle_since_s = time.monotonic()
         return counts
 
 

@@ -79,21 +79,20 @@ def diagnose(
     context = make_context(profile, choices, ask)
     light_problem = None
     with ExitStack() as stack:
-        devices = []
+        devices = {}
         for done, choice in enumerate(_claimed(choices, reports, stack)):
-            announce(f"Trying the {choice.role}", done, len(ROLES))
-            report = reports[choice.role]
+            announce("Opening the devices", done, len(ROLES))
             try:
-                devices.append(device := stack.enter_context(opened(choice, context)))
+                devices[choice.role] = stack.enter_context(opened(choice, context))
             except BenchError as error:
-                report.problems.append(str(error))
-            else:
-                report.info = device.info
-                report.problems += run_checks(device, EXERCISES[choice.role])
+                reports[choice.role].problems.append(str(error))
+        for done, (role, device) in enumerate(devices.items()):
+            announce("Trying the devices", done, len(ROLES))
+            reports[role].info = device.info
+            reports[role].problems += run_checks(device, EXERCISES[role])
         if not any(report.problems for report in reports.values()):
-            slm, polarizer, camera = devices
             try:
-                light_problem = _light_problem(Rig(slm, polarizer, camera, context))
+                light_problem = _light_problem(Rig(**devices, context=context))
             except DeviceError as error:
                 light_problem = str(error)
 

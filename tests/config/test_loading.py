@@ -99,6 +99,10 @@ def test_serial_number_is_kept_as_written(load, serial):
     assert choose_driver(profile, "camera").options.serial == serial
 
 
+def test_plain_number_may_have_a_decimal_comma(load):
+    assert load(TEXT, "sim.laser.jitter=0,005").sim.laser.jitter == 0.005
+
+
 def test_overrides_set_add_and_remove_keys(load):
     profile = load(TEXT, "Optics.Focal-Length = 0,3 m", "sim.seed=7", "slm.settling=")
     assert profile.optics.focal_length_m == 0.3
@@ -117,6 +121,7 @@ def test_overrides_set_add_and_remove_keys(load):
         ("slm.pitch=3", "needs a unit"),
         ("slm.pitch.x=3", "slm.pitch has no keys"),
         ("polarizer.angle=3 s", "unit of angle"),
+        ("sim.camera.full_well_e=10,000", "no thousands separator"),
         ("sim.seed=[", "not valid YAML"),
     ],
 )

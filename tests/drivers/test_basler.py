@@ -153,7 +153,6 @@ def fake_camera(mocker, generation):
         GetSfncVersion = mocker.Mock(return_value=mocker.Mock(getMajor=lambda: generation))
         StartGrabbing = staticmethod(lambda strategy: setattr(camera, "grabbing", True))
         StopGrabbing = staticmethod(lambda: setattr(camera, "grabbing", False))
-        IsGrabbing = staticmethod(lambda: camera.grabbing)
         NumReadyBuffers = property(lambda self: Feature(len(camera.queue)))
 
         def __getattr__(self, name):

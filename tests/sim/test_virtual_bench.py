@@ -17,6 +17,7 @@ from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.contract import check_driver
+from gaitbench.drivers.doctor import diagnose
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.protocols import Region
@@ -96,6 +97,11 @@ def test_dropped_exposures_are_retaken_and_an_unplugged_camera_is_named(bench):
         rig.announce_frame(3)
         with pytest.raises(DeviceError, match=r"Basler camera .* was unplugged"):
             rig.expose()
+
+
+def test_stage_that_says_moving_and_stands_still_is_found(bench):
+    (problem,) = diagnose(load_profile(bench, ["sim.fault=stage-stuck"])).problems
+    assert problem.startswith("polarizer") and "SMC100" in problem
 
 
 def test_walk_is_calibrated_for_and_measured_as_well_as_on_sim(bench, tmp_path):
