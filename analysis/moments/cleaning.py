@@ -71,4 +71,4 @@ def _near_largest(lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
     )
     kept = np.zeros(count, bool)
     kept[around[(distance_px <= np.float32(reach_px)) & (around > 0)]] = True
-    return lit if kept[1:].all() else kept.take(labels)
+    return lit if kept[1:].all() else kept.take(labels.astype(np.intp))

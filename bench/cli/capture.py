@@ -118,9 +118,7 @@ def capture(
     if report:
         raise InputError("--report is for one walk. Use `gaitbench report` on each run.")
     if out.suffix.lower() == ".run":
-        raise InputError(
-            f"{source} holds a list of walks, which get a run each: --out is a folder."
-        )
+        raise InputError(f"{source} holds several walks, and each gets a run. Give --out a folder.")
     if walks:
         entries = [Entry(source, subject or source.stem)]
         options["open_entry"] = lambda *_: walks  # Finding the crossings again would be slow.

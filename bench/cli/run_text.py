@@ -24,7 +24,7 @@ def summary_text(summary: Summary) -> Iterator[RenderableType]:
     if summary.simulated:
         yield SIMULATED
     for event in summary.events:
-        yield f"At frame {event.frame}: {event.message}"
+        yield event.message if event.frame is None else f"At frame {event.frame}: {event.message}"
     if summary.agreement.frames:
         figures = (Column(title, justify="right") for title in ("Error", "Within 2 sd"))
         table = Table("Optical against digital", *figures, box=SIMPLE_HEAD)

@@ -56,7 +56,7 @@ def reanalyse(
             if progress:
                 progress("Reanalysing", done, len(results))
         event = Event(
-            frame=0, message=f"Reanalysed from {run.path.name} by gaitbench {version('gaitbench')}."
+            message=f"Reanalysed from {run.path.name} by gaitbench {version('gaitbench')}."
         )
         copy.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
         copy.execute("UPDATE run SET closed = 1")

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from gaitbench.analysis.moments.cleaning import BodyRegion
 from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
 from gaitbench.bench.runs.table import Row
+from gaitbench.bench.walks.sources import printable
 from gaitbench.drivers.protocols import DeviceInfo, Region
+
+_Text = Annotated[str, BeforeValidator(printable)]
 
 
 def _now() -> datetime:
@@ -25,10 +28,10 @@ class _Record(BaseModel):
 class Labels(_Record):
     """What the operator says of a walk."""
 
-    subject: str = ""
-    view: str = ""
-    condition: str = ""
-    notes: str = ""
+    subject: _Text = ""
+    view: _Text = ""
+    condition: _Text = ""
+    notes: _Text = ""
 
 
 class Header(_Record):
@@ -67,9 +70,9 @@ class ReadBacks(_Record):
 
 
 class Event(_Record):
-    """Something that happened during a capture, such as a recalibration or a stop."""
+    """Something that happened to a run, such as a recalibration or a stop."""
 
-    frame: int
+    frame: int | None = None
     message: str
     at: datetime = Field(default_factory=_now)
 

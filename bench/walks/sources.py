@@ -34,7 +34,7 @@ class Source:
     ) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise InputError(f"The frame rate must be above zero, not {fps}.")
-        self.name, self.fps = _printable(name), fps
+        self.name, self.fps = printable(name), fps
         self._pictures, self._faintest = pictures, faintest
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Source:
                 mask = None if pixels is None else to_mask(pixels, faintest=self._faintest)
             except InputError:
                 mask = None
-            yield Frame(index, _printable(self._pictures.name(index)), mask)
+            yield Frame(index, printable(self._pictures.name(index)), mask)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -125,8 +125,8 @@ def _examine(pictures: Pictures, indices: Iterable[int]) -> Iterator[tuple[float
             yield contrast, True
 
 
-def _printable(name: str) -> str:
-    """A file's name may hold bytes that are not text, which could be neither stored nor shown."""
+def printable(name: str) -> str:
+    """Replace the bytes in a file's name or an argument that are not text, and cannot be stored."""
     return name.encode(errors="replace").decode()
 
 

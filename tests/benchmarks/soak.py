@@ -117,12 +117,15 @@ def errors_of(path):
 def soak_capture(folder, kills, random):
     """Kill and resume each run until it is complete, then compare it with an unbroken one."""
     source, tally, ratios = folder / "walk.npy", Counter(), []
-    duration_s = run(capture_job, source, folder / "unbroken.run", None)
+    capture_job(source, folder / "unbroken.run", None)
+    duration_s = run(capture_job, source, folder / "timed.run", None)
     unbroken = errors_of(folder / "unbroken.run")
     while tally["kills"] < kills:
         out, witness, kept = folder / "run/señal 1.run", Witness(), {}
+        kills_before = tally["kills"]
         while True:
-            moment_s = random.uniform(0, duration_s) if tally["kills"] < kills else None
+            left_s = duration_s * (1 - np.count_nonzero(witness.notes) / FRAMES / 2)
+            moment_s = random.uniform(0, left_s) if tally["kills"] < kills else None
             if run(capture_job, source, out, witness, kill_after_s=moment_s):
                 break
             tally["kills"] += 1
@@ -132,8 +135,9 @@ def soak_capture(folder, kills, random):
             require(out.exists() or not any(witness.notes), "the run file vanished")
         require(inspect_killed_run(out, np.array(witness.notes), kept).complete, "not complete")
         require(list(out.parent.glob("*.run*")) == [out], "a finished run is not one file")
-        ratios.append(errors_of(out) / unbroken)
-        require(ratios[-1].max() < WORST_ERROR_RATIO, f"errors grew {ratios[-1]} times")
+        if tally["kills"] > kills_before:
+            ratios.append(errors_of(out) / unbroken)
+            require(ratios[-1].max() < WORST_ERROR_RATIO, f"errors grew {ratios[-1]} times")
         shutil.rmtree(out.parent)
     return (
         f"{tally['in mid-run']} in mid-run; the errors of {len(ratios)} resumed runs were a median "
