@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -38,7 +39,7 @@ class Capturing(QObject):
         self.method: Method = "reference"
         self.region: BodyRegion = "body"
         self.repeats = 1
-        self._tried: list[QueuedWalk] = []
+        self._tried: dict[int, QueuedWalk] = {}
         self._stored_s: deque[float] = deque(maxlen=PACE_FRAMES)
         self._going_on = False
         link.hear(RunBegun, self._note_run)
@@ -46,33 +47,34 @@ class Capturing(QObject):
         link.changed.connect(self._note_steering)
 
     @property
-    def next_due(self) -> QueuedWalk | None:
-        return next((walk for walk in self.walks if walk.due), None)
-
-    @property
     def seconds_left(self) -> float | None:
         """For the whole queue, once the pace is known."""
         stored_s = self._stored_s
         if self.current is None or len(stored_s) < 2 or stored_s[-1] - stored_s[0] < 0.2:
             return None
-        left = sum(w.frames - w.done for w in self.walks if w.due or w is self.current)
+        left = sum(walk.frames - walk.done for walk in (self.current, *self._untried()))
         return left * (stored_s[-1] - stored_s[0]) / (len(stored_s) - 1)
 
     def start(self) -> None:
+        if not any(walk.due for walk in self.walks):
+            return
         self._tried.clear()
         self._stored_s.clear()
         self._going_on = True
         self._capture_next()
 
+    def _untried(self) -> Iterator[QueuedWalk]:
+        return (walk for walk in self.walks if walk.due and id(walk) not in self._tried)
+
     def _capture_next(self) -> None:
-        self.current = walk = self.next_due
+        self.current = walk = next(self._untried(), None)
         if walk is None:
-            self.finished.emit(list(self._tried))
+            self.finished.emit(list(self._tried.values()))
         else:
             if walk.run is None:
                 walk.method, walk.region, walk.repeats = self.method, self.region, self.repeats
             walk.state, walk.remark = "measuring", ""
-            self._tried.append(walk)
+            self._tried[id(walk)] = walk
             paused = self._link.paused
             out = walk.run or walk.free_run_path(self.folder)
             job = partial(bench_jobs.capture_walk, walk=walk, out=out)
@@ -109,7 +111,7 @@ class Capturing(QObject):
         else:
             walk.state = "refused" if outcome.cause == "input" else "failed"
             walk.remark = outcome.text
-        if self._going_on and not walk.due:
+        if self._going_on and walk.state not in ("stopped", "failed"):
             self._capture_next()
         else:
             self.changed.emit()

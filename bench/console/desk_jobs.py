@@ -22,10 +22,10 @@ from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.runs.export import export
 from gaitbench.bench.runs.lock import is_being_written
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.records import ReadBacks
 from gaitbench.bench.runs.summary import Summary, summarise
 from gaitbench.bench.walks.histories import read_history
+from gaitbench.calibration.meter import estimator_for
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.camera import CameraResponse
 
@@ -98,8 +98,9 @@ def _setup(
     path: Path, _created_at: datetime, setup: int
 ) -> tuple[ReadBacks, float, NDArray[np.float64]]:
     run = open_run(path)
-    camera = run.calibration(run.setups()[setup]).result(CameraResponse)
-    return run.read_backs(setup), camera.saturation_counts, stored_estimator(run, setup).samples()
+    calibration = run.calibration(run.setups()[setup])
+    samples = estimator_for(calibration, run.setup(setup)).samples()
+    return run.read_backs(setup), calibration.result(CameraResponse).saturation_counts, samples
 
 
 def export_run(path: Path, out: Path, force: bool) -> Path:

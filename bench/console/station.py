@@ -71,10 +71,10 @@ class Station:
         """Note which calibration is in force."""
         if calibration and self.calibration and calibration.id == self.calibration.id:
             return
-        self.calibration = calibration
         self.saturation_counts = self.rig.camera.sensor.max_counts
         if calibration:
             self.saturation_counts = calibration.result(CameraResponse).saturation_counts
+        self.calibration = calibration
         self.mark_axis()
         self.tell(InForce(calibration))
         self.tell(Health())

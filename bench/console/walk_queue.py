@@ -47,7 +47,7 @@ class QueuedWalk(BaseModel):
 
     @property
     def due(self) -> bool:
-        return self.state in ("waiting", "stopped", "failed")
+        return self.state in ("waiting", "stopped", "failed", "refused")
 
     def free_run_path(self, folder: Path) -> Path:
         """Name a run after its labels and source, in a way that suits any system."""

@@ -15,7 +15,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
 from gaitbench.bench.console.capturing import Capturing
 from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.link import Activity, Link
 from gaitbench.bench.console.messages import Ended, Failure, Request
 from gaitbench.bench.console.views.align import AlignView
 from gaitbench.bench.console.views.calibrate import CalibrateView
@@ -49,6 +49,7 @@ class Window(QWidget):
         self.bench_bar, self.activity_bar = BenchBar(link), ActivityBar(link, desk, self.capturing)
         self.banner, self.request = Banner(), self._request_box()
         self._closing = False
+        self._activity: Activity | None = None
         self._ticks = count()
         self._lay_out()
         self._wire()
@@ -150,7 +151,8 @@ class Window(QWidget):
 
     def _clear_old_message(self) -> None:
         """New work on the bench makes the last message history."""
-        if self.link.activity not in (None, "connecting") and not self._closing:
+        before, self._activity = self._activity, self.link.activity
+        if self._activity not in (before, None) and not self._closing:
             self.banner.hide()
 
     def _bench_failed(self, failure: Failure) -> None:

@@ -25,7 +25,8 @@ def figure(value: float, form: str) -> str:
 def with_uncertainty(reading: Reading) -> str:
     if not math.isfinite(reading.value):
         return "not measurable"
+    unit = reading.unit if reading.unit in ("°", "%") else f" {reading.unit}"
     if not (reading.sd and math.isfinite(reading.sd)):
-        return f"{reading.value:.4g} {reading.unit}"
+        return f"{reading.value:.4g}{unit}"
     decimals = min(max(1 - math.floor(math.log10(reading.sd)), 0), 6)
-    return f"{reading.value:.{decimals}f} ± {reading.sd:.{decimals}f} {reading.unit}"
+    return f"{reading.value:.{decimals}f} ± {reading.sd:.{decimals}f}{unit}"

@@ -7,13 +7,14 @@ from functools import partial
 import cv2
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
 from gaitbench.bench.capture.alignment import TEST_PATTERNS, Figures
 from gaitbench.bench.console import bench_jobs
 from gaitbench.bench.console.link import Link
-from gaitbench.bench.console.messages import Adjusted, Connected, Knobs, Seen, Shown
+from gaitbench.bench.console.messages import Adjusted, Connected, Knobs, Seen
+from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
     STRETCH,
@@ -21,7 +22,6 @@ from gaitbench.bench.console.widgets.basics import (
     Caption,
     Card,
     Paragraph,
-    View,
     button,
     choice,
     column,
@@ -30,7 +30,6 @@ from gaitbench.bench.console.widgets.basics import (
     row,
     side_panel,
 )
-from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
 from gaitbench.bench.console.widgets.plots import Plot
 from gaitbench.bench.console.wording import figure
 
@@ -40,10 +39,9 @@ LONGEST_EXPOSURE_S = 2.0
 """Stop waits for the exposure under way, so a slip of the finger must not start a long one."""
 
 
-class AlignView(View):
+class AlignView(BenchView):
     def __init__(self, link: Link) -> None:
-        super().__init__()
-        self._link = link
+        super().__init__(link)
         self.start = button("Start the camera", self._start, "primary")
         self.pattern = choice(TEST_PATTERNS, action=self._turn)
         self.exposure = _number_box(" ms", 3)
@@ -56,7 +54,6 @@ class AlignView(View):
         self.measuring = QCheckBox("Measure contrast and focus")
         self.measuring.setChecked(True)
         self.note = Paragraph(look="doubtful")
-        self.lcd, self.fourier = PatternCard(), FourierCard()
         self.contrast, self.spot = BigFigure(), BigFigure()
         self.best_contrast, self.best_spot = Caption(), Caption()
         self._best = math.nan, math.nan
@@ -70,8 +67,6 @@ class AlignView(View):
         link.hear(Connected, self._set_limits)
         link.hear(Adjusted, self._read_back)
         link.hear(Figures, self._show_figures)
-        link.hear(Shown, self.lcd.take)
-        link.hear(Seen, self.fourier.take)
 
     def redraw(self) -> None:
         self.lcd.redraw()
@@ -134,6 +129,7 @@ class AlignView(View):
 
     def _ended(self, _: object) -> None:
         self._clear_figures()
+        self._read_back(Adjusted(math.nan, math.nan))
 
     def _turn(
         self,
@@ -161,16 +157,13 @@ class AlignView(View):
     def _set_limits(self, connected: Connected) -> None:
         longest_s = min(connected.sensor.max_exposure_s, LONGEST_EXPOSURE_S)
         self.exposure.setRange(1e3 * connected.sensor.min_exposure_s, 1e3 * longest_s)
+        self.saturation.setValue(connected.sensor.max_counts)
+        self.histogram_plot.setXRange(0, connected.sensor.max_counts, padding=0.03)
+        self.profile_plot.setYRange(0, connected.sensor.max_counts, padding=0.05)
 
     def _read_back(self, adjusted: Adjusted) -> None:
-        for box, value in (
-            (self.exposure, 1e3 * adjusted.exposure_s),
-            (self.angle, adjusted.angle_deg),
-        ):
-            box.blockSignals(True)
-            box.setValue(value if math.isfinite(value) else 0)
-            box.blockSignals(False)
-        self.angle.setSpecialValueText("" if math.isfinite(adjusted.angle_deg) else "not set yet")
+        _set_quietly(self.exposure, 1e3 * adjusted.exposure_s)
+        _set_quietly(self.angle, adjusted.angle_deg)
 
     def _clear_figures(self) -> None:
         """A figure that is no longer measured must not look live."""
@@ -194,10 +187,7 @@ class AlignView(View):
 
     def _draw_histogram(self, seen: Seen) -> None:
         top = seen.saturation_counts
-        if self.saturation.value() != top:
-            self.saturation.setValue(top)
-            self.histogram_plot.setXRange(0, top, padding=0.03)
-            self.profile_plot.setYRange(0, top, padding=0.03)
+        self.saturation.setValue(top)
         edges = np.linspace(0, top * BINS / (BINS - 1), BINS + 1)
         clipped = np.minimum(seen.counts, math.ceil(top) + 1)
         pixels = cv2.calcHist([clipped], [0], None, [BINS], [0, edges[-1]]).ravel()
@@ -232,5 +222,13 @@ def _number_box(unit: str, decimals: int) -> QDoubleSpinBox:
     box = QDoubleSpinBox()
     box.setSuffix(unit)
     box.setDecimals(decimals)
+    box.setSpecialValueText("–")
     box.setKeyboardTracking(False)  # Or typing 135 would turn the stage to 1, and to 13.
     return box
+
+
+def _set_quietly(box: QDoubleSpinBox, value: float) -> None:
+    """Show a value, or that it is unknown, without asking the bench for it."""
+    with QSignalBlocker(box):
+        box.setSpecialValueText("" if math.isfinite(value) else "–")
+        box.setValue(value if math.isfinite(value) else box.minimum())

@@ -9,34 +9,33 @@ from PySide6.QtCore import Signal
 from gaitbench.bench.console import bench_jobs, desk_jobs
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.link import Link
-from gaitbench.bench.console.messages import Connected, Failure, InForce, Progressed, Seen, Shown
+from gaitbench.bench.console.messages import Connected, Failure, InForce, Progressed
+from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
     STRETCH,
     Card,
     Paragraph,
     Table,
-    View,
     button,
     column,
     row,
 )
 from gaitbench.bench.console.widgets.evidence import plot_of
 from gaitbench.bench.console.widgets.files import ask_output
-from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
 from gaitbench.bench.console.wording import duration, with_uncertainty
 from gaitbench.calibration.record import Calibration, Entry
 from gaitbench.calibration.result import Map, Sweep
 from gaitbench.calibration.runner import Outcome
 
 
-class CalibrateView(View):
+class CalibrateView(BenchView):
     noticed = Signal(str)
     wrote = Signal(Path)
 
     def __init__(self, link: Link, desk: Desk) -> None:
-        super().__init__()
-        self._link, self._desk = link, desk
+        super().__init__(link)
+        self._desk = desk
         self._calibration: Calibration | None = None
         self._names: list[str] = []
         self._fresh: dict[str, Entry] = {}
@@ -54,7 +53,6 @@ class CalibrateView(View):
         self.routines.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.summary, self.readings = Paragraph(), Table("Reading", "Value")
         self.plots = row()
-        self.lcd, self.fourier = PatternCard(), FourierCard()
         self.result = Card("Result", self.summary, (self.plots, 1))
         buttons = row(self.run_all, self.run_chosen, self.check, STRETCH, self.report)
         left = column(
@@ -69,8 +67,6 @@ class CalibrateView(View):
         link.hear(InForce, self._note_calibration)
         link.hear(Progressed, self._note_progress)
         link.hear(Entry, self._note_result)
-        link.hear(Shown, self.lcd.take)
-        link.hear(Seen, self.fourier.take)
 
     def calibrate(self, names: Sequence[str] = ()) -> None:
         self._fresh.clear()
@@ -78,8 +74,7 @@ class CalibrateView(View):
         self._link.start("calibrating", partial(bench_jobs.calibrate, names=names), self._ended)
 
     def redraw(self) -> None:
-        self.lcd.redraw()
-        self.fourier.redraw()
+        super().redraw()
         entry = self._entry(chosen[0]) if (chosen := self._chosen()) else None
         if entry is not self._drawn:
             self._show_entry(entry)

@@ -147,7 +147,7 @@ class CaptureView(View):
                 walk.labels = Labels(**typed | walk.labels.model_dump(exclude_defaults=True))
                 walk.fps = walk.fps or fps
         runs = {walk.run for walk in walks if walk.run}
-        self.table.remove([w for w in self._capturing.walks if w.run in runs and _editable(w)])
+        self.table.remove([w for w in self._capturing.walks if w.run in runs and w.due])
         self.table.append(walks)
         self.table.choose_last(len(walks))
         self._enable()
@@ -161,13 +161,16 @@ class CaptureView(View):
         typed = {name: field.text() for name, field in self.fields.items()}
         return typed | {"notes": self.notes.toPlainText()}
 
+    def _editable(self) -> list[QueuedWalk]:
+        return [walk for walk in self.table.chosen if walk.due]
+
     def _label(self, name: str, text: str) -> None:
-        for walk in filter(_editable, self.table.chosen):
+        for walk in self._editable():
             walk.labels = walk.labels.model_copy(update={name: text})
         self.table.refresh()
 
     def _set_fps(self, fps: float) -> None:
-        for walk in filter(_editable, self.table.chosen):
+        for walk in self._editable():
             walk.fps = fps or None
 
     def _show_chosen(self) -> None:
@@ -197,13 +200,13 @@ class CaptureView(View):
 
     def _enable(self) -> None:
         chosen, due = self.table.chosen, [walk for walk in self._capturing.walks if walk.due]
-        self.start.setText("Resume" if due and due[0].run else "Start")
+        self.start.setText("Resume" if any(walk.run for walk in due) else "Start")
         self.start.setEnabled(self._link.free and bool(due))
         for widget in (self.folder, self.browse):
             widget.setEnabled(self._capturing.current is None)
         self.remove.setEnabled(any(walk.state != "measuring" for walk in chosen))
         self.review.setEnabled(len(chosen) == 1 and chosen[0].run is not None)
-        self.about.setEnabled(not chosen or any(map(_editable, chosen)))
+        self.about.setEnabled(not chosen or bool(self._editable()))
         titles = {0: "Walks added next", 1: "The selected walk"}
         self.about.title.say(titles.get(len(chosen), f"The {len(chosen)} selected walks"))
         self.remark.say(chosen[0].remark if len(chosen) == 1 else "")
@@ -211,7 +214,3 @@ class CaptureView(View):
         totals = f"{len(due)} to capture, with {frames:,} frames" if due else ""
         self.totals.say("Reading…" if self._reading else totals)
         self.table.refresh()
-
-
-def _editable(walk: QueuedWalk) -> bool:
-    return walk.due or walk.state == "refused"

@@ -7,21 +7,20 @@ from gaitbench.bench.console import desk_jobs
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.failures import for_console
 from gaitbench.bench.console.link import Link
-from gaitbench.bench.console.messages import RunBegun, Seen, Shown, Verified
-from gaitbench.bench.console.widgets.basics import Caption, View, column, row, tip
+from gaitbench.bench.console.messages import RunBegun, Verified
+from gaitbench.bench.console.views.bench_view import BenchView
+from gaitbench.bench.console.widgets.basics import Caption, column, row, tip
 from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
-from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
 from gaitbench.bench.runs.records import Event, FrameResult
 
 
-class LiveView(View):
+class LiveView(BenchView):
     def __init__(self, link: Link, desk: Desk) -> None:
-        super().__init__()
+        super().__init__(link, zoomed=True)
         self._desk = desk
         self._cycle_due = False
         self.heading = Caption("No capture yet. Queue a walk under Capture.", "", scale=1.15)
         self.latest_event = Caption(look="doubtful")
-        self.lcd, self.fourier = PatternCard(zoomed=True), FourierCard()
         self.histories = HistoriesCard()
         pictures = column((self.lcd, 4), (self.fourier, 5))
         self.setLayout(
@@ -30,16 +29,13 @@ class LiveView(View):
                 (row((pictures, 3), (self.histories, 7)), 1),
             )
         )
-        link.hear(Shown, self.lcd.take)
-        link.hear(Seen, self.fourier.take)
         link.hear(RunBegun, self._begin)
         link.hear(FrameResult, self._add)
         link.hear(Verified, self._verify)
         link.hear(Event, self._tell)
 
     def redraw(self) -> None:
-        self.lcd.redraw()
-        self.fourier.redraw()
+        super().redraw()
         self.histories.redraw()
         if self._cycle_due and (traces := self.histories.traces):
             self._cycle_due = False

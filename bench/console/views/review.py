@@ -49,7 +49,7 @@ class ReviewView(View):
         self.review: Review | None = None
         self._look_at_s = math.inf
         self.open = button("Open run…", self._choose_run, "primary")
-        self.resume = button("Resume", lambda: self.resume_asked.emit(self._path))
+        self.resume = button("Resume…", lambda: self.resume_asked.emit(self._path))
         self.name = Caption("No run is open", "", scale=1.15)
         self.verdict = Paragraph("Open a run, or drop one on the window.", "muted")
         self.facts = QPlainTextEdit(readOnly=True)
@@ -75,7 +75,8 @@ class ReviewView(View):
     def open_run(self, path: Path) -> None:
         self._desk.forget("run")
         self._look_at_s = math.inf
-        self._desk.glance("run", partial(desk_jobs.review, path.absolute()), self._opened)
+        job = partial(desk_jobs.review, path.absolute())
+        self._desk.glance("run", job, self._opened, self._not_opened)
 
     def redraw(self) -> None:
         self.player.advance()
@@ -96,6 +97,10 @@ class ReviewView(View):
     def _choose_run(self) -> None:
         if path := ask_file(self, "Open a run", file_kinds("Runs", (".run",))):
             self.open_run(path)
+
+    def _not_opened(self, failure: Failure) -> None:
+        self._desk.failed.emit(failure)
+        self._update(None)
 
     def _opened(self, review: Review | None) -> None:
         self._desk.forget("frame")
@@ -177,9 +182,9 @@ class ReviewView(View):
             self.identity.say(found.text, "bad")
             return
         ranks = list(zip(found.ranking, found.scores, strict=True))[:RANKS_SHOWN]
-        scores = ", ".join(f"{name} {score:.3g}" for name, score in ranks)
-        who = f"This is {found.subject}." if found.subject else f"Nobody in {model.name}."
-        text = f"{who}\nScores: {scores}. A match needs {found.threshold:.3g}."
+        scores = ", ".join(f"{name} {score:.2f}" for name, score in ranks)
+        who = f"This is {found.subject}." if found.subject else f"Unknown to {model.name}."
+        text = f"{who}\nScores: {scores}. A match needs {found.threshold:.2f}."
         self.identity.say(text, "good" if found.subject else "doubtful")
 
 

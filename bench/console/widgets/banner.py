@@ -1,4 +1,4 @@
-"""The strip under the window's top in which a message stays until it is dealt with."""
+"""The strip in which a message stays until it is dealt with."""
 
 from collections.abc import Callable
 

@@ -89,6 +89,7 @@ class BigFigure(QLabel):
         font.setPixelSize(max(1, int(min(0.9 * self.height(), 1.5 * self.width() / characters))))
         with QPainter(self) as painter:
             painter.setFont(font)
+            painter.setPen(QColor(theme.LINE if self.text() == "–" else theme.TEXT))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.text())
 
 

@@ -6,6 +6,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainterPath
 
 from gaitbench.bench.console.messages import Seen, Shown
 from gaitbench.bench.console.widgets import theme
@@ -31,11 +32,20 @@ def colour_indices(seen: Seen, *, log: bool) -> NDArray[np.uint8]:
     return table.take(seen.counts, mode="clip")
 
 
+def _open_cross() -> QPainterPath:
+    """It leaves the pixels at its middle in sight."""
+    cross = QPainterPath()
+    for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        cross.moveTo(0.2 * x, 0.2 * y)
+        cross.lineTo(0.5 * x, 0.5 * y)
+    return cross
+
+
 class PatternCard(Card):
     """The LCD, with lit pixels bright whichever grey level lights them."""
 
     def __init__(self, *, zoomed: bool = False) -> None:
-        self.view, self.caption = Picture(), Caption()
+        self.view, self.caption = Picture(), Caption("No pattern yet")
         super().__init__("LCD", (self.view, 1), self.caption)
         self._zoomed, self._reach = zoomed, (0, 0)
         self._shown: Shown | None = None
@@ -53,7 +63,7 @@ class PatternCard(Card):
         self._stale, shown = False, self._shown
         self.view.picture.setVisible(shown is not None)
         if shown is None:
-            self.caption.say("")
+            self.caption.say("No pattern")
             return
         lit = (np.arange(256) - shown.dark_level) / ((shown.lit_level - shown.dark_level) or 1)
         colours = (np.outer(lit.clip(0, 1), [200, 206, 214]) + 8).astype(np.uint8)
@@ -87,9 +97,9 @@ class FourierCard(Card):
     """
 
     def __init__(self) -> None:
-        self.view, self.caption = Picture(), Caption()
+        self.view, self.caption = Picture(), Caption("No exposure yet")
         self.scale = choice(("log", "linear"), action=lambda: self.take(self.seen))
-        self._key = legend(("+ axis", theme.TEXT), ("○ samples", theme.AMBER), ("", theme.RED))
+        self._key = legend(("+ axis", theme.TEXT), ("○ samples", theme.PINK), ("", theme.RED))
         super().__init__(
             "Fourier plane",
             (self.view, 1),
@@ -100,8 +110,8 @@ class FourierCard(Card):
         self.view.scene().sigMouseClicked.connect(self._clicked)
         self._colours = pg.colormap.get("viridis").getLookupTable(nPts=256, alpha=False)
         self._colours[SATURATED] = 255, 30, 30
-        self.axis = pg.TargetItem(size=14, movable=False, pen=theme.TEXT, brush=pg.mkBrush(None))
-        self.samples = pg.ScatterPlotItem(size=6, pen=theme.AMBER, brush=None)
+        self.axis = pg.ScatterPlotItem(symbol=_open_cross(), size=30, pen="white", brush=None)
+        self.samples = pg.ScatterPlotItem(size=6, pen=theme.PINK, brush=None)
         for item in (self.samples, self.axis):
             self.view.addItem(item)
         self.seen: Seen | None = None
@@ -122,7 +132,7 @@ class FourierCard(Card):
         if not np.array_equal(marks, self._marks):
             self._mark(marks)
         if seen is None:
-            self.caption.say("")
+            self.caption.say("No exposure")
             self._key[2].say("")
             return False
         indices = colour_indices(seen, log=self.scale.currentText() == "log")
@@ -135,12 +145,10 @@ class FourierCard(Card):
 
     def _mark(self, marks: NDArray[np.float64]) -> None:
         self._marks = marks
-        self.axis.setVisible(len(marks) > 0)
         self._key[0].setVisible(len(marks) > 0)
         self._key[1].setVisible(len(marks) > 1)
-        self.samples.setData(pos=marks[1:])
-        if len(marks):
-            self.axis.setPos(*marks[0])
+        self.samples.setData(*marks[1:].T)
+        self.axis.setData(*marks[:1].T)
 
     def _clicked(self, click: MouseClickEvent) -> None:
         if click.double() and click.button() == Qt.MouseButton.LeftButton:

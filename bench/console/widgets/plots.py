@@ -26,7 +26,7 @@ class Plot(pg.PlotWidget):
             axis.setPen(theme.FADED)
             axis.setTextPen(theme.MUTED)
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(maxTickLevel=1)
+            axis.setStyle(maxTickLevel=1, hideOverlappingLabels=True)
             if label:
                 self.label(side, label)
 

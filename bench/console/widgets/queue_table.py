@@ -19,7 +19,7 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 CHARACTERS = {"Source": 24, "Subject": 12, "View": 8, "Condition": 11, "Frames": 13, "State": 12}
-HEADINGS = (*CHARACTERS, "Run")
+HEADINGS = (*CHARACTERS, "Run, or why there is none")
 COLOURS = {
     "waiting": theme.MUTED,
     "measuring": theme.BLUE,
@@ -104,6 +104,6 @@ class QueueTable(QTableView):
 
 
 def _cells(walk: QueuedWalk) -> tuple[str, ...]:
-    labels, run = walk.labels, walk.run.name if walk.run else ""
+    labels, run = walk.labels, walk.run.name if walk.run else walk.remark
     frames = f"{walk.done} of {walk.frames}" if walk.run else str(walk.frames or "")
     return walk.name, labels.subject, labels.view, labels.condition, frames, walk.state, run

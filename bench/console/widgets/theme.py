@@ -16,6 +16,7 @@ GREEN = "#4cc38a"
 AMBER = "#e9b44c"
 RED = "#ff6369"
 VIOLET = "#c79bf2"
+PINK = "#ff9ff3"
 SERIES = (BLUE, AMBER, GREEN, VIOLET, RED, TEXT)
 
 STYLE_SHEET = f"""
@@ -41,6 +42,7 @@ QTabBar::tab:selected {{ color: {TEXT}; border-color: {BLUE}; }}
 QTableView {{ background: {CARD}; border: none; }}
 QTableView::item {{ padding: 0 6px; }}
 QTableView::item:selected {{ background: #22405a; }}
+QPlainTextEdit[readOnly=true] {{ background: {CARD}; border: none; }}
 QHeaderView {{ background: {CARD}; }}
 QHeaderView::section {{ background: {CARD}; color: {MUTED}; border: none; padding: 4px 8px;
                        border-bottom: 1px solid {LINE}; }}
@@ -51,7 +53,7 @@ QProgressBar::chunk {{ background: {BLUE}; border-radius: 3px; }}
 
 def apply_theme() -> None:
     pg.setConfigOptions(background=CARD, foreground=MUTED, imageAxisOrder="row-major")
-    role, palette = QPalette.ColorRole, QPalette(QColor(LINE), QColor(BACKGROUND))
+    role, palette = QPalette.ColorRole, QPalette(QColor("#1f2630"), QColor(BACKGROUND))
     for written in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText):
         palette.setColor(written, QColor(TEXT))
         palette.setColor(QPalette.ColorGroup.Disabled, written, QColor(FADED))
