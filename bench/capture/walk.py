@@ -17,7 +17,7 @@ from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import is_run, open_run
 from gaitbench.bench.runs.records import Header, Labels
-from gaitbench.bench.runs.storage import RunNotWritten
+from gaitbench.bench.runs.storage import RunNotWritten, log_of
 from gaitbench.bench.runs.summary import Summary, summarise
 from gaitbench.bench.runs.table import Progress, digital_row
 from gaitbench.bench.runs.writer import appending, create_run
@@ -123,7 +123,7 @@ class _Job:
             self._frame = frames[0]
             self._tell("Resumed.")
             self._measure(header, frames)
-        elif header != run.header or not run.closed:
+        elif header != run.header or not run.closed or log_of(self._out).exists():
             with appending(self._out) as writer:
                 writer.set_header(header)
 

@@ -48,7 +48,7 @@ def appending(path: Path) -> Iterator["RunWriter"]:
         naming_disk(path),
         closing(sqlite3.connect(path, timeout=30, check_same_thread=False)) as db,
     ):
-        db.execute("PRAGMA journal_mode = WAL")
+        _enter_wal_mode(db)
         db.execute("PRAGMA synchronous = FULL")
         # The main file must itself say that it is open, or a copy without the log would pass for
         # the whole run.
@@ -122,6 +122,17 @@ class RunWriter:
             yield self._db
 
 
+def _enter_wal_mode(db: sqlite3.Connection) -> None:
+    """Change modes with no journal on the disk: after a kill, one would bar every reader.
+
+    A change of mode alters only the file's first 100 bytes, so it cannot be left half done.
+    """
+    if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+        db.execute("PRAGMA journal_mode = MEMORY")
+    if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
+        raise sqlite3.OperationalError("its disk does not support a write-ahead log")
+
+
 def _close(db: sqlite3.Connection) -> None:
     """Move the log into the main file, and only then let that file say that it is whole."""
     db.rollback()
@@ -133,7 +144,7 @@ def _close(db: sqlite3.Connection) -> None:
     deadline_s = time.monotonic() + READERS_PATIENCE_S
     while time.monotonic() < deadline_s:
         try:
-            db.execute("PRAGMA journal_mode = DELETE")
+            db.execute("PRAGMA journal_mode = MEMORY")
             return
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:

@@ -134,7 +134,8 @@ def soak_capture(folder, kills, random):
                 tally["in mid-run"] += info.frames > 0 and not info.complete
             require(out.exists() or not any(witness.notes), "the run file vanished")
         require(inspect_killed_run(out, np.array(witness.notes), kept).complete, "not complete")
-        require(list(out.parent.glob("*.run*")) == [out], "a finished run is not one file")
+        files = list(out.parent.glob("*.run*"))
+        require(files == [out], f"a finished run is not one file: {files}")
         if tally["kills"] > kills_before:
             ratios.append(errors_of(out) / unbroken)
             require(ratios[-1].max() < WORST_ERROR_RATIO, f"errors grew {ratios[-1]} times")
