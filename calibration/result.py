@@ -41,6 +41,13 @@ Array = Annotated[NDArray[Any], PlainValidator(_frozen_array), PlainSerializer(_
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
 
+    def __eq__(self, other: object) -> bool:
+        """Compare as stored, since `==` cannot decide on arrays or NaN."""
+        return type(other) is type(self) and self.model_dump_json() == other.model_dump_json()
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
 
 class Reading(Frozen):
     """A headline number. Reports compare it with the last calibration's, by its name."""

@@ -1,11 +1,14 @@
 """Calibrating a bench and checking it, for scripts, the console and captures."""
 
+import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import layout_for
 from gaitbench.calibration.routines.verification import verify
 from gaitbench.calibration.runner import Outcome, Progress, run_routines
@@ -42,7 +45,10 @@ def calibrate(
         if names:
             raise
         previous = None  # A full calibration is the remedy for a damaged record.
+    first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     try:
+        if names and previous and _spot_has_moved(rig, previous):
+            names = [*names, Axis.routine]
         outcome = run_routines(
             rig,
             profile.known_optics,
@@ -56,7 +62,14 @@ def calibrate(
         state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
         raise CalibrationRefused(f"{refusal} {state}") from refusal
     store.save(outcome.calibration)
-    return outcome
+    exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
+    return replace(outcome, exposures=exposures, bench_seconds=seconds)
+
+
+def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
+    """Every routine looks where the spot was, so no result may carry over once it has left."""
+    before, now = previous.result(Axis), find_axis(rig, previous.optics, TRIAL_GREYS)
+    return math.hypot(now.col - before.col, now.row - before.row) > before.width_px / 4
 
 
 def ensure_calibrated(

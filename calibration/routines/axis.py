@@ -205,5 +205,5 @@ def _refuse_edge(
         raise CalibrationRefused(
             f"The spot lies on or beyond the {edge} edge of the camera's picture. Slide the "
             f"camera across the beam by {half_px * optics.camera_pitch_m * 1e3:.1f} mm or more, "
-            "until the spot is near the middle."
+            "until the spot is near the middle. If it fills the picture, focus it by eye first."
         )

@@ -148,8 +148,15 @@ class _HartmannTest:
         self.radius_px = photometry.spot_radius_px(optics, self._side)
         self._furthest_px = furthest_px
         throw_px = STRIPES_PER_PATCH * self.radius_px
+        sensor = rig.camera.sensor
+        if throw_px > min(sensor.width, sensor.height) / 2:
+            longest_m = optics.focal_length_m * min(sensor.width, sensor.height) / 2 / throw_px
+            raise CalibrationRefused(
+                "The sensor is too small for the picture. Use a Fourier lens of under "
+                f"{longest_m * 1e3:.0f} mm, or a larger sensor."
+            )
         side = 2 * (throw_px + self.radius_px + furthest_px)
-        rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, side))
+        rig.set_region(photometry.region_around(sensor, axis.col, axis.row, side))
         self._axis = complex(axis.col - rig.region.left, axis.row - rig.region.top)
 
         row, col = np.indices((rig.region.height, rig.region.width))

@@ -33,6 +33,7 @@ def test_arrays_and_missing_numbers_survive_json_and_stay_frozen():
     text = read_calibration(SAMPLE).with_entry(entry).to_json()
     json.loads(text, parse_constant=pytest.fail)
 
+    assert Calibration.from_json(text) == Calibration.from_json(text) != read_calibration(SAMPLE)
     back = Calibration.from_json(text).result(Oddities)
     np.testing.assert_array_equal(back.field, field, strict=True)
     assert math.isnan(back.unknown)

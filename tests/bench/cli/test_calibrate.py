@@ -82,6 +82,14 @@ def test_one_routine_alone_makes_a_new_whole_calibration(printed, open_sim):
     assert ensure_calibrated(rig, load_profile()).id == outcome.calibration.id
 
 
+def test_nothing_carries_over_once_the_spot_has_moved(printed, open_sim, mocker):
+    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["axis", "polarizer"])
+    rig, _ = open_sim("sim.fault=camera-bumped")
+    outcome = calibrate(rig, load_profile(), ["polarizer"])
+    assert [entry.routine for entry in outcome.calibration.entries] == ["axis", "polarizer"]
+    assert (outcome.ran, outcome.exposures) == (("axis", "polarizer"), rig.exposure_count)
+
+
 def test_only_a_full_calibration_gets_past_a_damaged_record(printed, open_sim, tmp_path, mocker):
     (record,) = (tmp_path / "home").rglob("*.json")
     record.write_bytes(record.read_bytes()[:1000])

@@ -42,3 +42,8 @@ def test_refuses_an_lcd_that_shows_greys_but_no_detail(open_sim, run_until, mock
     mocker.patch.object(rig.camera.bench, "show", lambda grey: show(grey * 0 + grey[0, 0]))
     with pytest.raises(CalibrationRefused, match="pixel for pixel"):
         run_until("focus", rig, truth.optics)
+
+
+def test_refuses_a_lens_too_long_for_the_sensor(calibrated_until):
+    with pytest.raises(CalibrationRefused, match="lens of under 455 mm"):
+        calibrated_until("focus", "camera.width=128", "camera.height=128")
