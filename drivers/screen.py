@@ -179,20 +179,24 @@ class ScreenSlm:
         if grey.shape != self.shape or grey.dtype != np.uint8:
             raise ValueError(f"The SLM takes uint8 {self.shape}, not {grey.dtype} {grey.shape}.")
         shown, self._shown = self._shown, None  # Unknown, if this call is cut short.
-        changed = np.ones(self.shape, bool) if shown is None else grey != shown
-        (top, bottom), (left, right) = _span(changed), _span(changed.T)
-        header = f"{left} {top} {right - left} {bottom - top}\n".encode()
-        self._window.exchange(header + grey[top:bottom, left:right].tobytes(), timeout_s)
-        self._shown = grey.copy()
+        if shown is None:
+            shown = ~grey
+        changed = grey != shown
+        rows = _span(changed)
+        cols = _span(changed[rows].T)
+        shown[rows, cols] = patch = grey[rows, cols]
+        header = f"{cols.start} {rows.start} {patch.shape[1]} {patch.shape[0]}\n"
+        self._window.exchange(header.encode() + patch.tobytes(), timeout_s)
+        self._shown = shown
 
     def close(self) -> None:
         self._window.close()
 
 
-def _span(changed: NDArray[np.bool_]) -> tuple[int, int]:
-    """Return the first changed row and the one after the last, or some row if none changed."""
+def _span(changed: NDArray[np.bool_]) -> slice:
+    """Return the rows from the first changed one to the last, or one row if none changed."""
     indices = np.flatnonzero(changed.any(axis=1))
-    return (indices[0], indices[-1] + 1) if indices.size else (0, 1)
+    return slice(indices[0], indices[-1] + 1) if indices.size else slice(0, 1)
 
 
 def _choose(options: ScreenOptions, screens: list[Screen]) -> Screen:

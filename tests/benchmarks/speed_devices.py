@@ -1,7 +1,8 @@
 """A walk through the real drivers on the virtual bench: its accuracy, and the software's overhead.
 
-Both take the real clock, so run this on an idle machine. The walk is the first CASIA side view in
-GAITBENCH_DATA, or a synthetic one if that folder is missing.
+The overhead by the clock needs an idle machine. By CPU time it counts only the work that the bench
+waits for, so it holds on a busy one but leaves out every delay in waking up. The walk is the first
+CASIA side view in GAITBENCH_DATA, or a synthetic one if that folder is missing.
 """
 
 import argparse
@@ -46,59 +47,80 @@ def virtual_bench(file, overrides):
             server.terminate()
 
 
+LAYERS = {
+    "frame": (Rig, "announce_frame"),
+    "show": (ScreenSlm, "show"),
+    "light": (VirtualCamera, "expose"),
+    "camera": (BaslerCamera, "expose"),
+    "readout": (pylon.InstantCamera, "RetrieveResult"),
+}
+
+
+def window_cpu_s(rig):
+    threads = Path(f"/proc/{rig.slm._window._process.pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in threads) / 1e9
+
+
 @contextmanager
-def stopwatches():
-    """Add up the time spent in each layer, from the first frame to the last exposure."""
-    seconds, calls, span = Counter(), Counter(), []
+def logging_calls():
+    """Yield a list that gains (layer, start, end, CPU time at start, at end) for each call."""
+    log = []
 
-    def timed(owner, name):
-        method = getattr(owner, name)
-
+    def logged(layer, method):
         def call(*arguments, **options):
-            start = time.perf_counter()
+            start, cpu_start = time.perf_counter(), time.process_time()
             result = method(*arguments, **options)
-            if owner is Rig and not span:
-                span[:] = start, start, Counter(), Counter()
-            elif span and owner is not Rig:
-                seconds[owner] += time.perf_counter() - start
-                calls[owner] += 1
-                if owner is VirtualCamera:
-                    span[1:] = time.perf_counter(), seconds.copy(), calls.copy()
+            log.append((layer, start, time.perf_counter(), cpu_start, time.process_time()))
             return result
 
-        return patch.object(owner, name, call)
+        return call
 
     with ExitStack() as stack:
-        stack.enter_context(timed(Rig, "announce_frame"))
-        stack.enter_context(timed(ScreenSlm, "show"))
-        stack.enter_context(timed(VirtualCamera, "expose"))
-        stack.enter_context(timed(BaslerCamera, "expose"))
-        stack.enter_context(timed(pylon.InstantCamera, "RetrieveResult"))
-        yield span
+        for layer, (owner, name) in LAYERS.items():
+            stack.enter_context(patch.object(owner, name, logged(layer, getattr(owner, name))))
+        yield log
 
 
-def print_overhead(span, exposure_s):
-    start, end, seconds, calls = span
-    exposures = calls[VirtualCamera]
-    readout_s = seconds[pylon.InstantCamera]
-    hardware_s = calls[ScreenSlm] * SETTLING_S + exposures * exposure_s + readout_s
+def print_overhead(log, exposure_s, window_s):
+    """Compare the time from the first frame to the last exposure with what the hardware needs."""
+    layers = [layer for layer, *_ in log]
+    log = log[layers.index("frame") : len(log) - layers[::-1].index("light")]
+    calls, seconds, cpu_s, exposed_cpu = Counter(), Counter(), Counter(), None
+    for layer, start, end, cpu_start, cpu_end in log:
+        calls[layer] += 1
+        seconds[layer] += end - start
+        cpu_s[layer] += cpu_end - cpu_start
+        if layer == "light":
+            exposed_cpu = cpu_end
+        elif layer == "show" and exposed_cpu:
+            cpu_s["between"] += cpu_start - exposed_cpu
+            exposed_cpu = None
+    exposures = calls["light"]
+    hardware_s = calls["show"] * SETTLING_S + exposures * exposure_s + seconds["readout"]
     # Rendering the light stands in for nature, so it counts on neither side.
-    rendering_s = seconds[VirtualCamera] - seconds[BaslerCamera] - exposures * exposure_s
-    added_s = end - start - rendering_s - hardware_s
-    parts = {"screen": seconds[ScreenSlm], "camera": seconds[BaslerCamera] - readout_s}
-    parts["the rest"] = added_s - sum(parts.values())
+    rendering_s = seconds["light"] - seconds["camera"] - exposures * exposure_s
+    added_s = log[-1][2] - log[0][1] - rendering_s - hardware_s
+    parts_s = {
+        "screen": cpu_s["show"] + window_s * calls["show"] / layers.count("show"),
+        "camera": cpu_s["camera"] - cpu_s["readout"],
+        "between an exposure and the next pattern": cpu_s["between"],
+    }
     print(
-        f"software overhead: {added_s / hardware_s:.1%} (aim: 5%) of the hardware's "
-        f"{hardware_s / exposures * 1e3:.1f} ms an exposure, over {exposures} exposures; "
-        + ", ".join(f"{name} {s / exposures * 1e3:.2f} ms" for name, s in parts.items())
+        f"software overhead (aim: 5%): {added_s / hardware_s:.1%} by the clock at a load of "
+        f"{os.getloadavg()[0]:.1f}, {sum(parts_s.values()) / hardware_s:.1%} by CPU time\n"
+        f"each of {exposures} exposures: hardware {hardware_s / exposures * 1e3:.0f} ms; CPU for "
+        + ", ".join(f"{name} {s / exposures * 1e3:.1f} ms" for name, s in parts_s.items())
     )
 
 
 def measure(name, profile, source, folder, *, timed=False):
     with open_rig(profile) as rig, ExitStack() as stack:
         outcome = calibrate(rig, profile)
-        span = stack.enter_context(stopwatches()) if timed else None
+        if timed:
+            log, window_before_s = stack.enter_context(logging_calls()), window_cpu_s(rig)
         summary = capture(source, folder / f"{name}.run", rig, profile)
+        if timed:
+            print_overhead(log, rig.exposure_s, window_cpu_s(rig) - window_before_s)
     found = summary.agreement
     print(
         f"{name}: area {found.area.error:.2%}, order 2 {found.order2.error:.2%}, order 3 "
@@ -106,8 +128,6 @@ def measure(name, profile, source, folder, *, timed=False):
         f"calibrated in {outcome.bench_seconds:.0f} s",
         flush=True,
     )
-    if timed:
-        print_overhead(span, rig.exposure_s)
 
 
 def main(seed=0, accuracy=False):
