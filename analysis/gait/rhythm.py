@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from gaitbench.analysis.gait.history import Array
 
 MIN_PERIOD_FRAMES = 4
+MIN_STEADY_FRAMES = 18  # Noise alone can look like a quick rhythm for a shorter time.
 MIN_PERIODS = 1.5
 _WINDOW_PERIODS = 0.6  # The standard deviation of the window that a sinusoid is fitted in.
 
@@ -71,7 +72,7 @@ def steady_rhythm(
     for period in periods:
         for _ in range(3):  # A short walk's spectrum is coarse; the phase refines it.
             rhythm = _follow(signal, period, min_amplitude, needed.explained)
-            if max(map(len, rhythm.stretches)) < needed.periods * period:
+            if max(map(len, rhythm.stretches)) < max(needed.periods * period, MIN_STEADY_FRAMES):
                 break
             period = float(np.clip(rhythm.period_frames, 0.8 * period, 1.25 * period))
         else:
@@ -89,8 +90,9 @@ def _follow(
         [np.ones(len(signal)), np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns), signal]
     )
     terms[~known] = 0
+    window_frames = max(_WINDOW_PERIODS * period_frames, 5)
     products = gaussian_filter1d(
-        terms[:, :, None] * terms[:, None], _WINDOW_PERIODS * period_frames, axis=0, mode="constant"
+        terms[:, :, None] * terms[:, None], window_frames, axis=0, mode="constant"
     )
     normal, moments = products[:, :3, :3] + 1e-9 * np.eye(3), products[:, :3, 3]
     fit = np.linalg.solve(normal, moments[..., None])[..., 0]

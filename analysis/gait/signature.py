@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import gaussian_filter1d
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, TooShort, Travel
@@ -33,22 +34,25 @@ def signature(history: History) -> Array:
         )
     if not np.isfinite(history.bands[history.usable]).all():
         raise InputError(f"{history.name} has no band moments. Capture it with --method reference.")
-    shapes = _without_outliers(_band_shapes(history), keep_at_least=window)
+    shapes = _mended(_band_shapes(history))
     shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
-    windows = sliding_window_view(shapes.reshape(len(shapes), -1), window, axis=0)
+    smooth = gaussian_filter1d(shapes.reshape(len(shapes), -1), window / 13, axis=0)
+    windows = sliding_window_view(smooth, min(window, len(smooth)), axis=0)
     return np.hstack([windows.mean(axis=-1), windows.std(axis=-1)])
 
 
 def nuisance_covariance() -> Array:
-    """[FEATURES, FEATURES]: how a signature changes for reasons that one walk cannot show."""
+    """[FEATURES, FEATURES]: how a signature changes for reasons that the enrolled walks hide."""
+    roll, bloat, spread = np.zeros((3, 2, 4, BANDS))  # Each is [mean or deviation, shape, band].
     # A camera that is not level leans everyone forward one way, and backward the other.
-    roll = np.zeros((2, 4, BANDS))
     roll[0, OFFSET] = 0.1 * ((np.arange(BANDS) + 0.5) / BANDS - 0.3)
     # Light falls from one side, most of all as a shadow at the feet.
-    spread = np.full((2, 4, BANDS), 0.001)
     spread[0, [OFFSET, SKEW]] = 0.004
     spread[0, [OFFSET, SKEW], -1] = 0.03
-    return np.outer(roll, roll) + np.diag(spread.ravel() ** 2)
+    # The optics' errors, so that a digital model knows an optical walk. They show in narrow bands.
+    bloat[0, WIDTH] = np.linspace(0.015, 0, BANDS)
+    spread[0, WIDTH], spread[1, WIDTH], spread[1, SKEW] = 0.004, 0.007, 0.012
+    return np.outer(roll, roll) + np.outer(bloat, bloat) + np.diag(spread.ravel() ** 2 + 0.001**2)
 
 
 def _band_shapes(history: History) -> Array:
@@ -56,25 +60,30 @@ def _band_shapes(history: History) -> Array:
 
     Offsets are from the trunk, so the bounding box, which follows the feet, drops out.
     """
-    _, _, width, height = history.boxes[history.usable].T
-    aspect = (width / height)[:, None, None]
+    boxes = history.boxes[history.usable]
+    aspect = (boxes[:, 2] / boxes[:, 3])[:, None, None]
     bands = history.bands[history.usable].reshape(-1, BANDS, POWERS)
     area, *sums = np.moveaxis(bands * BANDS * aspect * (aspect / 2) ** np.arange(POWERS), -1, 0)
     area = np.maximum(area, 0.005)  # A band may be empty, or negative in an optical measurement.
     mean, square, cube = sums / area
-    variance = np.maximum(square - mean**2, 1e-4)
+    variance = np.maximum(square - mean**2, -0.0019)
     third = cube - 3 * mean * square + 2 * mean**3
     trunk = np.average(mean[:, _TRUNK], weights=area[:, _TRUNK], axis=1, keepdims=True)
-    return np.stack(
-        [area, 2 * (mean - trunk), np.sqrt(12 * variance), 2 * third / variance], axis=1
-    )
+    # The constants keep a narrow band, such as the head, from magnifying noise.
+    width, skew = np.sqrt(12 * (variance + 0.002)), 2 * third / (variance + 0.01)
+    return np.stack([area, 2 * (mean - trunk), width, skew], axis=1)
 
 
-def _without_outliers(shapes: Array, keep_at_least: int) -> Array:
-    """The trunk hardly changes in walking, so a frame with an odd trunk is badly segmented."""
-    trunk = shapes[:, :, _TRUNK].reshape(len(shapes), -1)
+def _mended(shapes: Array) -> Array:
+    """The trunk hardly changes in walking, so a frame with an odd trunk is badly segmented.
+
+    Such frames are interpolated, since dropping them would favour some phases of the step.
+    """
+    trunk = shapes[:, :SKEW, _TRUNK].reshape(len(shapes), -1)
     oddness = np.linalg.norm(trunk - np.median(trunk, axis=0), axis=1)
-    return shapes[oddness <= max(2 * np.median(oddness), np.sort(oddness)[keep_at_least - 1])]
+    good = np.flatnonzero(oddness <= 2 * np.median(oddness))
+    frames = np.arange(good[0], good[-1] + 1)
+    return np.apply_along_axis(lambda values: np.interp(frames, good, values), 0, shapes[good])
 
 
 def _facing(shapes: Array, travel: Travel) -> float:

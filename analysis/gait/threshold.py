@@ -9,7 +9,7 @@ from gaitbench.analysis.gait.history import Array
 from gaitbench.analysis.gait.methods import Matcher
 
 STRANGERS_REFUSED = 0.9
-SHARE_OF_OWN_SCORE = 0.8
+SHARE_OF_OWN_SCORE = 0.7
 _STRANGER_FOLDS = 10
 _OWN_FOLDS = 3
 

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.cleaning import clean
 from gaitbench.bench.walks.footage import Picture, log_grey
 
-DEEPEST_SHADOW = 0.42  # The least share of the light that is left in a shadow.
+DEEPEST_SHADOW = 0.4  # The least share of the light that is left in a shadow.
 MIN_HEIGHT = 0.12  # Of a walker, as a share of the picture's height.
+FAINTEST = 0.14  # The least change of tone that is more than noise.
+
+_EDGE = 0.05  # How far the tone at an edge is from the mean around it.
 
 Mask = NDArray[np.bool_]
 
@@ -25,7 +28,7 @@ class Sighting:
     change: NDArray[np.float32]  # `tone` less the background's.
     certain: Mask  # Changed in a way that no shadow could.
     outlined: Mask  # Perhaps shadow, but narrow, upright and sharp-edged, as a limb is.
-    shaded: Mask  # The background's texture shows through.
+    shaded: Mask  # The background's texture shows through, or the darkness fades in.
 
 
 def sight(picture: Picture, scene: Picture, noise_levels: float) -> Sighting | None:
@@ -42,12 +45,15 @@ def sight(picture: Picture, scene: Picture, noise_levels: float) -> Sighting | N
     left, top = max(0, body.left - side), max(0, body.top - above)
     part = np.s_[top : body.top + body.height + below, left : body.left + body.width + side]
     shaded = _shows_through(_detail(scene_tone[part]), _detail(tone[part]))
-    kept = tone[part].copy(), change[part].copy(), certain[part].copy()
-    return Sighting(left, top, *kept, outlined[part] & ~shaded, shaded)
+    # Certain for its colour or brightness, and not for its darkness alone.
+    tinted = certain[part] & (change[part] > np.log(DEEPEST_SHADOW) + 0.15)
+    shaded = shaded & ~certain[part] | _fades_in(change[part]) & ~tinted
+    kinds = certain[part] & ~shaded, outlined[part] & ~shaded, shaded
+    return Sighting(left, top, tone[part].copy(), change[part].copy(), *kinds)
 
 
 def _changed_beyond_shadow(picture: Picture, scene: Picture, noise_levels: float) -> Mask:
-    """OpenCV's MOG2 and its shadow test, given the scene: left to learn, it absorbs slow walkers."""
+    """OpenCV's MOG2 and its shadow test. It is given the scene, or it would absorb slow walkers."""
     subtractor = cv2.createBackgroundSubtractorMOG2(varThreshold=60, detectShadows=True)
     subtractor.setNMixtures(2)
     subtractor.setShadowThreshold(DEEPEST_SHADOW)
@@ -61,18 +67,29 @@ def _opened(mask: Mask, rows: int, cols: int) -> Mask:
 
 
 def _outlined(change: NDArray[np.float32], rows: int) -> Mask:
+    """The inner side of sharp, upright edges, around something no wider than a body."""
     smooth = cv2.GaussianBlur(change, (3, 5), 0)
-    across = np.ones((1, rows // 7 | 1), np.uint8)
+    across = np.ones((1, rows // 5 | 1), np.uint8)
     darker = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, across)
     lighter = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, across)
     narrow = np.where(smooth < 0, np.minimum(darker, -smooth), np.minimum(lighter, smooth))
     edges = np.abs(cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=1 / 4))
-    near = np.ones((1, rows // 30 + 1), np.uint8)
-    last = near.shape[1] - 1
-    sharpness = np.minimum(
-        cv2.dilate(edges, near, anchor=(0, 0)), cv2.dilate(edges, near, anchor=(last, 0))
+    sharpness = cv2.dilate(edges, np.ones((1, rows // 30 | 1), np.uint8))
+    return _opened((narrow > FAINTEST) & (sharpness > 0.42 * narrow), 3 + 2 * (rows // 200), 1)
+
+
+def _fades_in(change: NDArray[np.float32]) -> Mask:
+    """Darkness that is reached from one side of its row without crossing an edge."""
+    smooth = cv2.blur(change, (1, 3))
+    edges = np.abs(smooth - cv2.blur(smooth, (7, 1))) > _EDGE
+    within = (
+        np.maximum.accumulate(edges, axis=1)
+        & np.maximum.accumulate(edges[:, ::-1], axis=1)[:, ::-1]
     )
-    return _opened((narrow > 0.14) & (sharpness > 0.5 * narrow), rows // 30 | 1, 1)
+    faded = ~within & edges.any(axis=1, keepdims=True) & (change < -FAINTEST) & (change > -1.3)
+    # The test for an edge reaches three pixels; there the shadow goes on while it is no deeper.
+    depth = cv2.erode(np.where(faded, change, np.float32(np.inf)), np.ones((1, 9), np.uint8))
+    return faded | (np.abs(change - depth) < 0.12) & (depth < -0.25)
 
 
 def _detail(tone: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, median_filter, percentile_filter
 
 from gaitbench.analysis.moments.cleaning import Body, clean
-from gaitbench.bench.walks.foreground import Mask, Sighting
+from gaitbench.bench.walks.foreground import FAINTEST, Mask, Sighting
 
 LEVELS = 12  # Heights on the body, with one more above the head and one below the feet.
-ROUNDS = 3
-WHOLE_BODY_FILL = 0.23  # A body's area over its height squared is less; a jacket's is more.
+ROUNDS = 2
+WHOLE_BODY_FILL = 0.18  # A body's area over its height squared is less; a jacket's is more.
 
 _BIN_WIDTH = 0.04
 _BINS = 192
@@ -26,15 +26,42 @@ _LEARNT_FROM = 40  # Pictures.
 
 def without_shadows(sightings: Sequence[Sighting]) -> list[Mask]:
     """A mask of the walker alone for each of a run of sightings."""
-    masks = [_placed(clean(one.certain), one.certain) for one in sightings]
-    if np.median([_fill(mask) for mask in masks]) > WHOLE_BODY_FILL:
-        masks = [_placed(clean(one.certain | one.outlined), one.certain) for one in sightings]
+    masks = _first_guess(sightings)
     for _ in range(ROUNDS):
         postures = _postures(sightings, masks)
         step = 1 + len(sightings) // _LEARNT_FROM
         looks = _looks(sightings[::step], masks[::step], postures[::step])
-        masks = [_decided(*pair, *looks) for pair in zip(sightings, postures, strict=True)]
+        masks = [_decided(*pair, looks) for pair in zip(sightings, postures, strict=True)]
     return masks
+
+
+def _first_guess(sightings: Sequence[Sighting]) -> list[Mask]:
+    """What is certain, and outlined limbs wherever they are likelier than a sharp shadow."""
+    masks = [_placed(clean(one.certain), one.certain) for one in sightings]
+    too_squat = np.median([_fill(mask) for mask in masks]) > WHOLE_BODY_FILL
+    shadow_is_sharp = np.median(list(map(_outlines_beside_trunk, sightings, masks))) > 1
+    for index, (one, mask) in enumerate(zip(sightings, masks, strict=True)):
+        widths = mask.sum(axis=1, keepdims=True)
+        share_above = widths.cumsum(axis=0) / max(1, widths.sum())
+        rows = too_squat & (widths <= 0.3 * widths.max())
+        rows |= (not shadow_is_sharp) & (share_above > 0) & (share_above < 0.96)  # Not the feet.
+        rims = (one.certain | one.outlined & rows).view(np.uint8)
+        limb = np.ones([int(share * widths.max()) | 1 for share in (0.6, 0.3)], np.uint8)
+        filled = cv2.morphologyEx(rims, cv2.MORPH_CLOSE, limb).view(bool)
+        limbs = filled & rows & ~one.shaded & (np.abs(one.change) > FAINTEST)
+        masks[index] = _placed(clean(one.certain | (limbs if too_squat else rims.view(bool))), mask)
+    return masks
+
+
+def _outlines_beside_trunk(sighting: Sighting, mask: Mask) -> float:
+    """In pixels a row. A sharp shadow on a wall has some; a soft one has none."""
+    upper = np.array_split(np.flatnonzero(mask.any(axis=1)), 2)[0]
+    apart = sighting.outlined & ~_grown(mask, 7)
+    return float(np.median(apart[upper].sum(axis=1))) if len(upper) else 0.0
+
+
+def _grown(mask: Mask, size: int) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), np.ones((size, size), np.uint8)).view(bool)
 
 
 def _placed(body: Body | None, like: Mask) -> Mask:
@@ -66,45 +93,44 @@ def _down(sighting: Sighting, posture: NDArray[np.float64]) -> NDArray[np.float6
 
 
 def _cells(sighting: Sighting, posture: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
-    """Each pixel's place in the flattened [level, bin] histograms of tone and of change."""
+    """Each pixel's place in the flattened [level, bin] histograms of tone, change and kind."""
     level = (_down(sighting, posture) * LEVELS + 1).clip(0, LEVELS + 1).astype(np.intp)
-    return tuple(
-        level * _BINS + (values / _BIN_WIDTH + offset).clip(0, _BINS - 1).astype(np.intp)
-        for values, offset in ((sighting.tone, 0), (sighting.change, _BINS / 2))
-    )
+    kind = np.where(sighting.certain, 2, sighting.outlined)
+    bins = sighting.tone / _BIN_WIDTH, sighting.change / _BIN_WIDTH + _BINS / 2, kind
+    return tuple(level * _BINS + values.clip(0, _BINS - 1).astype(np.intp) for values in bins)
 
 
 def _looks(
     sightings: Sequence[Sighting], masks: Sequence[Mask], postures: NDArray[np.float64]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The log likelihoods of each tone on the body, and of each change beside it."""
-    counts = np.zeros((2, (LEVELS + 2) * _BINS))
+) -> NDArray[np.float32]:
+    """[3, cells]: the log odds for the body that each tone, change and kind adds."""
+    counts = np.zeros((4, (LEVELS + 2) * _BINS))
     for one, mask, posture in zip(sightings, masks, postures, strict=True):
-        tones, changes = _cells(one, posture)
-        grown = cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        near = np.abs(np.arange(mask.shape[1]) - posture[0]) < 0.4 * posture[2]
-        counts[0] += np.bincount(tones[mask], minlength=counts.shape[1])
-        counts[1] += np.bincount(changes[near & ~grown], minlength=counts.shape[1])
-    smooth = gaussian_filter(counts.reshape(2, -1, _BINS), (0, 0.5, 0.8))
-    shares = smooth / np.maximum(smooth.sum(axis=-1, keepdims=True), 1)
-    body, beside = np.log(shares + np.reshape([1e-3, 1e-4], (2, 1, 1))).astype(np.float32)
-    return body.ravel(), beside.ravel()
+        tones, changes, kinds = _cells(one, posture)
+        beside = ~_grown(mask, 3) & (
+            np.abs(np.arange(mask.shape[1]) - posture[0]) < 0.4 * posture[2]
+        )
+        # Learning from every pixel of the mask would let a shadow, once in, keep itself in.
+        clear = mask & (one.certain | one.outlined)
+        samples = tones[clear], changes[beside], kinds[mask], kinds[beside]
+        counts += [np.bincount(cells, minlength=counts.shape[1]) for cells in samples]
+    tables = counts.reshape(4, -1, _BINS)
+    tables[:2] = gaussian_filter(tables[:2], (0, 0.5, 0.8))
+    shares = (tables / np.maximum(tables.sum(axis=-1, keepdims=True), 1)).reshape(4, -1)
+    tone, change, on_body, off_body = np.log(shares + np.c_[[1e-3, 1e-4, 0.02, 0.02]])
+    # A kind largely repeats what the change says, so it counts half.
+    return np.array([tone, -change, 0.5 * (on_body - off_body)], np.float32)
 
 
-def _decided(
-    sighting: Sighting,
-    posture: NDArray[np.float64],
-    body: NDArray[np.float32],
-    beside: NDArray[np.float32],
-) -> Mask:
-    tones, changes = _cells(sighting, posture)
+def _decided(sighting: Sighting, posture: NDArray[np.float64], looks: NDArray[np.float32]) -> Mask:
+    evidence = sum(map(np.take, looks, _cells(sighting, posture)))
     down = _down(sighting, posture)
-    aside = np.abs(np.arange(tones.shape[1]) - posture[0]) / posture[2]
+    aside = np.abs(np.arange(sighting.tone.shape[1]) - posture[0]) / posture[2]
     # Before its tone is looked at: how far from the axis a pixel is as likely body as not.
     even = np.interp(down, [0, 0.12, 0.22, 0.6, 1], [0.03, 0.045, 0.08, 0.08, 0.03])
     fading = np.interp(down, [0.12, 0.45, 1], [0.015, 0.04, 0.12])
     beyond = np.maximum(0, np.abs(down - 0.5) - 0.5) / 0.03
     prior = np.clip((even - aside) / fading, -4, 1) - np.minimum(beyond, 3)
-    odds = (body[tones] - beside[changes] + prior - 3 * sighting.shaded).clip(-3, 3)
+    odds = (evidence + prior - 3 * sighting.shaded).clip(-3, 3)
     odds = cv2.GaussianBlur(odds.astype(np.float32), (0, 0), max(0.7, posture[2] / 170))
     return _placed(clean(odds > 0), sighting.certain)

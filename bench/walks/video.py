@@ -60,9 +60,10 @@ def crossings_in(footage: Footage, progress: Progress | None = None) -> list[Cro
                 )
     if not crossings:
         raise InputError(
-            f"Nobody crosses the picture in {footage.path}. It takes {MIN_CROSSING_S} s of walking with the "
-            f"whole body in view, at least {MIN_HEIGHT:.0%} of the picture tall, and a fixed camera. "
-            "A walker on a treadmill hides the background for good, and so needs masks made elsewhere."
+            f"Nobody crosses the picture in {footage.path}. It takes a fixed camera, and "
+            f"{MIN_CROSSING_S} s of walking with the whole body in view, at least {MIN_HEIGHT:.0%} "
+            "of the picture tall. A walker on a treadmill never uncovers the background, and so "
+            "needs masks made some other way."
         )
     return crossings
 

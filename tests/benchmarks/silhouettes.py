@@ -49,8 +49,8 @@ def true_masks(walk):
 
 def empty_scene(video, shape):
     footage = Footage(video)
-    median = np.median(list(footage.pictures(range(0, len(footage), 10))), axis=0)
-    return cv2.resize(median, shape[::-1], interpolation=cv2.INTER_CUBIC)
+    emptiest = min(footage.pictures(range(0, len(footage), 5)), key=lambda one: (one < 60).sum())
+    return cv2.resize(emptiest, shape[::-1], interpolation=cv2.INTER_CUBIC).astype(float)
 
 
 def picture_of(mask, scene, clothes, shadow, cloth):
