@@ -11,7 +11,7 @@ from gaitbench.analysis.moments.bands import band_functions
 from gaitbench.analysis.moments.beam import BeamProfile
 from gaitbench.analysis.moments.digital import RAW_ORDERS
 from gaitbench.analysis.moments.estimate import Floats, monomials
-from gaitbench.analysis.moments.layout import SIDES, Layout, Point
+from gaitbench.analysis.moments.layout import SIDES, Layout
 from gaitbench.analysis.moments.plane import Bins, Detector, FourierPlane, Image
 from gaitbench.analysis.moments.response import (
     Response,
@@ -22,7 +22,7 @@ from gaitbench.analysis.moments.response import (
 from gaitbench.analysis.moments.stencil import StencilSolver
 
 MOMENTS = len(RAW_ORDERS)
-UNMODELLED_LEAK = 0.1
+UNMODELLED_LEAK = 0.15
 """The part of the leak's fringes that counts as noise, because no model of it is exact."""
 UNMODELLED_SIGNAL = 1e-3
 MOST_CLIPPED = 0.03
@@ -95,16 +95,22 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
             bins,
             detector,
             empty,
-            [_fringe_contrast(model, centre) for centre in layout.patch_centres(side)],
+            _fringe_contrasts(model, side),
         )
         for side, tilts, empty in zip(SIDES, model.tilts, baselines.empty, strict=False)
     ]
 
 
-def _fringe_contrast(model: OpticalModel, patch: Point) -> Floats:
-    """Return what a bin leaves of the fringes between a patch and each quadrature point."""
-    lags = np.transpose([_U, _V]) * model.layout.window / 2 - patch
-    return np.sinc(model.layout.binning(model.plane.step) * lags @ model.plane.matrix).prod(axis=1)
+def _fringe_contrasts(model: OpticalModel, side: int) -> list[Floats]:
+    """Return what a bin leaves of each hologram's fringes over the window, against the pilot's."""
+
+    def contrast(lags: Floats) -> Floats:
+        cycles = model.layout.binning(model.plane.step) * lags @ model.plane.matrix
+        return np.sinc(cycles).prod(axis=-1)
+
+    patches = np.array(model.layout.patch_centres(side), float)
+    points = np.transpose([_U, _V]) * model.layout.window / 2
+    return [contrast(points - patch) / contrast(patches[0] - patches[1]) for patch in patches]
 
 
 class HologramReader:

@@ -20,7 +20,7 @@ REACH_CYCLES = 0.28
 """The highest spatial frequency that is read, in cycles per unit."""
 WANTED_REACH_PX = 96
 LONGEST_LAG_UNITS = 27
-"""The largest distance along an axis between a pixel of the window and one of a patch."""
+"""The largest distance along an axis between two lit pixels whose fringes are read."""
 FRINGE_CYCLES = 0.3
 """The finest fringe that is sampled with confidence, in cycles per sample."""
 
@@ -45,7 +45,7 @@ class Layout:
     @property
     def patch(self) -> Point:
         """Width and height."""
-        return 6 * self.unit, 4 * self.unit
+        return 4 * self.unit, 5 * self.unit
 
     @property
     def reach(self) -> float:

@@ -26,8 +26,10 @@ Field = NDArray[np.complexfloating]
 
 TYPICAL_FILL = 0.45
 """The part of its bounding box that a body covers."""
-LEAK_DEGREE = 2
-"""The degree to which the leak's amplitude and phase may vary across the panel."""
+MARGIN = 3
+"""How far a nuisance may exceed its typical size."""
+LEAK_DEGREE_WITH_PATCH, LEAK_DEGREE_WITH_BODY = 6, 2
+"""The degree to which the leak may vary across the panel, in its fringes with each."""
 LEAKING_BODY_DEGREE = 4
 """Finer detail of the body is too faint for its fringes with the leak to matter."""
 
@@ -109,7 +111,7 @@ class Response:
         first, second = patch_fields(self._centres, self.layout, side, tilts)
         fringes = [self._body * first.conj(), self._body * second.conj(), [first * second.conj()]]
         patches = patch_fields(self.frequencies, self.layout, side, tilts)
-        fringes += [self._with_leak(patches), self._body_with_leak]
+        fringes += [self._with_leak(patches, LEAK_DEGREE_WITH_PATCH), self._body_with_leak]
         parts = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
         return np.vstack([*parts, self._self_interference], dtype=float).T * self.bins.pixels
 
@@ -132,13 +134,13 @@ class Response:
             np.sinc(length * frequency - line[:, None])[node - line[0]]
             for length, frequency, line, node in zip(span, self._centres, lines, nodes, strict=True)
         )
-        return across * down * 3 * typical_power(nodes / span, self.layout)[:, None]
+        return across * down * MARGIN * typical_power(nodes / span, self.layout)[:, None]
 
     @cached_property
     def _leak(self) -> Field:
-        orders = _orders(LEAK_DEGREE)
+        orders = _orders(LEAK_DEGREE_WITH_PATCH)
         rows, cols = self.layout.panel
-        size = (self.leak_amplitude / (1 + orders.sum(axis=0))).astype(np.float32)
+        size = (MARGIN * self.leak_amplitude / (1 + orders.sum(axis=0))).astype(np.float32)
         return _mode_fields(self.frequencies, (cols, rows), orders) * size[:, None, None]
 
     @cached_property
@@ -146,9 +148,10 @@ class Response:
         orders = _orders(LEAKING_BODY_DEGREE)
         size = (TYPICAL_FILL / (1 + orders.sum(axis=0))).astype(np.float32)
         fields = _mode_fields(self.frequencies, self.layout.window, orders)
-        return self._with_leak(fields * size[:, None, None])
+        return self._with_leak(fields * size[:, None, None], LEAK_DEGREE_WITH_BODY)
 
-    def _with_leak(self, fields: Field) -> Field:
+    def _with_leak(self, fields: Field, degree: int) -> Field:
         """The leak's fringes are finer than a bin, so they are formed first and binned after."""
-        fringes = (leak * field for field in fields.conj() for leak in self._leak)
+        leaks = self._leak[_orders(LEAK_DEGREE_WITH_PATCH).sum(axis=0) <= degree]
+        fringes = (leak * field for field in fields.conj() for leak in leaks)
         return np.array([self.bins.mean(z.real) + 1j * self.bins.mean(z.imag) for z in fringes])

@@ -21,11 +21,11 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
-PATCH_LEVEL = 0.035
-"""One patch's spot, as a part of the camera's range. A body beside two then just fills it."""
+PATCH_LEVEL = 0.04
+"""One patch's spot, as a part of the camera's range. A body then saturates only near the axis."""
 REFRESH_S = 1 / 60
 """Whole refreshes of the LCD average its flicker out."""
-SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 4 * REFRESH_S, 2.0
+SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 6 * REFRESH_S, 2.0
 LEAST_REACH = 0.5
 """The part of the frequencies to be read that must fall on the sensor, in every direction."""
 
@@ -131,9 +131,10 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         blank, lit = (rig.grab(layout.patches_at(*at))[0][core] for at in ([], [(0, 0)]))
         clipped = np.maximum(blank, lit) >= camera.saturation_counts
         levels = (lit - blank.astype(float)) / (camera.saturation_counts - camera.black_counts)
-        levels[clipped] = 1
-        lower, middle, upper = np.percentile(levels, [25, 50, 75])
-        return middle, (upper - lower) / math.sqrt(core.sum())
+        if clipped.mean() > 0.7:
+            return 1.0, math.nan
+        lower, middle, upper = np.percentile(levels[~clipped], [25, 50, 75])
+        return middle, (upper - lower) / math.sqrt((~clipped).sum())
 
     sweep, wanted_s = [], COMFORTABLE_S
     for _ in range(8):

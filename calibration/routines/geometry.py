@@ -28,6 +28,7 @@ from gaitbench.drivers.rig import Rig
 
 REPEATS = 4
 MOST_SCALE_ERROR = 0.05
+UNEVEN_LIGHT_SD = 2e-4
 MOST_RESIDUAL = 0.02
 """Of the fringes' frequencies from a turned and scaled copy of the layout, as a fraction."""
 
@@ -95,7 +96,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     landmark = picture(*corners[:2])
 
     # Little trust goes to the leak's bright cross, where any unsteadiness shows most.
-    glare = ndimage.gaussian_filter(ndimage.maximum_filter(blank, 3), 1).clip(0)
+    brightest = np.max(paired, axis=0)
+    spilt = np.where(brightest > 0.5 * detector.saturation, brightest, 0)
+    glare = ndimage.gaussian_filter(ndimage.maximum_filter(np.maximum(blank, spilt), 3), 1).clip(0)
     weight = ~detector.hot / (1 + glare / np.percentile(middle - blank, 95)) ** 2
     fringes = [pair - one - middle + blank for pair, one in zip(paired, alone, strict=True)]
     waves = np.array([_strongest_wave(image * weight) for image in fringes])
@@ -107,7 +110,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     rough = FourierPlane(start, step, rotation_deg, mirrored)
     centres = np.array([_spot_centre(s - blank, weight, rough, layout) for s in (middle, *alone)])
     col, row = rough.pixels(centres[0])
-    relative_sd = residual / math.sqrt(2 * len(corners))
+    # Uneven light moves each patch's centre a little, and no averaging takes that out.
+    relative_sd = math.hypot(residual, UNEVEN_LIGHT_SD)
     return Geometry(
         col=col + region.left,
         row=row + region.top,

@@ -7,9 +7,11 @@ fringe by itself, so it is what remains above the camera's noise once those two 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from gaitbench.analysis.moments.layout import SIDES
+from gaitbench.analysis.moments.plane import Image
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration
@@ -85,6 +87,7 @@ def run(
     # The blur removes the leak's fine fringes, which no linear fit could follow.
     blur_px = 0.12 / (optics.frequency_step * 2 * corners[0][0])
     stack = ndimage.gaussian_filter(exposures - detector.dark, (0, blur_px, blur_px))
+    stack, whole_px = _roughly_aligned(stack)
     mean = stack.mean(axis=0)
     smooth = ndimage.gaussian_filter(mean, 8 * blur_px)
     spoilt = detector.clipped(exposures.max(axis=0)) | (blank > 0.3 * smooth.max())
@@ -97,30 +100,42 @@ def run(
     unexplained = np.var(scatter - design @ terms, axis=1, ddof=1).mean()
     noise = detector.variance(mean[used]).mean() / max(4 * np.pi * blur_px**2, 1)
     fringe_power = np.mean((mean - smooth)[used] ** 2)
+    shifts_px = terms[1:].T + whole_px - whole_px.mean(axis=0)
     result = Steadiness(
         flicker=terms[0].std(ddof=1),
-        shake_px=math.sqrt(terms[1:].var(axis=1, ddof=1).mean()),
+        shake_px=math.sqrt(shifts_px.var(axis=0, ddof=1).mean()),
         air_waves=math.sqrt(max(unexplained - noise, 0) / fringe_power) / (2 * np.pi),
-        shifts_px=terms[1:].T,
+        shifts_px=shifts_px,
     )
     _require_steady(result, result.shake_px * optics.frequency_step * math.hypot(*corners[0]))
     return result
 
 
+def _roughly_aligned(stack: Image) -> tuple[Image, NDArray[np.intp]]:
+    """Undo each picture's shift to the nearest pixel, and return those shifts as (cols, rows)."""
+    shape = np.array(stack.shape[1:])
+    spectra = np.fft.rfft2(np.sqrt(stack.clip(0)))
+    likeness = np.fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
+    peaks = np.transpose(np.unravel_index(likeness.reshape(len(stack), -1).argmax(axis=1), shape))
+    shifts = (peaks + shape // 2) % shape - shape // 2
+    aligned = [np.roll(image, -shift, (0, 1)) for image, shift in zip(stack, shifts, strict=True)]
+    return np.array(aligned), shifts[:, ::-1]
+
+
 def _require_steady(result: Steadiness, shake_waves: float) -> None:
-    if result.flicker > MOST_FLICKER:
-        raise CalibrationRefused(
-            f"The light changes by {result.flicker:.0%} between exposures. Let the laser warm up, "
-            "and keep room light off the camera."
-        )
-    # Air also tilts the beam, but by no more than it bends it.
-    if shake_waves > MOST_SHAKE_WAVES and shake_waves > 3 * result.air_waves:
-        raise CalibrationRefused(
-            f"The bench shakes: the picture moves by {result.shake_px:.2f} pixels between "
-            "exposures. Tighten the mounts, and take fans and pumps off the table."
-        )
+    # Air moves and dims the picture as well, so it is ruled out first.
     if result.air_waves > MOST_AIR_WAVES:
         raise CalibrationRefused(
             f"The air moves: the wavefront changes by {result.air_waves:.3f} wave between "
             "exposures. Enclose the beam, and keep warm things and draughts away from it."
+        )
+    if shake_waves > MOST_SHAKE_WAVES:
+        raise CalibrationRefused(
+            f"The bench shakes: the picture moves by {result.shake_px:.2f} pixels between "
+            "exposures. Tighten the mounts, and take fans and pumps off the table."
+        )
+    if result.flicker > MOST_FLICKER:
+        raise CalibrationRefused(
+            f"The light changes by {result.flicker:.0%} between exposures. Let the laser warm up, "
+            "and keep room light off the camera."
         )
