@@ -108,7 +108,7 @@ def capture_walk(station: Station, walk: QueuedWalk, out: Path) -> Summary:
     source = _open(walk, station.progress)
     try:
         with keep.running(on_fail="pass" if station.rig.simulated else "warn"):
-            return capture(
+            summary = capture(
                 source,
                 out,
                 station.rig,
@@ -125,6 +125,7 @@ def capture_walk(station: Station, walk: QueuedWalk, out: Path) -> Summary:
     except (BenchChanged, CalibrationRefused, DeviceError):
         station.checked(False)
         raise
+    return summary
 
 
 def _open(walk: QueuedWalk, progress: Progress) -> Source:

@@ -1,7 +1,6 @@
 """Work on files and numbers that needs no bench. Each job runs in one of the desk's processes."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,10 +21,9 @@ from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.runs.export import export
 from gaitbench.bench.runs.lock import is_being_written
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import ReadBacks
+from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.summary import Summary, summarise
 from gaitbench.bench.walks.histories import read_history
-from gaitbench.calibration.meter import estimator_for
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.camera import CameraResponse
 
@@ -47,6 +45,7 @@ class StoredFrame:
 
     frame: int
     status: str
+    setup: int | None = None
     shown: Shown | None = None
     seen: Seen | None = None
 
@@ -87,20 +86,22 @@ def stored_frame(path: Path, frame: int) -> StoredFrame:
     result = captured.result
     if captured.exposures is None or result.setup is None:
         return StoredFrame(frame, result.published.status)
-    then, saturation_counts, samples = _setup(path, run.header.created_at, result.setup)
+    then = run.read_backs(result.setup)
+    saturation_counts = _saturation_counts(path, run.setups()[result.setup])
     shown = Shown(captured.patterns[0].view(np.uint8), 0, 1) if captured.patterns else None
-    seen = Seen(captured.exposures[0], then.region, then.exposure_s, saturation_counts, samples)
-    return StoredFrame(frame, result.published.status, shown, seen)
+    no_marks = np.empty((0, 2))
+    seen = Seen(captured.exposures[0], then.region, then.exposure_s, saturation_counts, no_marks)
+    return StoredFrame(frame, result.published.status, result.setup, shown, seen)
 
 
 @lru_cache(maxsize=16)
-def _setup(
-    path: Path, _created_at: datetime, setup: int
-) -> tuple[ReadBacks, float, NDArray[np.float64]]:
-    run = open_run(path)
-    calibration = run.calibration(run.setups()[setup])
-    samples = estimator_for(calibration, run.setup(setup)).samples()
-    return run.read_backs(setup), calibration.result(CameraResponse).saturation_counts, samples
+def _saturation_counts(path: Path, calibration: str) -> float:
+    return open_run(path).calibration(calibration).result(CameraResponse).saturation_counts
+
+
+def samples_of(path: Path, setup: int) -> NDArray[np.float64]:
+    """Return where a set-up's estimator samples an exposure. Rebuilding that is slow."""
+    return stored_estimator(open_run(path), setup).samples()
 
 
 def export_run(path: Path, out: Path, force: bool) -> Path:
@@ -122,11 +123,16 @@ def report_calibration(calibration: Calibration, out: Path, force: bool) -> Path
 
 
 def identify_walker(path: Path, model: Path) -> Identification:
-    return identify(load_gait_model(model), read_history(path))
+    """Use the gallery of the run's own view, if the model has one of that name."""
+    gait_model, view = load_gait_model(model), open_run(path).header.labels.view
+    known = any(view and gallery.view == view for gallery in gait_model.galleries)
+    return identify(gait_model, read_history(path), view if known else None)
 
 
-def skeleton(path: Path, unit: str | None, model: Path | None) -> Skeleton:
-    recording = read_recording(path, unit=unit)
+def skeleton(
+    path: Path, joint_map: Path | None, fps: float | None, unit: str | None, model: Path | None
+) -> Skeleton:
+    recording = read_recording(path, joint_map=joint_map, fps=fps, unit=unit)
     metres: NDArray[np.floating] | str
     verdict: Verdict | str = "Open a model to get a verdict."
     try:

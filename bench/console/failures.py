@@ -14,7 +14,9 @@ CONTROLS_FOR_OPTIONS = {
     r"(?i)capture (again )?with --resume": "Press Resume",
     r"Run `gaitbench calibrate`": "Calibrate again",
     r"Run `gaitbench check`": "Press Check",
-    r"Give (it|the rate) with --fps": "Set it before capturing",
+    r"Give (it|the frame rate) with --fps": "Set the frame rate before capturing",
+    r"with --fps": "under Frame rate",
+    r",? or add --force to replace it": "",
     r"--(repeats|unit|method)\b": r"\1",
 }
 

@@ -28,8 +28,8 @@ from gaitbench.bench.console.widgets.banner import Banner
 from gaitbench.bench.console.widgets.basics import View, column
 from gaitbench.bench.console.widgets.theme import STYLE_SHEET, apply_theme
 
-TICK_MS = 20
-TICKS_PER_BAR_REDRAW = 5
+TICK_MS = 25
+TICKS_PER_BAR_REDRAW = 4
 
 
 class Window(QWidget):
@@ -90,8 +90,9 @@ class Window(QWidget):
             return
         self._timer.stop()
         self.desk.close()
-        with suppress(OSError):  # A full disk must not keep the window open.
-            save_queue(self.capturing.walks, queue_file())
+        if self.capturing.walks or self._had_queue:
+            with suppress(OSError):  # A full disk must not keep the window open.
+                save_queue(self.capturing.walks, queue_file())
 
     def _lay_out(self) -> None:
         self.tabs = QTabWidget()
@@ -141,7 +142,8 @@ class Window(QWidget):
             self.capture.restore(load_queue(queue_file()))
         except (InputError, OSError) as error:
             self.banner.alarm(str(error), {})
-        if self.capturing.walks:
+        self._had_queue = bool(self.capturing.walks)
+        if self._had_queue:
             show = partial(self.tabs.setCurrentWidget, self.capture)
             self.banner.notice("Walks from last time are still in the queue.", {"Show": show})
 

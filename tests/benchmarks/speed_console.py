@@ -18,7 +18,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QFileDialog
 
 from gaitbench.sim.walker import synthetic_walk
 
@@ -57,7 +57,7 @@ class Pulse(QObject):
         now = np.array([time.perf_counter(), time.thread_time()])
         self.longest, self.last = np.maximum(self.longest, now - self.last), now
 
-    def eventFilter(self, watched, event):  # noqa: N802
+    def eventFilter(self, watched, event):
         self.paints += event.type() == QEvent.Type.Paint
         return False
 
@@ -182,7 +182,7 @@ def against_command_line(window, short, long, frames, rounds=3):
 
 
 def main():
-    from gaitbench.bench.console.window import Window
+    from gaitbench.bench.console.launch import open_window
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1000)
@@ -194,17 +194,15 @@ def main():
         short, long = folder / "short.npy", folder / "long.npy"
         np.save(short, masks)
         np.save(long, masks[np.arange(frames) % SHORT_FRAMES])
-        application = QApplication([])
-        window = Window()
+        window = open_window()
         window.resize(1920, 1080)
         window.capture.folder.setText(name)
-        window.show()
         idle(window)
         tour(window, long, folder)
         stopping(window, long)
         against_command_line(window, short, long, frames)
         window.close()
-        application.exec()
+        until(window.isHidden)
 
 
 if __name__ == "__main__":

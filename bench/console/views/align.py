@@ -27,6 +27,7 @@ from gaitbench.bench.console.widgets.basics import (
     column,
     form,
     legend,
+    number_box,
     row,
     side_panel,
 )
@@ -44,11 +45,10 @@ class AlignView(BenchView):
         super().__init__(link)
         self.start = button("Start the camera", self._start, "primary")
         self.pattern = choice(TEST_PATTERNS, action=self._turn)
-        self.exposure = _number_box(" ms", 3)
+        self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
         self.auto = button("Auto", lambda: self._turn(auto_expose=True))
-        self.angle = _number_box("°", 2)
-        self.angle.setRange(0, 359.99)
+        self.angle = number_box("°", 2, 359.99)
         self.angle.setSingleStep(0.5)
         self.angle.setWrapping(True)
         self.measuring = QCheckBox("Measure contrast and focus")
@@ -207,24 +207,15 @@ class AlignView(BenchView):
             (self.across, counts[row_], col),
             (self.down, counts[:, col], row_),
         ):
-            at = np.arange(len(profile)) - middle
-            near = abs(at) <= PROFILE_REACH_PX
-            curve.setData(at[near], profile[near].astype(float))
+            offsets = np.arange(len(profile)) - middle
+            near = abs(offsets) <= PROFILE_REACH_PX
+            curve.setData(offsets[near], profile[near].astype(float))
         for line in self.cross:
             line.show()
 
 
 def _ratio(contrast: float) -> str:
     return figure(contrast, "{:.1f}:1" if contrast < 10 else "{:.0f}:1")
-
-
-def _number_box(unit: str, decimals: int) -> QDoubleSpinBox:
-    box = QDoubleSpinBox()
-    box.setSuffix(unit)
-    box.setDecimals(decimals)
-    box.setSpecialValueText("–")
-    box.setKeyboardTracking(False)  # Or typing 135 would turn the stage to 1, and to 13.
-    return box
 
 
 def _set_quietly(box: QDoubleSpinBox, value: float) -> None:

@@ -1,6 +1,6 @@
 """Calibrating: the routines with their results and plots, and the bench's pictures meanwhile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class CalibrateView(BenchView):
         self._fresh: dict[str, Entry] = {}
         self._running: str | None = None
         self._drawn: Entry | None = None
-        self._undrawn: list[Sweep | Map] = []
+        self._plotting: Iterator[None] = iter(())
 
         self.run_all = button("Calibrate all", self.calibrate, "primary")
         self.run_chosen = button("Run selected", lambda: self.calibrate(self._chosen()))
@@ -78,8 +78,8 @@ class CalibrateView(BenchView):
         entry = self._entry(chosen[0]) if (chosen := self._chosen()) else None
         if entry is not self._drawn:
             self._show_entry(entry)
-        elif self._undrawn:  # One at a time, since making a plot is slow.
-            self.plots.addWidget(plot_of(self._undrawn.pop(0)), 1)
+        else:
+            next(self._plotting, None)
 
     def _chosen(self) -> list[str]:
         return [self._names[at.row()] for at in self.routines.selectionModel().selectedRows()]
@@ -145,7 +145,7 @@ class CalibrateView(BenchView):
             self.routines.fill_row(number, (name, state, entry.summary if entry else ""), colour)
 
     def _show_entry(self, entry: Entry | None) -> None:
-        self._drawn, self._undrawn = entry, list(entry.plots) if entry else []
+        self._drawn, self._plotting = entry, self._plot(entry.plots if entry else ())
         while (item := self.plots.takeAt(0)) and (plot := item.widget()):
             plot.hide()
             plot.deleteLater()
@@ -155,6 +155,16 @@ class CalibrateView(BenchView):
         else:
             self.summary.say("Each routine's plots appear here as it finishes.", "muted")
         self.readings.fill([(r.name, with_uncertainty(r)) for r in entry.readings] if entry else [])
+
+    def _plot(self, evidence: Sequence[Sweep | Map]) -> Iterator[None]:
+        """Make and show plots a step at a redraw, since all at once would stall the window."""
+        plots = []
+        for part in evidence:
+            plots.append(plot_of(part))
+            yield
+        for plot in plots:
+            self.plots.addWidget(plot, 1)
+            yield
 
     def _check(self) -> None:
         self._link.start("checking", bench_jobs.check, self._checked)

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import cast, get_args
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBox
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 
 from gaitbench.analysis.moments.cleaning import BodyRegion
 from gaitbench.bench.capture.headers import MAX_REPEATS
@@ -24,6 +24,7 @@ from gaitbench.bench.console.widgets.basics import (
     button,
     choice,
     form,
+    number_box,
     row,
     side_panel,
 )
@@ -80,6 +81,8 @@ class CaptureView(View):
     def start_queue(self) -> None:
         capturing = self._capturing
         capturing.folder = Path(self.folder.text().strip()).expanduser().absolute()
+        self.fps.interpretText()
+        self.repeats.interpretText()
         self._note_choices()
         capturing.start()
         self.started.emit()
@@ -93,7 +96,7 @@ class CaptureView(View):
         self.fields = {name: QLineEdit() for name in ("subject", "view", "condition")}
         self.notes = QPlainTextEdit()
         self.notes.setTabChangesFocus(True)
-        self.fps = QDoubleSpinBox(suffix=" frames/s", maximum=MAX_FPS, specialValueText="unknown")
+        self.fps = number_box(" frames/s", 2, MAX_FPS, unset="unknown")
         for name, field in self.fields.items():
             field.textEdited.connect(partial(self._label, name))
         self.notes.textChanged.connect(lambda: self._label("notes", self.notes.toPlainText()))
@@ -176,18 +179,18 @@ class CaptureView(View):
     def _show_chosen(self) -> None:
         """Fill the fields with what the selected walks have in common."""
         chosen = self.table.chosen
-        for name, field in (*self.fields.items(), ("notes", self.notes)):
+        fields: dict[str, QLineEdit | QPlainTextEdit] = {**self.fields, "notes": self.notes}
+        for name, field in fields.items():
             values = {getattr(walk.labels, name) for walk in chosen}
             field.setPlaceholderText("various" if len(values) > 1 else "")
             text = values.pop() if len(values) == 1 else ""
-            field.blockSignals(True)
-            field.setText(text) if isinstance(field, QLineEdit) else field.setPlainText(text)
-            field.blockSignals(False)
+            write = field.setText if isinstance(field, QLineEdit) else field.setPlainText
+            with QSignalBlocker(field):
+                write(text)
         rates = {walk.fps or 0 for walk in chosen}
-        self.fps.blockSignals(True)
         self.fps.setSpecialValueText("various" if len(rates) > 1 else "unknown")
-        self.fps.setValue(rates.pop() if len(rates) == 1 else 0)
-        self.fps.blockSignals(False)
+        with QSignalBlocker(self.fps):
+            self.fps.setValue(rates.pop() if len(rates) == 1 else 0)
         self._enable()
 
     def _remove(self) -> None:

@@ -2,10 +2,12 @@
 
 import math
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -48,6 +50,8 @@ class ReviewView(View):
         self._desk = desk
         self.review: Review | None = None
         self._look_at_s = math.inf
+        self._samples: dict[int | None, NDArray[np.float64]] = {}
+        self._sampling = False
         self.open = button("Open run…", self._choose_run, "primary")
         self.resume = button("Resume…", lambda: self.resume_asked.emit(self._path))
         self.name = Caption("No run is open", "", scale=1.15)
@@ -104,7 +108,7 @@ class ReviewView(View):
 
     def _opened(self, review: Review | None) -> None:
         self._desk.forget("frame")
-        self.review = None
+        self.review, self._samples = None, {}
         self.player.halt()
         self.player.slider.setValue(0)
         self.identity.say("")
@@ -151,11 +155,27 @@ class ReviewView(View):
     def _show(self, stored: StoredFrame) -> None:
         assert self.review is not None
         self.lcd.take(stored.shown)
-        self.fourier.take(stored.seen)
+        seen = stored.seen
+        if seen and stored.setup in self._samples:
+            seen = replace(seen, marks=self._samples[stored.setup])
+        elif stored.setup is not None and not self._sampling:
+            self._sampling = True
+            answer = partial(self._note_samples, self._samples, stored.setup)
+            self._desk.work(partial(desk_jobs.samples_of, self._path, stored.setup), answer, answer)
+        self.fourier.take(seen)
         fps = self.review.traces.header.fps
         when = f", {stored.frame / fps:.2f} s" if fps else ""
         look = "muted" if stored.status == "ok" else "doubtful"
         self.player.caption.say(f"frame {stored.frame}{when}: {stored.status}", look)
+
+    def _note_samples(
+        self, of_run: dict[int | None, NDArray], setup: int, samples: NDArray | Failure
+    ) -> None:
+        if isinstance(samples, Failure):
+            self._desk.failed.emit(samples)
+        of_run[setup] = np.empty((0, 2)) if isinstance(samples, Failure) else samples
+        self._sampling = False
+        self._go_to(self.player.frame)
 
     def _enable(self) -> None:
         review = self.review

@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from gaitbench.analysis.skeleton.joints import PAIR_NAMES, side_of
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.playback import Playback
-from gaitbench.analysis.skeleton.readers import SUFFIXES
+from gaitbench.analysis.skeleton.readers import FPS_RANGE, SUFFIXES
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT
 from gaitbench.analysis.skeleton.verdict import NOTICE, Verdict
 from gaitbench.bench.console import desk_jobs
@@ -28,6 +28,7 @@ from gaitbench.bench.console.widgets.basics import (
     column,
     form,
     legend,
+    number_box,
     row,
     side_panel,
 )
@@ -68,8 +69,11 @@ class StickFigure(Plot):
             bones = [bone for bone in playback.bones if side_of(playback.joints[bone[1]]) == side]
             ends = points[np.array(bones if sound else [], int).ravel()]
             limbs.setData(*ends.T, connect="pairs", antialias=True)
-        sizes = [22 if joint == "Head" else 6 for joint in playback.joints]
-        self.joints.setData(pos=points, size=sizes) if sound else self.joints.clear()
+        if sound:
+            sizes = [22 if joint == "Head" else 6 for joint in playback.joints]
+            self.joints.setData(pos=points, size=sizes)
+        else:
+            self.joints.setData([], [])
 
 
 class SkeletonsView(View):
@@ -79,9 +83,14 @@ class SkeletonsView(View):
         self.skeleton: Skeleton | None = None
         self._path: Path | None = None
         self._model: Path | None = None
+        self._joint_map: Path | None = None
         self.open = button("Open recording…", self._choose_recording, "primary")
         self.open_model = button("Open model…", self._choose_model)
         self.unit = choice((UNSTATED, *METRES_PER_UNIT), action=self._reload)
+        self.fps = number_box(" frames/s", 2, FPS_RANGE[1], unset=UNSTATED)
+        self.fps.valueChanged.connect(self._reload)
+        self.joint_map, self.map_name = button("…", self._choose_joint_map), Caption("none")
+        self.joint_map.setToolTip("For joints with unusual names. Cancel to use no map.")
         self.name, self.model_name = Caption("No recording is open", "", scale=1.15), Caption()
         self.label, self.details = Paragraph("–", scale=2.2), Paragraph()
         self.figures = [StickFigure("from the right", FORWARD), StickFigure("from behind", RIGHT)]
@@ -105,9 +114,10 @@ class SkeletonsView(View):
         self._lay_out()
 
     def open_recording(self, path: Path) -> None:
+        self._path, fps = path, self.fps.value() or None
         unit = None if self.unit.currentText() == UNSTATED else self.unit.currentText()
-        job = partial(desk_jobs.skeleton, path, unit, self._model)
-        self._desk.work(job, partial(self._opened, path, self._model))
+        job = partial(desk_jobs.skeleton, path, self._joint_map, fps, unit, self._model)
+        self._desk.work(job, partial(self._opened, path))
 
     def use_model(self, model: Path) -> None:
         self._model = model
@@ -118,8 +128,13 @@ class SkeletonsView(View):
         self.player.advance()
 
     def _lay_out(self) -> None:
+        reading = form(
+            ("Unit", self.unit),
+            ("Frame rate", self.fps),
+            ("Joint map", row((self.map_name, 1), self.joint_map)),
+        )
         panel = side_panel(
-            Card("Recording", self.name, form(("Unit", self.unit)), self.open),
+            Card("Recording", self.name, reading, self.open),
             (
                 Card(
                     "Verdict",
@@ -151,14 +166,17 @@ class SkeletonsView(View):
         if model := ask_file(self, "Open a skeleton model"):
             self.use_model(model)
 
+    def _choose_joint_map(self) -> None:
+        self._joint_map = ask_file(self, "Open a joint map")
+        self.map_name.say(self._joint_map.name if self._joint_map else "none")
+        self._reload()
+
     def _reload(self) -> None:
         if self._path:
             self.open_recording(self._path)
 
-    def _opened(self, path: Path, model: Path | None, skeleton: Skeleton) -> None:
-        self._path, self.skeleton = path, skeleton
-        if model != self._model:  # It was chosen while the recording was being read.
-            self._reload()
+    def _opened(self, path: Path, skeleton: Skeleton) -> None:
+        self.skeleton = skeleton
         self.name.say(path.name)
         times_s = skeleton.playback.times_s
         for plot in (self.distance_plot, self.score_plot):

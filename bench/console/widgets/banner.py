@@ -1,10 +1,13 @@
 """The strip in which a message stays until it is dealt with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from gaitbench.bench.console.widgets.basics import Paragraph, button, row, set_look, tip
+
+WaysOn = Mapping[str, Callable[[], object]]
+"""Buttons by their text."""
 
 MAX_CHARACTERS = 900
 
@@ -20,13 +23,13 @@ class Banner(QFrame):
         self.setLayout(layout)
         self.hide()
 
-    def alarm(self, text: str, ways_on: dict[str, Callable[[], object]]) -> None:
+    def alarm(self, text: str, ways_on: WaysOn) -> None:
         self._show(text, "alarm", ways_on)
 
-    def notice(self, text: str, ways_on: dict[str, Callable[[], object]] | None = None) -> None:
+    def notice(self, text: str, ways_on: WaysOn | None = None) -> None:
         self._show(text, "notice", ways_on or {})
 
-    def _show(self, text: str, look: str, ways_on: dict[str, Callable[[], object]]) -> None:
+    def _show(self, text: str, look: str, ways_on: WaysOn) -> None:
         too_long = len(text) > MAX_CHARACTERS
         self.message.say(text[:MAX_CHARACTERS] + "…" * too_long)
         self.message.setToolTip(tip(text) if too_long else "")

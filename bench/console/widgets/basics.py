@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QFormLayout,
     QFrame,
     QHBoxLayout,
@@ -167,6 +168,15 @@ def choice(
     box.addItems(list(options))
     box.setCurrentText(chosen)
     box.currentIndexChanged.connect(lambda _: action())
+    return box
+
+
+def number_box(unit: str, decimals: int, most: float, *, unset: str = "–") -> QDoubleSpinBox:
+    """Return a box that shows `unset` in place of its least value."""
+    box = QDoubleSpinBox(suffix=unit, decimals=decimals)
+    box.setMaximum(most)
+    box.setSpecialValueText(unset)
+    box.setKeyboardTracking(False)  # Or typing 135 would turn a stage to 1, and then to 13.
     return box
 
 

@@ -43,15 +43,17 @@ class HistoryPlot(Plot):
     def __init__(self, moment: str, changed: Callable[[], None]) -> None:
         super().__init__()
         self.getAxis("left").setWidth(VALUE_AXIS_PX)
+        self.setAntialiasing(True)
+        self.disableAutoRange()
         self.moment = choice(COLUMNS, moment, changed)
-        self.strikes = self.curve(theme.GREEN)
-        self.stances = self.curve(theme.VIOLET, style=Qt.PenStyle.DotLine)
+        self.strikes = self.line(theme.GREEN)
+        self.stances = self.line(theme.VIOLET, Qt.PenStyle.DotLine)
         self.band = QGraphicsPathItem()
         self.band.setPen(Qt.PenStyle.NoPen)
         self.band.setBrush(QColor(theme.BLUE).darker(220))
-        self.addItem(self.band)
-        self.digital, self.optical = self.curve(theme.TEXT), self.curve(theme.BLUE)
-        self.unverified = self.curve(theme.AMBER)
+        self.addItem(self.band, ignoreBounds=True)
+        self.digital, self.optical = self.line(theme.TEXT), self.line(theme.BLUE)
+        self.unverified = self.line(theme.AMBER)
         self.mark = self.upright_line(theme.AMBER)
         self.mark.hide()
         self._limits: tuple[float, float] | None = None
@@ -65,12 +67,12 @@ class HistoryPlot(Plot):
         optical, margin, digital = traces.optical[at], 2 * traces.sd[at], traces.digital[at]
         low, high = self._fit(np.concatenate([optical - margin, optical + margin, digital]))
         self.band.setPath(_band(frames, optical - margin, optical + margin))
-        self.digital.setData(frames, digital)
-        self.optical.setData(frames, np.where(verified, optical, np.nan))
+        self.digital.through(frames, digital)
+        self.optical.through(frames, np.where(verified, optical, np.nan))
         joins_unverified = ~verified | np.append(~verified[1:], False)[: len(verified)]
-        self.unverified.setData(frames, np.where(joins_unverified, optical, np.nan))
+        self.unverified.through(frames, np.where(joins_unverified, optical, np.nan))
         for curve, events in ((self.strikes, strikes), (self.stances, stances)):
-            curve.setData(events.repeat(2), np.tile([low, high], len(events)), connect="pairs")
+            curve.through(events.repeat(2), np.tile([low, high], len(events)), connect="pairs")
 
     def _fit(self, values: NDArray[np.float64]) -> tuple[float, float]:
         """Move the axis only when it must, which is calmer to watch and quicker to draw."""

@@ -5,11 +5,24 @@ from html import escape
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainterPath, QPen
+from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy
 
 from gaitbench.bench.console.widgets import theme
 
 VALUE_AXIS_PX = 66
+
+
+class Line(QGraphicsPathItem):
+    """A thin line that breaks at NaN. Qt draws it alone, far quicker than pyqtgraph's curves."""
+
+    def __init__(self, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> None:
+        super().__init__()
+        self.setPen(QPen(QColor(colour), 0, style))
+
+    def through(self, x: NDArray, y: NDArray, connect: str = "finite") -> None:
+        self.setPath(pg.arrayToQPath(x, y, connect) if np.isfinite(y).any() else QPainterPath())
 
 
 class Plot(pg.PlotWidget):
@@ -37,6 +50,11 @@ class Plot(pg.PlotWidget):
         curve = pg.PlotCurveItem(pen=pg.mkPen(colour, **pen), connect="finite")
         self.addItem(curve)
         return curve
+
+    def line(self, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Line:
+        line = Line(colour, style)
+        self.addItem(line, ignoreBounds=True)
+        return line
 
     def upright_line(self, colour: str) -> pg.InfiniteLine:
         line = pg.InfiniteLine(pen=colour)

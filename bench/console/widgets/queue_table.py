@@ -69,8 +69,10 @@ class QueueTable(QTableView):
 
     @property
     def chosen(self) -> list[QueuedWalk]:
-        spans = (range(span.top(), span.bottom() + 1) for span in self.selectionModel().selection())
-        return [self._walks[at] for at in sorted({at for span in spans for at in span})]
+        selection = self.selectionModel().selection()  # `selectedRows` is slow on a long queue.
+        spans = map(selection.at, range(selection.size()))
+        rows = {at for span in spans for at in range(span.top(), span.bottom() + 1)}
+        return [self._walks[at] for at in sorted(rows)]
 
     def append(self, walks: list[QueuedWalk]) -> None:
         if walks:

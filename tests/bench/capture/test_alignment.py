@@ -1,0 +1,57 @@
+import math
+
+import numpy as np
+import pytest
+
+from gaitbench.bench.capture.alignment import TEST_PATTERNS, Gauge
+from gaitbench.config.loading import load_profile
+
+OPTICS = load_profile("sim").known_optics
+
+
+@pytest.mark.parametrize(
+    ("bench", "seed", "off_deg"),
+    [("sim", 0, 0), ("sim", 3, 4), ("sim", 1, 45), ("sim-rough", 0, 0)],
+)
+def test_contrast_is_the_hidden_one_on_an_uncalibrated_bench(open_sim, bench, seed, off_deg):
+    rig, truth = open_sim(f"sim.seed={seed}", bench=bench)
+    angle_deg = rig.rotate_to(truth.extinction_deg + off_deg)
+    ends = abs(truth.lcd.transmission(angle_deg)[[0, 255]]) ** 2
+    assert Gauge(rig, OPTICS).read().contrast == pytest.approx(ends.max() / ends.min(), rel=0.08)
+
+
+def spot_of(open_sim, defocus_mm, bench="sim"):
+    rig, truth = open_sim(f"sim.lens.defocus={defocus_mm} mm", bench=bench)
+    rig.rotate_to(truth.extinction_deg)
+    return Gauge(rig, OPTICS).read()
+
+
+def test_the_spot_shrinks_towards_the_focus_from_both_sides(open_sim):
+    widths = [spot_of(open_sim, mm).spot_px for mm in (-2, -0.7, 0, 0.7, 2, 8)]
+    assert widths[0] > widths[1] > widths[2] < widths[3] < widths[4] < widths[5]
+
+
+def test_a_perfect_bench_reaches_the_ideal_spot_and_has_no_contrast_to_measure(open_sim):
+    figures = spot_of(open_sim, 0, "sim-ideal")
+    assert figures.spot_px == pytest.approx(figures.ideal_spot_px, rel=0.05)
+    assert math.isnan(figures.contrast)
+    assert "too dim" in figures.note
+
+
+def test_no_light_gives_no_figures_until_it_is_back(open_sim):
+    rig, _ = open_sim("sim.fault=laser-off")
+    before, gauge = (rig.region, rig.exposure_s), Gauge(rig, OPTICS)
+    dark = gauge.read()
+    assert np.isnan([dark.contrast, dark.spot_px]).all()
+    assert "laser" in dark.note
+    rig.camera.bench.fault = None
+    assert gauge.read().contrast >= 1
+    assert (rig.region, rig.exposure_s) == before
+
+
+def test_patterns_fit_any_panel_and_differ():
+    patterns = [make((301, 400)) for make in TEST_PATTERNS.values()]
+    assert {(pattern.shape, pattern.dtype) for pattern in patterns} == {
+        ((301, 400), np.dtype(bool))
+    }
+    assert len({pattern.tobytes() for pattern in patterns}) == len(patterns)

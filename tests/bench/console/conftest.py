@@ -1,0 +1,153 @@
+"""One window serves most tests, since its processes take seconds to start."""
+
+import numpy as np
+import pytest
+
+from gaitbench.config.loading import shipped_profiles
+from gaitbench.sim.walker import synthetic_walk
+
+PATIENCE_MS = 180_000
+
+
+class Operator:
+    """Works a window with mouse and keyboard."""
+
+    def __init__(self, window, qtbot, monkeypatch, folder):
+        self.window, self.qtbot, self.monkeypatch, self.folder = window, qtbot, monkeypatch, folder
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def wait_idle(self):
+        self.until(lambda: self.window.link.activity is None and not self.window.desk.working)
+
+    def go(self, view):
+        self.window.tabs.setCurrentWidget(view)
+        return view
+
+    def click(self, button):
+        from PySide6.QtCore import Qt
+
+        assert button.isVisible(), button.text()
+        assert button.isEnabled(), button.text()
+        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def type(self, field, text):
+        field.selectAll()
+        self.qtbot.keyClicks(field, text)
+
+    def enter(self, box, text):
+        self.type(box, text)
+        self.qtbot.keyClick(box, "\r")
+
+    def choose(self, button, path):
+        """Click a button that opens a file dialog, and answer that with `path`."""
+        from PySide6.QtWidgets import QFileDialog
+
+        for dialog, answer in {
+            "getOpenFileName": (str(path), ""),
+            "getSaveFileName": (str(path), ""),
+            "getOpenFileNames": ([str(path)], ""),
+        }.items():
+            self.monkeypatch.setattr(QFileDialog, dialog, lambda *_, answer=answer: answer)
+        self.click(button)
+
+    def drop(self, *paths):
+        from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+        from PySide6.QtGui import QDragEnterEvent, QDropEvent
+        from PySide6.QtWidgets import QApplication
+
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPointF(200, 200), Qt.DropAction.CopyAction, data, *held)
+            QApplication.sendEvent(self.window, event)
+
+    def write_profile(self, extra="", replace=("", "")):
+        """Write the profile of `sim` with more keys in its last section, which is `sim`."""
+        text = shipped_profiles()["sim"].read_text(encoding="utf-8").replace(*replace, 1)
+        path = self.folder / "bench.yaml"
+        path.write_text(f"{text}  noise_seed: 1\n{extra}", encoding="utf-8")
+        return path
+
+    def open_bench(self, bench):
+        self.window.link.open_bench(str(bench))
+        self.wait_idle()
+
+    def calibrate(self):
+        self.click(self.go(self.window.calibrate).run_all)
+        self.wait_idle()
+
+    def start_capture(self, *paths):
+        self.drop(*paths)
+        self.wait_idle()
+        self.click(self.window.capture.start)
+        return self.window.capturing.walks[0]
+
+    def way_on(self, name):
+        self.click(self.window.banner.ways_on[name])
+
+    @property
+    def message(self):
+        banner = self.window.banner
+        return banner.message.text() if banner.isVisible() else ""
+
+    def close(self):
+        self.window.close()
+        self.until(lambda: not self.window.isVisible())
+
+
+@pytest.fixture(scope="session")
+def console_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("console-home")
+
+
+@pytest.fixture(scope="session")
+def windows(console_home):
+    """Holds the shared window. A test that closes it costs the next one a new window."""
+    pytest.importorskip("PySide6", reason="needs the extra `gui`")
+    from PySide6.QtWidgets import QApplication
+
+    yield (opened := [])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAITBENCH_HOME", str(console_home))
+        while opened and not opened[-1].close():
+            opened[-1].link.process.join(0.05)
+            QApplication.processEvents()
+
+
+@pytest.fixture
+def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
+    """An operator at an idle `sim` bench, which may be uncalibrated, with an empty queue."""
+    from gaitbench.bench.console.window import Window
+
+    monkeypatch.setenv("GAITBENCH_HOME", str(console_home))
+    if not (windows and windows[-1].isVisible()):
+        windows.append(Window())
+        windows[-1].resize(1366, 768)
+        windows[-1].show()
+    window = windows[-1]
+    operator = Operator(window, qtbot, monkeypatch, tmp_path)
+    operator.open_bench(operator.write_profile())
+    window.capture.table.remove(window.capturing.walks)
+    window.capture.folder.setText(str(tmp_path / "runs"))
+    window.banner.hide()
+    return operator
+
+
+@pytest.fixture
+def calibrated(operator, console_home):
+    """An operator at a calibrated bench."""
+    if not any(console_home.glob("calibrations/*/*.json")):
+        operator.calibrate()
+    return operator
+
+
+@pytest.fixture(scope="session")
+def long_walk(tmp_path_factory):
+    """Long enough to be interrupted."""
+    path = tmp_path_factory.mktemp("long") / "long walk é.npy"
+    masks = synthetic_walk(frames=50, treadmill=True, cadence_per_min=120).masks
+    np.save(path, np.tile(masks, (4, 1, 1)))
+    return path

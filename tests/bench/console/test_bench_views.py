@@ -1,0 +1,103 @@
+"""Aligning and calibrating, clicked through."""
+
+import re
+
+import pytest
+
+from gaitbench.config.loading import load_profile
+from gaitbench.sim.truth import draw_truth
+
+TRUTH = draw_truth(load_profile("sim"))
+
+
+def cells(table, column):
+    return {
+        table.item(at, 0).text(): table.item(at, column).text() for at in range(table.rowCount())
+    }
+
+
+def test_calibrating_from_a_dark_bench(operator, console_home):
+    window, view = operator.window, operator.window.calibrate
+    operator.calibrate()
+    assert set(cells(view.routines, 1).values()) == {"in force"}
+    angle = re.search(r"[\d.]+", cells(view.routines, 2)["polarizer"])[0]
+    assert float(angle) % 180 == pytest.approx(TRUTH.extinction_deg % 180, abs=0.3)
+    operator.until(lambda: "passed" in window.bench_bar.health.text())
+    assert window.bench_bar.age.text() == "Calibrated just now"
+    assert window.bench_bar.simulated.text() == "SIMULATED"
+    for routine in range(view.routines.rowCount()):
+        view.routines.selectRow(routine)
+        name = view.routines.item(routine, 0).text()
+        operator.until(lambda name=name: name in view.result.title.text() and view.plots.count())
+
+    records = len(list(console_home.glob("calibrations/*/*.json")))
+    operator.click(view.run_chosen)
+    operator.wait_idle()
+    assert len(list(console_home.glob("calibrations/*/*.json"))) == records + 1
+    assert int(re.search(r"(\d+) exposures", operator.message)[1]) < 200
+    operator.click(view.check)
+    operator.wait_idle()
+    assert operator.message.startswith("The bench passes")
+
+
+def test_a_refusal_shows_its_remedy_and_the_health(calibrated):
+    window = calibrated.window
+    calibrated.open_bench(calibrated.write_profile("  fault: laser-off\n"))
+    calibrated.until(lambda: "Not checked" in window.bench_bar.health.text())
+    calibrated.calibrate()
+    assert "Check that the laser is on" in calibrated.message
+    assert cells(window.calibrate.routines, 1)["axis"] == "failed"
+    calibrated.until(lambda: "failed" in window.bench_bar.health.text())
+    calibrated.way_on("Align")
+    assert window.tabs.currentWidget() is window.align
+
+
+def test_alignment_follows_its_controls(operator):
+    view = operator.go(operator.window.align)
+    operator.click(view.start)
+    operator.until(lambda: view.exposure.text().endswith(" ms"))
+    operator.enter(view.angle, f"{TRUTH.extinction_deg:.2f}")
+    operator.until(lambda: re.fullmatch(r"\d{3}:1", view.contrast.text()))
+    assert float(view.contrast.text()[:-2]) == pytest.approx(TRUTH.contrast, rel=0.1)
+    assert 3 < float(view.spot.text().removesuffix(" px")) < 6
+
+    view.pattern.setCurrentText("lit")
+    operator.enter(view.exposure, "2.5")
+    operator.until(lambda: view.fourier.caption.text() == "2.5 ms, peak 100%")
+    assert view.fourier.seen.counts.shape == (480, 640)
+    assert view.across.getData()[1].max() == view.fourier.seen.counts.max()
+    assert (10 ** view.histogram.getData()[1]).round().sum() == pytest.approx(480 * 640, abs=64)
+    operator.click(operator.window.activity_bar.stop)
+    operator.wait_idle()
+    assert view.contrast.text() == "–"
+    assert operator.message == ""
+
+
+def test_a_hand_turned_polarizer_asks_in_a_dialog(operator):
+    by_hand = ("polarizer:\n  driver: sim", "polarizer:\n  driver: manual")
+    operator.open_bench(operator.write_profile(replace=by_hand))
+    view, request = operator.go(operator.window.align), operator.window.request
+    operator.click(view.start)
+    operator.until(lambda: view.exposure.text().endswith(" ms"))
+    assert view.angle.text() == "–"
+    operator.enter(view.angle, "40.1")
+    operator.until(request.isVisible)
+    assert request.text() == "Turn the polarizer to 40°."
+    operator.click(request.defaultButton())
+    operator.until(lambda: view.angle.value() == 40)
+
+    operator.enter(view.angle, "50")
+    operator.until(request.isVisible)
+    request.close()  # Nobody has turned it, so the work must not go on.
+    operator.wait_idle()
+    assert view.angle.text() == "–"
+
+
+def test_a_bad_profile_is_a_message_with_a_way_on(operator):
+    operator.open_bench(operator.write_profile("  colour: <b>red</b>\n"))
+    assert "colour" in operator.message
+    assert not operator.window.calibrate.run_all.isEnabled()
+    operator.write_profile()
+    operator.way_on("Reconnect")
+    operator.wait_idle()
+    assert operator.window.calibrate.run_all.isEnabled()

@@ -1,0 +1,102 @@
+"""Capturing, with stops and faults, clicked through."""
+
+import numpy as np
+
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.records import Labels
+
+
+def points(line):
+    path = line.path()
+    return np.transpose([(e.x, e.y) for e in map(path.elementAt, range(path.elementCount()))])
+
+
+def test_capture_pause_stop_resume(calibrated, long_walk):
+    window, bar = calibrated.window, calibrated.window.activity_bar
+    view = calibrated.go(window.capture)
+    calibrated.choose(view.add_files, long_walk)
+    calibrated.wait_idle()
+    labels = Labels(subject="<b>Ada</b>", view="side", condition="coat", notes="=1+1 & more")
+    for name, field in (*view.fields.items(), ("notes", view.notes)):
+        calibrated.type(field, getattr(labels, name))
+    calibrated.enter(view.fps, "25")
+    calibrated.click(view.start)
+    (walk,) = window.capturing.walks
+    assert window.tabs.currentWidget() is window.live
+
+    calibrated.until(lambda: walk.done)
+    calibrated.click(bar.pause)
+    calibrated.until(lambda: bar.doing.text() == "Paused")
+    calibrated.qtbot.wait(500)
+    stored = open_run(walk.run).stored_frames
+    calibrated.qtbot.wait(300)
+    assert open_run(walk.run).stored_frames == stored < 200
+    calibrated.click(bar.pause)
+    calibrated.until(lambda: walk.done > stored)
+    calibrated.click(bar.stop)
+    calibrated.wait_idle()
+    assert (walk.state, calibrated.message) == ("stopped", "")
+    assert not open_run(walk.run).complete
+
+    assert calibrated.go(view).start.text() == "Resume"
+    calibrated.click(view.start)
+    calibrated.until(lambda: bar.left.text().endswith(" s left"))
+    calibrated.wait_idle()
+    run = open_run(walk.run)
+    assert run.complete
+    assert (walk.state, run.header.labels, run.header.fps) == ("good", labels, 25)
+    assert len(list(walk.run.parent.iterdir())) == 1
+
+    histories = window.live.histories
+    calibrated.until(lambda: "120 a minute" in histories.gait.text())
+    calibrated.qtbot.wait(100)
+    plot = histories.plots[1]
+    np.testing.assert_array_equal(points(plot.optical)[1], run.optical()["nu20"])
+    np.testing.assert_array_equal(points(plot.digital)[1], run.digital()["nu20"])
+    assert np.median(np.diff(points(plot.strikes)[0][::2])) in (12, 12.5, 13)
+    assert len(window.live.fourier.samples.data) > 4
+
+
+def test_a_queue_goes_on_past_a_bad_source_and_replaces_no_run(calibrated, short_walk, tmp_path):
+    manifest = tmp_path / "walks.csv"
+    manifest.write_text(f"path,subject\ngone.npy,Bo\n{short_walk},Cy\n", encoding="utf-8")
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs" / "Cy_walk.run").write_text("an older file")
+    calibrated.start_capture(manifest)
+    calibrated.wait_idle()
+    walks = calibrated.window.capturing.walks
+    assert [walk.state for walk in walks] == ["refused", "good"]
+    assert "gone.npy" in calibrated.message
+    assert open_run(walks[1].run).header.labels.subject == "Cy"
+    assert (tmp_path / "runs" / "Cy_walk.run").read_text() == "an older file"
+
+
+def test_an_unplugged_camera_is_a_message_with_a_way_on(calibrated, short_walk):
+    calibrated.open_bench(
+        calibrated.write_profile("  fault: camera-unplugged\n  fault_at_frame: 12\n")
+    )
+    walk = calibrated.start_capture(short_walk)
+    calibrated.wait_idle()
+    assert "unplugged" in calibrated.message
+    assert "--resume" not in calibrated.message
+    assert walk.state == "failed"
+    assert 0 < len(open_run(walk.run).frames_to_measure()) <= 12
+
+    calibrated.write_profile()
+    calibrated.way_on("Reconnect")
+    calibrated.wait_idle()
+    calibrated.way_on("Resume")
+    calibrated.wait_idle()
+    assert open_run(walk.run).complete
+
+
+def test_the_window_outlives_a_crashed_bench(calibrated, long_walk):
+    walk = calibrated.start_capture(long_walk)
+    calibrated.until(lambda: walk.done > 10)
+    calibrated.window.link.process.kill()
+    calibrated.wait_idle()
+    assert "ended unexpectedly" in calibrated.message
+    assert open_run(walk.run).stored_frames >= walk.done
+    calibrated.way_on("Reconnect")
+    calibrated.wait_idle()
+    assert "Resume" in calibrated.window.banner.ways_on

@@ -1,0 +1,116 @@
+"""Reviewing runs and playing skeletons, clicked through."""
+
+import csv
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+from gaitbench.analysis.gait.history import Walk
+from gaitbench.bench import api
+
+
+def review_of(operator, path):
+    view = operator.window.review
+    operator.drop(path)
+    operator.until(lambda: view.review and view.review.summary.run == path)
+    return view
+
+
+def test_scrubbing_and_exporting(operator, finished_run, run_copy, tmp_path):
+    view = review_of(operator, run_copy)
+    assert finished_run.header.labels.notes in view.facts.toPlainText()
+    view.player.slider.setValue(3)
+    operator.until(lambda: view.player.caption.text() == "frame 3, 0.12 s: empty")
+    assert view.fourier.seen is None
+    view.player.slider.setValue(30)
+    operator.until(lambda: view.fourier.seen and len(view.fourier.seen.marks))
+    np.testing.assert_array_equal(view.fourier.seen.counts, finished_run.exposures(30)[0])
+
+    for kind, name in (("CSV", "a.csv"), ("HDF5", "a.h5"), ("Report", "a")):
+        operator.choose(view.exports[kind], tmp_path / name)
+    operator.wait_idle()
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig") as table:
+        area = float(list(csv.DictReader(table))[30]["m00"])
+    assert area == pytest.approx(finished_run.optical()["m00"][30])
+    assert h5py.is_hdf5(tmp_path / "a.h5")
+    page = (tmp_path / "a.html").read_bytes()
+    assert b"Complete" in page
+
+    operator.choose(view.exports["Report"], tmp_path / "a")  # No dialog asked about a.html.
+    operator.wait_idle()
+    assert "exists" in operator.message
+    assert (tmp_path / "a.html").read_bytes() == page
+
+
+def test_identifying_the_walker(operator, run_copy, tmp_path):
+    walks = [Walk(api.read_history(run_copy), "<i>Zoë</i>")]
+    for seed in (1, 2):
+        np.save(tmp_path / "other.npy", api.synthetic_walk(seed, frames=50).masks)
+        walks.append(Walk(api.read_history(tmp_path / "other.npy", fps=25), f"other {seed}"))
+    api.save_gait_model(api.enroll(walks), tmp_path / "gait.model")
+    view = review_of(operator, run_copy)
+    operator.choose(view.identify, tmp_path / "gait.model")
+    operator.wait_idle()
+    assert view.identity.text().startswith("This is <i>Zoë</i>.")
+    operator.choose(view.identify, tmp_path / "other.npy")
+    operator.wait_idle()
+    assert "other.npy" in view.identity.text()
+
+
+def test_following_a_run_that_another_process_writes(calibrated, long_walk, tmp_path):
+    window = calibrated.window
+    walk = calibrated.start_capture(long_walk)
+    calibrated.until(lambda: walk.done)
+    calibrated.click(window.activity_bar.pause)
+    view = review_of(calibrated, walk.run)
+    assert view.verdict.text().startswith("Being written")
+    assert not view.resume.isVisible()
+    first = view.player.frame
+    calibrated.click(window.activity_bar.pause)
+    calibrated.until(lambda: walk.done > first + 10)
+    calibrated.click(window.activity_bar.stop)
+    calibrated.until(lambda: view.verdict.text().startswith("Incomplete"))
+    assert view.player.frame == api.open_run(walk.run).stored_frames - 1 > first
+
+    moved = shutil.move(walk.run, tmp_path / "moved.run")
+    window.capture.table.remove([walk])
+    calibrated.click(review_of(calibrated, moved).resume)
+    calibrated.wait_idle()
+    assert [(rest.source, rest.run) for rest in window.capturing.walks] == [(walk.source, moved)]
+    assert window.capture.start.text() == "Resume"
+
+
+def test_a_file_that_is_no_run_is_a_message(operator, tmp_path):
+    (tmp_path / "a.run").write_text("nothing of the kind")
+    operator.drop(tmp_path / "a.run")
+    operator.until(lambda: "not a gaitbench run" in operator.message)
+
+
+def test_a_skeleton_plays_beside_its_distances_and_verdict(operator, tmp_path):
+    recording = api.synthetic_recording("steppage", seed=1, take=1)
+    positions = recording.positions.copy()
+    positions[20] = np.nan
+    header = ",".join(["time", *(f"{joint}_{a}" for joint in recording.joints for a in "xyz")])
+    table = np.c_[recording.times_s, positions.reshape(len(positions), -1)]
+    np.savetxt(tmp_path / "walk.csv", table, delimiter=",", header=header, comments="")
+    api.save_skeleton_model(api.train_skeleton_model(api.synthetic_examples()), tmp_path / "model")
+
+    view = operator.go(operator.window.skeletons)
+    operator.drop(tmp_path / "walk.csv")
+    operator.wait_idle()
+    ankles = positions[:, [recording.joints.index(f"Ankle{side}") for side in ("Left", "Right")]]
+    apart_m = np.linalg.norm(ankles[:, 0] - ankles[:, 1], axis=1)
+    np.testing.assert_allclose(view.curves[0].yData, apart_m, rtol=1e-5)
+    operator.choose(view.open_model, tmp_path / "model")
+    operator.wait_idle()
+    assert view.label.text() == "steppage"
+
+    view.player.slider.setValue(20)
+    assert view.player.caption.text().endswith("corrupt")
+    assert len(view.figures[0].joints.data) == 0
+    operator.click(view.player.play)
+    operator.until(lambda: view.player.frame > 22)
+    view.player.halt()
+    assert len(view.figures[0].joints.data) == len(recording.joints)
