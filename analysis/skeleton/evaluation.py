@@ -15,7 +15,15 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.features import WINDOW_RANGE
 from gaitbench.analysis.skeleton.model import NORMAL
-from gaitbench.analysis.skeleton.training import Example, Progress, Settings, as_binary, train
+from gaitbench.analysis.skeleton.training import (
+    Example,
+    Prepared,
+    Progress,
+    Settings,
+    as_binary,
+    fit,
+    prepare,
+)
 from gaitbench.analysis.skeleton.verdict import judge
 from gaitbench.analysis.skeleton.windows import Windows
 
@@ -161,7 +169,9 @@ def evaluate(
     what = f"Testing {settings.method}, window {settings.window}, by {protocol}"
     if progress:
         progress(what, 0, len(parts))
-    tasks = (delayed(_test_fold)(fold, settings, list(outcomes)) for fold in parts)
+    prepared = prepare(examples, describer)
+    sides = ([{e: prepared[e] for e in side} for side in fold] for fold in parts)
+    tasks = (delayed(_test_fold)(*fold, settings, list(outcomes)) for fold in sides)
     for share, tested in Parallel(jobs, return_as="generator")(tasks):
         shares.append(share)
         for speed, some in tested.items():
@@ -222,19 +232,20 @@ def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> lis
 
 
 def _test_fold(
-    fold: Fold, settings: Settings, speeds: Sequence[float]
+    known: Prepared, unknown: Prepared, settings: Settings, speeds: Sequence[float]
 ) -> tuple[float, dict[float, list[Outcome]]]:
-    model = train(fold[0], settings)
+    model = fit(known, settings)
 
     def test(example: Example, speed: float) -> Outcome:
-        recording = example.recording if speed == 1 else example.recording.sped_up(speed)
-        windows = Windows.of(recording, model.describer)
+        recording, windows = example.recording, unknown[example]
+        if speed != 1:
+            windows = Windows.of(recording.sped_up(speed), model.describer)
         label, score, each = judge(model, windows, TEST_HOP[model.method]) or (None, np.nan, [])
         right = sum(window.label == example.label for window in each)
         who = (recording.name, example.subject, example.label)
         return Outcome(*who, label, score, len(each), right, windows.cleaned.faults)
 
-    outcomes = {speed: [test(example, speed) for example in fold[1]] for speed in speeds}
+    outcomes = {speed: [test(example, speed) for example in unknown] for speed in speeds}
     return model.corpus.windows_used / model.corpus.windows_available, outcomes
 
 

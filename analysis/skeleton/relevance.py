@@ -16,7 +16,14 @@ from gaitbench.analysis.skeleton.evaluation import Protocol, folds
 from gaitbench.analysis.skeleton.features import Describer, Features
 from gaitbench.analysis.skeleton.joints import PAIR_NAMES, pair_name
 from gaitbench.analysis.skeleton.model import NORMAL
-from gaitbench.analysis.skeleton.training import Example, Progress, Settings, as_binary, new_forest
+from gaitbench.analysis.skeleton.training import (
+    Example,
+    Progress,
+    Settings,
+    as_binary,
+    new_forest,
+    prepare,
+)
 from gaitbench.analysis.skeleton.windows import Windows
 
 WINDOW = 40
@@ -65,10 +72,10 @@ def rank_distances(
     examples = as_binary(examples)
     parts = folds(examples, protocol, seed)
     describer = Settings("paper", window, joints).describer(examples)
-    windows = {id(example): Windows.of(example.recording, describer) for example in examples}
+    windows = prepare(examples, describer)
 
     def by_class(some: Sequence[Example]) -> list[list[Windows]]:
-        return [[windows[id(e)] for e in some if (e.label == NORMAL) == n] for n in (True, False)]
+        return [[windows[e] for e in some if (e.label == NORMAL) == n] for n in (True, False)]
 
     known = [_Sample.of(by_class(fold[0]), describer, max_windows) for fold in parts]
     unknown = [_Sample.of(by_class(f[1]), describer, MAX_TEST_WINDOWS // len(parts)) for f in parts]

@@ -27,7 +27,7 @@ MAX_WINDOWS = 6000
 FALSE_ALARMS = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
     """A labelled recording. A subject's recordings with one `label` and `walk` are one walk."""
 
@@ -35,6 +35,9 @@ class Example:
     subject: str
     label: str
     walk: str
+
+
+Prepared = dict[Example, Windows]
 
 
 @dataclass(frozen=True)
@@ -72,11 +75,22 @@ def train(
 ) -> Model:
     """Learn the labels, or, if all are `normal`, learn to flag departures from them."""
     settings = settings or Settings()
+    return fit(prepare(examples, settings.describer(examples)), settings, progress)
+
+
+def prepare(examples: Sequence[Example], describer: Describer) -> Prepared:
+    """Clean each example, once for all the folds that use it."""
+    return {example: Windows.of(example.recording, describer) for example in examples}
+
+
+def fit(prepared: Prepared, settings: Settings, progress: Progress | None = None) -> Model:
+    """As `train`, on examples that are already cleaned."""
+    examples = list(prepared)
     if not any(example.label == NORMAL for example in examples):
         raise InputError("No training recording has the label `normal`; a model needs some.")
-    describer = settings.describer(examples)
+    describer = prepared[examples[0]].describer
     labels = (NORMAL, *sorted({example.label for example in examples} - {NORMAL}))
-    rows, weights, owners, corpus = _training_windows(examples, describer, settings, progress)
+    rows, weights, owners, corpus = _training_windows(prepared, settings, progress)
     if isinstance(describer, Summary):  # An abnormality is the same on either side.
         rows = np.concatenate([rows, describer.mirror(rows)])
         weights, owners = np.tile(weights, 2), np.tile(owners, 2)
@@ -104,17 +118,17 @@ def new_forest(method: Method, seed: int) -> ExtraTreesClassifier | RandomForest
 
 
 def _training_windows(
-    examples: Sequence[Example], describer: Describer, settings: Settings, progress: Progress | None
+    prepared: Prepared, settings: Settings, progress: Progress | None
 ) -> tuple[Features, NDArray[np.floating], NDArray[np.intp], Corpus]:
     """Rows of features, their weights, the example of each, and the counts."""
     if settings.max_windows < 1:
         raise InputError("The number of training windows must be at least 1.")
-    recordings = [Windows.of(example.recording, describer) for example in examples]
+    examples, recordings = list(prepared), list(prepared.values())
     available: Counter[str] = Counter()
-    for example, windows in zip(examples, recordings, strict=True):
+    for example, windows in prepared.items():
         available[example.label] += len(windows)
     rows, weights, owners = [], [], []
-    for owner, (example, windows) in enumerate(zip(examples, recordings, strict=True)):
+    for owner, (example, windows) in enumerate(prepared.items()):
         hop = math.ceil(available[example.label] * len(available) / settings.max_windows)
         for window in windows.every(max(hop, 1)):
             rows.append(window.features)
@@ -124,8 +138,8 @@ def _training_windows(
             progress("Describing the recordings", owner + 1, len(examples))
     if unseen := set(available) - {examples[owner].label for owner in owners}:
         raise InputError(
-            f"No recording labelled `{min(unseen)}` has {describer.window} frames of unbroken "
-            "walking, at 30 a second. Use a shorter --window, or longer recordings."
+            f"No recording labelled `{min(unseen)}` has {recordings[0].describer.window} frames "
+            "of unbroken walking, at 30 a second. Use a shorter --window, or longer recordings."
         )
     faults = sum((windows.cleaned.faults for windows in recordings), Faults())
     used = len(set(owners))

@@ -218,7 +218,7 @@ def windows(
     ] = None,
     method: Method = "paper",
     joints: Joints = None,
-    max_windows: MaxWindows = 2000,
+    max_windows: MaxWindows = 1000,
     seed: Seed = 0,
     jobs: Jobs = 1,
     joint_map: JointMap = None,

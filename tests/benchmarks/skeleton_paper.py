@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--report", type=Path)
     options = parser.parse_args()
     if options.experiment == "windows":
-        evaluations = compare_windows(examples(), Settings("paper", max_windows=2000))
+        evaluations = compare_windows(examples(), Settings("paper", max_windows=1000))
         print_account(text.of_windows(evaluations))
         print_account(text.of_evaluation(evaluations[-1]))
         if options.report:
