@@ -108,7 +108,8 @@ def by_view(described: Sequence[Described]) -> list[list[Described]]:
 
 def write_model(model: Model, path: Path) -> None:
     """Write a versioned archive of plain arrays to exactly `path`."""
-    galleries, arrays = [], {}
+    galleries = []
+    arrays: dict[str, Array] = {}
     for index, one in enumerate(model.galleries):
         galleries.append({"view": one.view, "subjects": one.subjects, "threshold": one.threshold})
         named = asdict(one.matcher) | {"typical": one.typical}

@@ -10,6 +10,7 @@ Subsequences may share an end frame, but may neither overlap nor span a gap.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -22,7 +23,7 @@ Genes = NDArray[np.intp]  # [..., STEPS, (start, width)]
 
 STEPS = 3
 SAMPLES = 16
-POPULATION = 200
+POPULATION = 1000
 GENERATIONS = 40
 
 
@@ -41,8 +42,17 @@ class Search:
 
     def shapes(self, genes: Genes) -> Array:
         """[..., STEPS, SAMPLES]: resampled, and rolled to put the extreme in the middle."""
-        at = genes[..., :1] + genes[..., 1:] * np.arange(SAMPLES) / SAMPLES
-        shapes = np.interp(at, np.arange(len(self.history)), self.history)
+        start = genes[..., 0].clip(0, len(self.history) - 1)
+        return self._shapes[
+            start, (genes[..., 1] - self.widths.start).clip(0, len(self.widths) - 1)
+        ]
+
+    @cached_property
+    def _shapes(self) -> Array:
+        """[start, width, SAMPLES]."""
+        frames = np.arange(len(self.history))
+        at = frames[:, None, None] + np.outer(self.widths, np.arange(SAMPLES) / SAMPLES)
+        shapes = np.interp(at, frames, self.history)
         extreme = np.abs(uniform_filter1d(shapes, 3, mode="wrap")).argmax(axis=-1, keepdims=True)
         order = (np.arange(SAMPLES) + extreme - SAMPLES // 2) % SAMPLES
         return np.take_along_axis(shapes, order, axis=-1)
@@ -74,7 +84,8 @@ class Search:
 
     def earliest(self) -> Genes | None:
         """The first three steps of the least width, or None if there is no room for three."""
-        starts, width, genes = self.starts(), self.widths.start, []
+        starts, width = self.starts(), self.widths.start
+        genes: list[tuple[int, int]] = []
         while len(starts) and len(genes) < STEPS:
             genes.append((starts[0], width))
             starts = starts[starts >= starts[0] + width]
@@ -100,9 +111,10 @@ def evolve(search: Search, seed: int = 0) -> Genes | None:
         fittest = distinct[np.argsort(-fitness[distinct])[:POPULATION]]
         population, fitness = population[fittest], fitness[fittest]
         mothers, fathers = population[rng.integers(len(population), size=(2, 2, POPULATION)).min(0)]
+        # Crossover takes whole steps. Mutation nudges a start or a width, or draws a new step.
         children = np.where(rng.random((*size, 1)) < 0.25, fathers, mothers)
-        children += rng.choice([-2, -1, 0, 1, 2], (*size, 2), p=[0.04, 0.13, 0.66, 0.13, 0.04])
-        children = _by_start(np.where(rng.random((*size, 1)) < 0.12, random_genes(), children))
+        children += rng.normal(0, 0.45, (*size, 2)).round().astype(np.intp)
+        children = _by_start(np.where(rng.random((*size, 1)) < 0.2, random_genes(), children))
         population = np.concatenate([population, children])
         fitness = np.concatenate([fitness, search.fitness(children)])
     return population[fitness.argmax()]

@@ -1,6 +1,7 @@
 """The score below which a walker is a stranger, set from the enrolled walks alone."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +36,8 @@ def _scores_as_strangers(
     for fold in range(min(subjects.max() + 1, _STRANGER_FOLDS)):
         stranger = subjects % _STRANGER_FOLDS == fold
         _, others = np.unique(subjects[~stranger], return_inverse=True)
-        fitted = matcher.fit([samples[index] for index in np.flatnonzero(~stranger)], others)
-        best += [fitted.scores(samples[index]).max() for index in np.flatnonzero(stranger)]
+        fitted = matcher.fit(list(compress(samples, ~stranger)), others)
+        best += [fitted.scores(walk).max() for walk in compress(samples, stranger)]
     return best
 
 
@@ -46,7 +47,7 @@ def _own_scores(
     """Each subject's score for a walk held out, or for half of their only walk."""
     pieces = []
     for subject in range(subjects.max() + 1):
-        own = [samples[index] for index in np.flatnonzero(subjects == subject)]
+        own = list(compress(samples, subjects == subject))
         if len(own) == 1:
             half = (len(own[0]) + 1) // 2
             own = [own[0][:half], own[0][-half:]]

@@ -36,7 +36,9 @@ def cycle(
         typer.Option("--height", min=0.3, max=2.8, help="The walker's, in metres: gives m/s."),
     ] = None,
     region: Region = "body",
-    moment: Moment = "hu5",
+    moment: Annotated[
+        str | None, typer.Option(help="The history to plot; else hu1, or the lower body's hu5.")
+    ] = None,
     crossing: Crossing = None,
     report: Report = None,
     force: Force = False,
@@ -185,12 +187,13 @@ def invariance(
     emit(as_json, *gait_results.of_invariance(variants, moment))
 
 
-def _check(out: Path | None, force: bool, moment: str) -> None:
+def _check(out: Path | None, force: bool, moment: str | None) -> None:
     """Refuse before the long work, not after it."""
     from gaitbench.analysis.gait.history import require_moment
     from gaitbench.bench.runs.output import require_free
 
-    require_moment(moment)
+    if moment is not None:
+        require_moment(moment)
     if out:
         require_free(out, force=force)
 

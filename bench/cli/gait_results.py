@@ -18,7 +18,7 @@ from gaitbench.analysis.gait.model import Identification, Model
 from gaitbench.analysis.gait.views import ViewComparison
 from gaitbench.bench.walks.histories import Illustrated
 
-Printed = tuple[dict[str, Any], *tuple[RenderableType, ...]]
+Printed = tuple[Any, ...]  # The arguments of `terminal.emit` after the first.
 
 _QUANTITIES = {
     "step_period_frames": "Step period: {:.1f} frames",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from numpy.typing import NDArray
 
 from gaitbench.analysis.gait.cycle import Cycle
@@ -23,9 +23,16 @@ STEPS_SHOWN = 20
 
 @plot_style()
 def cycle_figure(
-    history: History, cycle: Cycle, silhouettes: Silhouettes | None = None, moment: str = "hu5"
+    history: History,
+    cycle: Cycle,
+    silhouettes: Silhouettes | None = None,
+    moment: str | None = None,
 ) -> Figure:
-    """A moment's history and the signal that the cycle was read from, with the phases marked."""
+    """A moment's history and the signal that the cycle was read from, with the phases marked.
+
+    The moment is hu5 for the lower body. The whole body's hu5 shows little, so there it is hu1.
+    """
+    moment = moment or ("hu5" if history.region == "lower" else "hu1")
     first = min(cycle.heel_strikes, default=0)
     shown = slice(
         max(0, round(first - 2 * cycle.step_frames)), round(first + STEPS_SHOWN * cycle.step_frames)
@@ -46,9 +53,9 @@ def cycle_figure(
     ]
 
     figure = Figure(figsize=(9, 2.1 * len(curves) + 0.4 + 1.8 * bool(pictures)))
-    plots = figure
+    plots: Figure | SubFigure = figure
     if pictures:
-        strip, plots = figure.subfigures(2, height_ratios=[1.8, 2.1 * len(curves) + 0.4])
+        strip, plots = _above_and_below(figure, 1.8)
         width = max(mask.shape[1] for mask, *_ in pictures)
         cells = strip.subplots(1, len(pictures), squeeze=False)[0]
         for cell, (mask, title, name) in zip(cells, pictures, strict=True):
@@ -72,7 +79,7 @@ def write_cycle_report(
     cycles: Sequence[tuple[Illustrated, Cycle]],
     out: Path,
     *,
-    moment: str = "hu5",
+    moment: str | None = None,
     height_m: float | None = None,
     force: bool = False,
 ) -> None:
@@ -90,7 +97,7 @@ def write_invariance_report(
     """The changed silhouettes above their histories."""
     with plot_style():
         figure = Figure(figsize=(9, 5))
-        strip, plot = figure.subfigures(2, height_ratios=[1, 2.2])
+        strip, plot = _above_and_below(figure, 1.6)
         axes = plot.subplots()
         for index, (cell, one) in enumerate(
             zip(strip.subplots(1, len(variants)), variants, strict=True)
@@ -103,6 +110,11 @@ def write_invariance_report(
         axes.set(xlabel="frame", ylabel=moment)
     values = {"variants": variants, "figure": figure, "name": name, "moment": moment}
     write_page("gait_invariance.html", out, force=force, **values)
+
+
+def _above_and_below(figure: Figure, above_in: float) -> tuple[SubFigure, SubFigure]:
+    grid = figure.add_gridspec(2, height_ratios=[above_in, figure.get_figheight() - above_in])
+    return figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
 
 
 def _show(axes: Axes, mask: NDArray[np.bool_], width: int) -> None:

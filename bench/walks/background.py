@@ -76,7 +76,7 @@ def _median(pictures: list[Picture]) -> Picture:
     return np.partition(pictures, len(pictures) // 2, axis=0)[len(pictures) // 2].copy()
 
 
-def _warped(picture: Picture, warp: NDArray | None) -> Picture:
+def _warped(picture: Picture, warp: NDArray | None) -> NDArray:
     if warp is None:
         return picture
     return cv2.warpAffine(picture, warp, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -65,13 +65,13 @@ class Registration:
         return _undoing(motion_px, self._shape) if np.abs(motion_px).max() > 0.3 else None
 
 
-def _smooth_thumbnail(picture: Picture) -> NDArray[np.float32]:
+def _smooth_thumbnail(picture: Picture) -> NDArray:
     return cv2.GaussianBlur(log_grey(shrunk(picture, _THUMBNAIL_PX)), (0, 0), 1.2)
 
 
 def _undoing(motion_px: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
     angle_deg = np.degrees(motion_px[2] / max(shape))
-    warp = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), angle_deg, 1)
+    warp = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), angle_deg, 1).astype(float)
     warp[:, 2] -= motion_px[:2]
     return warp
 

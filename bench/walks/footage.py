@@ -75,7 +75,7 @@ def _times_s(path: Path) -> NDArray[np.float64]:
 
 def log_grey(picture: Picture) -> NDArray[np.float32]:
     """On this scale a shadow, or a change of exposure, adds a constant."""
-    return cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG)
+    return np.asarray(cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG), np.float32)
 
 
 def shrunk(picture: NDArray, longer_side_px: int) -> NDArray:

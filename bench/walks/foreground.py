@@ -92,12 +92,12 @@ def _fades_in(change: NDArray[np.float32]) -> Mask:
     return faded | (np.abs(change - depth) < 0.12) & (depth < -0.25)
 
 
-def _detail(tone: NDArray[np.float32]) -> NDArray[np.float32]:
+def _detail(tone: NDArray[np.float32]) -> NDArray:
     return tone - cv2.blur(tone, (3, 3))
 
 
 def _shows_through(texture: NDArray[np.float32], detail: NDArray[np.float32]) -> Mask:
-    def local(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    def local(values: NDArray) -> NDArray:
         return cv2.blur(values, (5, 5))
 
     energy = local(texture**2)

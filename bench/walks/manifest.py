@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -105,9 +106,17 @@ def _entry(row: Row, names: Sequence[str], folder: Path) -> Entry:
     # Manifests written on Windows have backslashes, and Windows reads slashes as well.
     path = folder / cells["path"].replace("\\", "/")
     subject, label, view, condition, walk = (
-        unicodedata.normalize("NFC", " ".join(cells.get(name, "").split())) for name in NAME_COLUMNS
+        _name(cells.get(column, "")) for column in NAME_COLUMNS
     )
     return Entry(path, subject, label, view, condition, walk, _fps(cells.get("fps", "")))
+
+
+def _name(cell: str) -> str:
+    """One spelling for what looks the same, and for a whole number that gained a decimal point."""
+    name = " ".join(unicodedata.normalize("NFKC", cell).split())
+    if any(unicodedata.category(letter) == "Cc" for letter in name):
+        raise InputError(f"{name!r} holds a control character. Type it again.")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", name)
 
 
 def _fps(cell: str) -> float | None:
@@ -127,9 +136,9 @@ def _refuse_two_spellings(path: Path, entries: Sequence[Entry]) -> None:
     for column in ("subject", "view", "condition"):
         spelling: dict[str, str] = {}
         for name in (getattr(entry, column) for entry in entries):
-            first = spelling.setdefault(name.casefold(), name)
+            first = spelling.setdefault(name.casefold().lstrip("0").rstrip("."), name)
             if first != name:
                 raise InputError(
                     f"{path} has both {first!r} and {name!r} as a {column}. Spell them alike if "
-                    "they are one, or make them differ by more than case."
+                    "they are one, or make them differ more."
                 )

@@ -42,8 +42,8 @@ def synthetic(view_deg):
                     speeds.append(abs(cycle.speed_heights_s / walk.speed_heights_s - 1))
     print(
         f"Synthetic at {view_deg}°: a period for {len(periods)} of {walks}; worst period "
-        f"{max(periods, default=np.nan):.1%}, heel strike {max(strikes, default=np.nan):.1f} "
-        f"frames, speed {max(speeds, default=np.nan):.1%}"
+        f"{max(periods):.1%}, speed {max(speeds, default=np.nan):.1%}; of {len(strikes)} heel "
+        f"strikes, {np.less(strikes, 1).sum()} within 1 frame, {np.less(strikes, 2).sum()} in 2"
     )
 
 
@@ -105,7 +105,10 @@ def main():
     lower = read_walks(entries, fps=recordings.CASIA_FPS, region="lower")
     genetic_search([walk for walk in lower if walk.view == "00"])
     views = compare_views(lower)
-    print("Periodicity of hu5:", dict(zip(views.views, views.periodicity.round(2), strict=True)))
+    print(
+        "Periodicity of hu5:",
+        dict(zip(views.views, views.periodicity.round(2).tolist(), strict=True)),
+    )
     print("Correlations:", views.correlation[np.triu_indices(3, 1)].round(2), views.redundant)
     firsts = (entry.path for entry in entries if (entry.view, entry.walk) == ("00", "1"))
     changes = [invariance(read_crossings(path)[0].lower_bodies())[1:] for path in firsts]

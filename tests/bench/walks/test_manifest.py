@@ -41,6 +41,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(read, tmp_path, text, en
         ("path,subject\nwalks/a,A\nwalks/b/../a,B", "already listed on line 2"),
         ("path,subject\nwalks/a,Smith, Ann", "3 cells under 2 headings"),
         ("path,subject\nwalks/a,ann\nwalks/b,Ann", "both 'ann' and 'Ann'"),
+        ("path,subject\nwalks/a,07\nwalks/b,7.0", "both '07' and '7'"),
         ("path,subject,fps\nwalks/a,A,fast", "the fps is 'fast'"),
         ("path,subject,Subject\nwalks/a,A,B", "two columns named subject"),
         ("file,person\nwalks/a,A", "columns path and subject"),
