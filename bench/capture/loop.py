@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.cleaning import Body
+from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.bench.capture.control import Control
 from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.capture.upkeep import Upkeep
@@ -43,6 +44,8 @@ class Loop:
         self._recorder, self._control, self._reached = recorder, control, reached
         self._waiting: deque[Prepared] = deque()
         self._unverified: list[Prepared] = []
+        self._next_patterns: tuple[Pattern, ...] | None = None
+        self._shown: Pattern | None = None
 
     def run(self, meter: Meter) -> None:
         self._use(meter)
@@ -63,7 +66,7 @@ class Loop:
         self._recorder.wait()
 
     def _use(self, meter: Meter) -> None:
-        self._meter = meter
+        self._meter, self._next_patterns, self._shown = meter, None, None
         self._setup = self._recorder.add_setup(self._rig, self._upkeep.calibration, meter)
 
     def _read_ahead(self) -> bool:
@@ -86,28 +89,44 @@ class Loop:
             self._recorder.commit(CapturedFrame(FrameResult(digital, digital, verified=True)))
             return
         self._unverified.append(prepared)
-        patterns = tuple(self._meter.patterns(body.mask))
+        patterns = self._next_patterns or tuple(self._meter.patterns(body.mask))
+        self._next_patterns = None
         for _ in range(TAKES):
             exposures = self._expose(patterns)
-            optical, estimate = estimate_row(self._meter.estimator, exposures, digital)
+            if self._next_patterns and len(self._unverified) < CHECK_EVERY_FRAMES:
+                self._show(self._next_patterns[0])  # It settles while this frame is estimated.
+            counts = np.stack(exposures)
+            optical, estimate = estimate_row(self._meter.estimator, counts, digital)
             result = FrameResult(optical, digital, self._setup)
-            self._recorder.commit(CapturedFrame(result, body.mask, patterns, exposures))
+            self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts))
             if not estimate.doubt:
                 return
         raise BenchChanged(estimate.doubt)
 
-    def _expose(self, patterns: tuple[NDArray[np.bool_], ...]) -> NDArray[np.uint16]:
+    def _expose(self, patterns: tuple[Pattern, ...]) -> list[NDArray[np.uint16]]:
         exposures = []
         for pattern in patterns:
-            self._rig.show(pattern)
-            self._read_ahead()  # While the LCD settles, this costs no bench time.
+            self._show(pattern)
+            if pattern is patterns[-1]:
+                self._prepare_next()  # While the LCD settles, this costs no bench time.
             for _ in range(self._repeats):
                 if self._control.paused:
                     raise _Paused
                 exposures.append(self._rig.expose())
-        return np.stack(exposures)
+        return exposures
+
+    def _show(self, pattern: Pattern) -> None:
+        """Showing a pattern a second time would start its settling over."""
+        if pattern is not self._shown:
+            self._rig.show(pattern)
+            self._shown = pattern
+
+    def _prepare_next(self) -> None:
+        if self._read_ahead() and (body := self._waiting[0][1]):
+            self._next_patterns = tuple(self._meter.patterns(body.mask))
 
     def _check(self) -> None:
+        self._shown = None
         self._meter.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()

@@ -54,6 +54,7 @@ class Recorder:
             exposure_s=rig.exposure_s,
             settling_s=rig.settling_s if override_s is None else override_s,
             region=rig.region,
+            camera_region=rig.camera_region,
             dark_level=rig.dark_level,
             lit_level=rig.lit_level,
         )

@@ -64,6 +64,8 @@ class ReadBacks(_Record):
     exposure_s: float
     settling_s: float
     region: Region
+    camera_region: Region | None = None
+    """What the camera read, which its grid may make larger than `region`."""
     dark_level: int
     lit_level: int
     taken_at: datetime = Field(default_factory=_now)

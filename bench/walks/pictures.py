@@ -237,9 +237,10 @@ class Video(_OneFile):
                 path, frames=stated, size=(int(video.get(width)), int(video.get(height)))
             )
             fps = video.get(cv2.CAP_PROP_FPS)
-            count = 0
-            while count <= MAX_FRAMES and video.grab():
-                count += 1
+            times_ms: list[float] = []
+            while len(times_ms) <= MAX_FRAMES and video.grab():
+                times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
+        self.times_s, count = np.array(times_ms) / 1000, len(times_ms)
         if count < 0.9 * stated:  # Some containers only estimate their length.
             raise InputError(f"{path} is cut short: {count} of its {stated} frames can be read.")
         super().__init__(path, count, fps if fps > 0 else None)

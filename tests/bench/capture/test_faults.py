@@ -5,10 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.calibration.meter import BenchChanged, Meter
 from gaitbench.calibration.store import Store
+from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
+from gaitbench.drivers.opening import open_rig
 
 pytestmark = pytest.mark.usefixtures("own_calibrations")
 
@@ -104,3 +107,20 @@ def test_a_bench_that_no_remedy_mends_stops(measure, short_walk, tmp_path, faili
         measure(short_walk, tmp_path / "walk.run")
     assert calibrate.call_count == 1
     assert open_run(tmp_path / "walk.run").optical().status_counts == {"ok": 8, "unverified": 8}
+
+
+def test_one_spoilt_exposure_costs_only_a_retake(short_walk, tmp_path):
+    profile = load_profile("sim", ["sim.noise_seed=1"])
+    with open_rig(profile) as rig:
+
+        def block_the_beam_once(counts):
+            counts[:] = counts.min()
+            rig.after_exposure.clear()
+
+        def progress(what, done, total):
+            if done == 5:
+                rig.after_exposure.append(block_the_beam_once)
+
+        summary = capture(short_walk, tmp_path / "walk.run", rig, profile, progress=progress)
+    assert (summary.statuses, summary.events) == ({"ok": 20}, [])
+    assert_no_wrong_value_is_ok(summary.run)

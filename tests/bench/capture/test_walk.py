@@ -10,7 +10,7 @@ from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import Labels
+from gaitbench.bench.runs.records import Labels, estimate_row
 from gaitbench.bench.runs.summary import summarise
 from gaitbench.bench.walks.sources import open_source, source_from_masks
 from gaitbench.config.loading import load_profile
@@ -202,3 +202,17 @@ def test_a_read_only_folder_is_refused_by_name(measure, short_walk, tmp_path):
         pytest.skip("this user may write anywhere")
     with pytest.raises(InputError, match=r"walk\.run cannot be written"):
         measure(short_walk, tmp_path / "walk.run")
+
+
+def test_a_frame_is_estimated_while_the_next_pattern_settles(short_walk, tmp_path, mocker):
+    profile, shown = load_profile(), []
+    with open_rig(profile) as rig:
+
+        def estimate_and_look(*arguments):
+            shown.append(rig.shown == rig.lit_level)
+            return estimate_row(*arguments)
+
+        mocker.patch("gaitbench.bench.capture.loop.estimate_row", estimate_and_look)
+        source = source_from_masks(np.load(short_walk)[:3], "three", None)
+        run = open_run(capture(source, tmp_path / "a.run", rig, profile).run)
+    np.testing.assert_array_equal(shown[:2], [run.frame(n).patterns[0] for n in (1, 2)])
