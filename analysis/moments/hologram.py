@@ -74,8 +74,7 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
     layout, detector, blank = model.layout, model.detector, baselines.blank
     frequencies = model.plane.frequencies(blank.shape)
     brightest = np.max([*baselines.empty, *baselines.full], axis=0) + detector.dark
-    # Charge spills from a full pixel into its neighbours.
-    clips = ndimage.maximum_filter((brightest > 0.9 * detector.saturation) & ~detector.hot, 3)
+    clips = detector.clipped(brightest, level=0.9)
     usable = (np.hypot(*frequencies) < layout.reach) & ~detector.hot & ~clips
     bins = Bins(usable, layout.binning(model.plane.step))
 

@@ -57,8 +57,8 @@ class Layout:
         return max(1, int(FRINGE_CYCLES / (frequency_step * LONGEST_LAG_UNITS * self.unit)))
 
     def patch_centres(self, side: int) -> tuple[Point, Point]:
-        x, y = side * 19 * self.unit, 11 * self.unit
-        return (x, y), (x, -y)
+        """They are staggered, so that their own fringes tell which side the LCD is showing."""
+        return (side * 20 * self.unit, 11 * self.unit), (side * 18 * self.unit, -11 * self.unit)
 
     def patches_at(self, *centres: Point) -> Pattern:
         """Return a dark panel with a patch at each centre."""

@@ -60,8 +60,10 @@ class Detector:
         """Return the read and shot noise of a signal that is summed over some pixels."""
         return pixels * self.read_variance + self.counts_per_electron * np.maximum(signal, 0)
 
-    def clipped(self, exposure: NDArray[np.uint16]) -> NDArray[np.bool_]:
-        return (exposure >= self.saturation) & ~self.hot
+    def clipped(self, exposure: NDArray[np.number], level: float = 1.0) -> NDArray[np.bool_]:
+        """Mark the pixels at `level` of saturation, and those into which their charge may spill."""
+        full = (exposure >= level * self.saturation) & ~self.hot
+        return cv2.dilate(full.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 
 
 class Bins:

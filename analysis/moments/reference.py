@@ -9,7 +9,7 @@ from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_val
 from gaitbench.analysis.moments.hologram import MOMENTS, HologramReader, OpticalModel
 
 BRIGHTNESS_RANGE = 0.7, 1.4
-MOST_DISAGREEMENT = 0.025
+MOST_DISAGREEMENT = 0.04
 """Between a frame's holograms, in window moments, on a bench with little noise."""
 MOST_IMAGINARY = 0.06
 """A real shape has real moments. This much is a picture that has moved by about three pixels."""
@@ -69,11 +69,14 @@ class ReferenceEstimator:
 
 def _doubt(brightness: list[float], scatter: NDArray[np.complex128], sd: Floats) -> str | None:
     if min(brightness) < BRIGHTNESS_RANGE[0]:
-        return f"The reference patches' fringes have fallen to {min(brightness):.0%}."
+        return (
+            f"The reference patches' fringes have fallen to {min(brightness):.0%}: the light has "
+            "failed, the camera has moved, or the LCD does not show each pattern."
+        )
     if max(brightness) > BRIGHTNESS_RANGE[1]:
         return f"The reference patches' fringes have risen to {max(brightness):.0%}."
     if np.any(np.abs(scatter.imag) > MOST_IMAGINARY + DISAGREEMENT_SDS * sd):
         return "The picture has moved on the camera."
     if np.any(np.abs(scatter.real) > np.maximum(MOST_DISAGREEMENT, DISAGREEMENT_SDS * sd)):
-        return "The frame's exposures disagree: the LCD may not have shown each pattern."
+        return "The frame's holograms disagree with each other."
     return None

@@ -23,9 +23,12 @@ from gaitbench.drivers.rig import Rig
 
 PATCH_LEVEL = 0.04
 """One patch's spot, as a part of the camera's range. A body then saturates only near the axis."""
+MOST_SATURATED = 0.01
+"""The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
 REFRESH_S = 1 / 60
 """Whole refreshes of the LCD average its flicker out."""
 SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 6 * REFRESH_S, 2.0
+MOST_SHORTENINGS = 8
 LEAST_REACH = 0.5
 """The part of the frequencies to be read that must fall on the sensor, in every direction."""
 
@@ -127,7 +130,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     core = np.hypot(col - axis.col, row - axis.row) < core_px
 
     def level_at(exposure_s: float) -> tuple[float, float]:
-        rig.set_exposure(min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s))
+        _set_exposure(rig, exposure_s)
         blank, lit = (rig.grab(layout.patches_at(*at))[0][core] for at in ([], [(0, 0)]))
         clipped = np.maximum(blank, lit) >= camera.saturation_counts
         levels = (lit - blank.astype(float)) / (camera.saturation_counts - camera.black_counts)
@@ -154,8 +157,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
             f"There is too little light: the exposure would be {wanted_s:.2g} s. "
             f"Check that the beam is clear, or {_filter_advice(wanted_s)}."
         )
-    refreshes = round(wanted_s / REFRESH_S)
-    level, level_sd = level_at(refreshes * REFRESH_S if wanted_s > 0.75 * REFRESH_S else wanted_s)
+    for _ in range(MOST_SHORTENINGS):
+        _set_exposure(rig, _whole_refreshes_s(wanted_s))
+        saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
+        if saturated <= MOST_SATURATED * math.pi * reach_px**2:
+            break
+        wanted_s *= 0.75
+    level, level_sd = level_at(rig.exposure_s)
     return Exposure(
         panel=layout.panel,
         unit=layout.unit,
@@ -164,6 +172,17 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         level=level,
         level_sd=level_sd,
         sweep=np.array([*sweep, (rig.exposure_s, level)]),
+    )
+
+
+def _set_exposure(rig: Rig, exposure_s: float) -> None:
+    sensor = rig.camera.sensor
+    rig.set_exposure(min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s))
+
+
+def _whole_refreshes_s(exposure_s: float) -> float:
+    return (
+        REFRESH_S * round(exposure_s / REFRESH_S) if exposure_s > 0.75 * REFRESH_S else exposure_s
     )
 
 

@@ -7,9 +7,9 @@ fringe by itself, so it is what remains above the camera's noise once those two 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.plane import Image
 from gaitbench.calibration.detector import detector_of
@@ -87,20 +87,22 @@ def run(
     # The blur removes the leak's fine fringes, which no linear fit could follow.
     blur_px = 0.12 / (optics.frequency_step * 2 * corners[0][0])
     stack = ndimage.gaussian_filter(exposures - detector.dark, (0, blur_px, blur_px))
-    stack, whole_px = _roughly_aligned(stack)
-    mean = stack.mean(axis=0)
-    smooth = ndimage.gaussian_filter(mean, 8 * blur_px)
+    smooth = ndimage.gaussian_filter(stack.mean(axis=0), 8 * blur_px)
     spoilt = detector.clipped(exposures.max(axis=0)) | (blank > 0.3 * smooth.max())
     used = ~ndimage.maximum_filter(spoilt, round(4 * blur_px) + 3) & (smooth > 0.1 * smooth.max())
 
-    down, across = ((np.roll(mean, 1, axis) - np.roll(mean, -1, axis)) / 2 for axis in (0, 1))
-    design = np.column_stack([mean[used], across[used], down[used]])
-    scatter = (stack - mean)[:, used].T
-    terms = np.linalg.lstsq(design, scatter)[0]
+    shifts_px = _whole_pixel_shifts(stack)
+    for _ in range(3):
+        aligned = _shifted(stack, -shifts_px)
+        mean = aligned.mean(axis=0)
+        down, across = np.gradient(-mean)
+        design = np.column_stack([mean[used], across[used], down[used]])
+        scatter = (aligned - mean)[:, used].T
+        terms = np.linalg.lstsq(design, scatter)[0]
+        shifts_px += terms[1:].T - shifts_px.mean(axis=0)
     unexplained = np.var(scatter - design @ terms, axis=1, ddof=1).mean()
     noise = detector.variance(mean[used]).mean() / max(4 * np.pi * blur_px**2, 1)
     fringe_power = np.mean((mean - smooth)[used] ** 2)
-    shifts_px = terms[1:].T + whole_px - whole_px.mean(axis=0)
     result = Steadiness(
         flicker=terms[0].std(ddof=1),
         shake_px=math.sqrt(shifts_px.var(axis=0, ddof=1).mean()),
@@ -111,25 +113,29 @@ def run(
     return result
 
 
-def _roughly_aligned(stack: Image) -> tuple[Image, NDArray[np.intp]]:
-    """Undo each picture's shift to the nearest pixel, and return those shifts as (cols, rows)."""
+def _whole_pixel_shifts(stack: Image) -> Floats:
+    """Return how far each picture lies from the first, as (cols, rows)."""
     shape = np.array(stack.shape[1:])
     spectra = np.fft.rfft2(np.sqrt(stack.clip(0)))
     likeness = np.fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
     peaks = np.transpose(np.unravel_index(likeness.reshape(len(stack), -1).argmax(axis=1), shape))
-    shifts = (peaks + shape // 2) % shape - shape // 2
-    aligned = [np.roll(image, -shift, (0, 1)) for image, shift in zip(stack, shifts, strict=True)]
-    return np.array(aligned), shifts[:, ::-1]
+    return ((peaks + shape // 2) % shape - shape // 2)[:, ::-1].astype(float)
+
+
+def _shifted(stack: Image, shifts_px: Floats) -> Image:
+    pairs = zip(np.fft.fft2(stack), shifts_px, strict=True)
+    return np.fft.ifft2([ndimage.fourier_shift(image, shift[::-1]) for image, shift in pairs]).real
 
 
 def _require_steady(result: Steadiness, shake_waves: float) -> None:
-    # Air moves and dims the picture as well, so it is ruled out first.
-    if result.air_waves > MOST_AIR_WAVES:
+    moves = shake_waves > MOST_SHAKE_WAVES
+    # Air moves and dims the picture as well, but only air also bends the wavefront.
+    if result.air_waves > MOST_AIR_WAVES or (moves and result.air_waves > shake_waves / 10):
         raise CalibrationRefused(
             f"The air moves: the wavefront changes by {result.air_waves:.3f} wave between "
             "exposures. Enclose the beam, and keep warm things and draughts away from it."
         )
-    if shake_waves > MOST_SHAKE_WAVES:
+    if moves:
         raise CalibrationRefused(
             f"The bench shakes: the picture moves by {result.shake_px:.2f} pixels between "
             "exposures. Tighten the mounts, and take fans and pumps off the table."

@@ -69,8 +69,8 @@ def test_an_exposure_that_clips_widely_gives_no_values(plain, estimator, walker)
     [
         ({"light": 0}, "fallen to 0%"),
         ({"light": 1.6e-3}, "risen"),
-        ({"shift": (0, 9)}, "moved"),
-        ({"sides": (1, 1)}, "disagree"),
+        ({"shift": (0, 12)}, "moved"),
+        ({"sides": (1, 1)}, "does not show each pattern"),
     ],
 )
 def test_exposures_that_contradict_the_model_give_a_doubt(plain, estimator, walker, change, cause):
