@@ -12,8 +12,9 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 
 from gaitbench.bench.api import synthetic_walk
+from gaitbench.calibration.meter import CHECK_EVERY_FRAMES
 
-FRAMES, PICTURED_FRAME = 140, 108
+FRAMES, PICTURED_FRAME = 125, 96
 
 
 def until(condition):
@@ -34,7 +35,9 @@ def photograph(folder):
     window.capture.add([folder / "walker.npy"])
     until(window.capture.start.isEnabled)
     window.capture.start.click()
-    until(lambda: window.capturing.walks[0].done >= PICTURED_FRAME)
+    walk = window.capturing.walks[0]
+    # Between these frames, the LCD shows the walker and not the shape that checks the bench.
+    until(lambda: walk.done > PICTURED_FRAME and 1 < walk.done % CHECK_EVERY_FRAMES < 7)
     picture = Image.fromqpixmap(window.grab()).convert("RGB")
     window.close()
     until(window.isHidden)

@@ -130,7 +130,7 @@ def capture_walk(station: Station, walk: QueuedWalk, out: Path) -> Summary:
 
 def _open(walk: QueuedWalk, progress: Progress) -> Source:
     if walk.source == SYNTHETIC:
-        return synthetic_source()
+        return synthetic_source(walk.fps)
     path = file_of(walk.source)
     if str(path) == walk.source:
         sources = open_walks(path, walk.fps, progress)

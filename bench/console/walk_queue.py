@@ -60,9 +60,9 @@ class QueuedWalk(BaseModel):
         return next(folder / name for name in names if not (folder / name).exists())
 
 
-def synthetic_source() -> Source:
+def synthetic_source(fps: float | None = None) -> Source:
     walk = synthetic_walk()
-    return source_from_masks(walk.masks, SYNTHETIC, walk.fps)
+    return source_from_masks(walk.masks, SYNTHETIC, fps or walk.fps)
 
 
 def synthetic_walks() -> list[QueuedWalk]:

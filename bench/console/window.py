@@ -28,7 +28,7 @@ from gaitbench.bench.console.widgets.banner import Banner
 from gaitbench.bench.console.widgets.basics import View, column
 from gaitbench.bench.console.widgets.theme import STYLE_SHEET, apply_theme
 
-TICK_MS = 25
+TICK_MS = 27
 TICKS_PER_BAR_REDRAW = 4
 
 

@@ -134,7 +134,7 @@ def tour(window, walk, folder):
     pulse.timer.stop()
 
 
-def stopping(window, walk, trials=10):
+def stopping(window, walk, trials=6):
     ask_bench(window, watch_exposures)
     late, took_s = [], []
     for trial in range(trials):

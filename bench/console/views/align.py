@@ -1,7 +1,6 @@
 """Aligning by hand: a test pattern, the live camera, and figures to turn the knobs by."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -119,12 +118,9 @@ class AlignView(BenchView):
         main = column((row((self.fourier, 5), (figures, 4)), 2), (plots, 1))
         self.setLayout(row(side_panel(controls, (self.lcd, 1), characters=38), (main, 1)))
 
-    def _knobs(self) -> Knobs:
-        return Knobs(self.pattern.currentText(), self.measuring.isChecked())
-
     def _start(self) -> None:
         self._best = math.nan, math.nan
-        knobs = replace(self._knobs(), auto_expose=True)
+        knobs = Knobs(self.pattern.currentText(), self.measuring.isChecked(), auto_expose=True)
         self._link.start("aligning", partial(bench_jobs.align, knobs=knobs), self._ended)
 
     def _ended(self, _: object) -> None:
@@ -138,10 +134,8 @@ class AlignView(BenchView):
         auto_expose: bool = False,
     ) -> None:
         if self._link.activity == "aligning":
-            knobs = self._knobs()
-            self._link.turn(
-                Knobs(knobs.pattern, knobs.measuring, exposure_s, angle_deg, auto_expose)
-            )
+            pattern, measuring = self.pattern.currentText(), self.measuring.isChecked()
+            self._link.turn(Knobs(pattern, measuring, exposure_s, angle_deg, auto_expose))
 
     def _toggle_measuring(self) -> None:
         self._clear_figures()
@@ -196,7 +190,8 @@ class AlignView(BenchView):
     def _draw_profiles(self, seen: Seen) -> None:
         counts = seen.counts
         if self.on_peak.isChecked():
-            peak = cv2.minMaxLoc(cv2.medianBlur(counts, 3))[3]  # The median hides hot pixels.
+            # The median hides hot pixels, and the blur finds the middle of a saturated spot.
+            peak = cv2.minMaxLoc(cv2.blur(cv2.medianBlur(counts, 3), (7, 7)))[3]
             for line, at in zip(self.cross, peak, strict=True):
                 line.setValue(at)
         col, row_ = (

@@ -43,7 +43,7 @@ class CaptureView(View):
     def __init__(self, link: Link, desk: Desk, capturing: Capturing) -> None:
         super().__init__()
         self._link, self._desk, self._capturing = link, desk, capturing
-        self._reading = 0
+        self._reading = self._just_added = 0
         self._shown_done = 0
         self.table = QueueTable(capturing.walks)
         self.add_files = button("Add files…", lambda: self.add(ask_files(self, "Add walks")))
@@ -139,6 +139,8 @@ class CaptureView(View):
         # What is typed for a selected walk is that walk's alone.
         typed = {} if self.table.chosen else self._typed()
         fps = None if self.table.chosen else self.fps.value() or None
+        if not self._reading:
+            self._just_added = 0
         self._reading += 1
         self._desk.work(job, partial(self._queue, typed, fps), self._unreadable)
         self._enable()
@@ -152,7 +154,8 @@ class CaptureView(View):
         runs = {walk.run for walk in walks if walk.run}
         self.table.remove([w for w in self._capturing.walks if w.run in runs and w.due])
         self.table.append(walks)
-        self.table.choose_last(len(walks))
+        self._just_added += len(walks)
+        self.table.choose_last(self._just_added)
         self._enable()
 
     def _unreadable(self, failure: Failure) -> None:

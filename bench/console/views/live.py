@@ -1,6 +1,7 @@
 """Watching a capture: the pattern, the Fourier plane, and the histories as they grow."""
 
 from functools import partial
+from itertools import count
 
 from gaitbench.analysis.gait.cycle import Cycle
 from gaitbench.bench.console import desk_jobs
@@ -13,12 +14,16 @@ from gaitbench.bench.console.widgets.basics import Caption, column, row, tip
 from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
 from gaitbench.bench.runs.records import Event, FrameResult
 
+REDRAWS_PER_HISTORY = 3
+"""The histories still keep up with any real bench, and leave the processor to the capture."""
+
 
 class LiveView(BenchView):
     def __init__(self, link: Link, desk: Desk) -> None:
         super().__init__(link, zoomed=True)
         self._desk = desk
         self._cycle_due = False
+        self._redraws = count()
         self.heading = Caption("No capture yet. Queue a walk under Capture.", "", scale=1.15)
         self.latest_event = Caption(look="doubtful")
         self.histories = HistoriesCard()
@@ -36,6 +41,8 @@ class LiveView(BenchView):
 
     def redraw(self) -> None:
         super().redraw()
+        if next(self._redraws) % REDRAWS_PER_HISTORY:
+            return
         self.histories.redraw()
         if self._cycle_due and (traces := self.histories.traces):
             self._cycle_due = False

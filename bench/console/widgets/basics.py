@@ -162,12 +162,13 @@ def button(text: str, action: Callable[[], object], look: str = "") -> QPushButt
 
 
 def choice(
-    options: Iterable[str], chosen: str = "", action: Callable[[], object] = int
+    options: Iterable[str], chosen: str = "", action: Callable[[], object] | None = None
 ) -> QComboBox:
     box = QComboBox()
     box.addItems(list(options))
     box.setCurrentText(chosen)
-    box.currentIndexChanged.connect(lambda _: action())
+    if action:
+        box.currentIndexChanged.connect(lambda _: action())
     return box
 
 

@@ -3,18 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem
 
 from gaitbench.analysis.gait.cycle import Cycle
 from gaitbench.analysis.moments.digital import COLUMNS
 from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, choice, legend, row
-from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Plot
+from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Band, Plot
 
 MOMENTS = ("m00", "nu20", "nu21")
 PAGE_FRAMES = 240
@@ -48,13 +45,11 @@ class HistoryPlot(Plot):
         self.moment = choice(COLUMNS, moment, changed)
         self.strikes = self.line(theme.GREEN)
         self.stances = self.line(theme.VIOLET, Qt.PenStyle.DotLine)
-        self.band = QGraphicsPathItem()
-        self.band.setPen(Qt.PenStyle.NoPen)
-        self.band.setBrush(QColor(theme.BLUE).darker(220))
+        self.band = Band(theme.BLUE)
         self.addItem(self.band, ignoreBounds=True)
         self.digital, self.optical = self.line(theme.TEXT), self.line(theme.BLUE)
         self.unverified = self.line(theme.AMBER)
-        self.mark = self.upright_line(theme.AMBER)
+        self.mark = self.upright_line(theme.TEXT)
         self.mark.hide()
         self._limits: tuple[float, float] | None = None
 
@@ -66,7 +61,7 @@ class HistoryPlot(Plot):
         frames, verified = np.arange(at[0].start, at[0].stop), traces.verified[at[0]]
         optical, margin, digital = traces.optical[at], 2 * traces.sd[at], traces.digital[at]
         low, high = self._fit(np.concatenate([optical - margin, optical + margin, digital]))
-        self.band.setPath(_band(frames, optical - margin, optical + margin))
+        self.band.between(frames, optical - margin, optical + margin)
         self.digital.through(frames, digital)
         self.optical.through(frames, np.where(verified, optical, np.nan))
         joins_unverified = ~verified | np.append(~verified[1:], False)[: len(verified)]
@@ -151,12 +146,3 @@ class HistoriesCard(Card):
         self._stale = True
         for plot in self.plots:
             plot.rescale()
-
-
-def _band(x: NDArray, low: NDArray[np.float64], high: NDArray[np.float64]) -> QPainterPath:
-    """Return an outline around each stretch of frames that have values."""
-    path = QPainterPath()
-    for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(low)) if len(low) else ():
-        around = np.r_[x[stretch], x[stretch][::-1]], np.r_[low[stretch], high[stretch][::-1]]
-        path.addPath(pg.arrayToQPath(*around))
-    return path

@@ -99,7 +99,7 @@ class FourierCard(Card):
     def __init__(self) -> None:
         self.view, self.caption = Picture(), Caption("No exposure yet")
         self.scale = choice(("log", "linear"), action=lambda: self.take(self.seen))
-        self._key = legend(("+ axis", theme.TEXT), ("○ samples", theme.PINK), ("", theme.RED))
+        self._key = legend(("+ axis", theme.TEXT), ("● samples", theme.PINK), ("", theme.RED))
         super().__init__(
             "Fourier plane",
             (self.view, 1),
@@ -111,7 +111,7 @@ class FourierCard(Card):
         self._colours = pg.colormap.get("viridis").getLookupTable(nPts=256, alpha=False)
         self._colours[SATURATED] = 255, 30, 30
         self.axis = pg.ScatterPlotItem(symbol=_open_cross(), size=30, pen="white", brush=None)
-        self.samples = pg.ScatterPlotItem(size=6, pen=theme.PINK, brush=None)
+        self.samples = pg.ScatterPlotItem(size=6, pen="black", brush=theme.PINK)
         for item in (self.samples, self.axis):
             self.view.addItem(item)
         self.seen: Seen | None = None

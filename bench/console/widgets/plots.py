@@ -6,8 +6,8 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPainterPath, QPen
-from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
+from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy, QStyleOptionGraphicsItem, QWidget
 
 from gaitbench.bench.console.widgets import theme
 
@@ -23,6 +23,30 @@ class Line(QGraphicsPathItem):
 
     def through(self, x: NDArray, y: NDArray, connect: str = "finite") -> None:
         self.setPath(pg.arrayToQPath(x, y, connect) if np.isfinite(y).any() else QPainterPath())
+
+
+class Band(QGraphicsPathItem):
+    """The area between two lines, behind all else. It breaks at NaN."""
+
+    def __init__(self, colour: str) -> None:
+        super().__init__()
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setBrush(QColor(colour).darker(220))
+        self.setZValue(-1)
+
+    def between(self, x: NDArray, low: NDArray, high: NDArray) -> None:
+        path = QPainterPath()
+        for part in np.ma.clump_unmasked(np.ma.masked_invalid(low)) if len(low) else ():
+            around = np.r_[x[part], x[part][::-1]], np.r_[low[part], high[part][::-1]]
+            path.addPath(pg.arrayToQPath(*around))
+        self.setPath(path)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        # Smooth edges would take longer than all else in the window together.
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        super().paint(painter, option, widget)
 
 
 class Plot(pg.PlotWidget):

@@ -8,8 +8,8 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QTableView
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from gaitbench.bench.console.walk_queue import QueuedWalk
 from gaitbench.bench.console.widgets import theme
@@ -56,6 +56,14 @@ class _Model(QAbstractTableModel):
         return None
 
 
+class _KeepColour(QStyledItemDelegate):
+    """A state keeps its colour in a selected row."""
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.palette.setBrush(QPalette.ColorRole.HighlightedText, option.palette.text())
+
+
 class QueueTable(QTableView):
     """Shows a list that others change. Add and remove rows through it, and `refresh` otherwise."""
 
@@ -64,6 +72,8 @@ class QueueTable(QTableView):
         self._walks, self._model = walks, _Model(walks)
         self.setModel(self._model)
         style_table(self)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setItemDelegate(_KeepColour(self))
         for at, characters in enumerate(CHARACTERS.values()):
             self.setColumnWidth(at, characters * self.fontMetrics().horizontalAdvance("0"))
 
@@ -90,7 +100,8 @@ class QueueTable(QTableView):
 
     def choose_last(self, count: int) -> None:
         flag, last = QItemSelectionModel.SelectionFlag, len(self._walks) - 1
-        rows = QItemSelection(self._model.index(last + 1 - count, 0), self._model.index(last, 0))
+        first = max(last + 1 - count, 0)
+        rows = QItemSelection(self._model.index(first, 0), self._model.index(last, 0))
         self.selectionModel().select(rows, flag.ClearAndSelect | flag.Rows)
         self.scrollToBottom()
 

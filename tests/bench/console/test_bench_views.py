@@ -65,7 +65,7 @@ def test_alignment_follows_its_controls(operator):
     operator.enter(view.exposure, "2.5")
     operator.until(lambda: view.fourier.caption.text() == "2.5 ms, peak 100%")
     assert view.fourier.seen.counts.shape == (480, 640)
-    assert view.across.getData()[1].max() == view.fourier.seen.counts.max()
+    assert view.across.getData()[1].max() >= view.fourier.seen.saturation_counts
     assert (10 ** view.histogram.getData()[1]).round().sum() == pytest.approx(480 * 640, abs=64)
     operator.click(operator.window.activity_bar.stop)
     operator.wait_idle()

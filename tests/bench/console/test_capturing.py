@@ -49,7 +49,7 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
 
     histories = window.live.histories
     calibrated.until(lambda: "120 a minute" in histories.gait.text())
-    calibrated.qtbot.wait(100)
+    histories.redraw()
     plot = histories.plots[1]
     np.testing.assert_array_equal(points(plot.optical)[1], run.optical()["nu20"])
     np.testing.assert_array_equal(points(plot.digital)[1], run.digital()["nu20"])
