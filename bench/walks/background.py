@@ -23,9 +23,11 @@ class Background:
         self.scene = _median(samples)
         for _ in range(2):  # The first median is blurred by the camera's wandering.
             registration = camera_motion.Registration(self.scene)
-            aligned = [_warped(one, registration.follow(one, steps=12)) for one in samples]
-            aligned = [_exposed_like(self.scene, one) for one in aligned]
+            warps = [registration.follow(one, steps=12) for one in samples]
+            aligned = [_exposed_like(self.scene, one) for one in map(_warped, samples, warps)]
             self.scene = _median(aligned)
+        for end in (aligned[0], aligned[-1]):
+            self.scene = _without_ghosts(self.scene, end)
         self._registration = camera_motion.Registration(self.scene)
         spreads = [np.median(cv2.absdiff(one, self.scene)[::2, ::2]) for one in aligned]
         self.noise_levels = 1.5 * float(np.median(spreads))
@@ -74,6 +76,24 @@ def _samples_if_fixed(footage: Footage) -> list[Picture]:
 
 def _median(pictures: list[Picture]) -> Picture:
     return np.partition(pictures, len(pictures) // 2, axis=0)[len(pictures) // 2].copy()
+
+
+def _without_ghosts(scene: Picture, other: Picture) -> Picture:
+    """Someone who comes straight at the camera hides one spot for long, and so enters the median.
+
+    Where the two pictures differ, the one with an edge around that patch holds the walker.
+    """
+    tones, square = (log_grey(scene), log_grey(other)), np.ones((5, 5), np.uint8)
+    differ = cv2.morphologyEx(
+        (np.abs(tones[0] - tones[1]) > 0.2).view(np.uint8), cv2.MORPH_OPEN, square
+    )
+    count, patches = cv2.connectedComponents(cv2.dilate(differ, square))
+    rims = cv2.morphologyEx(differ, cv2.MORPH_GRADIENT, square[:3, :3]).view(bool)
+    in_scene, in_other = (
+        np.bincount(patches[rims], cv2.morphologyEx(one, cv2.MORPH_GRADIENT, square)[rims], count)
+        for one in tones
+    )
+    return np.where((in_scene > 2 * in_other)[patches][..., None], other, scene)
 
 
 def _warped(picture: Picture, warp: NDArray | None) -> NDArray:

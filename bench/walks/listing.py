@@ -8,7 +8,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.bench.walks.manifest import MAX_ROWS, NAME_COLUMNS, Entry
+from gaitbench.bench.walks.manifest import MAX_FPS, MAX_ROWS, NAME_COLUMNS, Entry
 
 Fields = dict[str, str]
 
@@ -17,14 +17,16 @@ _CLUTTER = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 _MAX_WILDCARDS = 6  # In one name. The work of splitting a name grows as a power of this.
 
 
-def find_walks(folder: Path, pattern: str, *, fps: float | None = None) -> list[Entry]:
+def find_walks(folder: Path | str, pattern: str, *, fps: float | None = None) -> list[Entry]:
     """The files and folders in `folder` that match a pattern such as `{subject}/{view}_{walk}`.
 
     A field or `*` stands for part of one name. `{walk:d}` takes digits only, as does a field that
     directly follows another. A name that can be split in several ways is split as the other names
     suggest; if they suggest nothing, InputError is raised.
     """
-    parts = _parts(pattern)
+    folder, parts = Path(folder), _parts(pattern)
+    if fps is not None and not 0 < fps <= MAX_FPS:
+        raise InputError(f"The frame rate must be above 0 and up to {MAX_FPS}, not {fps}.")
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     found = list(islice(_matches(folder.absolute(), parts, [{}]), MAX_ROWS + 1))

@@ -13,6 +13,7 @@ from gaitbench.analysis.tables import WORKBOOK_SUFFIXES, Row, read_table, write_
 from gaitbench.bench.runs.output import writing
 
 MAX_ROWS = 100_000
+MAX_FPS = 1000
 _FAULTS_SHOWN = 10
 
 
@@ -126,8 +127,8 @@ def _fps(cell: str) -> float | None:
         fps = float(cell.replace(",", "."))
     except ValueError:
         fps = math.nan
-    if not 0 < fps <= 1000:
-        raise InputError(f"the fps is {cell!r}; it must be a number above 0, up to 1000.")
+    if not 0 < fps <= MAX_FPS:
+        raise InputError(f"the fps is {cell!r}; it must be a number above 0, up to {MAX_FPS}.")
     return fps
 
 

@@ -77,6 +77,13 @@ def test_turning_round_in_the_picture_starts_a_new_walk(tmp_path):
     assert (there.frames[-1], back.frames[0]) == pytest.approx((58, 58), abs=5)
 
 
+def test_someone_coming_at_the_camera_does_not_become_background(tmp_path):
+    masks = synthetic_walk(frames=90, height_px=80, view_deg=90).masks
+    masks = np.pad(masks, ((8, 0), (0, 0), (40, WIDTH - 40 - masks.shape[2])))
+    (crossing,) = find_crossings(film(tmp_path / "front.mp4", pictures(masks)))
+    assert overlap(crossing.masks, masks[crossing.frames]) > 0.85
+
+
 def test_a_phone_s_video_is_turned_upright_and_evenly_timed(tmp_path):
     ticks = [tick for tick in range(80) if tick < 38 or tick % 3]
     path = film(tmp_path / "phone.mov", pictures(CROSSING[ticks]), "libx265", ticks, rotation=90)
