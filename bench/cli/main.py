@@ -2,12 +2,21 @@
 
 import signal
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.bench.cli import (
+    calibrate,
+    capture,
+    console,
+    devices,
+    gait,
+    profile,
+    runs,
+    skeleton,
+    walks,
+)
 from gaitbench.config.errors import ProfileError
 from gaitbench.drivers.errors import BenchError
 
@@ -18,9 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for name in ("capture", "runs", "profile", "calibrate", "devices", "console", "walks", "gait", "skeleton"):
-    if find_spec(f"gaitbench.bench.cli.{name}"):
-        app.add_typer(import_module(f"gaitbench.bench.cli.{name}").app)
+for commands in (capture, runs, profile, calibrate, devices, console, walks, gait, skeleton):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

@@ -21,8 +21,12 @@ def require_free(path: Path, *, force: bool) -> None:
 def writing(path: Path, *, force: bool) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` once it is written and on the disk."""
     require_free(path, force=force)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch_folder = tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    with scratch_folder as folder:
         scratch = Path(folder, path.name)
         yield scratch
         with scratch.open("r+b") as written:

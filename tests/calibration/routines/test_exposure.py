@@ -1,0 +1,55 @@
+import re
+
+import pytest
+
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.routines.exposure import Exposure, layout_for
+from gaitbench.config.profile import KnownOptics
+
+
+def test_the_exposure_follows_the_light_in_whole_refreshes(calibrated_until):
+    results = [
+        calibrated_until("exposure", f"sim.laser.power={power}")[0].result(Exposure)
+        for power in ("240 nW", "80 nW")
+    ]
+    assert results[1].exposure_s / results[0].exposure_s == pytest.approx(3, rel=0.15)
+    for result in results:
+        assert 60 * result.exposure_s == pytest.approx(round(60 * result.exposure_s), abs=0.01)
+        assert result.level == pytest.approx(0.04, rel=0.15)
+
+
+def test_a_blooming_sensor_gets_less_light(calibrated_until):
+    calibration, _ = calibrated_until("exposure", "sim.seed=3", bench="sim-rough")
+    assert calibration.result(Exposure).level < 0.02
+
+
+@pytest.mark.parametrize(
+    ("power", "advice", "density"), [("24 uW", "add a filter of", 2.0), ("6 nW", "remove", 1.6)]
+)
+def test_the_wrong_light_is_refused_with_the_filter_to_change(
+    calibrated_until, power, advice, density
+):
+    with pytest.raises(CalibrationRefused, match=advice) as refusal:
+        calibrated_until("exposure", f"sim.laser.power={power}")
+    advised = re.search(r"OD (\d\.\d)", str(refusal.value)).group(1)
+    assert float(advised) == pytest.approx(density, abs=0.3)
+
+
+def test_a_spot_at_the_sensors_edge_is_refused_with_the_way_to_move(calibrated_until):
+    with pytest.raises(CalibrationRefused, match=r"sensor's edge.* \+1\.0\d mm across"):
+        calibrated_until("exposure", "sim.camera.offset_x_px=285")
+
+
+def test_the_lens_named_for_coarse_pixels_is_one_that_will_do(open_sim):
+    rig, _ = open_sim()
+
+    def optics(focal_length_mm):
+        return KnownOptics(532e-9, focal_length_mm / 1e3, 36e-6, 5.86e-6)
+
+    with pytest.raises(CalibrationRefused, match="lens of at least") as refusal:
+        layout_for(rig, optics(100))
+    named_mm = int(re.search(r"(\d+) mm", str(refusal.value)).group(1))
+    assert layout_for(rig, optics(named_mm)).unit == 5
+    with pytest.raises(CalibrationRefused):
+        layout_for(rig, optics(named_mm - 2))
+    assert rig.exposure_count == 0
