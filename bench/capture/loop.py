@@ -13,7 +13,7 @@ from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.capture.upkeep import Upkeep
 from gaitbench.bench.runs.records import CapturedFrame, FrameResult, estimate_row
 from gaitbench.bench.runs.table import Row
-from gaitbench.calibration.meter import CHECK_EVERY_FRAMES, BenchChanged, Meter
+from gaitbench.calibration.meter import CHECK_EVERY_FRAMES, BenchChanged
 from gaitbench.drivers.rig import Rig
 
 Prepared = tuple[Row, Body | None]
@@ -47,8 +47,8 @@ class Loop:
         self._next_patterns: tuple[Pattern, ...] | None = None
         self._shown: Pattern | None = None
 
-    def run(self, meter: Meter) -> None:
-        self._use(meter)
+    def run(self) -> None:
+        self._begin_setup()
         while self._read_ahead() or self._unverified:
             try:
                 if self._waiting and len(self._unverified) < CHECK_EVERY_FRAMES:
@@ -57,17 +57,21 @@ class Loop:
                     self._check()
             except BenchChanged as change:
                 self._take_back_unverified()
-                self._use(self._upkeep.mended_meter(change))
+                self._upkeep.mend(change)
+                self._begin_setup()
             except _Paused:
                 # The bench drifts meanwhile, so no later check could vouch for earlier frames.
                 self._take_back_unverified()
                 self._control.wait_while_paused()
-                self._use(self._upkeep.fresh_meter())
+                self._upkeep.take_setup()
+                self._begin_setup()
         self._recorder.wait()
 
-    def _use(self, meter: Meter) -> None:
-        self._meter, self._next_patterns, self._shown = meter, None, None
-        self._setup = self._recorder.add_setup(self._rig, self._upkeep.calibration, meter)
+    def _begin_setup(self) -> None:
+        self._next_patterns = self._shown = None
+        self._setup = self._recorder.add_setup(
+            self._rig, self._upkeep.calibration, self._upkeep.meter
+        )
 
     def _read_ahead(self) -> bool:
         """Have the next frame ready, and return whether there is one."""
@@ -89,14 +93,14 @@ class Loop:
             self._recorder.commit(CapturedFrame(FrameResult(digital, digital, verified=True)))
             return
         self._unverified.append(prepared)
-        patterns = self._next_patterns or tuple(self._meter.patterns(body.mask))
+        patterns = self._next_patterns or tuple(self._upkeep.meter.patterns(body.mask))
         self._next_patterns = None
         for _ in range(TAKES):
             exposures = self._expose(patterns)
             if self._next_patterns and len(self._unverified) < CHECK_EVERY_FRAMES:
                 self._show(self._next_patterns[0])  # It settles while this frame is estimated.
             counts = np.stack(exposures)
-            optical, estimate = estimate_row(self._meter.estimator, counts, digital)
+            optical, estimate = estimate_row(self._upkeep.meter.estimator, counts, digital)
             result = FrameResult(optical, digital, self._setup)
             self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts))
             if not estimate.doubt:
@@ -123,13 +127,14 @@ class Loop:
 
     def _prepare_next(self) -> None:
         if self._read_ahead() and (body := self._waiting[0][1]):
-            self._next_patterns = tuple(self._meter.patterns(body.mask))
+            self._next_patterns = tuple(self._upkeep.meter.patterns(body.mask))
 
     def _check(self) -> None:
         self._shown = None
-        self._meter.check()
+        self._upkeep.meter.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()
         self._upkeep.proved()
-        if self._meter.drifted and self._waiting:
-            self._use(self._upkeep.fresh_meter())
+        if self._upkeep.meter.drifted and self._waiting:
+            self._upkeep.take_setup()
+            self._begin_setup()

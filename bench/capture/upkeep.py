@@ -11,7 +11,7 @@ from gaitbench.drivers.rig import Rig
 
 
 class Upkeep:
-    """Makes meters, with ever stronger remedies until the bench proves itself again.
+    """Keeps a meter, with ever stronger remedies until the bench proves itself again.
 
     The first remedy is a fresh set-up and the second a full calibration. If neither leads to a
     verified frame, the bench needs a person.
@@ -28,6 +28,7 @@ class Upkeep:
         self._rig, self._profile, self._method = rig, profile, method
         self._progress, self._tell = progress, tell
         self._tried_setup = self._tried_calibration = False
+        self._meter: Meter | None = None
         before = rig.exposure_count
         self.calibration = ensure_calibrated(rig, profile, progress=progress)
         self.calibration_exposures = rig.exposure_count - before
@@ -36,15 +37,24 @@ class Upkeep:
         """Note that a check has verified frames, so that each remedy may be tried again."""
         self._tried_setup = self._tried_calibration = False
 
-    def fresh_meter(self) -> Meter:
-        self._tried_setup = True
-        try:
-            return Meter(self._rig, self.calibration, self._profile.measurement, self._method)
-        except BenchChanged as change:
-            return self.mended_meter(change)
+    @property
+    def meter(self) -> Meter:
+        assert self._meter is not None, "take a set-up first"
+        return self._meter
 
-    def mended_meter(self, change: BenchChanged) -> Meter:
-        """Return a meter that suits the changed bench, or raise with the cause."""
+    def take_setup(self) -> None:
+        """Make a new meter, mending the bench if it has changed."""
+        self._tried_setup = True
+        self._meter = None  # Its stencils are large, and two sets would raise the peak of memory.
+        try:
+            self._meter = Meter(
+                self._rig, self.calibration, self._profile.measurement, self._method
+            )
+        except BenchChanged as change:
+            self.mend(change)
+
+    def mend(self, change: BenchChanged) -> None:
+        """Make a meter that suits the changed bench, or raise with the cause."""
         if self._tried_calibration:
             raise BenchChanged(f"{change} A new calibration did not mend it.") from change
         if self._tried_setup:
@@ -52,7 +62,7 @@ class Upkeep:
             self._recalibrate(change)
         else:
             self._tell(f"{change} Taking a fresh set-up.")
-        return self.fresh_meter()
+        self.take_setup()
 
     def _recalibrate(self, change: BenchChanged) -> None:
         self._tried_calibration = True

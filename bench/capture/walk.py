@@ -132,7 +132,7 @@ class _Job:
     ) -> None:
         rig, first_exposure = self._rig, self._rig.exposure_count
         upkeep = Upkeep(rig, self._profile, header.method, self._progress, self._tell)
-        meter = upkeep.fresh_meter()
+        upkeep.take_setup()
         if create:  # Only now, so that a bench which cannot measure replaces no older run.
             create_run(self._out, header, force=force)
         with ExitStack() as stack:
@@ -151,7 +151,7 @@ class _Job:
                 self._tell(message)
             prepared = (digital_row(frame, header.region) for frame in self._source.frames(frames))
             loop = Loop(prepared, header.repeats, rig, upkeep, recorder, self._control, self._reach)
-            loop.run(meter)
+            loop.run()
         self.calibration_exposures = upkeep.calibration_exposures
 
     def _reach(self, frame: int) -> None:
