@@ -93,7 +93,9 @@ def _without_ghosts(scene: Picture, other: Picture) -> Picture:
         np.bincount(patches[rims], cv2.morphologyEx(one, cv2.MORPH_GRADIENT, square)[rims], count)
         for one in tones
     )
-    return np.where((in_scene > 2 * in_other)[patches][..., None], other, scene)
+    return np.where(
+        np.take(in_scene > 2 * in_other, patches.astype(np.intp))[..., None], other, scene
+    )
 
 
 def _warped(picture: Picture, warp: NDArray | None) -> NDArray:

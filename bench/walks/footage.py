@@ -30,7 +30,7 @@ class Footage:
             raise InputError(
                 f"{path} has {len(self._video):,} frames; footage may have 2 to {MAX_FRAMES:,}."
             )
-        self.times_s = _times_s(path)
+        self.times_s = self._video.times_s
         if not (np.diff(self.times_s) > 0).all():  # Some containers keep no times.
             if self._video.fps is None:
                 raise InputError(f"{path} gives neither a frame rate nor times. Convert it to MP4.")
@@ -63,14 +63,6 @@ class Footage:
             if picture is None:
                 raise InputError(f"{self.path} is damaged at frame {frame}.")
             yield picture
-
-
-def _times_s(path: Path) -> NDArray[np.float64]:
-    video, times_ms = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG), []
-    while video.grab():
-        times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
-    video.release()
-    return np.array(times_ms) / 1000
 
 
 def log_grey(picture: Picture) -> NDArray[np.float32]:
