@@ -38,7 +38,7 @@ from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import Summary, summarise
 from gaitbench.bench.runs.table import MomentsTable, digital_table
 from gaitbench.bench.walks.gait_model import save_gait_model
-from gaitbench.bench.walks.histories import history_of, read_history, read_walks
+from gaitbench.bench.walks.histories import history_of, read_crossings, read_history, read_walks
 from gaitbench.bench.walks.listing import find_walks
 from gaitbench.bench.walks.manifest import Entry as ManifestEntry
 from gaitbench.bench.walks.manifest import read_manifest, write_manifest
@@ -137,6 +137,7 @@ __all__ = [
     "open_walks",
     "playback",
     "rank_distances",
+    "read_crossings",
     "read_examples",
     "read_history",
     "read_manifest",

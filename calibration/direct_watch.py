@@ -64,7 +64,8 @@ class DirectWatch:
 
         rng = np.random.default_rng(2)
         shown = [self._layout.fit(shapes.figure(rng)) for _ in range(KNOWN_SHAPES)]
-        self.exposures = np.concatenate([rig.grab(self._layout.pattern(s)) for s in (True, *shown)])
+        patterns = [self._layout.pattern(True), *map(self._layout.pattern, shown)]
+        self.exposures = np.concatenate([rig.grab(pattern) for pattern in patterns])
         self.settings: dict[str, Any] = {
             "h_px": h_px,
             "drift_px": drift,

@@ -10,11 +10,12 @@ from pathlib import Path
 import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from gaitbench.bench.runs.output import writing
 
 STYLE = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(
+    "axes.prop_cycle": cycler(
         color=["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
     ),
     "axes.spines.top": False,

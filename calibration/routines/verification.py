@@ -136,7 +136,8 @@ def _measure(rig: Rig, calibration: Calibration) -> Verification:
     errors = {}
     for order, columns in ORDERS.items():
         at = [COLUMNS.index(column) for column in columns]
-        errors[order] = np.linalg.norm((measured - known)[:, at]) / np.linalg.norm(known[:, at])
+        off = np.linalg.norm((measured - known)[:, at])
+        errors[order] = float(off / np.linalg.norm(known[:, at]))
         if not errors[order] < MOST_ERROR[order]:
             raise BenchChanged(
                 f"{ORDER_NAMES[order]} of known shapes is {errors[order]:.0%} off, and "
