@@ -73,7 +73,7 @@ def _rank_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -
     ranks = [_ranks(history[both]) for history in (first, second)]
     if both.sum() < 3 or min(map(np.ptp, ranks)) == 0:
         return nan
-    return np.corrcoef(ranks).item(1)
+    return float(np.asarray(np.corrcoef(ranks))[0, 1])
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
