@@ -123,7 +123,7 @@ def of_windows(evaluations: Sequence["Evaluation"]) -> Account:
             "“Trained on” is the share of training windows left after thinning.",
             "The paper's figures are from its own recordings, which are not available, and so "
             "are unchecked.",
-            str(evaluations[0].faults),
+            str(evaluations[-1].faults),
         ],
     )
 
