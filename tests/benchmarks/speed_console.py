@@ -5,11 +5,13 @@ Set QT_QPA_PLATFORM to measure on a real screen.
 """
 
 import argparse
+import io
+import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from statistics import median
 
@@ -22,21 +24,35 @@ from PySide6.QtWidgets import QFileDialog
 
 from gaitbench.sim.walker import synthetic_walk
 
-SHORT_FRAMES = 100
-BEGUN_S = []
-"""In the bench's process: when each exposure began."""
+WALK_FRAMES = 100
+BLOCK_EXPOSURES = 72
+LAPS_S = []
+"""In the process that holds the rig: the time and its CPU time as each exposure began."""
+
+
+def lap():
+    LAPS_S.append((time.monotonic(), time.process_time()))
 
 
 def watch_exposures(station):
-    station.rig.before_exposure.append(lambda: BEGUN_S.append(time.monotonic()))
+    station.rig.before_exposure.append(lap)
 
 
-def latest_exposures(station):
-    return BEGUN_S[-50:]
+def take_laps(station):
+    laps, LAPS_S[:] = np.array(LAPS_S), []
+    return laps
 
 
-def bench_cpu_s(station):
-    return time.process_time()
+def laps_of_command(*arguments):
+    """Run a command of the command line in this process, and watch its exposures."""
+    from gaitbench.bench.cli.main import app
+    from gaitbench.drivers.rig import Rig
+
+    expose = Rig.expose
+    Rig.expose = lambda rig, **options: lap() or expose(rig, **options)
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        app(list(arguments), standalone_mode=False)
+    return np.array(LAPS_S)
 
 
 class Pulse(QObject):
@@ -135,7 +151,6 @@ def tour(window, walk, folder):
 
 
 def stopping(window, walk, trials=6):
-    ask_bench(window, watch_exposures)
     late, took_s = [], []
     for trial in range(trials):
         start_capture(window, walk)
@@ -144,7 +159,7 @@ def stopping(window, walk, trials=6):
         clicked_s = time.monotonic()
         idle(window)
         took_s.append(time.monotonic() - clicked_s)
-        late.append(sum(at_s > clicked_s for at_s in ask_bench(window, latest_exposures)))
+        late.append(sum(ask_bench(window, take_laps)[:, 0] > clicked_s))
     print(
         f"Stop: at most {max(late)} more exposures began in {trials} trials; the run was closed "
         f"and the window ready after {1e3 * median(took_s):.0f} ms (median)"
@@ -152,32 +167,29 @@ def stopping(window, walk, trials=6):
 
 
 def in_console(window, walk):
-    cpu_s = ask_bench(window, bench_cpu_s)
     start_capture(window, walk)
-    began_s = time.perf_counter()
     idle(window)
-    return np.array([time.perf_counter() - began_s, ask_bench(window, bench_cpu_s) - cpu_s])
+    return ask_bench(window, take_laps)
 
 
-def on_command_line(window, walk):
-    command = [Path(sys.executable).with_name("gaitbench"), "capture", walk, "--force", "--out"]
-    before = np.array([time.perf_counter(), sum(os.times()[2:4])])
-    subprocess.run([*command, walk.with_suffix(".run")], check=True, capture_output=True)
-    return np.array([time.perf_counter(), sum(os.times()[2:4])]) - before
+def on_command_line(walk):
+    arguments = ("capture", str(walk), "--force", "--out", str(walk.with_name("command.run")))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(laps_of_command, *arguments).result()
 
 
-def against_command_line(window, short, long, frames, rounds=3):
-    """The difference of a long and a short walk leaves out starting up, which the console saves."""
-    times = np.array(
-        [
-            [[way(window, walk) for walk in (short, long)] for way in (in_console, on_command_line)]
-            for _ in range(rounds)
-        ]
-    ).min(axis=0)
-    console, command = 1e3 * (times[:, 1] - times[:, 0]) / (frames - SHORT_FRAMES)
+def against_command_line(window, walk, rounds):
+    """Medians over blocks of exposures leave out starting up, which the console saves."""
+    blocks = [[], []]
+    for _ in range(rounds):
+        both = in_console(window, walk), on_command_line(walk)
+        for kept, laps in zip(blocks, both, strict=True):
+            kept.extend(np.diff(laps[::BLOCK_EXPOSURES], axis=0))
+    console, command = (1e3 * np.median(kept, axis=0) / BLOCK_EXPOSURES for kept in blocks)
     print(
-        f"A frame takes {console[0]:.1f} ms in the console and {command[0]:.1f} ms on the command "
-        f"line: {console[0] / command[0]:.2f}x ({console[1] / command[1]:.2f}x in the bench's CPU)"
+        f"An exposure takes {console[0]:.1f} ms in the console and {command[0]:.1f} ms on the "
+        f"command line: {console[0] / command[0]:.2f}x. In the bench's CPU time, {console[1]:.1f} "
+        f"and {command[1]:.1f} ms: {console[1] / command[1]:.2f}x"
     )
 
 
@@ -186,21 +198,21 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1000)
-    frames = parser.parse_args().frames
+    parser.add_argument("--rounds", type=int, default=3)
+    asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["GAITBENCH_HOME"] = name
-        masks = synthetic_walk(frames=SHORT_FRAMES, treadmill=True).masks
-        short, long = folder / "short.npy", folder / "long.npy"
-        np.save(short, masks)
-        np.save(long, masks[np.arange(frames) % SHORT_FRAMES])
+        masks, walk = synthetic_walk(frames=WALK_FRAMES, treadmill=True).masks, folder / "walk.npy"
+        np.save(walk, masks[np.arange(asked.frames) % WALK_FRAMES])
         window = open_window()
         window.resize(1920, 1080)
         window.capture.folder.setText(name)
         idle(window)
-        tour(window, long, folder)
-        stopping(window, long)
-        against_command_line(window, short, long, frames)
+        tour(window, walk, folder)
+        ask_bench(window, watch_exposures)
+        stopping(window, walk)
+        against_command_line(window, walk, asked.rounds)
         window.close()
         until(window.isHidden)
 

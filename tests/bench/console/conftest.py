@@ -80,6 +80,7 @@ class Operator:
         self.wait_idle()
 
     def start_capture(self, *paths):
+        self.go(self.window.capture)
         self.drop(*paths)
         self.wait_idle()
         self.click(self.window.capture.start)
