@@ -9,7 +9,6 @@ Each figure is the median over three seeds of the error on 120 frames from the 6
 
 import argparse
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 import recordings
@@ -35,10 +34,14 @@ ORDER_COLUMNS = [[COLUMNS.index(name) for name in names] for names in ORDERS.val
 NO_NOISE = np.zeros((10, 10))
 
 
-@cache
+BODIES = {}
+
+
 def bodies(region="body"):
-    sources = (api.open_source(walk.path) for walk in recordings.casia_walks("00"))
-    return [clean(frame.mask, region) for source in sources for frame in source.frames([9, 30])]
+    if region not in BODIES:
+        sources = (api.open_source(walk.path) for walk in recordings.casia_walks("00"))
+        BODIES[region] = [clean(f.mask, region) for walk in sources for f in walk.frames([9, 30])]
+    return BODIES[region]
 
 
 def box_of(body):
