@@ -16,6 +16,7 @@ from scipy import linalg
 from gaitbench.sim.propagation import Field, FrequencyGrid, pixel_positions, waves
 
 TOLERANCE = 5e-7
+KEPT_BOXES = 8
 SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
 
 
@@ -34,6 +35,7 @@ class LowRankPropagator:
         self.x, self._column_weights = _nodes(len(panel_x), reach_x + margin)
         self.y, self._row_weights = _nodes(len(panel_y), reach_y + margin)
         self._uniform = self._reduce(self._beam, slice(None), slice(None))
+        self._recent: dict[tuple, Field] = {}
 
         # A camera on its side is an upright one transposed, which keeps the shear small.
         self._transposed = abs(grid.matrix[0, 1]) > abs(grid.matrix[0, 0])
@@ -55,15 +57,26 @@ class LowRankPropagator:
         excess = (transmission - transmission[background]).astype(np.complex64)
         total = self._uniform * np.complex64(transmission[background])
         for box in _boxes(grey != background):
-            field = excess.take(grey[box])
-            field *= self._beam[box]
-            total += self._reduce(field, *box)
+            total += self._box_sources(grey[box], excess, box)
         return total
 
     def field(self, sources: Field) -> Field:
         some_rows = (self._down @ self._shear(sources) * self._slant) @ self._across
         field = _weigh(self._between_rows, some_rows)
         return field.T if self._transposed else field
+
+    def _box_sources(
+        self, grey: NDArray[np.uint8], excess: Field, box: tuple[slice, slice]
+    ) -> Field:
+        """Successive patterns share a patch or a body, so the last few boxes are kept."""
+        key = (box[0].start, box[1].start, grey.shape, grey.tobytes(), excess.tobytes())
+        sources = self._recent.pop(key, None)
+        if sources is None:
+            sources = self._reduce(excess.take(grey) * self._beam[box], *box)
+        self._recent[key] = sources
+        if len(self._recent) > KEPT_BOXES:
+            del self._recent[next(iter(self._recent))]
+        return sources
 
     def _reduce(self, field: Field, rows: slice, columns: slice) -> Field:
         short = _weigh(self._row_weights[rows].T, field)

@@ -136,7 +136,7 @@ class HologramReader:
             blocks.append((wanted * _WEIGHTS / (contrast * beam.gain(_U, _V))) @ modes)
         as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
         targets = linalg.block_diag(*as_real, np.eye(2))
-        self._stencils = self._solver.stencils(targets).astype(np.float32)
+        self._stencils = self._solver.stencils(targets).astype(np.float32, order="C")
         self._baseline = self._outputs(self._stencils, self._empty)
 
     def read(self, exposure: NDArray[np.uint16]) -> Holograms | None:
@@ -156,11 +156,11 @@ class HologramReader:
         moments *= np.exp(-1j * phases)[:, None]
 
         # The one real stencil that this exposure's phases and brightness amount to.
-        turns = np.array([np.cos(phases), np.sin(phases)], np.float32).T
-        own = stencils[:-2].reshape(2, 2, -1, len(samples))[:, :, :MOMENTS]
-        weights = np.tensordot(turns, own, axes=2) / 2
-        pilot_weights = (pilot.real * stencils[-2] + pilot.imag * stencils[-1]) / strength
-        weights -= np.outer(moments.real.mean(axis=0)[:MOMENTS], pilot_weights)
+        turns = np.array([np.cos(phases), np.sin(phases)], np.float32).T.ravel() / 2
+        blocks = stencils[:-2].reshape(len(turns), -1, len(samples))
+        weights = np.einsum("k,kmn->mn", turns, blocks[:, :MOMENTS])
+        by_pilot = np.outer(moments.real.mean(axis=0)[:MOMENTS], [pilot.real, pilot.imag])
+        weights -= (by_pilot / strength).astype(np.float32) @ stencils[-2:]
         variance = self._detector.variance(samples, self._bins.pixels)
         covariance = (weights * variance) @ weights.T / strength**2
         return Holograms(moments, phases, strength / abs(setup_pilot), covariance.astype(float))

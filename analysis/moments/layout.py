@@ -4,7 +4,7 @@ Lengths are LCD pixels. x (right) and y (down) are measured from the window's ce
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,12 +76,14 @@ class Layout:
     def fit(self, body: Pattern) -> Pattern:
         """Stretch a bounding box onto the window. Pixels that it covers in part are dithered."""
         width, height = self.window
-        cover = _overlaps(body.shape[0], height) @ body @ _overlaps(body.shape[1], width).T
+        down, across = _overlaps(body.shape[0], height), _overlaps(body.shape[1], width)
+        cover = (down @ body.astype(float) @ across.T).ravel()
+        lit = cover == body.size
         # Rounding a running total along a Z curve keeps each small block's area to within a pixel.
         order = _z_order(height, width)
-        lit = np.empty(cover.size, bool)
-        total = np.cumsum(cover.ravel()[order].astype(np.int64))
-        lit[order] = np.diff((total + body.size // 2) // body.size, prepend=0)
+        partial = order[((cover > 0) & ~lit)[order]]
+        total = np.cumsum(cover[partial].astype(np.int64))
+        lit[partial] = np.diff((total + body.size // 2) // body.size, prepend=0) > 0
         return lit.reshape(height, width)
 
     def _slices(self, centre: Point, size: Point) -> tuple[slice, slice]:
@@ -99,6 +101,7 @@ def choose_layout(panel: tuple[int, int], frequency_step: float) -> Layout:
     return Layout(panel, max(SMALLEST_UNIT, min(wanted, panel[1] // 100, panel[0] // 75)))
 
 
+@lru_cache(maxsize=16)
 def _overlaps(source: int, target: int) -> NDArray[np.float64]:
     """Return how far each source pixel (columns) covers each target pixel, which is `source` long.
 

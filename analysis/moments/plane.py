@@ -1,5 +1,6 @@
 """The camera in the Fourier plane: the frequency that each pixel sees, and how it counts light."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -62,7 +63,7 @@ class Detector:
 
     def clipped(self, exposure: NDArray[np.number], level: float = 1.0) -> NDArray[np.bool_]:
         """Mark the pixels at `level` of saturation, and those into which their charge may spill."""
-        full = (exposure >= level * self.saturation) & ~self.hot
+        full = (exposure >= math.ceil(level * self.saturation)) & ~self.hot
         return cv2.dilate(full.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 
 

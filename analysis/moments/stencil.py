@@ -28,7 +28,7 @@ class StencilSolver:
         residuals[np.arange(len(lost)), lost] += 1
         whitened = stencils * self._noise_sd
         whitened -= np.linalg.solve(residuals[:, lost], whitened[:, lost].T).T @ residuals
-        return (whitened / self._noise_sd).astype(np.float32)
+        return (whitened / self._noise_sd).astype(np.float32, order="C")
 
     def _fitted(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return (self._whitened @ linalg.cho_solve(self._factor, rows.T, check_finite=False)).T
