@@ -164,14 +164,14 @@ def _named_layout(source: str, header: list[str], unit: str | None) -> Layout:
     time_column, frame_column, seconds_per_tick = None, None, 1.0
     for column, cell in enumerate(header):
         name, cell_unit = _without_unit(cell)
-        if axis := _axis(cell):
+        if plain(name) in _FRAME_NAMES:  # First, since "index" ends as an x column does.
+            frame_column = column
+        elif axis := _axis(cell):
             if axes.setdefault(axis[0], {}).setdefault(axis[1], column) != column:
                 raise InputError(f"{source} has two columns named {cell!r}.")
             units.add(cell_unit)
         elif plain(name) in _TIME_NAMES:
             time_column, seconds_per_tick = column, 0.001 if cell_unit == "ms" else 1.0
-        elif plain(name) in _FRAME_NAMES:
-            frame_column = column
     coordinates = {name: [at[a] for a in "xyz"] for name, at in axes.items() if len(at) == 3}
     numbered = {
         int(m[1]): at for n, at in coordinates.items() if (m := _NUMBERED.fullmatch(plain(n)))

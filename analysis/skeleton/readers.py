@@ -80,12 +80,23 @@ def read_lines(
 
     rows = split(chain([(number, line)], numbered))
     first = next(rows)
-    layout = columns.find_layout(source, list(split(titles)), [first])
-    table = _TableFrames(source, layout, read_joint_map(joint_map) if joint_map else {}, fps)
-    for row in chain([first] if columns.is_numeric(first.cells) else [], rows):
-        if not columns.is_note(row.cells):
-            frame = table.read([row])
-            yield replace(frame, unit=unit) if unit else frame
+    above, names = list(split(titles)), read_joint_map(joint_map) if joint_map else {}
+
+    def table_of(*seen: tables.Row) -> _TableFrames:
+        return _TableFrames(source, columns.find_layout(source, above, seen), names, fps)
+
+    table, offset_s = table_of(first), 0.0
+    frames: Iterator[tables.Row] = (row for row in rows if not columns.is_note(row.cells))
+    if columns.is_numeric(first.cells):
+        opening = table.read([first])
+        yield replace(opening, unit=unit or opening.unit)
+        # Without a header, only a second row tells frame numbers from seconds.
+        second = list(islice(frames, 1))
+        table, frames = table_of(first, *second), chain(second, frames)
+        offset_s = np.nan_to_num(opening.times_s[0] - table.read([first]).times_s[0])
+    for row in frames:
+        frame = table.read([row])
+        yield replace(frame, times_s=frame.times_s + offset_s, unit=unit or frame.unit)
 
 
 class _TableFrames:

@@ -71,6 +71,15 @@ def test_every_layout_and_form_gives_the_same_frames(tmp_path, layout, form):
     np.testing.assert_allclose(streamed, POSES)
 
 
+@pytest.mark.parametrize("heading", [[], [["Frame index", *header("{joint}_{axis}")]]])
+def test_frame_numbers_are_the_clock_in_a_file_and_in_a_stream(tmp_path, heading):
+    numbers = np.array([1, 2, 3, 4, 7, 8])
+    text = text_of([*heading, *rows(numbers, POSES)])
+    streamed_s = [frame.times_s[0] for frame in read_lines(io.StringIO(text))]
+    for times_s in read_recording(saved(tmp_path, text)).times_s, streamed_s:
+        np.testing.assert_allclose(np.diff(times_s), np.diff(numbers) / 30)
+
+
 def test_a_workbook_with_a_margin(tmp_path):
     workbook = openpyxl.Workbook()
     for row in rows(TIMES, INDEXED):
