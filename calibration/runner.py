@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, Entry
 from gaitbench.calibration.routine import Routine, in_order, installed_routines, plan
@@ -11,8 +12,6 @@ from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.rig import Rig
-
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)

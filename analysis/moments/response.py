@@ -18,10 +18,10 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy import special
 
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import REACH_CYCLES, Layout
 from gaitbench.analysis.moments.plane import Bins
 
-Floats = NDArray[np.float64]
 Field = NDArray[np.complexfloating]
 
 TYPICAL_FILL = 0.45

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.features import WINDOW_RANGE
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.training import (
     Example,
     Prepared,
-    Progress,
     Settings,
     as_binary,
     fit,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import balanced_accuracy_score
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.evaluation import Protocol, folds
@@ -18,7 +19,6 @@ from gaitbench.analysis.skeleton.joints import PAIR_NAMES, pair_name
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.training import (
     Example,
-    Progress,
     Settings,
     as_binary,
     new_forest,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.model_selection import GroupKFold
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
 from gaitbench.analysis.skeleton.features import Describer, Features, Method, Summary, describer_for
@@ -19,8 +20,6 @@ from gaitbench.analysis.skeleton.joints import JOINTS
 from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Corpus, Model
 from gaitbench.analysis.skeleton.recording import Recording
 from gaitbench.analysis.skeleton.windows import Windows
-
-Progress = Callable[[str, int, int], None]
 
 TREES = 100
 MAX_WINDOWS = 6000
