@@ -86,14 +86,9 @@ def auto_expose(
             return image
         factor = 0.1 if peak > 0.9 else (0.4 - floor) / max(peak - floor, 0.01)
         before_s = rig.exposure_s
-        if rig.set_exposure(_allowed_s(rig, min(before_s * factor, longest_s))) == before_s:
+        if rig.set_exposure(min(before_s * factor, longest_s)) == before_s:
             return image
     return settled_image(rig)
-
-
-def _allowed_s(rig: Rig, exposure_s: float) -> float:
-    sensor = rig.camera.sensor
-    return min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s)
 
 
 def fit_scale(

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.result import Frozen, Plot, Reading, Result, RigSettings
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.rig import Rig, angle_between_deg
 
 FORMAT_VERSION = 1
 SAME_ANGLE_DEG = 0.02
@@ -144,4 +144,4 @@ class Calibration(Frozen):
 
 
 def _is_at(rig: Rig, angle_deg: float) -> bool:
-    return abs((rig.angle_deg() - angle_deg + 180) % 360 - 180) <= SAME_ANGLE_DEG
+    return angle_between_deg(rig.angle_deg(), angle_deg) <= SAME_ANGLE_DEG

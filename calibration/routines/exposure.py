@@ -130,7 +130,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     core = np.hypot(col - axis.col, row - axis.row) < core_px
 
     def level_at(exposure_s: float) -> tuple[float, float]:
-        _set_exposure(rig, exposure_s)
+        rig.set_exposure(exposure_s)
         blank, lit = (rig.grab(layout.patches_at(*at))[0][core] for at in ([], [(0, 0)]))
         clipped = np.maximum(blank, lit) >= camera.saturation_counts
         levels = (lit - blank.astype(float)) / (camera.saturation_counts - camera.black_counts)
@@ -158,7 +158,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
             f"Check that the beam is clear, or {_filter_advice(wanted_s)}."
         )
     for _ in range(MOST_SHORTENINGS):
-        _set_exposure(rig, _whole_refreshes_s(wanted_s))
+        rig.set_exposure(_whole_refreshes_s(wanted_s))
         saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
         if saturated <= MOST_SATURATED * math.pi * reach_px**2:
             break
@@ -173,11 +173,6 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         level_sd=level_sd,
         sweep=np.array([*sweep, (rig.exposure_s, level)]),
     )
-
-
-def _set_exposure(rig: Rig, exposure_s: float) -> None:
-    sensor = rig.camera.sensor
-    rig.set_exposure(min(max(exposure_s, sensor.min_exposure_s), sensor.max_exposure_s))
 
 
 def _whole_refreshes_s(exposure_s: float) -> float:
