@@ -123,7 +123,7 @@ class Rig:
     def show(self, pattern: NDArray[np.bool_]) -> None:
         """Show a pattern of the panel's shape, in the levels for lit and dark."""
         step = np.uint8((self.lit_level - self.dark_level) % 256)
-        grey = pattern.view(np.uint8) * step
+        grey = np.asarray(pattern, bool).view(np.uint8) * step
         grey += np.uint8(self.dark_level)
         self.show_grey(grey)
 

@@ -65,6 +65,14 @@ def rig(bench):
     return make_rig(bench)
 
 
+@pytest.mark.parametrize("lit", [True, np.uint8(255), 1, 1.0])
+def test_a_mask_of_any_type_is_shown_in_the_two_levels(rig, bench, lit):
+    rig.dark_level, rig.lit_level = 200, 30
+    diagonal = np.eye(3, 4, dtype=bool)
+    rig.show(diagonal * lit)
+    assert np.array_equal(bench.grey, np.where(diagonal, 30, 200))
+
+
 def test_work_done_while_the_lcd_settles_costs_no_time(rig, bench):
     rig.settling_s = 0.05
     rig.show(LIT)
