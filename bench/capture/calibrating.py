@@ -88,7 +88,7 @@ def check(rig: Rig, profile: Profile) -> Check:
     try:
         calibration.apply(rig)
         with rig.restoring_state():
-            verification = Entry.of(verify(rig, calibration, profile.measurement))
+            verification = Entry.of(verify(rig, calibration))
     except BenchError as failure:
         return Check(False, str(failure), calibration)
     return Check(True, verification.summary, calibration, verification)

@@ -97,7 +97,7 @@ def run(
         raise CalibrationRefused(f"{change} Let the bench settle, and calibrate again.") from change
 
 
-def verify(rig: Rig, calibration: Calibration, measurement: Measurement) -> Verification:
+def verify(rig: Rig, calibration: Calibration) -> Verification:
     """Check a bench against a finished calibration. Raises `BenchChanged` if it no longer holds."""
     try:
         now = _measure(rig, calibration)

@@ -127,7 +127,7 @@ def test_verification_passes_the_same_bench_and_fails_a_worse_one(open_sim, cali
     def errors_with(*hidden):
         rig, _ = open_sim("sim.noise_seed=5", *hidden)
         calibration.apply(rig)
-        return verify(rig, calibration, Measurement()).errors
+        return verify(rig, calibration).errors
 
     assert errors_with()["order3"] == pytest.approx(before["order3"], rel=0.5)
     with pytest.raises(BenchChanged, match="gaitbench calibrate"):
