@@ -85,7 +85,6 @@ def capture(
     from gaitbench.bench.capture.walk import capture, require_usable_output
     from gaitbench.bench.cli.run_text import summary_text
     from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.export import require_suffix
     from gaitbench.bench.runs.output import require_free
     from gaitbench.bench.runs.reader import open_run
     from gaitbench.bench.runs.records import Labels
@@ -97,7 +96,6 @@ def capture(
     profile = load_profile(bench, overrides or ())
     options = {**vars(Choices(method, region, repeats)), "resume": resume, "force": force}
     if report:
-        require_suffix(report, ".html", ".htm")
         require_free(report, force=force)
     with progress_bar() as progress:
         walks = [] if is_manifest(source) else open_walks(source, fps, progress)

@@ -72,9 +72,11 @@ def enroll(
     from gaitbench.analysis.gait.methods import Method
     from gaitbench.bench.cli import gait_results
     from gaitbench.bench.cli.terminal import emit, progress_bar
+    from gaitbench.bench.runs.output import require_distinct
     from gaitbench.bench.walks.gait_model import save_gait_model
     from gaitbench.bench.walks.histories import read_walks
 
+    require_distinct(out, manifest)
     _check(out, force, moment)
     chosen = Method(method, moment)
     with progress_bar() as progress:

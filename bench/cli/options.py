@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
+
+
+def _html_only(path: Path | None) -> Path | None:
+    """Under another suffix a page would not open, and with --force might replace an input."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise BadParameter(f"{path} must end in .html or .htm.")
+    return path
+
 
 Bench = Annotated[
     str, Option("--bench", metavar="NAME|FILE", help="A shipped profile's name, or a YAML file.")
@@ -15,5 +23,8 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Fps = Annotated[float | None, Option("--fps", help="The source's frames per second.")]
 Report = Annotated[
-    Path | None, Option("--report", metavar="FILE.html", help="Also write a page of plots.")
+    Path | None,
+    Option(
+        "--report", metavar="FILE.html", callback=_html_only, help="Also write a page of plots."
+    ),
 ]

@@ -64,8 +64,10 @@ def distances(
     """Write the 190 distances between the joints of each frame, in metres."""
     from gaitbench.analysis.skeleton.readers import read_recording
     from gaitbench.bench.cli.terminal import emit
+    from gaitbench.bench.runs.output import require_distinct
     from gaitbench.bench.walks.skeletons import write_distances
 
+    require_distinct(out, file)
     _require_free(out, force)
     recording = read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
     table = write_distances(recording, out, force=force)
@@ -101,8 +103,10 @@ def train(
     from gaitbench.analysis.skeleton import training
     from gaitbench.bench.cli.terminal import emit, progress_bar
     from gaitbench.bench.report.skeleton_text import thinning
+    from gaitbench.bench.runs.output import require_distinct
     from gaitbench.bench.walks.skeletons import save_model
 
+    require_distinct(out, manifest)
     _require_free(out, force)
     settings = training.Settings(method, window, _joint_names(joints), max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit)

@@ -17,6 +17,12 @@ def require_free(path: Path, *, force: bool) -> None:
         raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
 
 
+def require_distinct(out: Path, source: Path) -> None:
+    """Refuse an output that is the input, which not even `force` may replace."""
+    if out.exists() and source.exists() and out.samefile(source):
+        raise InputError(f"{out} is the file being read. Give the output another name.")
+
+
 @contextmanager
 def writing(path: Path, *, force: bool) -> Iterator[Path]:
     """Yield a scratch path, which becomes `path` once it is written and on the disk."""

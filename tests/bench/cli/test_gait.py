@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from gaitbench.analysis.errors import InputError
 from gaitbench.bench.cli.main import app
 from gaitbench.sim.walker import synthetic_walk
 
@@ -82,3 +83,13 @@ def test_an_existing_output_is_kept(gaitbench, manifest):
     before = manifest.read_bytes()
     assert "--force" in gaitbench("gait", "enroll", manifest, "--out", manifest, status=2).stderr
     assert manifest.read_bytes() == before
+
+
+def test_force_never_replaces_the_input(manifest):
+    with pytest.raises(InputError, match="being read"):
+        printed("gait", "enroll", manifest, "--out", manifest, "--force")
+    walk = str(manifest.parent / "cy/0_0.npy")
+    done = CliRunner().invoke(app, ["gait", "cycle", walk, "--report", walk, "--force"])
+    assert done.exit_code == 2
+    assert ".html" in done.stderr
+    assert len(np.load(walk)) == 45

@@ -121,3 +121,13 @@ def test_a_folder_is_a_walk_when_the_manifest_names_none(folder, tmp_path):
     manifest.write_text("path,subject\na/1.csv,1\n")
     with pytest.raises(InputError, match="no `label`"):
         read_examples(manifest)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("distances", "normal00.csv"), ("train", "walks.csv")]
+)
+def test_force_never_replaces_the_input(folder, command, name):
+    before = (folder / name).read_bytes()
+    with pytest.raises(InputError, match="being read"):
+        run(command, folder / name, "--out", folder / name, "--force")
+    assert (folder / name).read_bytes() == before
