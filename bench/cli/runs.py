@@ -94,7 +94,11 @@ def info(path: RunFile, as_json: Json = False) -> None:
     from gaitbench.bench.runs.reader import open_run
     from gaitbench.bench.runs.storage import DamagedRun
 
-    found = inspect_run(open_run(path))
+    try:
+        found = inspect_run(open_run(path))
+    except DamagedRun as damage:
+        emit(as_json, {"frames": None, "complete": False, "intact": False, "damage": str(damage)})
+        raise
     result = {
         **found.header.model_dump(mode="json"),
         **(vars(found.summary) if found.summary else {}),

@@ -64,3 +64,9 @@ def test_info_tells_an_intact_run_from_a_damaged_one(gaitbench, run_copy):
     run_copy.write_bytes(contents)
     result = json.loads(gaitbench("info", run_copy, "--json", status=2).stdout)
     assert (result["frames"], result["intact"], result["complete"]) == (50, False, False)
+
+
+def test_info_tells_a_script_that_a_cut_short_run_is_not_intact(gaitbench, run_copy):
+    os.truncate(run_copy, run_copy.stat().st_size // 2)
+    result = json.loads(gaitbench("info", run_copy, "--json", status=2).stdout)
+    assert (result["frames"], result["intact"], result["complete"]) == (None, False, False)
