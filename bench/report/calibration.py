@@ -69,8 +69,9 @@ def _row(now: Reading, before: Reading | None) -> _Row:
     name = f"{now.name} ({now.unit})" if now.unit else now.name
     if before is None or not math.isfinite(change := now.value - before.value):
         return _Row(name, _written(now))
-    sd = math.hypot(now.sd or 0, before.sd or 0)
-    notable = 0 < NOTABLE_SDS * sd < abs(change)
+    # A reading with no standard deviation has an unknown one, so its change cannot be judged.
+    sd = math.hypot(now.sd, before.sd) if now.sd and before.sd else math.inf
+    notable = NOTABLE_SDS * sd < abs(change)
     return _Row(name, _written(now), _written(before), f"{change:+z.{_decimals(now)}f}", notable)
 
 
@@ -121,7 +122,7 @@ def _draw_sweep(sweep: Sweep, axes: Axes) -> None:
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter(LogFormatter())
     axes.set(xlabel=sweep.x_label, ylabel=sweep.y_label)
-    axes.legend()
+    axes.legend(frameon=True)  # Unframed, its markers pass for measured points.
 
 
 def _draw_map(image: Map, axes: Axes) -> None:

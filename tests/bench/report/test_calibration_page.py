@@ -23,6 +23,7 @@ class Warmth(Result):
         return [
             Reading(name="Table", value=self.table_c, sd=0.1, unit="°C"),
             Reading(name="Air", value=self.air_c, sd=0.1, unit="°C"),
+            Reading(name="Excess", value=self.table_c - 20, sd=(self.table_c - 20) / 7),
             Reading(name="Lens", value=math.nan),
         ]
 
