@@ -1,5 +1,6 @@
 """The `gaitbench` command: gathers the commands, and turns errors into exit statuses."""
 
+import io
 import signal
 import sys
 
@@ -34,6 +35,8 @@ for commands in (capture, runs, profile, calibrate, devices, console, walks, gai
 def main() -> None:
     """Exit with 0 when done, 1 if the bench failed, 2 for bad input, 130 if interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind, so that devices close.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most letters.
     try:
         app()
     except (InputError, ProfileError, BenchError, OSError) as error:

@@ -93,3 +93,10 @@ def test_force_never_replaces_the_input(manifest):
     assert done.exit_code == 2
     assert ".html" in done.stderr
     assert len(np.load(walk)) == 45
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(gaitbench, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    np.save(tmp_path / "Łucja.npy", synthetic_walk(frames=2).masks)
+    options = "--pattern", "{subject}.npy", "--out", tmp_path / "walks.csv"
+    assert r"\u0141ucja" in gaitbench("manifest", tmp_path, *options).stdout
