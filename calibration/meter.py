@@ -9,13 +9,10 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.estimate import Estimator
 from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.calibration.direct_watch import DirectWatch, direct_estimator
-from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.reference_watch import ReferenceWatch, calibrated_estimator
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
-
-__all__ = ["CHECK_EVERY_FRAMES", "BenchChanged", "Meter", "Method", "Setup", "estimator_for"]
 
 Method = Literal["reference", "direct"]
 CHECK_EVERY_FRAMES = 8

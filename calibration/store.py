@@ -6,6 +6,8 @@ import os
 from dataclasses import astuple
 from pathlib import Path
 
+from filelock import FileLock
+
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.home import home
@@ -42,8 +44,6 @@ class Store:
 
     def save(self, calibration: Calibration) -> Path:
         """Put a calibration in force. Until it is whole and on the disk, the last one holds."""
-        history = self.history()
-        path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
         self.folder.mkdir(parents=True, exist_ok=True)
         scratch = self.folder / f"{calibration.id}.part"
         try:
@@ -51,7 +51,11 @@ class Store:
                 file.write(calibration.to_json())
                 file.flush()
                 os.fsync(file.fileno())
-            scratch.replace(path)
+            # Several programs may share a simulated bench.
+            with FileLock(self.folder.with_suffix(".lock")):
+                history = self.history()
+                path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
+                scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
         return path

@@ -47,7 +47,7 @@ class BaslerCamera:
             from pypylon import genicam, pylon
         except ImportError:
             raise DeviceError(
-                "The Basler camera needs pypylon: pip install 'gaitbench[basler]'."
+                "The Basler camera needs pypylon: install gaitbench[basler]."
             ) from None
         self._pylon, self._genicam = pylon, genicam
         self._name = f"Basler camera {options.serial}"

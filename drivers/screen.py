@@ -82,7 +82,7 @@ class _WindowProcess:
 
     def __init__(self, display: str | None, *arguments: str) -> None:
         if find_spec("PySide6") is None:
-            raise DeviceError("The screen SLM needs Qt: pip install 'gaitbench[gui]'.")
+            raise DeviceError("The screen SLM needs Qt: install gaitbench[gui].")
         environment = {k: v for k, v in os.environ.items() if k not in SCALING_VARIABLES}
         environment["QT_ENABLE_HIGHDPI_SCALING"] = "0"
         if display is not None:

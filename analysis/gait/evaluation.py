@@ -10,9 +10,10 @@ from scipy.stats import binomtest
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.history import Array, Walk
-from gaitbench.analysis.gait.methods import BANDS, Described, Method, Progress, describe_walks
+from gaitbench.analysis.gait.methods import BANDS, Described, Method, describe_walks
 from gaitbench.analysis.gait.model import by_view
 from gaitbench.analysis.gait.subsequences import STEPS
+from gaitbench.analysis.progress import Progress
 
 MAX_FOLDS = 10
 BY_WALK = "split by walk"

@@ -1,7 +1,7 @@
 """The two methods of identification, behind one interface."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,9 +14,9 @@ from gaitbench.analysis.gait.hmh import Network, step_search, three_steps
 from gaitbench.analysis.gait.signature import FEATURES, signature
 from gaitbench.analysis.gait.subsequences import SAMPLES
 from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.progress import Progress
 
 Matcher = Discriminant | Network
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from gaitbench.analysis.gait.methods import (
     Described,
     Matcher,
     Method,
-    Progress,
     describe_walks,
 )
 from gaitbench.analysis.gait.threshold import stranger_threshold
+from gaitbench.analysis.progress import Progress
 
 FORMAT, VERSION = "gait model", 1
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Control, Listener
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.runs.table import Progress
 from gaitbench.bench.walks.manifest import Entry, read_manifest, write_manifest
 from gaitbench.bench.walks.opening import open_walks
 from gaitbench.bench.walks.sources import Source

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, Entry
 from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import layout_for
 from gaitbench.calibration.routines.verification import verify
-from gaitbench.calibration.runner import Outcome, Progress, run_routines
+from gaitbench.calibration.runner import Outcome, run_routines
 from gaitbench.calibration.store import Store
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError

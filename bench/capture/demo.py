@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.report.run import write_run_report
 from gaitbench.bench.runs.export import export
@@ -10,7 +11,6 @@ from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.runs.table import Progress
 from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig

@@ -13,7 +13,8 @@ from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.capture.upkeep import Upkeep
 from gaitbench.bench.runs.records import CapturedFrame, FrameResult, estimate_row
 from gaitbench.bench.runs.table import Row
-from gaitbench.calibration.meter import CHECK_EVERY_FRAMES, BenchChanged
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.meter import CHECK_EVERY_FRAMES
 from gaitbench.drivers.rig import Rig
 
 Prepared = tuple[Row, Body | None]

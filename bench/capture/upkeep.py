@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.calibrating import calibrate, ensure_calibrated
-from gaitbench.bench.runs.table import Progress
-from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.meter import BenchChanged, Meter, Method
+from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
+from gaitbench.calibration.meter import Meter, Method
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
 from gaitbench.bench.capture.loop import Loop
@@ -19,7 +20,7 @@ from gaitbench.bench.runs.reader import is_run, open_run
 from gaitbench.bench.runs.records import Header, Labels
 from gaitbench.bench.runs.storage import RunNotWritten, log_of
 from gaitbench.bench.runs.summary import Summary, summarise
-from gaitbench.bench.runs.table import Progress, digital_row
+from gaitbench.bench.runs.table import digital_row
 from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.bench.walks.opening import open_walk
 from gaitbench.bench.walks.sources import Source

@@ -27,7 +27,7 @@ def console(
     from gaitbench.analysis.errors import InputError
 
     if not (find_spec("PySide6") and find_spec("pyqtgraph")):
-        raise InputError("The console needs the extra `gui`: pip install 'gaitbench[gui]'.")
+        raise InputError("The console needs Qt: install gaitbench[gui].")
     # Without a screen, Qt would abort the whole process.
     if sys.platform == "linux" and not any(map(os.environ.get, SCREEN_VARIABLES)):
         raise InputError("The console needs a screen, and DISPLAY is not set.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.estimate import Estimator
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture import calibrating
 from gaitbench.bench.capture.alignment import TEST_PATTERNS, Gauge
 from gaitbench.bench.capture.control import Listener
@@ -18,7 +19,6 @@ from gaitbench.bench.console.walk_queue import SYNTHETIC, QueuedWalk, file_of, s
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import CapturedFrame, Event, Header
 from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.runs.table import Progress
 from gaitbench.bench.walks.opening import open_walks
 from gaitbench.bench.walks.sources import Source
 from gaitbench.calibration.errors import BenchChanged, CalibrationRefused

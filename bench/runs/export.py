@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.tables import write_table
 from gaitbench.bench.runs.output import writing
-from gaitbench.bench.runs.table import MomentsTable, Progress
+from gaitbench.bench.runs.table import MomentsTable
 
 if TYPE_CHECKING:
     import h5py

@@ -1,6 +1,6 @@
 """The moments table: one row per frame, measured optically or computed digitally."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.cleaning import Body, BodyRegion, clean
 from gaitbench.analysis.moments.digital import COLUMNS, digital_values
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.walks.sources import Frame, Source
 
 Status = Literal["ok", "at-edge", "empty", "unreadable", "saturated", "unverified"]
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)

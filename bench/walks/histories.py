@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.history import History, Walk
 from gaitbench.analysis.moments.cleaning import Body, BodyRegion, clean
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.runs.reader import is_run, open_run
-from gaitbench.bench.runs.table import MomentsTable, Progress, digital_table
+from gaitbench.bench.runs.table import MomentsTable, digital_table
 from gaitbench.bench.walks.manifest import Entry, read_manifest
 from gaitbench.bench.walks.opening import open_walks
 from gaitbench.bench.walks.pictures import VIDEO_SUFFIXES

@@ -1,14 +1,12 @@
 """The walks that a SOURCE holds, whether it is masks or footage."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.walks.masks import NotMasks
 from gaitbench.bench.walks.pictures import VIDEO_SUFFIXES
 from gaitbench.bench.walks.sources import Source, open_source, source_from_masks
-
-Progress = Callable[[str, int, int], None]
 
 
 def open_walks(

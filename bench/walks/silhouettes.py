@@ -11,10 +11,11 @@ import numpy as np
 from PIL import Image
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.report.gait_contact_sheet import contact_sheet
 from gaitbench.bench.walks.footage import Footage
 from gaitbench.bench.walks.manifest import Entry, write_manifest
-from gaitbench.bench.walks.video import Crossing, Progress, crossings_in
+from gaitbench.bench.walks.video import Crossing, crossings_in
 
 CONTACT_SHEET, MANIFEST = "contact-sheet.png", "manifest.csv"
 _OURS = re.compile(rf"walk-\d+(/frame-[\d.]+png)?|{CONTACT_SHEET}|{MANIFEST}")

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.joints import JOINTS, PAIR_NAMES
 from gaitbench.analysis.skeleton.model import NORMAL, Model, write_model
 from gaitbench.analysis.skeleton.readers import read_recording
 from gaitbench.analysis.skeleton.recording import DistanceTable, Recording, distance_table
-from gaitbench.analysis.skeleton.training import Example, Progress
+from gaitbench.analysis.skeleton.training import Example
 from gaitbench.analysis.tables import write_table
 from gaitbench.bench.runs.output import writing
 from gaitbench.bench.walks.manifest import Entry, read_manifest

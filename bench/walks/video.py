@@ -1,6 +1,6 @@
 """From a fixed camera's footage to masks, one walk for each crossing of the walker."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 from pathlib import Path
@@ -13,12 +13,11 @@ from scipy.signal import find_peaks
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.cleaning import Body, clean
+from gaitbench.analysis.progress import Progress
 from gaitbench.bench.walks.background import Background
 from gaitbench.bench.walks.footage import Footage
 from gaitbench.bench.walks.foreground import MIN_HEIGHT, Mask, Sighting, sight
 from gaitbench.bench.walks.shadows import without_shadows
-
-Progress = Callable[[str, int, int], None]
 
 MIN_CROSSING_S = 0.6
 MAX_GAP_S = 0.3

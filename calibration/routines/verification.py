@@ -108,7 +108,7 @@ def verify(rig: Rig, calibration: Calibration) -> Verification:
                     f"{before:.1%} at the calibration."
                 )
     except BenchChanged as change:
-        raise BenchChanged(f"{change} Run `gaitbench calibrate`.") from change
+        raise BenchChanged(f"{change} Undo that, or else run `gaitbench calibrate`.") from change
     return now
 
 

@@ -113,9 +113,10 @@ class EmulatedStage:
             replies = self.firmware.advance((now_s - self._stepped_s) * self._speedup)
             self._stepped_s = now_s
             with suppress(BlockingIOError):
-                received = os.read(self._device_fd, 4096)
-                if self._host_has_right_baud():
-                    replies += self.firmware.receive(received)
+                # One read may miss bytes that are still on their way through the kernel.
+                while received := os.read(self._device_fd, 4096):
+                    if self._host_has_right_baud():
+                        replies += self.firmware.receive(received)
             for reply in replies:
                 self._post(reply, now_s)
             while self._outbox and self._outbox[0][0] <= now_s:

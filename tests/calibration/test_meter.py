@@ -35,7 +35,8 @@ def measure(rig, meter, bodies):
     digital = np.array([digital_values(body) for body in bodies])
     off = [estimate.values for estimate in estimates] - digital
     orders = ([COLUMNS.index(name) for name in names] for names in ORDERS.values())
-    errors = [np.linalg.norm(off[:, at]) / np.linalg.norm(digital[:, at]) for at in orders]
+    with np.errstate(divide="ignore"):  # A symmetrical shape has no third order.
+        errors = [np.linalg.norm(off[:, at]) / np.linalg.norm(digital[:, at]) for at in orders]
     return np.array(errors), np.abs(off) / [estimate.sd for estimate in estimates]
 
 

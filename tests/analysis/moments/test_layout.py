@@ -26,7 +26,7 @@ def test_dithering_keeps_the_moments_of_an_exact_resampling(walker):
     exact = cv2.moments(cv2.resize(fine, (80, 128), interpolation=cv2.INTER_AREA))
     shown = cv2.moments(LAYOUT.fit(body).astype(np.uint8))
     for name in ("nu20", "nu11", "nu02", "nu30", "nu21", "nu12", "nu03"):
-        assert shown[name] == pytest.approx(exact[name], abs=3e-4)
+        assert shown[name] == pytest.approx(exact[name], abs=1e-3 * exact["nu02"])
 
 
 def test_a_pattern_holds_the_window_and_two_separate_patches():

@@ -7,7 +7,8 @@ import pytest
 
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.calibration.meter import BenchChanged, Meter
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.meter import Meter
 from gaitbench.calibration.store import Store
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
