@@ -44,6 +44,8 @@ def read_manifest(path: Path, *, must_exist: bool = True) -> list[Entry]:
 
     Raises InputError naming each row that has no subject, a missing file, or another row's file.
     """
+    if (inside := Path(path, "manifest.csv")).is_file():
+        raise InputError(f"{path} is a folder. Give the manifest in it: {inside}")
     header, *rows = read_table(
         path,
         lambda cells: {"path", "subject"} <= set(map(str.lower, cells)),
