@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.cleaning import BodyRegion
 from gaitbench.analysis.progress import Progress
@@ -57,7 +59,8 @@ def capture(
         source = open_walk(Path(source), progress=progress)
     require_usable_output(out, source, resume=resume, force=force)
     control = control or Control()
-    with sole_writer(out), _obeying(rig, control):
+    # The matrices are small: threads would only spin, and take the core that stores the frames.
+    with sole_writer(out), _obeying(rig, control), threadpool_limits(1, "blas"):
         header = new_header(source, rig, profile, choices, labels or Labels())
         job = _Job(source, out, rig, profile, progress, listener or Listener(), control)
         if resume and out.exists():

@@ -28,6 +28,8 @@ MOST_SATURATED = 0.01
 REFRESH_S = 1 / 60
 """Whole refreshes of the LCD average its flicker out."""
 SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 6 * REFRESH_S, 2.0
+PATIENCE_S = 0.5
+"""A dim bench makes do with the light of this long, so that a calibration takes minutes."""
 MOST_SHORTENINGS = 8
 LEAST_REACH = 0.5
 """The part of the frequencies to be read that must fall on the sensor, in every direction."""
@@ -55,7 +57,7 @@ class Exposure(Result):
         line = f"{self.exposure_s * 1e3:.3g} ms, for a window of {width} x {height} LCD pixels"
         if self.exposure_s < REFRESH_S:
             return f"{line}; to average out flicker, {_filter_advice(self.exposure_s)}"
-        if self.exposure_s > 6 * COMFORTABLE_S:
+        if self.exposure_s > 4 * COMFORTABLE_S:
             return f"{line}; to capture faster, {_filter_advice(self.exposure_s)}"
         return line
 
@@ -157,6 +159,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
             f"There is too little light: the exposure would be {wanted_s:.2g} s. "
             f"Check that the beam is clear, or {_filter_advice(wanted_s)}."
         )
+    wanted_s = min(wanted_s, PATIENCE_S)
     for _ in range(MOST_SHORTENINGS):
         rig.set_exposure(_whole_refreshes_s(wanted_s))
         saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
