@@ -79,10 +79,11 @@ def test_a_run_says_that_it_is_simulated(finished_run, tmp_path):
     assert result["simulated"] is True
 
 
-def test_an_existing_output_is_kept(gaitbench, manifest):
-    before = manifest.read_bytes()
-    assert "--force" in gaitbench("gait", "enroll", manifest, "--out", manifest, status=2).stderr
-    assert manifest.read_bytes() == before
+def test_an_existing_output_is_kept(gaitbench, manifest, tmp_path):
+    older = tmp_path / "people.model"
+    older.write_bytes(b"an older model")
+    assert "--force" in gaitbench("gait", "enroll", manifest, "--out", older, status=2).stderr
+    assert older.read_bytes() == b"an older model"
 
 
 def test_force_never_replaces_the_input(manifest):
