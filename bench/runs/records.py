@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from gaitbench.analysis.moments.cleaning import BodyRegion
 from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
 from gaitbench.bench.runs.table import Row
 from gaitbench.bench.walks.sources import printable
+from gaitbench.calibration.meter import Method
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
 _Text = Annotated[str, BeforeValidator(printable)]
@@ -42,7 +43,7 @@ class Header(_Record):
     frames: int
     """How many frames the source has, whether or not all are stored yet."""
     fps: float | None
-    method: Literal["reference", "direct"]
+    method: Method
     region: BodyRegion
     repeats: int
     labels: Labels
