@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.calibration.result import Frozen, Plot, Reading, Result, RigSettings
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig, angle_between_deg
@@ -22,7 +22,7 @@ def _now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-class Entry(Frozen):
+class RoutineRecord(Frozen):
     """One routine's result as plain data, which can be shown and applied without that routine."""
 
     routine: str
@@ -72,17 +72,17 @@ class Calibration(Frozen):
     serials: dict[str, str]
     simulated: bool
     optics: KnownOptics
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[RoutineRecord, ...] = ()
 
     @classmethod
     def empty(cls, rig: Rig, optics: KnownOptics) -> Self:
         serials = {role: info.serial for role, info in rig.devices.items()}
         return cls(serials=serials, simulated=rig.simulated, optics=optics)
 
-    def with_entry(self, entry: Entry) -> Self:
+    def with_entry(self, entry: RoutineRecord) -> Self:
         return self.model_copy(update={"entries": (*self.entries, entry)})
 
-    def entry(self, routine: str) -> Entry | None:
+    def entry(self, routine: str) -> RoutineRecord | None:
         return next((entry for entry in self.entries if entry.routine == routine), None)
 
     def result(self, kind: type[ResultT]) -> ResultT:
@@ -138,8 +138,8 @@ class Calibration(Frozen):
             return cls.model_validate_json(text)
         except ValidationError as error:
             raise InputError(
-                f"{source} is damaged, or is not a gaitbench calibration. "
-                "`gaitbench calibrate` makes a new one."
+                f"{source} is damaged, or is not a gaitbench calibration.",
+                Remedy("make a new one", command="calibrate"),
             ) from error
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routine import Routine, in_order, installed_routines, plan
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
@@ -34,7 +34,7 @@ def run_routines(
     previous: Calibration | None = None,
     routines: Sequence[Routine] | None = None,
     progress: Progress | None = None,
-    on_result: Callable[[Entry], None] | None = None,
+    on_result: Callable[[RoutineRecord], None] | None = None,
 ) -> Outcome:
     """Run all routines, or those that `plan` finds for `names`, and apply the outcome to the rig.
 
@@ -72,7 +72,7 @@ def run_routines(
     return Outcome(calibration, previous, tuple(due), exposures, seconds)
 
 
-def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str, Entry]:
+def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str, RoutineRecord]:
     """Return the entries that rest on nothing that is about to be measured again."""
     stale, kept = set(due), {}
     for entry in previous.entries if previous else ():
@@ -83,7 +83,9 @@ def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str
     return kept
 
 
-def _run(routine: Routine, rig: Rig, measurement: Measurement, earlier: Calibration) -> Entry:
+def _run(
+    routine: Routine, rig: Rig, measurement: Measurement, earlier: Calibration
+) -> RoutineRecord:
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     earlier.apply(rig)
     try:
@@ -94,4 +96,4 @@ def _run(routine: Routine, rig: Rig, measurement: Measurement, earlier: Calibrat
     if result.routine != routine.name:
         raise TypeError(f"Routine `{routine.name}` returned a result of `{result.routine}`.")
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
-    return Entry.of(result, tuple(routine.needs), exposures, seconds)
+    return RoutineRecord.of(result, tuple(routine.needs), exposures, seconds)

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 from dataclasses import astuple
 from pathlib import Path
 
 from filelock import FileLock
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.output import writing
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.home import home
 from gaitbench.config.profile import KnownOptics
@@ -45,17 +45,9 @@ class Store:
     def save(self, calibration: Calibration) -> Path:
         """Put a calibration in force. Until it is whole and on the disk, the last one holds."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        scratch = self.folder / f"{calibration.id}.part"
-        try:
-            with scratch.open("w", encoding="utf-8") as file:
-                file.write(calibration.to_json())
-                file.flush()
-                os.fsync(file.fileno())
-            # Several programs may share a simulated bench.
-            with FileLock(self.folder.with_suffix(".lock")):
-                history = self.history()
-                path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
-                scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
+        with FileLock(self.folder.with_suffix(".lock")):  # Programs may share a simulated bench.
+            history = self.history()
+            path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
+            with writing(path, force=False) as scratch:
+                scratch.write_text(calibration.to_json(), encoding="utf-8")
         return path

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from gaitbench.config.document import Document, key_name
 from gaitbench.config.errors import ProfileError
@@ -12,7 +12,6 @@ from gaitbench.config.origins import Key, Origins
 from gaitbench.config.profile import VERSION, Profile
 
 MAX_BYTES = 64 * 1024
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def shipped_profiles() -> dict[str, Path]:
@@ -58,10 +57,10 @@ def _read_text(bench: str | Path) -> str:
         )
     if path.stat().st_size > MAX_BYTES:
         raise ProfileError(f"{bench} is over {MAX_BYTES // 1024} KB, too large for a profile.")
-    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if text is None:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise ProfileError(f"{bench} is not a text file. A profile is YAML, saved as UTF-8.")
-    return str(text)
+    return text
 
 
 def _apply(override: str, values: dict[str, Any]) -> dict[Key, str]:

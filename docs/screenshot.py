@@ -12,7 +12,7 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 
 from gaitbench.bench.api import synthetic_walk
-from gaitbench.calibration.meter import CHECK_EVERY_FRAMES
+from gaitbench.bench.methods.protocol import CHECK_EVERY_FRAMES
 
 FRAMES, PICTURED_FRAME = 125, 96
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from gaitbench.config.units import Section
 from gaitbench.drivers import basler_features as features
-from gaitbench.drivers.errors import DeviceError, ExposureDropped
+from gaitbench.drivers.errors import DeviceError, ExposureDropped, MissingExtra
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo, Region
 from gaitbench.drivers.watchdog import Watchdog
@@ -46,7 +46,7 @@ class BaslerCamera:
         try:
             from pypylon import genicam, pylon
         except ImportError:
-            raise DeviceError(
+            raise MissingExtra(
                 "The Basler camera needs pypylon: install gaitbench[basler]."
             ) from None
         self._pylon, self._genicam = pylon, genicam

@@ -19,3 +19,7 @@ class DeviceReplyError(DeviceError):
 
 class ExposureDropped(DeviceError):
     """One exposure was lost. The camera is still there, and ready for another."""
+
+
+class MissingExtra(DeviceError):
+    """A driver needs a library that is not installed. The message names the extra."""

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError, field_validator
 
 from gaitbench.config.units import Section
-from gaitbench.drivers.errors import DeviceError, DeviceReplyError
+from gaitbench.drivers.errors import DeviceError, DeviceReplyError, MissingExtra
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.watchdog import Watchdog
@@ -82,7 +82,7 @@ class _WindowProcess:
 
     def __init__(self, display: str | None, *arguments: str) -> None:
         if find_spec("PySide6") is None:
-            raise DeviceError("The screen SLM needs Qt: install gaitbench[gui].")
+            raise MissingExtra("The screen SLM needs Qt: install gaitbench[gui].")
         environment = {k: v for k, v in os.environ.items() if k not in SCALING_VARIABLES}
         environment["QT_ENABLE_HIGHDPI_SCALING"] = "0"
         if display is not None:

@@ -1,15 +1,24 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 # Small matrices gain nothing from threads, and test workers would fight over the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.pop("GAITBENCH_POSE_MODEL", None)
 
 import pytest
 from hypothesis import settings
+
+from gaitbench.calibration.routine import installed_routines
+from gaitbench.calibration.runner import run_routines
+from gaitbench.config.loading import load_profile
+from gaitbench.config.measurement import Measurement
+from gaitbench.drivers.opening import open_rig
+from gaitbench.sim.truth import draw_truth
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
@@ -45,5 +54,30 @@ def gaitbench():
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_until():
+    """Run the routines up to the one named on a rig, and return the calibration."""
+
+    def run(last, rig, optics):
+        routines = installed_routines()
+        count = [routine.name for routine in routines].index(last) + 1
+        return run_routines(rig, optics, Measurement(), routines=routines[:count]).calibration
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def calibrated_until(run_until):
+    """Do that on a new simulated bench, once per session. Return the calibration and the truth."""
+
+    @cache
+    def run(last, *overrides, bench="sim"):
+        profile = load_profile(bench, ["sim.noise_seed=0", *overrides])
+        with open_rig(profile) as rig:
+            return run_until(last, rig, profile.known_optics), draw_truth(profile)
 
     return run

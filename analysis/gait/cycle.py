@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.history import Array, History, Travel
 from gaitbench.analysis.gait.rhythm import Rhythm, Steadiness, candidate_periods, steady_rhythm
 
@@ -85,7 +85,8 @@ def _oblique_steps(history: History, swing: Array, found: Rhythm) -> Rhythm | No
     if history.fps is None:
         raise NoCycle(
             f"The step period of {history.name} cannot be told: in an oblique view, only time "
-            "tells a step from a stride. Give the frame rate with --fps."
+            "tells a step from a stride.",
+            Remedy("give the frame rate", "fps"),
         )
     if found.period_frames / history.fps < STRIDE_S[0]:
         return found
@@ -107,7 +108,7 @@ def _from_steps(history: History, spread: Array, rhythm: Rhythm) -> Cycle:
     if unclear := int((history.usable & ~trusted).sum()):
         notes.append(f"{unclear} frames show no regular stepping, and have no events.")
     if history.fps is None:
-        notes.append("The frame rate is unknown, so there are no times. Give it with --fps.")
+        notes.append("The frame rate is unknown, so there are no times.")
     period_s = step_frames / history.fps if history.fps else None
     return Cycle(
         step_frames=step_frames,

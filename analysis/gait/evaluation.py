@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.history import Array, Walk
-from gaitbench.analysis.gait.methods import BANDS, Described, Method, describe_walks
+from gaitbench.analysis.gait.methods import BANDS, Described, GaitMethod, describe_walks
 from gaitbench.analysis.gait.model import by_view
 from gaitbench.analysis.gait.subsequences import STEPS
 from gaitbench.analysis.progress import Progress
@@ -54,8 +54,8 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    method: Method
+class GaitEvaluation:
+    method: GaitMethod
     protocols: dict[str, list[Trial]]  # BY_WALK; for `hmh` also the leaky BY_STEP and UNSPLIT.
     pooled: tuple[str, ...]  # Walks too short alone, which counted as one.
     origins: tuple[str, ...]
@@ -102,9 +102,9 @@ class Evaluation:
         return np.bincount(ranks, minlength=len(self.subjects) + 1)[1:].cumsum() / len(ranks)
 
 
-def evaluate(
-    walks: Sequence[Walk], method: Method = BANDS, progress: Progress | None = None
-) -> Evaluation:
+def evaluate_gait(
+    walks: Sequence[Walk], method: GaitMethod = BANDS, progress: Progress | None = None
+) -> GaitEvaluation:
     """Within each view, fold k probes with each subject's k-th walk and enrols the others.
 
     Walks with the same subject, condition and `take` are parts of one, and share a fold.
@@ -124,7 +124,7 @@ def evaluate(
         for protocol in (BY_STEP, UNSPLIT):
             leaky = (split for group in views for split in _leaky_splits(group, protocol))
             protocols[protocol] = [trial for split in leaky for trial in run_trials(*split, method)]
-    return Evaluation(
+    return GaitEvaluation(
         method,
         protocols,
         pooled=tuple(one.name for one in described if len(one.walks) > 1),
@@ -133,7 +133,7 @@ def evaluate(
 
 
 def run_trials(
-    enrolled: Sequence[Described], probes: Sequence[Described], method: Method
+    enrolled: Sequence[Described], probes: Sequence[Described], method: GaitMethod
 ) -> list[Trial]:
     """Rank each probe, whose subject must be enrolled. A tie counts against the true subject."""
     names, subjects = np.unique([one.first.subject for one in enrolled], return_inverse=True)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import percentile_filter
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.moments.table import MomentsTable
 
 Array = NDArray[np.float64]
 Origin = Literal["digital", "optical", "simulated optical"]
@@ -33,7 +34,7 @@ class History:
 
     name: str
     fps: float | None
-    region: BodyRegion
+    region: BodyPart
     values: Array  # [frames, COLUMNS]
     boxes: Array  # [frames, (left, top, width, height)]: where the region lay in its picture.
     bands: Array  # [frames, BANDS * POWERS]
@@ -72,7 +73,8 @@ class History:
         if self.usable.any() and np.isnan(self[moment]).all():
             raise InputError(
                 f"{self.name} has no {moment}: the direct method measures only area and second "
-                "order. Capture it with --method reference."
+                "order.",
+                Remedy("measure it", "method", "reference", command="capture"),
             )
         return self[moment]
 
@@ -115,3 +117,16 @@ class Travel:
     def frontal(self) -> bool:
         """Whether the walker heads for the camera, or away from it."""
         return self.in_depth and abs(self.across_heights) < 1.2 * abs(self.growth)
+
+
+def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
+    """Keep the frames whose status is `ok`."""
+    ok = table.status == "ok"
+
+    def kept(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+        history = np.full((table.frames.max(initial=-1) + 1, rows.shape[1]), np.nan)
+        history[table.frames[ok]] = rows[ok]
+        return history
+
+    arrays = kept(table.values), kept(table.boxes), kept(table.bands)
+    return History(name, table.fps, region, *arrays, "digital" if table.sd is None else "optical")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
 from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, TooShort
 from gaitbench.analysis.gait.subsequences import Search, evolve
@@ -29,8 +29,9 @@ def step_search(crossings: Sequence[History], moment: str) -> Search:
     for history in crossings:
         if history.region != "lower":
             raise InputError(
-                f"{history.name} holds the whole body, and the hmh method needs its lower half. "
-                "Capture it with --region lower, or use --method bands."
+                f"{history.name} holds the whole body, and the hmh method needs its lower half.",
+                Remedy("measure that", "region", "lower", command="capture"),
+                Remedy("use the whole body", "method", "bands"),
             )
         pooled += [history.measured(moment), np.array([np.nan])]
         with suppress(NoCycle):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.gait.history import Array
-from gaitbench.analysis.moments.cleaning import Body
+from gaitbench.analysis.masks.cleaning import Body
 from gaitbench.analysis.moments.digital import COLUMNS, raw_moments, table_values
 
 # Shift in pixels, scale, and angle in degrees.

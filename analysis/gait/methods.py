@@ -7,20 +7,20 @@ from typing import Literal
 
 import numpy as np
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.discriminant import Discriminant
 from gaitbench.analysis.gait.history import Array, History, TooShort, Walk, require_moment
 from gaitbench.analysis.gait.hmh import Network, step_search, three_steps
 from gaitbench.analysis.gait.signature import FEATURES, signature
 from gaitbench.analysis.gait.subsequences import SAMPLES
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.progress import Progress
 
 Matcher = Discriminant | Network
 
 
 @dataclass(frozen=True)
-class Method:
+class GaitMethod:
     """`bands`, or the paper's `hmh` on the history of one `moment`."""
 
     name: Literal["bands", "hmh"] = "bands"
@@ -31,13 +31,15 @@ class Method:
             raise InputError(f"{self.name!r} is not a method. Choose bands or hmh.")
         require_moment(self.moment)
         if self.name == "bands" and self.moment != "hu5":
-            raise InputError("The bands method uses no single moment. Add --method hmh.")
+            raise InputError(
+                "The bands method uses no single moment.", Remedy("use one", "method", "hmh")
+            )
 
     def __str__(self) -> str:
         return self.name if self.name == "bands" else f"hmh ({self.moment})"
 
     @property
-    def region(self) -> BodyRegion:
+    def region(self) -> BodyPart:
         return "body" if self.name == "bands" else "lower"
 
     @property
@@ -55,7 +57,7 @@ class Method:
         return np.vstack([signature(history) for history in crossings])
 
 
-BANDS = Method()
+BANDS = GaitMethod()
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Described:
 
 
 def describe_walks(
-    walks: Sequence[Walk], method: Method, progress: Progress | None = None
+    walks: Sequence[Walk], method: GaitMethod, progress: Progress | None = None
 ) -> list[Described]:
     """For `hmh`, crossings too short for three steps are pooled with others like them.
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitbench.analysis.archive import reading_archive, write_archive
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files.archive import reading_archive, write_archive
 from gaitbench.analysis.gait.history import Array, History, Walk
 from gaitbench.analysis.gait.methods import (
     BANDS,
     Described,
+    GaitMethod,
     Matcher,
-    Method,
     describe_walks,
 )
 from gaitbench.analysis.gait.threshold import stranger_threshold
@@ -34,8 +34,8 @@ class Gallery:
 
 
 @dataclass(frozen=True)
-class Model:
-    method: Method
+class GaitModel:
+    method: GaitMethod
     galleries: tuple[Gallery, ...]
 
     @property
@@ -55,15 +55,15 @@ class Identification:
 
 
 def enroll(
-    walks: Sequence[Walk], method: Method = BANDS, progress: Progress | None = None
-) -> Model:
+    walks: Sequence[Walk], method: GaitMethod = BANDS, progress: Progress | None = None
+) -> GaitModel:
     """Learn two or more subjects, from one or more walks each. Each view is learnt apart."""
     described = describe_walks(walks, method, progress)
-    return Model(method, tuple(_gallery(group, method) for group in by_view(described)))
+    return GaitModel(method, tuple(_gallery(group, method) for group in by_view(described)))
 
 
 def identify(
-    model: Model, walk: History | Sequence[History], view: str | None = None
+    model: GaitModel, walk: History | Sequence[History], view: str | None = None
 ) -> Identification:
     """Rank the subjects for a walk, or for several crossings of one person.
 
@@ -75,7 +75,10 @@ def identify(
         known = ", ".join(repr(gallery.view) for gallery in model.galleries)
         raise InputError(f"The model has no view {view!r}. It has {known}.")
     if len(galleries) > 1 and model.method.name == "hmh":
-        raise InputError("The model has several views, which hmh cannot tell apart. Add --view.")
+        raise InputError(
+            "The model has several views, which hmh cannot tell apart.",
+            Remedy("choose one", "view"),
+        )
     samples = model.method.describe(crossings)
     gallery = min(galleries, key=lambda one: np.abs(one.typical - samples.mean(axis=0)).sum())
     if len(crossings) > 1 and model.method.name == "bands":
@@ -106,8 +109,8 @@ def by_view(described: Sequence[Described]) -> list[list[Described]]:
     return list(groups.values())
 
 
-def write_model(model: Model, path: Path) -> None:
-    """Write a versioned archive of plain arrays to exactly `path`."""
+def save_gait_model(model: GaitModel, out: Path | str, *, force: bool = False) -> None:
+    """Write a versioned archive of plain arrays, which only its owner may read."""
     galleries = []
     arrays: dict[str, Array] = {}
     for index, one in enumerate(model.galleries):
@@ -115,13 +118,13 @@ def write_model(model: Model, path: Path) -> None:
         named = asdict(one.matcher) | {"typical": one.typical}
         arrays |= {f"{index}/{name}": array for name, array in named.items()}
     settings = {"method": asdict(model.method), "galleries": galleries}
-    write_archive(path, FORMAT, VERSION, settings, arrays)
+    write_archive(Path(out), FORMAT, VERSION, settings, arrays, force=force)
 
 
-def load_gait_model(path: Path | str) -> Model:
+def load_gait_model(path: Path | str) -> GaitModel:
     """Runs no code from the file. Raises InputError for a damaged, foreign or newer one."""
     with reading_archive(Path(path), FORMAT, VERSION) as archive:
-        method, galleries = Method(**archive.settings["method"]), []
+        method, galleries = GaitMethod(**archive.settings["method"]), []
         for index, stored in enumerate(archive.settings["galleries"]):
             arrays = (archive.arrays[f"{index}/{field.name}"] for field in fields(method.matcher))
             matcher, subjects = method.matcher(*arrays), tuple(map(str, stored["subjects"]))
@@ -133,10 +136,10 @@ def load_gait_model(path: Path | str) -> Model:
             galleries.append(Gallery(view, subjects, matcher, threshold, typical))
         if not galleries:
             raise ValueError("it has no subjects")
-        return Model(method, tuple(galleries))
+        return GaitModel(method, tuple(galleries))
 
 
-def _gallery(described: Sequence[Described], method: Method) -> Gallery:
+def _gallery(described: Sequence[Described], method: GaitMethod) -> Gallery:
     names, subjects = np.unique([one.first.subject for one in described], return_inverse=True)
     samples = [one.samples for one in described]
     return Gallery(
@@ -148,11 +151,12 @@ def _gallery(described: Sequence[Described], method: Method) -> Gallery:
     )
 
 
-def _require_one_person(model: Model, crossings: Sequence[History], view: str) -> None:
+def _require_one_person(model: GaitModel, crossings: Sequence[History], view: str) -> None:
     named = {history.name: identify(model, history, view).subject for history in crossings}
     if len(set(named.values()) - {None}) > 1:
         verdicts = "; ".join(f"{name} is {who or 'unknown'}" for name, who in named.items())
         raise InputError(
             f"These crossings seem to be of different people: {verdicts}. "
-            "Identify them one at a time; for a video, add --crossing."
+            "Identify them one at a time.",
+            Remedy("take one crossing of a video", "crossing"),
         )

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, TooShort, Travel
 from gaitbench.analysis.moments.bands import BANDS, POWERS
 
@@ -23,8 +23,9 @@ def signature(history: History) -> Array:
     """
     if history.region != "body":
         raise InputError(
-            f"{history.name} holds only the lower body, and the bands method needs all of it. "
-            "Capture it with --region body, or use --method hmh."
+            f"{history.name} holds only the lower body, and the bands method needs all of it.",
+            Remedy("measure all of it", "region", "body", command="capture"),
+            Remedy("use what there is", "method", "hmh"),
         )
     window = max(3, round(WINDOW_S * (history.fps or USUAL_FPS)))
     if history.usable.sum() < window:
@@ -33,7 +34,10 @@ def signature(history: History) -> Array:
             f"frames with the whole body in the picture, and {window} (about a step) are needed."
         )
     if not np.isfinite(history.bands[history.usable]).all():
-        raise InputError(f"{history.name} has no band moments. Capture it with --method reference.")
+        raise InputError(
+            f"{history.name} has no band moments.",
+            Remedy("measure them", "method", "reference", command="capture"),
+        )
     shapes = _mended(_band_shapes(history))
     shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
     smooth = gaussian_filter1d(shapes.reshape(len(shapes), -1), window / 13, axis=0)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gaitbench.analysis.moments.cleaning import Body
+from gaitbench.analysis.masks.cleaning import Body
 
 RAW_ORDERS = ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))
 """The powers (p, q) of x and y in each raw moment, in OpenCV's order."""

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.tables import TableRow
 from gaitbench.analysis.skeleton.joints import JOINTS
 from gaitbench.analysis.skeleton.names import plain
-from gaitbench.analysis.tables import Row
 
 EXPECTED = "header with x, y and z columns, and no row of joint coordinates"
 
@@ -61,7 +61,7 @@ def is_note(cells: list[str]) -> bool:
     return any(_number(cell) is None for cell in cells)
 
 
-def find_layout(source: str, above: Sequence[Row], rows: Sequence[Row]) -> Layout:
+def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]) -> Layout:
     """The layout of a table whose `rows` begin with one that `starts_table` accepts."""
     if not _is_header(rows[0].cells):
         return _kinect_layout(source, rows)
@@ -73,7 +73,7 @@ def find_layout(source: str, above: Sequence[Row], rows: Sequence[Row]) -> Layou
     return _named_layout(source, header, _stated_unit(above))
 
 
-def read_numbers(source: str, rows: Sequence[Row], columns: list[int], width: int) -> NDArray:
+def read_numbers(source: str, rows: Sequence[TableRow], columns: list[int], width: int) -> NDArray:
     """`[row, column]` of numbers with either decimal mark. An empty cell is NaN."""
     pick = itemgetter(*columns)
     values = np.empty((len(rows), len(columns)))
@@ -94,7 +94,7 @@ def read_numbers(source: str, rows: Sequence[Row], columns: list[int], width: in
     return values
 
 
-def refuse_grouped_thousands(source: str, rows: Sequence[Row], coordinates: NDArray) -> None:
+def refuse_grouped_thousands(source: str, rows: Sequence[TableRow], coordinates: NDArray) -> None:
     """Refuse whole millimetres saved as `617` and `1,055`: the second would be read as 1.055."""
     size = np.abs(np.nan_to_num(coordinates))
     whole = size == np.round(size)
@@ -150,7 +150,7 @@ def _with_names(axes: list[str], names: list[str], points: int) -> list[str]:
     return leading + [f"{names[i // 3 - points]}_{letters[i]}" for i in range(3 * points)]
 
 
-def _stated_unit(above: Sequence[Row]) -> str | None:
+def _stated_unit(above: Sequence[TableRow]) -> str | None:
     """The value under the heading `Units`, as in a TRC file."""
     for headings, values in pairwise(above):
         if unit := dict(zip(headings.cells, values.cells, strict=False)).get("Units"):
@@ -187,7 +187,7 @@ def _named_layout(source: str, header: list[str], unit: str | None) -> Layout:
     return Layout(coordinates, len(header), time_column, seconds_per_tick, frame_column, unit)
 
 
-def _kinect_layout(source: str, rows: Sequence[Row]) -> Layout:
+def _kinect_layout(source: str, rows: Sequence[TableRow]) -> Layout:
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     sample = [row for row in rows[:50] if len(row.cells) == width] or rows[:1]
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in sample)

@@ -11,7 +11,7 @@ from natsort import natsorted
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.features import WINDOW_RANGE
@@ -19,7 +19,7 @@ from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.training import (
     Example,
     Prepared,
-    Settings,
+    SkeletonSettings,
     as_binary,
     fit,
     prepare,
@@ -92,10 +92,10 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class SkeletonEvaluation:
     """`outcomes` holds those at each speed; the recorded pace is 1."""
 
-    settings: Settings
+    settings: SkeletonSettings
     protocol: Protocol
     normal_only: bool
     training_share: float
@@ -143,9 +143,9 @@ class Evaluation:
         return sum((outcome.faults for outcome in self.outcomes[1]), Faults())
 
 
-def evaluate(
+def evaluate_skeletons(
     examples: Sequence[Example],
-    settings: Settings | None = None,
+    settings: SkeletonSettings | None = None,
     *,
     protocol: Protocol = "subject",
     binary: bool = False,
@@ -153,9 +153,9 @@ def evaluate(
     speeds: Sequence[float] = SPEEDS,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> Evaluation:
+) -> SkeletonEvaluation:
     """Train and test on each fold. `jobs` folds run at once, on joblib's current back end."""
-    settings = settings or Settings()
+    settings = settings or SkeletonSettings()
     if binary or normal_only:
         examples = as_binary(examples)
     parts = folds(examples, protocol, settings.seed)
@@ -178,25 +178,27 @@ def evaluate(
             outcomes[speed] += some
         if progress:
             progress(what, len(shares), len(parts))
-    return Evaluation(settings, protocol, normal_only, float(np.mean(shares)), outcomes)
+    return SkeletonEvaluation(settings, protocol, normal_only, float(np.mean(shares)), outcomes)
 
 
 def compare_windows(
     examples: Sequence[Example],
-    settings: Settings | None = None,
+    settings: SkeletonSettings | None = None,
     *,
     windows: Sequence[int] | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> list[Evaluation]:
+) -> list[SkeletonEvaluation]:
     """Normal against abnormal for each protocol and window size, by default as in the paper."""
-    settings = settings or Settings("paper")
+    settings = settings or SkeletonSettings("paper")
     windows = windows or [n for n in PAPER_WINDOWS if n >= WINDOW_RANGE[settings.method][0]]
     sized = [replace(settings, window=window) for window in sorted(set(windows))]
     for each in sized:
         each.describer(examples)  # Refuse a bad size before the long work.
     return [
-        evaluate(examples, each, protocol=p, binary=True, speeds=(), jobs=jobs, progress=progress)
+        evaluate_skeletons(
+            examples, each, protocol=p, binary=True, speeds=(), jobs=jobs, progress=progress
+        )
         for p in PROTOCOLS
         for each in sized
     ]
@@ -226,13 +228,14 @@ def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> lis
     if untested := {e.label for e in known} - {e.label for e in unknown}:
         raise InputError(
             f"The split trains on {TRAINING_WALKS} walks of each subject and label, which leaves "
-            f"no `{min(untested)}` walk to test. Add walks, or use --protocol subject."
+            f"no `{min(untested)}` walk to test. Add walks.",
+            Remedy("leave one subject out instead", "protocol", "subject"),
         )
     return [(known, unknown)]
 
 
 def _test_fold(
-    known: Prepared, unknown: Prepared, settings: Settings, speeds: Sequence[float]
+    known: Prepared, unknown: Prepared, settings: SkeletonSettings, speeds: Sequence[float]
 ) -> tuple[float, dict[float, list[Outcome]]]:
     model = fit(known, settings)
 

@@ -10,11 +10,11 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, Pair, lengths, opposite, pairs_of
 
-Method = Literal["summary", "paper"]
+SkeletonMethod = Literal["summary", "paper"]
 Features = NDArray[np.float32]
 
-DEFAULT_WINDOW: dict[Method, int] = {"summary": 33, "paper": 42}
-WINDOW_RANGE: dict[Method, tuple[int, int]] = {"summary": (10, 300), "paper": (1, 300)}
+DEFAULT_WINDOW: dict[SkeletonMethod, int] = {"summary": 33, "paper": 42}
+WINDOW_RANGE: dict[SkeletonMethod, tuple[int, int]] = {"summary": (10, 300), "paper": (1, 300)}
 DIRECTIONS = ("sideways", "forward", "up", "length")
 
 
@@ -40,7 +40,7 @@ class Concatenation:
         return frames.reshape(-1).astype(np.float32, copy=False)
 
 
-class Summary:
+class WindowStatistics:
     """Statistics of joint-to-joint vectors, along the body's axes and in leg lengths.
 
     No statistic is a rate or a duration, so the pace of a walk cannot give its label away. A
@@ -125,10 +125,12 @@ class Summary:
         return bool(first @ last < self.TURN_COSINE * np.sqrt((first @ first) * (last @ last)))
 
 
-Describer = Concatenation | Summary
+Describer = Concatenation | WindowStatistics
 
 
-def describer_for(method: Method, joints: Sequence[str], window: int | None = None) -> Describer:
+def describer_for(
+    method: SkeletonMethod, joints: Sequence[str], window: int | None = None
+) -> Describer:
     """The method's describer, for those of `joints` that it has a use for."""
     if method not in DEFAULT_WINDOW:
         raise InputError(f"The method must be summary or paper, not {method!r}.")
@@ -141,7 +143,9 @@ def describer_for(method: Method, joints: Sequence[str], window: int | None = No
     if missing := [joint for joint in LEGS if joint not in joints]:
         raise InputError(f"A model needs hips, knees and ankles; there is no {', '.join(missing)}.")
     ordered = [joint for joint in JOINTS if joint in joints]
-    return Summary(ordered, window) if method == "summary" else Concatenation(ordered, window)
+    return (
+        WindowStatistics(ordered, window) if method == "summary" else Concatenation(ordered, window)
+    )
 
 
 def _mirrored(pair: Pair) -> Pair:

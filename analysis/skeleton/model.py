@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.archive import reading_archive, write_archive
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.archive import reading_archive, write_archive
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
-from gaitbench.analysis.skeleton.features import Describer, Features, Method, describer_for
+from gaitbench.analysis.skeleton.features import Describer, Features, SkeletonMethod, describer_for
 from gaitbench.analysis.skeleton.forest import Forest
 
 NORMAL, ABNORMAL = "normal", "abnormal"
@@ -30,10 +30,10 @@ class Corpus:
 
 
 @dataclass(frozen=True)
-class Model:
+class SkeletonModel:
     """`labels` begin with `normal`."""
 
-    method: Method
+    method: SkeletonMethod
     window: int
     joints: tuple[str, ...]
     labels: tuple[str, ...]
@@ -74,13 +74,14 @@ class Model:
         return self.judge.terms(self.normal.standardise(rows)).sum(axis=0)
 
 
-def write_model(model: Model, path: Path) -> None:
-    """Write the model to exactly `path`."""
+def save_skeleton_model(model: SkeletonModel, out: Path | str, *, force: bool = False) -> None:
+    """Write a versioned archive of plain arrays, which only its owner may read."""
     settings = model.settings | {"corpus": asdict(model.corpus)}
-    write_archive(path, KIND, VERSION, settings, vars(model.normal) | vars(model.judge))
+    arrays = vars(model.normal) | vars(model.judge)
+    write_archive(Path(out), KIND, VERSION, settings, arrays, force=force)
 
 
-def load_model(path: Path | str) -> Model:
+def load_skeleton_model(path: Path | str) -> SkeletonModel:
     """Read a model. This runs no code from the file."""
     with reading_archive(Path(path), KIND, VERSION) as content:
         settings, arrays = content.settings, content.arrays
@@ -88,7 +89,9 @@ def load_model(path: Path | str) -> Model:
         judge = Forest(**arrays) if "roots" in arrays else Departure(**arrays)
         joints, labels = (tuple(map(str, settings[key])) for key in ("joints", "labels"))
         corpus = Corpus(**settings["corpus"] | {"faults": Faults(**settings["corpus"]["faults"])})
-        model = Model(settings["method"], settings["window"], joints, labels, corpus, normal, judge)
+        model = SkeletonModel(
+            settings["method"], settings["window"], joints, labels, corpus, normal, judge
+        )
         try:
             features = len(model.describer.pair_of_feature)
         except InputError as error:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files.tables import read_table
 from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, LEGS, RIGHT_LEG
-from gaitbench.analysis.tables import read_table
 
 JointMap = Mapping[str, Sequence[str]]
 
@@ -85,8 +85,8 @@ def locate_joints(source: str, points: Sequence[str], joint_map: JointMap) -> di
     if not any(set(leg) <= set(located) for leg in (LEFT_LEG, RIGHT_LEG)):
         missing = [joint for joint in LEGS if joint not in located]
         raise InputError(
-            f"{source} has no {', '.join(missing)}. Say which of its points they are in a joint "
-            f"map (--joint-map), with rows like `KneeLeft,LKNE`. It has: {', '.join(points[:80])}."
+            f"{source} has no {', '.join(missing)}. It has: {', '.join(points[:80])}.",
+            Remedy("name them in a table with rows like `KneeLeft,LKNE`", "joint_map"),
         )
     return located
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
 from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Status, unwrapped
-from gaitbench.analysis.skeleton.features import Summary
+from gaitbench.analysis.skeleton.features import WindowStatistics
 from gaitbench.analysis.skeleton.joints import LEGS, bones_of
 from gaitbench.analysis.skeleton.recording import Recording, clean_all_joints, joint_columns
 
@@ -32,7 +32,7 @@ def playback(recording: Recording) -> Playback:
     hips = joint_columns(recording.name, recording.joints, LEGS)[::3]
     cleaned = clean_all_joints(recording)
     longest = max((stretch.poses for stretch in cleaned.stretches), key=len)
-    axes = body_axes(longest[: Summary.SPAN, leg_columns(recording.joints)])
+    axes = body_axes(longest[: WindowStatistics.SPAN, leg_columns(recording.joints)])
     sound = np.array(cleaned.status) == "ok"
     poses = np.where(sound[:, None, None], recording.positions, np.nan) @ axes / cleaned.leg_length
     poses -= poses[:, hips].mean(axis=1, keepdims=True)

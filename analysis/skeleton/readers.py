@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis import tables
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files import tables
 from gaitbench.analysis.skeleton import columns
 from gaitbench.analysis.skeleton.names import JointMap, locate_joints, plain, read_joint_map
 from gaitbench.analysis.skeleton.recording import MAX_FRAMES, METRES_PER_UNIT, Recording
@@ -41,7 +41,8 @@ def read_recording(
     if len(steps_s) > 2 and not 1 / FPS_RANGE[1] <= np.median(steps_s) <= 1 / FPS_RANGE[0]:
         raise InputError(
             f"{path}: its time advances by {np.median(steps_s):g} a frame; that is not seconds. "
-            "Keep the frames in order and head the column `time (ms)`, or give the rate with --fps."
+            "Keep the frames in order and head the column `time (ms)`.",
+            Remedy("give the frame rate", "fps"),
         )
     # A joint that is never seen is missing, which is no fault of any one frame.
     seen = (np.abs(recording.positions).max(axis=2) > 0).any(axis=0)
@@ -74,19 +75,19 @@ def read_lines(
     else:
         raise InputError(f"{source} has no {columns.EXPECTED}.")
 
-    def split(some: Iterable[tuple[int, str]]) -> Iterator[tables.Row]:
-        rows = (tables.Row(n, tables.split_line(text, separator)) for n, text in some)
+    def split(some: Iterable[tuple[int, str]]) -> Iterator[tables.TableRow]:
+        rows = (tables.TableRow(n, tables.split_line(text, separator)) for n, text in some)
         return (row for row in rows if row.cells)
 
     rows = split(chain([(number, line)], numbered))
     first = next(rows)
     above, names = list(split(titles)), read_joint_map(joint_map) if joint_map else {}
 
-    def table_of(*seen: tables.Row) -> _TableFrames:
+    def table_of(*seen: tables.TableRow) -> _TableFrames:
         return _TableFrames(source, columns.find_layout(source, above, seen), names, fps)
 
     table, offset_s = table_of(first), 0.0
-    frames: Iterator[tables.Row] = (row for row in rows if not columns.is_note(row.cells))
+    frames: Iterator[tables.TableRow] = (row for row in rows if not columns.is_note(row.cells))
     if columns.is_numeric(first.cells):
         opening = table.read([first])
         yield replace(opening, unit=unit or opening.unit)
@@ -115,11 +116,13 @@ class _TableFrames:
             self._clock, self._tick_s = [layout.time_column], layout.seconds_per_tick
             return
         if fps is None and any(plain(points[at[0]]) != plain(j) for j, at in located.items()):
-            raise InputError(f"{source} has no `time` column. Give its frame rate with --fps.")
+            raise InputError(
+                f"{source} has no `time` column.", Remedy("give the frame rate", "fps")
+            )
         self._clock = [] if layout.frame_column is None else [layout.frame_column]
         self._tick_s = 1 / (fps or KINECT_FPS)
 
-    def read(self, rows: Sequence[tables.Row]) -> Recording:
+    def read(self, rows: Sequence[tables.TableRow]) -> Recording:
         wanted = self._columns + self._clock
         values = columns.read_numbers(self._source, rows, wanted, self._layout.width)
         coordinates = values[:, : len(self._columns)]

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files.tables import write_table
 from gaitbench.analysis.skeleton.cleaning import Cleaner, Faults, Status, unwrapped
-from gaitbench.analysis.skeleton.joints import JOINTS, leg_lengths, lengths
+from gaitbench.analysis.skeleton.joints import JOINTS, PAIR_NAMES, leg_lengths, lengths
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 MAX_FRAMES = 100_000
@@ -70,8 +72,9 @@ def joint_columns(source: str, present: Sequence[str], needed: Sequence[str]) ->
     """Where each needed joint is among those present. One that is not there is named."""
     if missing := [joint for joint in needed if joint not in present]:
         raise InputError(
-            f"{source} has no {', '.join(missing)}, which the model needs. Name them in a joint "
-            "map (--joint-map), or train a model without them (such as --joints legs)."
+            f"{source} has no {', '.join(missing)}, which the model needs.",
+            Remedy("name them in a table", "joint_map"),
+            Remedy("make a model without them", "joints", "legs", command="skeleton train"),
         )
     return [present.index(joint) for joint in needed]
 
@@ -107,8 +110,8 @@ def unit_of(source: str, leg_length: float, stated: str | None) -> str:
             return unit
     raise InputError(
         f"{source}: thigh and shank together measure {leg_length:.4g} "
-        f"{stated + ', which no leg does' if stated else 'in a unit that it does not state'}. "
-        f"Give the unit: --unit {' or '.join(fitting or METRES_PER_UNIT)}."
+        f"{stated + ', which no leg does' if stated else 'in a unit that it does not state'}.",
+        Remedy("give the unit", "unit", " or ".join(fitting or METRES_PER_UNIT)),
     )
 
 
@@ -122,3 +125,11 @@ def distance_table(recording: Recording) -> DistanceTable:
     rows = [lengths(poses[:, [i]] - poses[:, i + 1 :]) for i in range(len(JOINTS))]
     metres = np.concatenate(rows, axis=1) * METRES_PER_UNIT[unit]
     return DistanceTable(metres, cleaned.status, cleaned.faults, unit)
+
+
+def write_distances(recording: Recording, out: Path | str, *, force: bool = False) -> DistanceTable:
+    """Write a CSV file of `frame` and the 190 distances in metres, and return the table."""
+    table = distance_table(recording)
+    rows = ([frame, *row.round(7).tolist()] for frame, row in enumerate(table.metres))
+    write_table(Path(out), ["frame", *PAIR_NAMES], rows, force=force, private=True)
+    return table

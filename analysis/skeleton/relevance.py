@@ -19,7 +19,7 @@ from gaitbench.analysis.skeleton.joints import PAIR_NAMES, pair_name
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.training import (
     Example,
-    Settings,
+    SkeletonSettings,
     as_binary,
     new_forest,
     prepare,
@@ -71,7 +71,7 @@ def rank_distances(
     """Give the paper's forest one distance at a time, over `window` frames."""
     examples = as_binary(examples)
     parts = folds(examples, protocol, seed)
-    describer = Settings("paper", window, joints).describer(examples)
+    describer = SkeletonSettings("paper", window, joints).describer(examples)
     windows = prepare(examples, describer)
 
     def by_class(some: Sequence[Example]) -> list[list[Windows]]:

@@ -10,14 +10,20 @@ from numpy.typing import NDArray
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.model_selection import GroupKFold
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
-from gaitbench.analysis.skeleton.features import Describer, Features, Method, Summary, describer_for
+from gaitbench.analysis.skeleton.features import (
+    Describer,
+    Features,
+    SkeletonMethod,
+    WindowStatistics,
+    describer_for,
+)
 from gaitbench.analysis.skeleton.forest import Forest
 from gaitbench.analysis.skeleton.joints import JOINTS
-from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Corpus, Model
+from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Corpus, SkeletonModel
 from gaitbench.analysis.skeleton.recording import Recording
 from gaitbench.analysis.skeleton.windows import Windows
 
@@ -40,13 +46,13 @@ Prepared = dict[Example, Windows]
 
 
 @dataclass(frozen=True)
-class Settings:
+class SkeletonSettings:
     """How to train. By default the window is the method's own, and the joints are the files'.
 
     Training windows are thinned evenly to about `max_windows`, shared equally by the labels.
     """
 
-    method: Method = "summary"
+    method: SkeletonMethod = "summary"
     window: int | None = None
     joints: Sequence[str] | None = None
     max_windows: int = MAX_WINDOWS
@@ -66,14 +72,14 @@ def as_binary(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def train(
+def train_skeleton_model(
     examples: Sequence[Example],
-    settings: Settings | None = None,
+    settings: SkeletonSettings | None = None,
     *,
     progress: Progress | None = None,
-) -> Model:
+) -> SkeletonModel:
     """Learn the labels, or, if all are `normal`, learn to flag departures from them."""
-    settings = settings or Settings()
+    settings = settings or SkeletonSettings()
     return fit(prepare(examples, settings.describer(examples)), settings, progress)
 
 
@@ -82,7 +88,9 @@ def prepare(examples: Sequence[Example], describer: Describer) -> Prepared:
     return {example: Windows.of(example.recording, describer) for example in examples}
 
 
-def fit(prepared: Prepared, settings: Settings, progress: Progress | None = None) -> Model:
+def fit(
+    prepared: Prepared, settings: SkeletonSettings, progress: Progress | None = None
+) -> SkeletonModel:
     """As `train`, on examples that are already cleaned."""
     examples = list(prepared)
     if not any(example.label == NORMAL for example in examples):
@@ -90,7 +98,7 @@ def fit(prepared: Prepared, settings: Settings, progress: Progress | None = None
     describer = prepared[examples[0]].describer
     labels = (NORMAL, *sorted({example.label for example in examples} - {NORMAL}))
     rows, weights, owners, corpus = _training_windows(prepared, settings, progress)
-    if isinstance(describer, Summary):  # An abnormality is the same on either side.
+    if isinstance(describer, WindowStatistics):  # An abnormality is the same on either side.
         rows = np.concatenate([rows, describer.mirror(rows)])
         weights, owners = np.tile(weights, 2), np.tile(owners, 2)
     targets = np.array([labels.index(example.label) for example in examples])[owners]
@@ -104,10 +112,12 @@ def fit(prepared: Prepared, settings: Settings, progress: Progress | None = None
         labels, judge = (NORMAL, ABNORMAL), Departure.of(normal.standardise(rows), threshold)
     else:
         judge = Forest.of(new_forest(settings.method, settings.seed).fit(rows, targets))
-    return Model(settings.method, describer.window, describer.joints, labels, corpus, normal, judge)
+    return SkeletonModel(
+        settings.method, describer.window, describer.joints, labels, corpus, normal, judge
+    )
 
 
-def new_forest(method: Method, seed: int) -> ExtraTreesClassifier | RandomForestClassifier:
+def new_forest(method: SkeletonMethod, seed: int) -> ExtraTreesClassifier | RandomForestClassifier:
     """The method's scikit-learn forest, not yet fitted."""
     if method == "paper":
         return RandomForestClassifier(TREES, n_jobs=-1, random_state=seed)
@@ -117,7 +127,7 @@ def new_forest(method: Method, seed: int) -> ExtraTreesClassifier | RandomForest
 
 
 def _training_windows(
-    prepared: Prepared, settings: Settings, progress: Progress | None
+    prepared: Prepared, settings: SkeletonSettings, progress: Progress | None
 ) -> tuple[Features, NDArray[np.floating], NDArray[np.intp], Corpus]:
     """Rows of features, their weights, the example of each, and the counts."""
     if settings.max_windows < 1:
@@ -138,7 +148,8 @@ def _training_windows(
     if unseen := set(available) - {examples[owner].label for owner in owners}:
         raise InputError(
             f"No recording labelled `{min(unseen)}` has {recordings[0].describer.window} frames "
-            "of unbroken walking, at 30 a second. Use a shorter --window, or longer recordings."
+            "of unbroken walking, at 30 a second. Use longer recordings.",
+            Remedy("shorten the window", "window"),
         )
     faults = sum((windows.cleaned.faults for windows in recordings), Faults())
     used = len(set(owners))

@@ -10,7 +10,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import LONG_GAP_S, RATE_HZ, Cleaner, Faults, Sample
 from gaitbench.analysis.skeleton.features import DIRECTIONS, Features
 from gaitbench.analysis.skeleton.joints import JOINTS, Side, leg_lengths, pair_name, side_of
-from gaitbench.analysis.skeleton.model import NORMAL, Model
+from gaitbench.analysis.skeleton.model import NORMAL, SkeletonModel
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, joint_columns, unit_of
 from gaitbench.analysis.skeleton.windows import Windows
 
@@ -31,7 +31,7 @@ class WindowVerdict:
 
 
 @dataclass(frozen=True)
-class Driver:
+class Evidence:
     """A distance's `share` of the evidence for a verdict, and the `direction` that gave most."""
 
     distance: str
@@ -41,18 +41,18 @@ class Driver:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SkeletonVerdict:
     """`abnormal_score` is above 0.5 unless the label is `normal`, which has no `side`."""
 
     label: str
     abnormal_score: float
     side: Side | None
-    drivers: list[Driver]
+    drivers: list[Evidence]
     faults: Faults
     windows: list[WindowVerdict]
 
 
-def classify(model: Model, recording: Recording) -> Verdict:
+def classify(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
     """Judge a recording. Raises `InputError` if it lacks a joint or holds no whole window."""
     windows = Windows.of(recording, model.describer)
     judged = judge(model, windows)
@@ -64,11 +64,11 @@ def classify(model: Model, recording: Recording) -> Verdict:
     rows = np.array([w.features for i, w in enumerate(windows.every(1)) if i % hop == 0])
     side = None if label == NORMAL else _side(model, rows)
     drivers = _drivers(model, rows, label)
-    return Verdict(label, score, side, drivers, windows.cleaned.faults, per_window)
+    return SkeletonVerdict(label, score, side, drivers, windows.cleaned.faults, per_window)
 
 
 def judge(
-    model: Model, windows: Windows, hop: int = 1
+    model: SkeletonModel, windows: Windows, hop: int = 1
 ) -> tuple[str, float, list[WindowVerdict]] | None:
     """A recording's label and score, and the verdict on every `hop`-th window, if it has any."""
     verdicts, evidence, weights = [], [], []
@@ -90,7 +90,7 @@ class Stream:
     """
 
     def __init__(
-        self, model: Model, joints: Sequence[str] = JOINTS, *, unit: str | None = None
+        self, model: SkeletonModel, joints: Sequence[str] = JOINTS, *, unit: str | None = None
     ) -> None:
         self._model, self._unit = model, unit
         self._columns = joint_columns("The stream", joints, model.joints)
@@ -160,7 +160,7 @@ def _why_no_verdict(windows: Windows) -> str:
     )
 
 
-def _drivers(model: Model, rows: Features, label: str) -> list[Driver]:
+def _drivers(model: SkeletonModel, rows: Features, label: str) -> list[Evidence]:
     describer = model.describer
     evidence = np.zeros((len(describer.pairs), len(DIRECTIONS)))
     at = (describer.pair_of_feature, describer.direction_of_feature)
@@ -170,11 +170,11 @@ def _drivers(model: Model, rows: Features, label: str) -> list[Driver]:
     for pair in np.argsort(-in_favour)[: min(DRIVERS, np.count_nonzero(in_favour))]:
         name, direction = pair_name(describer.pairs[pair]), DIRECTIONS[evidence[pair].argmax()]
         share = float(in_favour[pair] / in_favour.sum())
-        drivers.append(Driver(name, direction, side_of(name), share))
+        drivers.append(Evidence(name, direction, side_of(name), share))
     return drivers
 
 
-def _side(model: Model, rows: Features) -> Side:
+def _side(model: SkeletonModel, rows: Features) -> Side:
     """The side whose distances lie clearly further from the normal range."""
     describer = model.describer
     sides = np.array([side_of(pair_name(pair)) for pair in describer.pairs])

@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
+from gaitbench.analysis.masks.cleaning import BodyPart
+from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.progress import Progress
+from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.capture.control import Control, Listener
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.records import Labels
-from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.walks.manifest import Entry, read_manifest, write_manifest
-from gaitbench.bench.walks.opening import open_walks
-from gaitbench.bench.walks.sources import Source
-from gaitbench.calibration.meter import Method
+from gaitbench.bench.runs.summary import RunSummary
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
@@ -32,7 +31,7 @@ class WalkOutcome:
 
     source: str
     run: Path | None
-    summary: Summary | None
+    summary: RunSummary | None
     problem: str | None
     """Why it needs attention, if it does."""
 
@@ -47,13 +46,13 @@ class Batch:
 
 
 def capture_batch(
-    entries: Sequence[Entry],
+    entries: Sequence[ManifestEntry],
     out: Path | str,
     rig: Rig,
     profile: Profile,
     *,
-    method: Method | None = None,
-    region: BodyRegion | None = None,
+    method: str | None = None,
+    region: BodyPart | None = None,
     repeats: int | None = None,
     fps: float | None = None,
     notes: str = "",
@@ -87,7 +86,7 @@ def capture_batch(
         control=control,
     )
     walks: list[WalkOutcome] = []
-    listed: list[Entry] = []
+    listed: list[ManifestEntry] = []
     failure = None
     with sole_writer(manifest), keep.running(on_fail="pass" if rig.simulated else "warn"):
         try:
@@ -123,7 +122,7 @@ def capture_batch(
     return Batch(walks, manifest if listed else None, failure)
 
 
-def _outcome(source: Source, run: Path, summary: Summary | None, problem: str) -> WalkOutcome:
+def _outcome(source: Source, run: Path, summary: RunSummary | None, problem: str) -> WalkOutcome:
     if summary is None:
         return WalkOutcome(source.name, run if run.exists() else None, None, problem)
     doubts = None if summary.verdict.level == "good" else summary.verdict.text
@@ -136,7 +135,7 @@ def _prefixed(progress: Progress | None, prefix: str) -> Progress | None:
     return lambda what, done, total: progress(prefix + what, done, total)
 
 
-def _runs(entry: Entry, stem: Path, count: int) -> Iterator[Entry]:
+def _runs(entry: ManifestEntry, stem: Path, count: int) -> Iterator[ManifestEntry]:
     """The manifest's rows for an entry's runs. A video's crossings are numbered."""
     if count == 1:
         yield replace(entry, path=stem.with_name(f"{stem.name}.run"))
@@ -146,7 +145,7 @@ def _runs(entry: Entry, stem: Path, count: int) -> Iterator[Entry]:
         yield replace(entry, path=stem.with_name(f"{stem.name}.{crossing}.run"), walk=walk)
 
 
-def _run_names(entries: Iterable[Entry]) -> list[str]:
+def _run_names(entries: Iterable[ManifestEntry]) -> list[str]:
     """Names that are safe on any system, and that survive the mending of other rows."""
     names, taken = [], set()
     for entry in entries:
@@ -165,7 +164,7 @@ def _run_names(entries: Iterable[Entry]) -> list[str]:
 def _require_usable_folder(out: Path, names: list[str], *, resume: bool, force: bool) -> None:
     manifest = out / MANIFEST_NAME
     if resume and force:
-        raise InputError("--resume carries a batch on, and --force replaces it. Choose one.")
+        raise InputError("A batch is either resumed or replaced by force. Choose one.")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Several walks need a folder to hold their runs.")
     if manifest.exists():
@@ -178,6 +177,7 @@ def _require_usable_folder(out: Path, names: list[str], *, resume: bool, force: 
     begun = manifest.exists() or {run.name.split(".")[0] for run in out.glob("*.run")} & {*names}
     if begun and not (resume or force):
         raise InputError(
-            f"{out} already holds runs. Choose another folder, or add --resume to carry them on "
-            "or --force to replace them."
+            f"{out} already holds runs. Choose another folder.",
+            Remedy("carry them on", "resume", True),
+            Remedy("replace them", "force", True),
         )

@@ -7,11 +7,11 @@ from importlib.metadata import version
 from typing import get_args
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.masks.cleaning import BodyPart
+from gaitbench.analysis.masks.sources import Source
+from gaitbench.bench.methods.table import DEFAULT_METHOD, METHODS
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header, Labels
-from gaitbench.bench.walks.sources import Source
-from gaitbench.calibration.meter import Method
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
@@ -22,12 +22,12 @@ MAX_REPEATS = 256
 class Choices:
     """How to measure. None stands for the run's own choice when resuming, else the default."""
 
-    method: Method | None = None
-    region: BodyRegion | None = None
+    method: str | None = None
+    region: BodyPart | None = None
     repeats: int | None = None
 
     def __post_init__(self) -> None:
-        for name, allowed in (("method", get_args(Method)), ("region", get_args(BodyRegion))):
+        for name, allowed in (("method", list(METHODS)), ("region", get_args(BodyPart))):
             if (chosen := getattr(self, name)) not in (None, *allowed):
                 raise InputError(f"The {name} is {' or '.join(allowed)}, not {chosen!r}.")
         if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
@@ -43,7 +43,7 @@ def new_header(
         fingerprint=source.fingerprint,
         frames=len(source),
         fps=source.fps,
-        method=choices.method or "reference",
+        method=choices.method or DEFAULT_METHOD,
         region=choices.region or "body",
         repeats=choices.repeats or 1,
         labels=labels,
@@ -73,7 +73,7 @@ def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
         yield f"its frame rate is {old.fps:g}, not {new.fps:g}"
     for name, chosen in vars(choices).items():
         if chosen not in (None, getattr(old, name)):
-            yield f"it was captured with --{name} {getattr(old, name)}, not {chosen}"
+            yield f"it was captured with the {name} {getattr(old, name)}, not {chosen}"
     before, now = _bench(old), _bench(new)
     for key in sorted(before.keys() | now.keys()):
         if before.get(key) != now.get(key):

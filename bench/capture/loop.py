@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.cleaning import Body
+from gaitbench.analysis.masks.cleaning import Body
 from gaitbench.analysis.moments.layout import Pattern
+from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.capture.control import Control
+from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
-from gaitbench.bench.capture.upkeep import Upkeep
+from gaitbench.bench.methods.protocol import CHECK_EVERY_FRAMES
 from gaitbench.bench.runs.records import CapturedFrame, FrameResult, estimate_row
-from gaitbench.bench.runs.table import Row
 from gaitbench.calibration.errors import BenchChanged
-from gaitbench.calibration.meter import CHECK_EVERY_FRAMES
 from gaitbench.drivers.rig import Rig
 
-Prepared = tuple[Row, Body | None]
+Prepared = tuple[MomentsRow, Body | None]
 """A frame's digital row, and its body if it has one."""
 
 TAKES = 2
@@ -36,12 +36,17 @@ class Loop:
         frames: Iterator[Prepared],
         repeats: int,
         rig: Rig,
-        upkeep: Upkeep,
+        recalibration: Recalibration,
         recorder: Recorder,
         control: Control,
         reached: Callable[[int], None],
     ) -> None:
-        self._frames, self._repeats, self._rig, self._upkeep = frames, repeats, rig, upkeep
+        self._frames, self._repeats, self._rig, self._recalibration = (
+            frames,
+            repeats,
+            rig,
+            recalibration,
+        )
         self._recorder, self._control, self._reached = recorder, control, reached
         self._waiting: deque[Prepared] = deque()
         self._unverified: list[Prepared] = []
@@ -58,20 +63,20 @@ class Loop:
                     self._check()
             except BenchChanged as change:
                 self._take_back_unverified()
-                self._upkeep.mend(change)
+                self._recalibration.mend(change)
                 self._begin_setup()
             except _Paused:
                 # The bench drifts meanwhile, so no later check could vouch for earlier frames.
                 self._take_back_unverified()
                 self._control.wait_while_paused()
-                self._upkeep.take_setup()
+                self._recalibration.take_setup()
                 self._begin_setup()
         self._recorder.wait()
 
     def _begin_setup(self) -> None:
         self._next_patterns = self._shown = None
         self._setup = self._recorder.add_setup(
-            self._rig, self._upkeep.calibration, self._upkeep.meter
+            self._rig, self._recalibration.calibration, self._recalibration.meter
         )
 
     def _read_ahead(self) -> bool:
@@ -94,14 +99,14 @@ class Loop:
             self._recorder.commit(CapturedFrame(FrameResult(digital, digital, verified=True)))
             return
         self._unverified.append(prepared)
-        patterns = self._next_patterns or tuple(self._upkeep.meter.patterns(body.mask))
+        patterns = self._next_patterns or tuple(self._recalibration.meter.patterns(body.mask))
         self._next_patterns = None
         for _ in range(TAKES):
             exposures = self._expose(patterns)
             if self._next_patterns and len(self._unverified) < CHECK_EVERY_FRAMES:
                 self._show(self._next_patterns[0])  # It settles while this frame is estimated.
             counts = np.stack(exposures)
-            optical, estimate = estimate_row(self._upkeep.meter.estimator, counts, digital)
+            optical, estimate = estimate_row(self._recalibration.meter.estimator, counts, digital)
             result = FrameResult(optical, digital, self._setup)
             self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts))
             if not estimate.doubt:
@@ -128,14 +133,14 @@ class Loop:
 
     def _prepare_next(self) -> None:
         if self._read_ahead() and (body := self._waiting[0][1]):
-            self._next_patterns = tuple(self._upkeep.meter.patterns(body.mask))
+            self._next_patterns = tuple(self._recalibration.meter.patterns(body.mask))
 
     def _check(self) -> None:
         self._shown = None
-        self._upkeep.meter.check()
+        self._recalibration.meter.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()
-        self._upkeep.proved()
-        if self._upkeep.meter.drifted and self._waiting:
-            self._upkeep.take_setup()
+        self._recalibration.proved()
+        if self._recalibration.meter.drifted and self._waiting:
+            self._recalibration.take_setup()
             self._begin_setup()

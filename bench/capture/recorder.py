@@ -5,9 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from gaitbench.bench.capture.control import Listener
+from gaitbench.bench.methods.protocol import Meter
 from gaitbench.bench.runs.records import CapturedFrame, Event, ReadBacks
 from gaitbench.bench.runs.writer import RunWriter
-from gaitbench.calibration.meter import Meter
 from gaitbench.calibration.record import Calibration
 from gaitbench.drivers.rig import Rig
 

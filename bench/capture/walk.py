@@ -7,26 +7,25 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.errors import InputError, Remedy, with_remedies
+from gaitbench.analysis.files.output import require_free
+from gaitbench.analysis.masks.cleaning import BodyPart
+from gaitbench.analysis.masks.sources import Source
+from gaitbench.analysis.moments.table import digital_row
 from gaitbench.analysis.progress import Progress
+from gaitbench.analysis.video.opening import open_walk
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
 from gaitbench.bench.capture.loop import Loop
+from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
-from gaitbench.bench.capture.upkeep import Upkeep
 from gaitbench.bench.runs.integrity import verify_contents
 from gaitbench.bench.runs.lock import sole_writer
-from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import is_run, open_run
 from gaitbench.bench.runs.records import Header, Labels
 from gaitbench.bench.runs.storage import RunNotWritten, log_of
-from gaitbench.bench.runs.summary import Summary, summarise
-from gaitbench.bench.runs.table import digital_row
+from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.writer import appending, create_run
-from gaitbench.bench.walks.opening import open_walk
-from gaitbench.bench.walks.sources import Source
-from gaitbench.calibration.meter import Method
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.rig import Rig
@@ -38,8 +37,8 @@ def capture(
     rig: Rig,
     profile: Profile,
     *,
-    method: Method | None = None,
-    region: BodyRegion | None = None,
+    method: str | None = None,
+    region: BodyPart | None = None,
     repeats: int | None = None,
     labels: Labels | None = None,
     resume: bool = False,
@@ -47,7 +46,7 @@ def capture(
     progress: Progress | None = None,
     listener: Listener | None = None,
     control: Control | None = None,
-) -> Summary:
+) -> RunSummary:
     """Measure a walk, calibrating first if the bench has no calibration.
 
     `method`, `region` and `repeats` default to `reference`, `body` and 1, or with `resume` to the
@@ -73,13 +72,14 @@ def capture(
 def require_usable_output(out: Path, source: Source, *, resume: bool, force: bool) -> None:
     """Refuse an output that a capture may not write, before the bench is touched."""
     if resume and force:
-        raise InputError("--resume carries a run on, and --force replaces it. Choose one.")
+        raise InputError("A run is either resumed or replaced by force. Choose one.")
     if out.exists() and any(file.exists() and out.samefile(file) for file in source.files):
         raise InputError(f"{out} is part of the source. Give the run another name.")
     if is_run(out) and not (resume or force):
         raise InputError(
-            f"{out} exists. Choose another name, or add --resume to carry it on "
-            "or --force to replace it."
+            f"{out} exists. Choose another name.",
+            Remedy("carry it on", "resume", True),
+            Remedy("replace it", "force", True),
         )
     require_free(out, force=resume or force)
 
@@ -135,8 +135,8 @@ class _Job:
         self, header: Header, frames: list[int], *, create: bool = False, force: bool = False
     ) -> None:
         rig, first_exposure = self._rig, self._rig.exposure_count
-        upkeep = Upkeep(rig, self._profile, header.method, self._progress, self._tell)
-        upkeep.take_setup()
+        recalibration = Recalibration(rig, self._profile, header.method, self._progress, self._tell)
+        recalibration.take_setup()
         if create:  # Only now, so that a bench which cannot measure replaces no older run.
             create_run(self._out, header, force=force)
         with ExitStack() as stack:
@@ -147,16 +147,18 @@ class _Job:
             self._recorder = recorder = Recorder(
                 writer,
                 self._listener,
-                lambda: rig.exposure_count - first_exposure - upkeep.calibration_exposures,
+                lambda: rig.exposure_count - first_exposure - recalibration.calibration_exposures,
             )
             stack.callback(recorder.close)
             stack.enter_context(self._recording_the_end(recorder))
             for message in self._untold:
                 self._tell(message)
             prepared = (digital_row(frame, header.region) for frame in self._source.frames(frames))
-            loop = Loop(prepared, header.repeats, rig, upkeep, recorder, self._control, self._reach)
+            loop = Loop(
+                prepared, header.repeats, rig, recalibration, recorder, self._control, self._reach
+            )
             loop.run()
-        self.calibration_exposures = upkeep.calibration_exposures
+        self.calibration_exposures = recalibration.calibration_exposures
 
     def _reach(self, frame: int) -> None:
         self._frame = frame
@@ -186,6 +188,8 @@ class _Job:
         except BenchError as failure:
             failure.args = (
                 f"{failure} The capture stopped at frame {self._frame} of {len(self._source)}, and "
-                f"{self._out} keeps what was verified. After the repair, add --resume.",
+                f"{self._out} keeps what was verified.",
             )
+            resume = Remedy("carry on after the repair", "resume", True)
+            with_remedies(failure, resume)
             raise

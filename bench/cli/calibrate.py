@@ -1,13 +1,12 @@
 """The commands `calibrate` and `check`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Bench, Force, Json, Overrides, Report
-
-if TYPE_CHECKING:
-    from gaitbench.calibration.record import Entry
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
@@ -38,24 +37,14 @@ def calibrate(
     """
     from rich.table import Table
 
-    from gaitbench.bench.capture import calibrating
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.report.calibration import write_calibration_report
-    from gaitbench.bench.runs.output import require_free
-    from gaitbench.calibration.store import Store
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.opening import open_rig
-
-    profile = load_profile(bench, overrides or ())
-    if report:
-        require_free(report, force=force)
-    with open_rig(profile) as rig, progress_bar() as progress:
+    profile = api.load_profile(bench, overrides or ())
+    with api.open_rig(profile) as rig, progress_bar() as progress:
         names = [name.lower() for name in routines or ()]
-        outcome = calibrating.calibrate(rig, profile, names, progress=progress)
-        record = Store(rig, profile.known_optics).history()[-1]
+        outcome = api.calibrate(rig, profile, names, progress=progress)
+        record = api.Store(rig, profile.known_optics).history()[-1]
     calibration = outcome.calibration
     page = report or record.with_suffix(".html")
-    write_calibration_report(
+    api.write_calibration_report(
         calibration, page, previous=outcome.previous, force=force or not report
     )
 
@@ -92,27 +81,17 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Measure known shapes against the calibration in force. Exit with 1 if it no longer holds."""
-    from gaitbench.bench.capture import calibrating
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.runs.output import require_free
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.errors import BenchError
-    from gaitbench.drivers.opening import open_rig
 
-    profile = load_profile(bench, overrides or ())
-    if report:
-        require_free(report, force=force)
+    profile = api.load_profile(bench, overrides or ())
     simulated = None
     try:
-        with open_rig(profile) as rig:
+        with api.open_rig(profile) as rig:
             simulated = rig.simulated
-            checked = calibrating.check(rig, profile)
-    except BenchError as failure:
-        checked = calibrating.Check(False, str(failure))
+            checked = api.check(rig, profile)
+    except api.BenchError as failure:
+        checked = api.calibration.Check(False, str(failure))
     if report:
-        from gaitbench.bench.report.calibration import write_check_report
-
-        write_check_report(checked, report, force=force)
+        api.calibration.write_check_report(checked, report, force=force)
     emit(
         as_json,
         {
@@ -124,10 +103,9 @@ def check(
         },
         f"The {'simulated ' if simulated else ''}bench "
         + (f"passes: {checked.message}" if checked.ok else "fails the check."),
+        failure=None if checked.ok else api.BenchError(checked.message),
     )
-    if not checked.ok:
-        raise BenchError(checked.message)
 
 
-def _headlines(entry: "Entry") -> dict[str, object]:
+def _headlines(entry: "api.calibration.RoutineRecord") -> dict[str, object]:
     return {"summary": entry.summary, "readings": entry.readings}

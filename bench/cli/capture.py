@@ -1,17 +1,15 @@
 """The commands that measure walks on the bench: `demo` and `capture`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Bench, Force, Fps, Json, Overrides, Report
-
-if TYPE_CHECKING:
-    from gaitbench.bench.capture.batch import Batch
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
@@ -25,16 +23,12 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Measure a built-in synthetic walk: a run file, its CSV and its report."""
-    from gaitbench.bench.capture.demo import demo, demo_files
     from gaitbench.bench.cli.run_text import summary_text
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.opening import open_rig
 
-    profile = load_profile(bench, overrides or ())
-    with open_rig(profile) as rig, progress_bar() as progress:
-        summary = demo(out, rig, profile, force=force, progress=progress)
-    files = demo_files(out)
+    profile = api.load_profile(bench, overrides or ())
+    with api.open_rig(profile) as rig, progress_bar() as progress:
+        summary = api.demo(out, rig, profile, force=force, progress=progress)
+    files = api.capturing.demo_files(out)
     closing = f"The moments are in {files['csv']}. Open {files['report']} to see them."
     emit(as_json, vars(summary) | files, *summary_text(summary), closing)
 
@@ -52,8 +46,10 @@ def capture(
         Path, typer.Option(metavar="RUN|DIR", help="The run file; for several walks, a folder.")
     ],
     method: Annotated[
-        Literal["reference", "direct"] | None,
-        typer.Option(help="`direct` is the published recipe.  [default: reference]"),
+        str | None,
+        typer.Option(
+            metavar="NAME", help="`direct` is the published recipe.  [default: reference]"
+        ),
     ] = None,
     region: Annotated[
         Literal["body", "lower"] | None,
@@ -79,64 +75,51 @@ def capture(
     """Measure a walk on the bench, or each walk of a manifest or video."""
     from dataclasses import replace
 
-    from gaitbench.analysis.errors import InputError
-    from gaitbench.bench.capture.batch import capture_batch
-    from gaitbench.bench.capture.headers import Choices
-    from gaitbench.bench.capture.walk import capture, require_usable_output
     from gaitbench.bench.cli.run_text import summary_text
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.output import require_free
-    from gaitbench.bench.runs.reader import open_run
-    from gaitbench.bench.runs.records import Labels
-    from gaitbench.bench.walks.manifest import Entry, is_manifest, read_manifest
-    from gaitbench.bench.walks.opening import open_walks
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.opening import open_rig
 
-    profile = load_profile(bench, overrides or ())
-    options = {**vars(Choices(method, region, repeats)), "resume": resume, "force": force}
-    if report:
-        require_free(report, force=force)
+    profile = api.load_profile(bench, overrides or ())
+    options = {
+        **vars(api.capturing.Choices(method, region, repeats)),
+        "resume": resume,
+        "force": force,
+    }
     with progress_bar() as progress:
-        walks = [] if is_manifest(source) else open_walks(source, fps, progress)
+        walks = [] if api.walks.is_manifest(source) else api.open_walks(source, fps, progress)
     if len(walks) == 1:
-        require_usable_output(out, walks[0], resume=resume, force=force)
-        labels = Labels(subject=subject, view=view, condition=condition, notes=notes)
-        with _offering_resume(), open_rig(profile) as rig, progress_bar() as progress:
-            summary = capture(
+        api.capturing.require_usable_output(out, walks[0], resume=resume, force=force)
+        labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
+        with _offering_resume(), api.open_rig(profile) as rig, progress_bar() as progress:
+            summary = api.capture(
                 walks[0], out, rig, profile, labels=labels, progress=progress, **options
             )
         if report:
-            from gaitbench.bench.report.run import write_run_report
-
-            write_run_report(open_run(out), report, force=force)
+            api.write_run_report(api.open_run(out), report, force=force)
         emit(as_json, vars(summary), *summary_text(summary))
         return
 
     if report:
-        raise InputError("--report is for one walk. Use `gaitbench report` on each run.")
+        raise api.InputError("--report is for one walk. Use `gaitbench report` on each run.")
     if out.suffix.lower() == ".run":
-        raise InputError(f"{source} holds several walks, and each gets a run. Give --out a folder.")
+        raise api.InputError(
+            f"{source} holds several walks, and each gets a run. Give --out a folder."
+        )
     if walks:
-        entries = [Entry(source, subject or source.stem)]
+        entries = [api.ManifestEntry(source, subject or source.stem)]
         options["open_entry"] = lambda *_: walks  # Finding the crossings again would be slow.
     elif subject:
-        raise InputError("A manifest names its own subjects. Leave out --subject.")
+        raise api.InputError("A manifest names its own subjects. Leave out --subject.")
     else:
-        entries = read_manifest(source, must_exist=False)
+        entries = api.read_manifest(source, must_exist=False)
     entries = [replace(e, view=e.view or view, condition=e.condition or condition) for e in entries]
-    with _offering_resume(), open_rig(profile) as rig, progress_bar() as progress:
-        batch = capture_batch(
+    with _offering_resume(), api.open_rig(profile) as rig, progress_bar() as progress:
+        batch = api.capture_batch(
             entries, out, rig, profile, fps=fps, notes=notes, progress=progress, **options
         )
     _end_batch(batch, as_json)
 
 
-def _end_batch(batch: "Batch", as_json: bool) -> None:
-    from gaitbench.analysis.errors import InputError
+def _end_batch(batch: "api.capturing.Batch", as_json: bool) -> None:
     from gaitbench.bench.cli.run_text import batch_text
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.drivers.errors import BenchError
 
     done = [walk.summary for walk in batch.walks if walk.summary]
     totals = {
@@ -145,20 +128,21 @@ def _end_batch(batch: "Batch", as_json: bool) -> None:
         "simulated": any(summary.simulated for summary in done),
         "complete": len(done) == len(batch.walks),
     }
-    emit(as_json, totals | vars(batch), *batch_text(batch))
+    failure: Exception | None = None
     if batch.failure:
-        raise BenchError(batch.failure)
-    if refused := [walk.problem or "" for walk in batch.walks if not walk.summary]:
-        raise InputError(
+        failure = api.BenchError(batch.failure)
+    elif refused := [walk.problem or "" for walk in batch.walks if not walk.summary]:
+        failure = api.InputError(
             f"{len(refused)} of {len(batch.walks)} walks could not be captured; after mending "
             f"them, add --resume. The first: {refused[0]}"
         )
+    emit(as_json, totals | vars(batch), *batch_text(batch), failure=failure)
 
 
 @contextmanager
 def _offering_resume() -> Iterator[None]:
     try:
         yield
-    except KeyboardInterrupt:
-        print("Interrupted. The same command with --resume carries on.", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        api.with_remedies(interruption, api.Remedy("carry on", "resume", True))
         raise

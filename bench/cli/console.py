@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Bench, Overrides
 
 app = typer.Typer()
@@ -24,22 +25,18 @@ def console(
     overrides: Overrides = None,
 ) -> None:
     """Open the operator's window: align, calibrate, capture, review and export."""
-    from gaitbench.analysis.errors import InputError
 
     if not (find_spec("PySide6") and find_spec("pyqtgraph")):
-        raise InputError("The console needs Qt: install gaitbench[gui].")
+        raise api.InputError("The console needs Qt: install gaitbench[gui].")
     # Without a screen, Qt would abort the whole process.
     if sys.platform == "linux" and not any(map(os.environ.get, SCREEN_VARIABLES)):
-        raise InputError("The console needs a screen, and DISPLAY is not set.")
+        raise api.InputError("The console needs a screen, and DISPLAY is not set.")
 
-    from gaitbench.bench.runs.reader import open_run
-    from gaitbench.config.loading import load_profile
-
-    load_profile(bench, overrides or ())
+    api.load_profile(bench, overrides or ())
     if run:
-        open_run(run)
+        api.open_run(run)
     try:
         from gaitbench.bench.console.launch import run_console
     except ImportError as error:
-        raise InputError(f"Qt is installed, but cannot be loaded: {error}") from error
+        raise api.InputError(f"Qt is installed, but cannot be loaded: {error}") from error
     run_console(bench, overrides or (), run)

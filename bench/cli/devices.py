@@ -4,14 +4,13 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Bench, Force, Json, Overrides
-
-if TYPE_CHECKING:
-    from gaitbench.drivers.doctor import Diagnosis
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
@@ -30,20 +29,17 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Open and exercise each device, and report every problem with its remedy."""
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.doctor import diagnose
 
-    profile = load_profile(bench, overrides or ())
+    profile = api.load_profile(bench, overrides or ())
     with progress_bar() as progress:
-        found = diagnose(profile, contract=contract, progress=progress)
+        found = api.diagnose(profile, contract=contract, progress=progress)
     keys = ("ok", "simulated", "problems", "devices", "screens", "ports")
-    emit(as_json, {key: getattr(found, key) for key in keys}, *_describe(found))
-    if not found.ok:
-        raise typer.Exit(2 if found.bad_keys else 1)
+    kind = api.ProfileError if found.bad_keys else api.BenchError
+    failure = None if found.ok else kind(found.problems[0])
+    emit(as_json, {key: getattr(found, key) for key in keys}, *_describe(found), failure=failure)
 
 
-def _describe(found: "Diagnosis") -> Iterator[str]:
+def _describe(found: "api.devices.Diagnosis") -> Iterator[str]:
     for role, device in found.devices.items():
         verdict = "FAILED" if device.problems else "ok" if device.info else "not tried"
         identity = f": {device.info.model}, serial {device.info.serial}" if device.info else ""
@@ -80,20 +76,14 @@ def emulate(
     """Serve a simulated bench behind the real drivers' interfaces, until stopped (Linux)."""
     import yaml
 
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.runs.output import require_free, writing
-    from gaitbench.config.loading import load_profile
-    from gaitbench.drivers.errors import BenchError
-
     if sys.platform != "linux":
-        raise BenchError("The virtual bench needs Linux. Elsewhere, use --bench sim.")
-    from gaitbench.sim.emulators.serving import serve_bench
+        raise api.BenchError("The virtual bench needs Linux. Elsewhere, use --bench sim.")
 
-    require_free(out, force=force)
-    simulated = load_profile(bench, overrides or ())
-    with serve_bench(simulated, stage, stage_speedup=stage_speedup) as virtual:
+    api.files.require_free(out, force=force)
+    simulated = api.load_profile(bench, overrides or ())
+    with api.devices.serve_bench(simulated, stage, stage_speedup=stage_speedup) as virtual:
         values = virtual.profile.model_dump(mode="json", exclude_unset=True)
-        with writing(out, force=force) as scratch:
+        with api.files.writing(out, force=force) as scratch:
             heading = (
                 "# A virtual bench. It works while the `gaitbench emulate` that wrote it runs.\n"
             )
@@ -105,4 +95,7 @@ def emulate(
             f'  gaitbench doctor --bench "{out}"',
         )
         sys.stdout.flush()
-        virtual.serve_forever()
+        try:
+            virtual.serve_forever()
+        except KeyboardInterrupt:  # The usual way to end, and the one object is printed.
+            raise typer.Exit(130) from None

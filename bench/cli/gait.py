@@ -1,14 +1,13 @@
 """`gaitbench gait`: the gait cycle, and identifying walkers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Force, Fps, Json, Report
-
-if TYPE_CHECKING:
-    from gaitbench.bench.walks.histories import Illustrated
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer(
     name="gait", help="Find the gait cycle, and identify walkers.", no_args_is_help=True
@@ -21,7 +20,7 @@ MethodName = Annotated[
     typer.Option("--method", help="Moments in bands, or the paper's Hu moment history."),
 ]
 Moment = Annotated[str, typer.Option("--moment", help="The moment whose history is used.")]
-Region = Annotated[
+BodyPartOption = Annotated[
     Literal["body", "lower"], typer.Option(help="What to measure in masks. A run has its own.")
 ]
 Crossing = Annotated[int | None, typer.Option(help="Take only this crossing of a video, from 1.")]
@@ -35,7 +34,7 @@ def cycle(
         float | None,
         typer.Option("--height", min=0.3, max=2.8, help="The walker's, in metres: gives m/s."),
     ] = None,
-    region: Region = "body",
+    region: BodyPartOption = "body",
     moment: Annotated[
         str | None, typer.Option(help="The history to plot; else hu1, or the lower body's hu5.")
     ] = None,
@@ -46,14 +45,11 @@ def cycle(
 ) -> None:
     """Find the phases, steps, period, cadence and speed of a walk."""
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit
 
     _check(report, force, moment)
     cycles, refusals = gait_results.cycles_of(_crossings(walk, fps, region, crossing))
     if report:
-        from gaitbench.bench.report.gait_cycle import write_cycle_report
-
-        write_cycle_report(cycles, report, moment=moment, height_m=height_m, force=force)
+        api.gait.write_cycle_report(cycles, report, moment=moment, height_m=height_m, force=force)
     emit(as_json, *gait_results.of_cycles(cycles, refusals, height_m))
 
 
@@ -68,21 +64,14 @@ def enroll(
     as_json: Json = False,
 ) -> None:
     """Learn the subjects of a manifest. The model is biometric data."""
-    from gaitbench.analysis.gait import model
-    from gaitbench.analysis.gait.methods import Method
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.output import require_distinct
-    from gaitbench.bench.walks.gait_model import save_gait_model
-    from gaitbench.bench.walks.histories import read_walks
 
-    require_distinct(out, manifest)
     _check(out, force, moment)
-    chosen = Method(method, moment)
+    chosen = api.gait.GaitMethod(method, moment)
     with progress_bar() as progress:
-        walks = read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
-        learnt = model.enroll(walks, chosen, progress)
-    save_gait_model(learnt, out, force=force)
+        walks = api.read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
+        learnt = api.enroll(walks, chosen, progress)
+    api.save_gait_model(learnt, out, force=force)
     emit(as_json, *gait_results.of_enrolment(learnt, walks, out))
 
 
@@ -99,14 +88,12 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Rank the enrolled subjects for a walk, or say that the walker is unknown."""
-    from gaitbench.analysis.gait.model import identify, load_gait_model
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit
 
-    loaded = load_gait_model(model)
+    loaded = api.load_gait_model(model)
     region = loaded.method.region
     histories = [one.history for path in walks for one in _crossings(path, fps, region, crossing)]
-    emit(as_json, *gait_results.of_identification(identify(loaded, histories, view), histories))
+    emit(as_json, *gait_results.of_identification(api.identify(loaded, histories, view), histories))
 
 
 @app.command()
@@ -120,21 +107,15 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Cross-validate identification by walk, for each view and condition."""
-    from gaitbench.analysis.gait.evaluation import evaluate
-    from gaitbench.analysis.gait.methods import Method
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.walks.histories import read_walks
 
     _check(report, force, moment)
-    chosen = Method(method, moment)
+    chosen = api.gait.GaitMethod(method, moment)
     with progress_bar() as progress:
-        walks = read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
-        evaluation = evaluate(walks, chosen, progress)
+        walks = api.read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
+        evaluation = api.evaluate_gait(walks, chosen, progress)
     if report:
-        from gaitbench.bench.report.gait_identification import write_evaluation_report
-
-        write_evaluation_report(evaluation, report, force=force)
+        api.gait.write_evaluation_report(evaluation, report, force=force)
     emit(as_json, *gait_results.of_evaluation(evaluation))
 
 
@@ -142,26 +123,21 @@ def evaluate(
 def views(
     manifest: Manifest,
     moment: Moment = "hu5",
-    region: Region = "lower",
+    region: BodyPartOption = "lower",
     fps: Fps = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare the histories from several cameras, and name the redundant ones."""
-    from gaitbench.analysis.gait.views import compare_views
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.walks.histories import read_walks
 
     _check(report, force, moment)
     with progress_bar() as progress:
-        walks = read_walks(manifest, fps=fps, region=region, progress=progress)
-    comparison = compare_views(walks, moment)
+        walks = api.read_walks(manifest, fps=fps, region=region, progress=progress)
+    comparison = api.compare_views(walks, moment)
     if report:
-        from gaitbench.bench.report.gait_identification import write_views_report
-
-        write_views_report(comparison, report, force=force)
+        api.gait.write_views_report(comparison, report, force=force)
     emit(as_json, *gait_results.of_views(comparison))
 
 
@@ -175,36 +151,30 @@ def invariance(
     as_json: Json = False,
 ) -> None:
     """Shift, scale and rotate a walk's lower body, and compare the digital histories."""
-    from gaitbench.analysis.gait.invariance import invariance
     from gaitbench.bench.cli import gait_results
-    from gaitbench.bench.cli.terminal import emit
 
     _check(report, force, moment)
     (one,) = _crossings(walk, None, "lower", crossing)
-    variants = invariance(one.lower_bodies(), moment)
+    variants = api.gait.invariance(one.lower_bodies(), moment)
     if report:
-        from gaitbench.bench.report.gait_cycle import write_invariance_report
-
-        write_invariance_report(variants, report, name=one.history.name, moment=moment, force=force)
+        api.gait.write_invariance_report(
+            variants, report, name=one.history.name, moment=moment, force=force
+        )
     emit(as_json, *gait_results.of_invariance(variants, moment))
 
 
 def _check(out: Path | None, force: bool, moment: str | None) -> None:
     """Refuse before the long work, not after it."""
-    from gaitbench.analysis.gait.history import require_moment
-    from gaitbench.bench.runs.output import require_free
 
     if moment is not None:
-        require_moment(moment)
+        api.gait.require_moment(moment)
     if out:
-        require_free(out, force=force)
+        api.files.require_free(out, force=force)
 
 
 def _crossings(
     path: Path, fps: float | None, region: Literal["body", "lower"], only: int | None
-) -> "list[Illustrated]":
-    from gaitbench.bench.cli.terminal import progress_bar
-    from gaitbench.bench.walks.histories import read_crossings
+) -> "list[api.gait.Illustrated]":
 
     with progress_bar() as progress:
-        return read_crossings(path, fps=fps, region=region, only=only, progress=progress)
+        return api.read_crossings(path, fps=fps, region=region, only=only, progress=progress)

@@ -10,13 +10,20 @@ from rich import box
 from rich.console import RenderableType
 from rich.table import Table
 
-from gaitbench.analysis.gait.cycle import Cycle, NoCycle, find_cycle
-from gaitbench.analysis.gait.evaluation import BY_WALK, Evaluation
-from gaitbench.analysis.gait.history import History, Walk
-from gaitbench.analysis.gait.invariance import Variant
-from gaitbench.analysis.gait.model import Identification, Model
-from gaitbench.analysis.gait.views import ViewComparison
-from gaitbench.bench.walks.histories import Illustrated
+from gaitbench.bench.api import find_cycle
+from gaitbench.bench.api.gait import (
+    BY_WALK,
+    Cycle,
+    GaitEvaluation,
+    GaitModel,
+    History,
+    Identification,
+    Illustrated,
+    NoCycle,
+    Variant,
+    ViewComparison,
+    Walk,
+)
 
 Printed = tuple[Any, ...]  # The arguments of `terminal.emit` after the first.
 
@@ -73,7 +80,7 @@ def of_cycles(
     return result, *lines, *result["notes"], f"From {result['moments']} moments{pooled}."
 
 
-def of_enrolment(model: Model, walks: Sequence[Walk], out: Path) -> Printed:
+def of_enrolment(model: GaitModel, walks: Sequence[Walk], out: Path) -> Printed:
     result = {
         "model": str(out),
         "method": model.method.name,
@@ -103,7 +110,7 @@ def of_identification(found: Identification, histories: Sequence[History]) -> Pr
     )
 
 
-def of_evaluation(evaluation: Evaluation) -> Printed:
+def of_evaluation(evaluation: GaitEvaluation) -> Printed:
     rate, names, counts = evaluation.rate, evaluation.subjects, evaluation.confusion()
     tables = {protocol: evaluation.table(protocol) for protocol in evaluation.protocols}
     rows = {

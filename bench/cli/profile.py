@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Force, Json
+from gaitbench.bench.cli.terminal import emit
 
 app = typer.Typer()
 
@@ -24,12 +26,9 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a commented profile to edit, for a simulated or a real bench."""
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.runs.output import writing
-    from gaitbench.config.loading import shipped_text
 
-    text = shipped_text(bench)
-    with writing(file, force=force) as scratch:
+    text = api.devices.shipped_text(bench)
+    with api.files.writing(file, force=force) as scratch:
         scratch.write_text(text, encoding="utf-8")
     lines = [
         f"Wrote {file} from the profile '{bench}'.",

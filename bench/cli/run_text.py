@@ -7,16 +7,14 @@ from rich.box import SIMPLE_HEAD
 from rich.console import RenderableType
 from rich.table import Column, Table
 
-from gaitbench.analysis.moments.digital import ORDER_NAMES
-from gaitbench.bench.capture.batch import Batch
-from gaitbench.bench.runs.info import RunInfo
-from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.runs.table import describe_statuses
+from gaitbench.bench.api.capturing import Batch
+from gaitbench.bench.api.files import advising
+from gaitbench.bench.api.runs import ORDER_NAMES, RunInfo, RunSummary, describe_statuses
 
 SIMULATED = "Measured on a simulated bench."
 
 
-def summary_text(summary: Summary) -> Iterator[RenderableType]:
+def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
     yield (
         f"{summary.run}: {summary.frames} frames ({describe_statuses(summary.statuses)}), "
         f"{summary.exposures} exposures, {summary.method} method."
@@ -35,7 +33,7 @@ def summary_text(summary: Summary) -> Iterator[RenderableType]:
         yield table
     if math.isfinite(correlation := summary.agreement.hu5_rank_correlation):
         yield f"Rank correlation of the hu5 history: {correlation:.3f}"
-    yield summary.verdict.text
+    yield advising(summary.verdict.text, summary.verdict.remedies)
 
 
 def batch_text(batch: Batch) -> Iterator[RenderableType]:

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Force, Fps, Json
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
@@ -21,15 +23,11 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a run's moments to CSV, or with its exposures and settings to HDF5."""
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.export import export
-    from gaitbench.bench.runs.reader import open_run
-    from gaitbench.bench.runs.summary import summarise
 
-    run = open_run(path)
-    summary = summarise(run)
+    run = api.open_run(path)
+    summary = api.summarise(run)
     with progress_bar() as progress:
-        export(run, out, force=force, progress=progress)
+        api.export(run, out, force=force, progress=progress)
     if not summary.complete:
         print(f"Warning: {summary.verdict.text}", file=sys.stderr)
     bench = ", measured on a simulated bench" if summary.simulated else ""
@@ -51,19 +49,18 @@ def moments(
     as_json: Json = False,
 ) -> None:
     """Compute a walk's moments table digitally."""
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.export import require_suffix, write_csv
-    from gaitbench.bench.runs.output import require_free
-    from gaitbench.bench.runs.table import describe_statuses, digital_table
-    from gaitbench.bench.walks.opening import open_walk
 
-    require_suffix(out, ".csv")
-    require_free(out, force=force)
+    api.files.require_suffix(out, ".csv")
+    api.files.require_free(out, force=force)
     with progress_bar() as progress:
-        table = digital_table(open_walk(source, fps, progress), region, progress)
-    write_csv(table, out, force=force)
+        table = api.digital_table(api.walks.open_walk(source, fps, progress), region, progress)
+    api.write_csv(table, out, force=force)
     result = {"out": out, "frames": len(table), "statuses": table.status_counts}
-    emit(as_json, result, f"{out}: {len(table)} frames ({describe_statuses(table.status_counts)}).")
+    emit(
+        as_json,
+        result,
+        f"{out}: {len(table)} frames ({api.runs.describe_statuses(table.status_counts)}).",
+    )
 
 
 @app.command()
@@ -75,13 +72,11 @@ def reanalyse(
 ) -> None:
     """Estimate a run's moments again from its stored exposures."""
     from gaitbench.bench.cli.run_text import summary_text
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.runs.reader import open_run
-    from gaitbench.bench.runs.reanalysis import reanalyse
-    from gaitbench.bench.runs.summary import summarise
 
     with progress_bar() as progress:
-        summary = summarise(reanalyse(open_run(path), out, force=force, progress=progress))
+        summary = api.summarise(
+            api.reanalyse(api.open_run(path), out, force=force, progress=progress)
+        )
     emit(as_json, vars(summary), *summary_text(summary))
 
 
@@ -89,16 +84,12 @@ def reanalyse(
 def info(path: RunFile, as_json: Json = False) -> None:
     """Say what a run holds, and whether it is intact."""
     from gaitbench.bench.cli.run_text import info_text
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.runs.info import inspect_run
-    from gaitbench.bench.runs.reader import open_run
-    from gaitbench.bench.runs.storage import DamagedRun
 
     try:
-        found = inspect_run(open_run(path))
-    except DamagedRun as damage:
-        emit(as_json, {"frames": None, "complete": False, "intact": False, "damage": str(damage)})
-        raise
+        found = api.inspect_run(api.open_run(path))
+    except api.runs.DamagedRun as damage:
+        unreadable = {"frames": None, "complete": False, "intact": False, "damage": str(damage)}
+        emit(as_json, unreadable, failure=damage)
     result = {
         **found.header.model_dump(mode="json"),
         **(vars(found.summary) if found.summary else {}),
@@ -111,9 +102,8 @@ def info(path: RunFile, as_json: Json = False) -> None:
         "being_written": found.being_written,
         "calibrations": found.calibrations,
     }
-    emit(as_json, result, *info_text(found))
-    if found.damage:
-        raise DamagedRun(found.damage)
+    failure = api.runs.DamagedRun(found.damage) if found.damage else None
+    emit(as_json, result, *info_text(found), failure=failure)
 
 
 @app.command()
@@ -124,9 +114,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run's report, as one self-contained page."""
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.report.run import write_run_report
-    from gaitbench.bench.runs.reader import open_run
 
-    summary = write_run_report(open_run(path), out, force=force)
+    summary = api.write_run_report(api.open_run(path), out, force=force)
     emit(as_json, vars(summary) | {"out": out}, summary.verdict.text, f"Wrote {out}.")

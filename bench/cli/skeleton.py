@@ -2,15 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Force, Fps, Json, Report
-
-if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.training import Example
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer(
     name="skeleton",
@@ -19,7 +18,7 @@ app = typer.Typer(
 )
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="A table of path, subject and label.")]
-Method = Annotated[
+MethodOption = Annotated[
     Literal["summary", "paper"],
     Option("--method", help="Statistics along the body's axes, or the paper's raw distances."),
 ]
@@ -62,15 +61,10 @@ def distances(
     as_json: Json = False,
 ) -> None:
     """Write the 190 distances between the joints of each frame, in metres."""
-    from gaitbench.analysis.skeleton.readers import read_recording
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.runs.output import require_distinct
-    from gaitbench.bench.walks.skeletons import write_distances
 
-    require_distinct(out, file)
     _require_free(out, force)
-    recording = read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
-    table = write_distances(recording, out, force=force)
+    recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+    table = api.skeleton.write_distances(recording, out, force=force)
     frames, missing = len(table.metres), recording.missing
     emit(
         as_json,
@@ -85,7 +79,7 @@ def distances(
 def train(
     manifest: Manifest,
     out: Annotated[Path, Option("--out", metavar="MODEL", help="The model file to write.")],
-    method: Method = "summary",
+    method: MethodOption = "summary",
     window: Window = None,
     binary: Binary = False,
     joints: Joints = None,
@@ -100,27 +94,22 @@ def train(
     """Learn the labels; with only `normal`, learn to flag departures."""
     from dataclasses import asdict
 
-    from gaitbench.analysis.skeleton import training
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.report.skeleton_text import thinning
-    from gaitbench.bench.runs.output import require_distinct
-    from gaitbench.bench.walks.skeletons import save_model
-
-    require_distinct(out, manifest)
     _require_free(out, force)
-    settings = training.Settings(method, window, _joint_names(joints), max_windows, seed)
+    settings = api.skeleton.SkeletonSettings(
+        method, window, _joint_names(joints), max_windows, seed
+    )
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
-        labelled = training.as_binary(examples) if binary else examples
-        model = training.train(labelled, settings, progress=progress)
-    save_model(model, out, force=force)
+        labelled = api.skeleton.as_binary(examples) if binary else examples
+        model = api.train_skeleton_model(labelled, settings, progress=progress)
+    api.save_skeleton_model(model, out, force=force)
     corpus = model.corpus
     emit(
         as_json,
         {**model.settings, **asdict(corpus)},
         f"Wrote {out}: {', '.join(model.labels)}, from {corpus.recordings} recordings.",
         f"Method {method}, window {model.window}, {len(model.joints)} joints.",
-        *thinning(corpus.windows_used / corpus.windows_available),
+        *api.skeleton.thinning(corpus.windows_used / corpus.windows_available),
         *(
             [f"Left out, with no whole window of walking: {corpus.unused}."]
             if corpus.unused
@@ -145,33 +134,28 @@ def classify(
     as_json: Json = False,
 ) -> None:
     """Give a verdict for the recording, and one for each window."""
-    from gaitbench.analysis.skeleton import readers, verdict
-    from gaitbench.analysis.skeleton.model import load_model
     from gaitbench.bench.cli import skeleton_results as results
-    from gaitbench.bench.report.skeleton_text import of_verdict
 
     _require_free(report, force)
-    model = load_model(model_file)
+    model = api.load_skeleton_model(model_file)
     if str(file) == "-":
         with open(
             sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
         ) as text:
-            frames = readers.read_lines(text, joint_map=joint_map, fps=fps, unit=unit)
+            frames = api.skeleton.read_lines(text, joint_map=joint_map, fps=fps, unit=unit)
             recording = results.follow(model, frames, as_json=as_json, lines=json_lines)
     else:
-        recording = readers.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
-    found = verdict.classify(model, recording)
+        recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+    found = api.classify(model, recording)
     if report:
-        from gaitbench.bench.report.skeleton import write_verdict_report
-
-        write_verdict_report(found, recording, report, force=force)
-    results.show(as_json or json_lines, results.of_verdict(found), of_verdict(found))
+        api.skeleton.write_verdict_report(found, recording, report, force=force)
+    results.show(as_json or json_lines, results.of_verdict(found), api.skeleton.of_verdict(found))
 
 
 @app.command()
 def evaluate(
     manifest: Manifest,
-    method: Method = "summary",
+    method: MethodOption = "summary",
     window: Window = None,
     protocol: Protocol = "subject",
     binary: Binary = False,
@@ -190,17 +174,15 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Cross-validate, also with the test recordings slowed and sped up."""
-    from gaitbench.analysis.skeleton import evaluation, training
     from gaitbench.bench.cli import skeleton_results as results
-    from gaitbench.bench.cli.terminal import progress_bar
-    from gaitbench.bench.report.skeleton import write_evaluation_report
-    from gaitbench.bench.report.skeleton_text import of_evaluation
 
     _require_free(report, force)
-    settings = training.Settings(method, window, _joint_names(joints), max_windows, seed)
+    settings = api.skeleton.SkeletonSettings(
+        method, window, _joint_names(joints), max_windows, seed
+    )
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
-        found = evaluation.evaluate(
+        found = api.evaluate_skeletons(
             examples,
             settings,
             protocol=protocol,
@@ -210,8 +192,8 @@ def evaluate(
             progress=progress,
         )
     if report:
-        write_evaluation_report(found, report, force=force)
-    results.show(as_json, results.of_evaluation(found), of_evaluation(found))
+        api.skeleton.write_evaluation_report(found, report, force=force)
+    results.show(as_json, results.of_evaluation(found), api.skeleton.of_evaluation(found))
 
 
 @app.command()
@@ -220,7 +202,7 @@ def windows(
     sizes: Annotated[
         list[int] | None, Option("--window", help="Repeat it.  [default: 1, 37, 42, 50, 60]")
     ] = None,
-    method: Method = "paper",
+    method: MethodOption = "paper",
     joints: Joints = None,
     max_windows: MaxWindows = 1000,
     seed: Seed = 0,
@@ -233,22 +215,20 @@ def windows(
     as_json: Json = False,
 ) -> None:
     """Compare window sizes for normal against abnormal gait, under both protocols."""
-    from gaitbench.analysis.skeleton import evaluation, training
     from gaitbench.bench.cli import skeleton_results as results
-    from gaitbench.bench.cli.terminal import progress_bar
-    from gaitbench.bench.report.skeleton import write_windows_report
-    from gaitbench.bench.report.skeleton_text import of_windows
 
     _require_free(report, force)
-    settings = training.Settings(method, None, _joint_names(joints), max_windows, seed)
+    settings = api.skeleton.SkeletonSettings(method, None, _joint_names(joints), max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
-        found = evaluation.compare_windows(
-            examples, settings, windows=sizes, jobs=jobs, progress=progress
-        )
+        found = api.compare_windows(examples, settings, windows=sizes, jobs=jobs, progress=progress)
     if report:
-        write_windows_report(found, report, force=force)
-    results.show(as_json, {"windows": list(map(results.of_evaluation, found))}, of_windows(found))
+        api.skeleton.write_windows_report(found, report, force=force)
+    results.show(
+        as_json,
+        {"windows": list(map(results.of_evaluation, found))},
+        api.skeleton.of_windows(found),
+    )
 
 
 @app.command()
@@ -268,16 +248,12 @@ def relevance(
     as_json: Json = False,
 ) -> None:
     """Rank single distances by how well each tells normal from abnormal gait."""
-    from gaitbench.analysis.skeleton.relevance import rank_distances
     from gaitbench.bench.cli import skeleton_results as results
-    from gaitbench.bench.cli.terminal import progress_bar
-    from gaitbench.bench.report.skeleton import write_relevance_report
-    from gaitbench.bench.report.skeleton_text import of_relevance
 
     _require_free(report, force)
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
-        found = rank_distances(
+        found = api.rank_distances(
             examples,
             window=window,
             protocol=protocol,
@@ -288,29 +264,27 @@ def relevance(
             progress=progress,
         )
     if report:
-        write_relevance_report(found, report, force=force)
+        api.skeleton.write_relevance_report(found, report, force=force)
     ranking = [{"number": d.number, "name": d.name, "accuracy": d.accuracy} for d in found.ranking]
-    results.show(as_json, vars(found) | {"ranking": ranking}, of_relevance(found, 10))
+    results.show(as_json, vars(found) | {"ranking": ranking}, api.skeleton.of_relevance(found, 10))
 
 
 def _require_free(path: Path | None, force: bool) -> None:
-    from gaitbench.bench.runs.output import require_free
 
     if path:
-        require_free(path, force=force)
+        api.files.require_free(path, force=force)
 
 
 def _joint_names(text: str | None) -> list[str] | None:
-    from gaitbench.analysis.skeleton.names import joints_named
 
-    return joints_named(text) if text else None
+    return api.skeleton.joints_named(text) if text else None
 
 
 def _examples(
     manifest: Path, joint_map: Path | None, fps: float | None, unit: str | None
-) -> list["Example"]:
-    from gaitbench.bench.cli.terminal import progress_bar
-    from gaitbench.bench.walks.skeletons import read_examples
+) -> list["api.skeleton.Example"]:
 
     with progress_bar() as progress:
-        return read_examples(manifest, joint_map=joint_map, fps=fps, unit=unit, progress=progress)
+        return api.read_examples(
+            manifest, joint_map=joint_map, fps=fps, unit=unit, progress=progress
+        )

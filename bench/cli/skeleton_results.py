@@ -13,15 +13,21 @@ from rich.box import SIMPLE_HEAD
 from rich.table import Column, Table
 from rich.text import Text
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.model import Model
-from gaitbench.analysis.skeleton.recording import MAX_FRAMES, Recording
-from gaitbench.analysis.skeleton.verdict import NOTICE, Stream, Verdict
+from gaitbench.bench.api import InputError, Stream
+from gaitbench.bench.api.skeleton import (
+    MAX_FRAMES,
+    NOTICE,
+    Account,
+    Listing,
+    Recording,
+    SkeletonEvaluation,
+    SkeletonModel,
+    SkeletonVerdict,
+)
 from gaitbench.bench.cli.terminal import emit
-from gaitbench.bench.report.skeleton_text import Account, Listing
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.evaluation import Evaluation
+    pass
 
 
 def show(as_json: bool, result: Mapping[str, object], account: Account) -> None:
@@ -29,12 +35,12 @@ def show(as_json: bool, result: Mapping[str, object], account: Account) -> None:
     emit(as_json, result, account.headline, *map(_table, account.listings), *account.notes)
 
 
-def of_verdict(verdict: Verdict) -> dict[str, object]:
+def of_verdict(verdict: SkeletonVerdict) -> dict[str, object]:
     """The keys of `classify --json`."""
     return asdict(verdict) | {"notice": NOTICE}
 
 
-def of_evaluation(evaluation: "Evaluation") -> dict[str, object]:
+def of_evaluation(evaluation: "SkeletonEvaluation") -> dict[str, object]:
     """The keys of `evaluate --json`."""
     return asdict(evaluation.scores) | {
         **asdict(evaluation.settings),
@@ -51,7 +57,9 @@ def of_evaluation(evaluation: "Evaluation") -> dict[str, object]:
     }
 
 
-def follow(model: Model, frames: Iterable[Recording], *, as_json: bool, lines: bool) -> Recording:
+def follow(
+    model: SkeletonModel, frames: Iterable[Recording], *, as_json: bool, lines: bool
+) -> Recording:
     """Print the current verdict after each frame, and return the last `MAX_FRAMES` as one.
 
     With `as_json` the lines go to standard error, which leaves the output to one object.

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli.options import Force, Fps, Json
+from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
@@ -27,13 +29,13 @@ def manifest(
     as_json: Json = False,
 ) -> None:
     """List a data set's walks or recordings in a manifest."""
-    from gaitbench.bench.cli.terminal import emit
-    from gaitbench.bench.walks.listing import find_walks
-    from gaitbench.bench.walks.manifest import NAME_COLUMNS, write_manifest
 
-    entries = find_walks(folder, pattern, fps=fps)
-    write_manifest(entries, out, force=force)
-    found = {name: sorted({getattr(one, name) for one in entries} - {""}) for name in NAME_COLUMNS}
+    entries = api.find_walks(folder, pattern, fps=fps)
+    api.write_manifest(entries, out, force=force)
+    found = {
+        name: sorted({getattr(one, name) for one in entries} - {""})
+        for name in api.walks.NAME_COLUMNS
+    }
     emit(
         as_json,
         {"manifest": str(out), "rows": len(entries)} | {f"{k}s": v for k, v in found.items()},
@@ -57,21 +59,20 @@ def silhouettes(
     as_json: Json = False,
 ) -> None:
     """Turn a video into masks: one folder for each crossing of the walker."""
-    from gaitbench.bench.cli.terminal import emit, progress_bar
-    from gaitbench.bench.walks.silhouettes import CONTACT_SHEET, MANIFEST, write_silhouettes
 
     with progress_bar() as progress:
-        walks = write_silhouettes(video, out, subject=subject, force=force, progress=progress)
+        walks = api.write_silhouettes(video, out, subject=subject, force=force, progress=progress)
     emit(
         as_json,
         {
             "walks": [asdict(walk) for walk in walks],
-            "contact_sheet": out / CONTACT_SHEET,
-            "manifest": out / MANIFEST,
+            "contact_sheet": out / api.walks.CONTACT_SHEET,
+            "manifest": out / api.walks.MANIFEST,
         },
         *(
             f"{one.path}: frames {one.first_frame} to {one.last_frame}, at {one.fps:.4g} a second"
             for one in walks
         ),
-        f"Check the masks by eye in {out / CONTACT_SHEET}. {out / MANIFEST} lists the walks.",
+        f"Check the masks by eye in {out / api.walks.CONTACT_SHEET}. "
+        f"{out / api.walks.MANIFEST} lists the walks.",
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QProgressBar, QPushButton, QWidget
 
+from gaitbench.bench.api import Calibration, shipped_profiles
 from gaitbench.bench.console.capturing import Capturing
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.link import Link
@@ -13,8 +14,6 @@ from gaitbench.bench.console.messages import Ended, Health, InForce, Progressed
 from gaitbench.bench.console.widgets.basics import Caption, Text, button, row, tip
 from gaitbench.bench.console.widgets.files import ask_file, file_kinds
 from gaitbench.bench.console.wording import ago, duration
-from gaitbench.calibration.record import Calibration
-from gaitbench.config.loading import shipped_profiles
 
 MAX_NAME_CHARACTERS = 24
 

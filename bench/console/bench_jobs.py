@@ -5,27 +5,27 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.estimate import Estimator
-from gaitbench.analysis.progress import Progress
-from gaitbench.bench.capture import calibrating
-from gaitbench.bench.capture.alignment import TEST_PATTERNS, Gauge
-from gaitbench.bench.capture.control import Listener
-from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.api import (
+    TEST_PATTERNS,
+    Calibration,
+    CalibrationRefused,
+    DeviceError,
+    Gauge,
+    InputError,
+    Listener,
+    capture,
+    open_run,
+    open_walks,
+)
+from gaitbench.bench.api.calibration import BenchChanged, Outcome, auto_expose, calibrating
+from gaitbench.bench.api.capturing import Estimator
+from gaitbench.bench.api.files import Progress
+from gaitbench.bench.api.runs import CapturedFrame, Event, Header, RunSummary
+from gaitbench.bench.api.walks import Source
 from gaitbench.bench.console.messages import Adjusted, Health, Knobs, RunBegun, Verified
 from gaitbench.bench.console.station import Station
 from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.console.walk_queue import SYNTHETIC, QueuedWalk, file_of, synthetic_source
-from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import CapturedFrame, Event, Header
-from gaitbench.bench.runs.summary import Summary
-from gaitbench.bench.walks.opening import open_walks
-from gaitbench.bench.walks.sources import Source
-from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
-from gaitbench.calibration.photometry import auto_expose
-from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.runner import Outcome
-from gaitbench.drivers.errors import DeviceError
 
 SHORTEST_LOOK_S = 1 / 50
 """A simulated camera never waits, and would fill a core with pictures that nobody sees."""
@@ -101,7 +101,7 @@ def check(station: Station) -> str:
     return checked.message
 
 
-def capture_walk(station: Station, walk: QueuedWalk, out: Path) -> Summary:
+def capture_walk(station: Station, walk: QueuedWalk, out: Path) -> RunSummary:
     """Measure a walk, or the rest of it, and keep the computer awake meanwhile."""
     from wakepy import keep
 

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.bench.api.capturing import DEFAULT_METHOD
+from gaitbench.bench.api.runs import FrameResult, RunSummary
+from gaitbench.bench.api.walks import BodyPart
 from gaitbench.bench.console import bench_jobs
-from gaitbench.bench.console.failures import for_console
+from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.link import Link
 from gaitbench.bench.console.messages import Failure, RunBegun
 from gaitbench.bench.console.walk_queue import QueuedWalk
-from gaitbench.bench.runs.records import FrameResult
-from gaitbench.bench.runs.summary import Summary
-from gaitbench.calibration.meter import Method
 
 PACE_FRAMES = 300
 """The time left is judged from this many of the latest frames."""
@@ -36,8 +35,8 @@ class Capturing(QObject):
         self.walks: list[QueuedWalk] = []
         self.current: QueuedWalk | None = None
         self.folder = Path("runs").absolute()
-        self.method: Method = "reference"
-        self.region: BodyRegion = "body"
+        self.method: str = DEFAULT_METHOD
+        self.region: BodyPart = "body"
         self.repeats = 1
         self._tried: dict[int, QueuedWalk] = {}
         self._stored_s: deque[float] = deque(maxlen=PACE_FRAMES)
@@ -100,11 +99,14 @@ class Capturing(QObject):
         if not self._link.paused:
             self._stored_s.append(time.monotonic())
 
-    def _ended(self, outcome: Summary | Failure) -> None:
+    def _ended(self, outcome: RunSummary | Failure) -> None:
         walk, self.current = self.current, None
         assert walk is not None
-        if isinstance(outcome, Summary):
-            walk.state, walk.remark = outcome.verdict.level, for_console(outcome.verdict.text)
+        if isinstance(outcome, RunSummary):
+            walk.state, walk.remark = (
+                outcome.verdict.level,
+                advising(outcome.verdict.text, outcome.verdict.remedies),
+            )
             walk.done = outcome.frames
         elif outcome.cause == "stopped":
             walk.state = "stopped"

@@ -7,25 +7,28 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.gait.cycle import Cycle, NoCycle, find_cycle
-from gaitbench.analysis.gait.history import History
-from gaitbench.analysis.gait.model import Identification, identify, load_gait_model
-from gaitbench.analysis.skeleton.model import load_model
-from gaitbench.analysis.skeleton.playback import Playback, playback
-from gaitbench.analysis.skeleton.readers import read_recording
-from gaitbench.analysis.skeleton.recording import distance_table
-from gaitbench.analysis.skeleton.verdict import Verdict, classify
+from gaitbench.bench.api import (
+    Calibration,
+    InputError,
+    classify,
+    distance_table,
+    export,
+    find_cycle,
+    identify,
+    load_gait_model,
+    load_skeleton_model,
+    open_run,
+    read_history,
+    read_recording,
+    summarise,
+)
+from gaitbench.bench.api.calibration import CameraResponse
+from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle
+from gaitbench.bench.api.runs import RunSummary, is_being_written, stored_estimator
+from gaitbench.bench.api.skeleton import Playback, SkeletonVerdict, playback
+from gaitbench.bench.console.failures import explained
 from gaitbench.bench.console.messages import Seen, Shown
 from gaitbench.bench.console.traces import Traces
-from gaitbench.bench.runs.export import export
-from gaitbench.bench.runs.lock import is_being_written
-from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.reanalysis import stored_estimator
-from gaitbench.bench.runs.summary import Summary, summarise
-from gaitbench.bench.walks.histories import read_history
-from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.routines.camera import CameraResponse
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Review:
     """A run as it stood when it was read. `stamp` changes whenever the run does."""
 
     traces: Traces
-    summary: Summary
+    summary: RunSummary
     cycle: Cycle | str
     being_written: bool
     stamp: tuple[object, ...]
@@ -56,7 +59,7 @@ class Skeleton:
 
     playback: Playback
     metres: NDArray[np.floating] | str
-    verdict: Verdict | str
+    verdict: SkeletonVerdict | str
 
 
 def cycle_of(history: History) -> Cycle | str:
@@ -64,7 +67,7 @@ def cycle_of(history: History) -> Cycle | str:
     try:
         return find_cycle(history)
     except NoCycle as reason:
-        return str(reason)
+        return explained(reason)
 
 
 def review(path: Path, known: tuple[object, ...] = ()) -> Review | None:
@@ -107,7 +110,7 @@ def samples_of(path: Path, setup: int) -> NDArray[np.float64]:
 def export_run(path: Path, out: Path, force: bool) -> Path:
     """Write a run's report, table or HDF5 file, as the name of `out` asks."""
     if out.suffix.lower() == ".html":
-        from gaitbench.bench.report.run import write_run_report
+        from gaitbench.bench.api import write_run_report
 
         write_run_report(open_run(path), out, force=force)
     else:
@@ -116,7 +119,7 @@ def export_run(path: Path, out: Path, force: bool) -> Path:
 
 
 def report_calibration(calibration: Calibration, out: Path, force: bool) -> Path:
-    from gaitbench.bench.report.calibration import write_calibration_report
+    from gaitbench.bench.api import write_calibration_report
 
     write_calibration_report(calibration, out, force=force)
     return out
@@ -134,14 +137,14 @@ def skeleton(
 ) -> Skeleton:
     recording = read_recording(path, joint_map=joint_map, fps=fps, unit=unit)
     metres: NDArray[np.floating] | str
-    verdict: Verdict | str = "Open a model to get a verdict."
+    verdict: SkeletonVerdict | str = "Open a model to get a verdict."
     try:
         metres = distance_table(recording).metres.astype(np.float32)
     except InputError as reason:
-        metres = str(reason)
+        metres = explained(reason)
     try:
         if model:
-            verdict = classify(load_model(model), recording)
+            verdict = classify(load_skeleton_model(model), recording)
     except InputError as reason:
-        verdict = str(reason)
+        verdict = explained(reason)
     return Skeleton(playback(recording), metres, verdict)

@@ -1,35 +1,48 @@
 """Turning an error into something that the operator can act on."""
 
-import re
 import traceback
+from collections.abc import Iterable
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.bench.capture.control import Stopped
+from gaitbench.bench.api import (
+    BenchError,
+    DeviceError,
+    InputError,
+    ProfileError,
+    Remedy,
+    remedies_of,
+)
+from gaitbench.bench.api.capturing import Stopped
 from gaitbench.bench.console.messages import Failure
-from gaitbench.config.errors import ProfileError
-from gaitbench.drivers.errors import BenchError, DeviceError
 
-CONTROLS_FOR_OPTIONS = {
-    r"add --resume": "press Resume",
-    r"(?i)capture (again )?with --resume": "Press Resume",
-    r"Run `gaitbench calibrate`": "Calibrate again",
-    r"Run `gaitbench check`": "Press Check",
-    r"Give (it|the frame rate) with --fps": "Set the frame rate before capturing",
-    r"with --fps": "under Frame rate",
-    r",? or add --force to replace it": "",
-    r"--(repeats|unit|method)\b": r"\1",
+CONTROLS = {
+    "calibrate": "press Calibrate",
+    "check": "press Check",
+    "resume": "press Resume",
+    "fps": "set Frame rate",
+    "method": "set Method",
+    "region": "set Region",
+    "repeats": "set Repeats",
+    "unit": "set Unit",
 }
+"""What stands for an option or a command in the window."""
 
 
-def for_console(text: str) -> str:
-    """Name the window's controls where a message names the command line's options."""
-    for option, control in CONTROLS_FOR_OPTIONS.items():
-        text = re.sub(option, control, text)
-    return text
+def advising(cause: str, remedies: Iterable[Remedy]) -> str:
+    """The cause, and then each remedy that the window has a control for."""
+    sentences = [cause]
+    for remedy in remedies:
+        if control := CONTROLS.get(remedy.option or remedy.command or ""):
+            value = f" to {remedy.value}" if isinstance(remedy.value, str) else ""
+            sentences.append(f"To {remedy.goal}, {control}{value}.")
+    return " ".join(sentences)
+
+
+def explained(error: BaseException) -> str:
+    return advising(str(error), remedies_of(error))
 
 
 def failure_of(error: BaseException) -> Failure:
-    text = for_console(str(error))
+    text = explained(error)
     match error:
         case Stopped():
             return Failure("stopped", text)

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.bench.api import Calibration, Region
+from gaitbench.bench.api.devices import DeviceInfo, Sensor
 from gaitbench.bench.console.traces import Traces
-from gaitbench.calibration.record import Calibration
-from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 
 
 class Fleeting:

@@ -9,7 +9,17 @@ from queue import SimpleQueue
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.bench.capture.control import Control
+from gaitbench.bench.api import (
+    Calibration,
+    Control,
+    Rig,
+    Store,
+    installed_routines,
+    load_profile,
+    open_rig,
+)
+from gaitbench.bench.api.calibration import CameraResponse, Geometry
+from gaitbench.bench.api.devices import Profile
 from gaitbench.bench.console.messages import (
     Connected,
     Health,
@@ -20,15 +30,6 @@ from gaitbench.bench.console.messages import (
     Seen,
     Shown,
 )
-from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.routine import installed_routines
-from gaitbench.calibration.routines.camera import CameraResponse
-from gaitbench.calibration.routines.geometry import Geometry
-from gaitbench.calibration.store import Store
-from gaitbench.config.loading import load_profile
-from gaitbench.config.profile import Profile
-from gaitbench.drivers.opening import open_rig
-from gaitbench.drivers.rig import Rig
 
 ANSWER_POLL_S = 0.05
 

@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.gait.history import History
-from gaitbench.analysis.moments.digital import COLUMNS
-from gaitbench.bench.runs.reader import Run
-from gaitbench.bench.runs.records import FrameResult, Header
+from gaitbench.bench.api import COLUMNS
+from gaitbench.bench.api.gait import History
+from gaitbench.bench.api.runs import FrameResult, Header, Run
 
 
 @dataclass

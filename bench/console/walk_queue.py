@@ -7,17 +7,19 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.cleaning import BodyRegion
-from gaitbench.bench.runs.output import writing
-from gaitbench.bench.runs.reader import is_run, open_run
-from gaitbench.bench.runs.records import Labels
-from gaitbench.bench.walks.manifest import is_manifest, read_manifest
-from gaitbench.bench.walks.opening import open_walks
-from gaitbench.bench.walks.sources import Source, source_from_masks
-from gaitbench.calibration.meter import Method
-from gaitbench.config.home import home
-from gaitbench.sim.walker import synthetic_walk
+from gaitbench.bench.api import (
+    InputError,
+    Labels,
+    open_run,
+    open_walks,
+    read_manifest,
+    source_from_masks,
+    synthetic_walk,
+)
+from gaitbench.bench.api.devices import home
+from gaitbench.bench.api.files import writing
+from gaitbench.bench.api.runs import is_run
+from gaitbench.bench.api.walks import BodyPart, Source, is_manifest
 
 SYNTHETIC = "synthetic walker"
 MAX_NAME_CHARACTERS = 60
@@ -33,8 +35,8 @@ class QueuedWalk(BaseModel):
     frames: int = 0
     fps: float | None = None
     labels: Labels = Labels()
-    method: Method | None = None
-    region: BodyRegion | None = None
+    method: str | None = None
+    region: BodyPart | None = None
     repeats: int | None = None
     run: Path | None = None
     done: int = 0

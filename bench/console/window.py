@@ -11,7 +11,7 @@ from PySide6.QtCore import QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMessageBox, QTabWidget, QWidget
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.bench.api import InputError
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
 from gaitbench.bench.console.capturing import Capturing
 from gaitbench.bench.console.desk import Desk

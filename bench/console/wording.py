@@ -2,7 +2,7 @@
 
 import math
 
-from gaitbench.calibration.result import Reading
+from gaitbench.bench.api.calibration import Reading
 
 
 def duration(seconds: float) -> str:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
-from gaitbench.bench.capture.control import Control
+from gaitbench.bench.api import Control
 from gaitbench.bench.console.failures import failure_of
 from gaitbench.bench.console.mailbox import Mailbox
 from gaitbench.bench.console.messages import Ended, Knobs

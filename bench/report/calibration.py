@@ -11,9 +11,9 @@ from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from gaitbench.bench.capture.calibrating import Check
 from gaitbench.bench.report.page import write_page
-from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.calibrating import Check
+from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Map, Plot, Reading, Sweep
 
 NOTABLE_SDS = 4
@@ -59,7 +59,7 @@ def write_check_report(check: Check, out: Path, *, force: bool = False) -> None:
     )
 
 
-def _rows(entry: Entry, previous: Calibration | None) -> list[_Row]:
+def _rows(entry: RoutineRecord, previous: Calibration | None) -> list[_Row]:
     last = previous.entry(entry.routine) if previous else None
     before = {reading.name: reading for reading in last.readings} if last else {}
     return [_row(reading, before.get(reading.name)) for reading in entry.readings]
@@ -92,7 +92,7 @@ def _written(reading: Reading) -> str:
     return f"{reading.value:z.{decimals}f}{spread}"
 
 
-def entry_figure(entry: Entry) -> Figure:
+def entry_figure(entry: RoutineRecord) -> Figure:
     """Draw an entry's plots, two to a row. It must have at least one."""
     columns = min(len(entry.plots), 2)
     rows = math.ceil(len(entry.plots) / columns)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.gait.cycle import Cycle
 from gaitbench.analysis.gait.history import History
+from gaitbench.analysis.gait.illustrated import Illustrated
 from gaitbench.analysis.gait.invariance import Variant
 from gaitbench.bench.report.page import plot_style, write_page
-from gaitbench.bench.walks.histories import Illustrated
 
 Silhouettes = Callable[[int], NDArray[np.bool_] | None]
 

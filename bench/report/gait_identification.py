@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from gaitbench.analysis.gait.evaluation import Evaluation
+from gaitbench.analysis.gait.evaluation import GaitEvaluation
 from gaitbench.analysis.gait.views import REDUNDANT_CORRELATION, ViewComparison
 from gaitbench.bench.report.page import plot_style, write_page
 
@@ -14,7 +14,7 @@ NAMES_THAT_FIT = 40
 WALKS_SHOWN = 4
 
 
-def write_evaluation_report(evaluation: Evaluation, out: Path, *, force: bool = False) -> None:
+def write_evaluation_report(evaluation: GaitEvaluation, out: Path, *, force: bool = False) -> None:
     """The table of views by conditions, the confusion matrix, the rank curve and the misses."""
     figure = _evaluation_figure(evaluation)
     write_page("gait_evaluation.html", out, force=force, evaluation=evaluation, figure=figure)
@@ -27,7 +27,7 @@ def write_views_report(comparison: ViewComparison, out: Path, *, force: bool = F
 
 
 @plot_style()
-def _evaluation_figure(evaluation: Evaluation) -> Figure:
+def _evaluation_figure(evaluation: GaitEvaluation) -> Figure:
     figure = Figure(figsize=(9.5, 4.8))
     matrix, curve = figure.subplots(1, 2, width_ratios=[1.3, 1])
     counts, names = evaluation.confusion(), evaluation.subjects

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from gaitbench.bench.runs.output import writing
+from gaitbench.analysis.files.output import writing
 
 STYLE = {
     "axes.prop_cycle": cycler(

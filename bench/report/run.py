@@ -9,19 +9,18 @@ import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
+from gaitbench.analysis.files.output import require_free, require_suffix
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
+from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.analysis.moments.table import MomentsTable, describe_statuses
 from gaitbench.bench.report.gait_cycle import cycle_figure
 from gaitbench.bench.report.page import write_page
 from gaitbench.bench.report.run_plots import agreement_figure, fourier_figure, histories_figure
-from gaitbench.bench.runs.export import require_suffix
-from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.records import Header
-from gaitbench.bench.runs.summary import Summary, summarise
-from gaitbench.bench.runs.table import MomentsTable, describe_statuses
-from gaitbench.bench.walks.histories import history_of
+from gaitbench.bench.runs.summary import RunSummary, summarise
 
 STATUS_MEANINGS = {
     "at-edge": "Measured, but the body touches the picture's edge, so gait analysis leaves it out.",
@@ -32,7 +31,7 @@ STATUS_MEANINGS = {
 }
 
 
-def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> Summary:
+def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSummary:
     """Write one self-contained page, and return the summary that it begins with."""
     out = Path(out)
     require_suffix(out, ".html", ".htm")

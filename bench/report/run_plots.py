@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.agreement import Agreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES, ORDERS
+from gaitbench.analysis.moments.table import MomentsTable
 from gaitbench.bench.report.page import plot_style
-from gaitbench.bench.runs.agreement import Agreement
 from gaitbench.bench.runs.records import CapturedFrame
-from gaitbench.bench.runs.table import MomentsTable
 
 HISTORIES = {
     "m00": "m00, area (px)",

@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
+from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.playback import playback
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.verdict import Verdict
-from gaitbench.bench.report import skeleton_plots as plots
-from gaitbench.bench.report import skeleton_text as text
+from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
+from gaitbench.bench.report import skeleton_plots as plots, skeleton_text as text
 from gaitbench.bench.report.page import write_page
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.evaluation import Evaluation
     from gaitbench.analysis.skeleton.relevance import Relevance
 
 
 def write_verdict_report(
-    verdict: Verdict, recording: Recording, out: Path | str, *, force: bool = False
+    verdict: SkeletonVerdict, recording: Recording, out: Path | str, *, force: bool = False
 ) -> None:
     """The verdict, its score over time, and the distances and side that drove it."""
     caption = (
@@ -34,7 +33,7 @@ def write_verdict_report(
 
 
 def write_evaluation_report(
-    evaluation: "Evaluation", out: Path | str, *, force: bool = False
+    evaluation: "SkeletonEvaluation", out: Path | str, *, force: bool = False
 ) -> None:
     """A cross-validation, by subject, by speed and by label."""
     figures = [(plots.evaluation_figure(evaluation), "Test recordings, at the recorded pace.")]
@@ -42,7 +41,7 @@ def write_evaluation_report(
 
 
 def write_windows_report(
-    evaluations: Sequence["Evaluation"], out: Path | str, *, force: bool = False
+    evaluations: Sequence["SkeletonEvaluation"], out: Path | str, *, force: bool = False
 ) -> None:
     """Accuracy against window size."""
     figures = [(plots.windows_figure(evaluations), "Accuracy against the size of the window.")]

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
 from gaitbench.analysis.skeleton.features import DIRECTIONS
 from gaitbench.analysis.skeleton.joints import JOINTS, bones_of, lengths, opposite
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.playback import Playback
-from gaitbench.analysis.skeleton.verdict import Driver, Verdict
+from gaitbench.analysis.skeleton.verdict import Evidence, SkeletonVerdict
 from gaitbench.bench.report.page import plot_style
 from gaitbench.bench.report.skeleton_text import PAPER_ACCURACY, PROTOCOLS
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.evaluation import Evaluation
     from gaitbench.analysis.skeleton.relevance import Relevance
 
 WIDTH_IN = 8.5
@@ -40,7 +40,7 @@ _DIAGRAM = _SPINE | _RIGHT | {opposite(name): (-x, y) for name, (x, y) in _RIGHT
 
 
 @plot_style()
-def verdict_figure(verdict: Verdict, walk: Playback) -> Figure:
+def verdict_figure(verdict: SkeletonVerdict, walk: Playback) -> Figure:
     """The score over time, above the three distances that drove the verdict most."""
     shown = verdict.drivers[:3]
     figure = Figure(figsize=(WIDTH_IN, 2.2 + 1.2 * len(shown)))
@@ -64,7 +64,7 @@ def verdict_figure(verdict: Verdict, walk: Playback) -> Figure:
 
 
 @plot_style()
-def evaluation_figure(evaluation: "Evaluation") -> Figure:
+def evaluation_figure(evaluation: "SkeletonEvaluation") -> Figure:
     """Each test recording's abnormal score by its true label, and accuracy by subject."""
     labels, subjects = evaluation.labels, evaluation.by_subject
     figure = Figure(figsize=(WIDTH_IN, 1.6 + 0.25 * min(max(len(labels), len(subjects)), 40)))
@@ -87,7 +87,7 @@ def evaluation_figure(evaluation: "Evaluation") -> Figure:
 
 
 @plot_style()
-def windows_figure(evaluations: Sequence["Evaluation"]) -> Figure:
+def windows_figure(evaluations: Sequence["SkeletonEvaluation"]) -> Figure:
     """Accuracy per window against the window's size."""
     figure = Figure(figsize=(WIDTH_IN, 3.6))
     axes = figure.subplots()
@@ -138,7 +138,7 @@ def curves_figure(relevance: "Relevance") -> Figure:
     return figure
 
 
-def _draw_driver(axes: Axes, driver: Driver, walk: Playback, colour: str) -> None:
+def _draw_driver(axes: Axes, driver: Evidence, walk: Playback, colour: str) -> None:
     """Plot a distance over time, with its counterpart on the other side for comparison."""
 
     def course(pair: list[str]) -> np.ndarray:

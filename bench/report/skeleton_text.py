@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gaitbench.analysis.skeleton.model import NORMAL
-from gaitbench.analysis.skeleton.verdict import NOTICE, Verdict
+from gaitbench.analysis.skeleton.verdict import NOTICE, SkeletonVerdict
 
 if TYPE_CHECKING:  # These import scikit-learn, which a verdict does not need.
-    from gaitbench.analysis.skeleton.evaluation import Evaluation, Scores
+    from gaitbench.analysis.skeleton.evaluation import Scores, SkeletonEvaluation
     from gaitbench.analysis.skeleton.relevance import Relevance
 
 PROTOCOLS = {"subject": "leaving one subject out", "split": "training on two walks of each kind"}
@@ -51,7 +51,7 @@ def thinning(share: float, what: str = "training") -> list[str]:
     return [f"The {what} windows were thinned to {share:.1%} of all."] if share < 0.995 else []
 
 
-def of_verdict(verdict: Verdict) -> Account:
+def of_verdict(verdict: SkeletonVerdict) -> Account:
     """A recording's verdict and what drove it."""
     side = f", {_SIDES[verdict.side]}" if verdict.side else ""
     flagged = sum(window.label != NORMAL for window in verdict.windows)
@@ -64,7 +64,7 @@ def of_verdict(verdict: Verdict) -> Account:
     )
 
 
-def of_evaluation(evaluation: "Evaluation") -> Account:
+def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
     """A cross-validation, by subject, by speed and by label."""
     scores, settings, labels = evaluation.scores, evaluation.settings, evaluation.labels
     header = ("Files", "No verdict", "Per window", "Per recording", "Normal or not", "AUC")
@@ -97,7 +97,7 @@ def of_evaluation(evaluation: "Evaluation") -> Account:
     )
 
 
-def of_windows(evaluations: Sequence["Evaluation"]) -> Account:
+def of_windows(evaluations: Sequence["SkeletonEvaluation"]) -> Account:
     """Accuracy against window size, beside the paper's."""
     header = ("Window", "Per window", "Per recording", "No verdict", "Trained on", "Paper")
     listings = []

@@ -1,20 +1,13 @@
-"""A moments table as CSV, and a whole run as HDF5."""
+"""A run's moments as CSV, and the whole run as HDF5."""
 
 import json
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.files.output import require_suffix, writing
+from gaitbench.analysis.moments.table import write_csv
 from gaitbench.analysis.progress import Progress
-from gaitbench.analysis.tables import write_table
-from gaitbench.bench.runs.output import writing
-from gaitbench.bench.runs.table import MomentsTable
 
 if TYPE_CHECKING:
     import h5py
@@ -22,26 +15,6 @@ if TYPE_CHECKING:
     from gaitbench.bench.runs.reader import Run
 
 HDF5_VERSION = 1
-
-
-def require_suffix(out: Path, *suffixes: str) -> None:
-    """Refuse an output whose name promises another format. It might also be the input."""
-    if out.suffix.lower() not in suffixes:
-        raise InputError(f"{out} must end in {' or '.join(suffixes)}.")
-
-
-def write_csv(
-    table: MomentsTable, out: Path | str, *, simulated: bool | None = None, force: bool = False
-) -> None:
-    """Write a moments table. An optical one ends with whether its bench was `simulated`."""
-    out = Path(out)
-    require_suffix(out, ".csv")
-    columns = dict(_columns(table))
-    if simulated is not None:
-        columns["simulated"] = np.full(len(table), int(simulated))
-    rows = ([column.item(row) for column in columns.values()] for row in range(len(table)))
-    with writing(out, force=force) as scratch:
-        write_table(scratch, list(columns), rows)
 
 
 def export(
@@ -53,7 +26,7 @@ def export(
     if out.suffix.lower() == ".csv":
         write_csv(run.optical(), out, simulated=run.header.simulated, force=force)
         return
-    with writing(out, force=force) as scratch:
+    with writing(out, force=force, private=True) as scratch:
         try:
             with _unbuffered_hdf5(scratch) as file:
                 _write_moments(run, file)
@@ -72,22 +45,14 @@ def _unbuffered_hdf5(path: Path) -> "h5py.File":
     return h5py.File(h5py.h5f.create(os.fsencode(path), fapl=access))
 
 
-def _columns(table: MomentsTable) -> Iterator[tuple[str, NDArray]]:
-    yield "frame", table.frames
-    yield "source", np.array(table.sources, object)
-    yield "time_s", table.time_s
-    yield "status", table.status.astype(object)
-    for suffix in ("",) if table.sd is None else ("", "_sd"):
-        for name in COLUMNS:
-            yield name + suffix, table[name + suffix]
-
-
 def _write_moments(run: "Run", file: "h5py.File") -> None:
     import h5py
 
     for name, table in zip(("moments", "digital"), run.tables(), strict=True):
         group = file.create_group(name, track_order=True)
-        for column, values in [*_columns(table), ("box", table.boxes), ("bands", table.bands)]:
+        for column, values in (
+            table.columns() | {"box": table.boxes, "bands": table.bands}
+        ).items():
             kind = h5py.string_dtype() if values.dtype == object else values.dtype
             group.create_dataset(column, data=values, dtype=kind)
 

@@ -9,7 +9,7 @@ from gaitbench.bench.runs.lock import is_being_written
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.storage import DamagedRun, log_of
-from gaitbench.bench.runs.summary import Summary, summarise
+from gaitbench.bench.runs.summary import RunSummary, summarise
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class RunInfo:
     frames: int | None
     """How many are stored; None if damage hides even that."""
     damage: str | None
-    summary: Summary | None
+    summary: RunSummary | None
     """None if the run is damaged."""
     calibrations: list[str]
     being_written: bool

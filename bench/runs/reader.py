@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.moments.table import MomentsTable
+from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.records import CapturedFrame, Event, FrameResult, Header, ReadBacks
 from gaitbench.bench.runs.storage import DamagedRun, unsealed
-from gaitbench.bench.runs.table import MomentsTable
-from gaitbench.calibration.meter import Setup
 from gaitbench.calibration.record import Calibration
 
 _SQLITE_HEADER_BYTES = 100
@@ -89,7 +89,8 @@ class Run:
         if not (self._has_log() or self.closed or self._has_log()):
             raise DamagedRun(
                 f"{self.path} was not closed, and {storage.log_of(self.path).name} is not beside "
-                "it, so frames may be missing. Copy that file too, or capture with --resume."
+                "it, so frames may be missing. Copy that file too.",
+                Remedy("measure them again", "resume", True, command="capture"),
             )
 
     def results(self, first_frame: int = 0) -> list[FrameResult]:

@@ -6,15 +6,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.output import require_free
 from gaitbench.analysis.moments.estimate import Estimator
 from gaitbench.analysis.progress import Progress
+from gaitbench.bench.methods.table import estimator_for
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.lock import sole_writer
-from gaitbench.bench.runs.output import require_free
 from gaitbench.bench.runs.reader import Run, open_run
 from gaitbench.bench.runs.records import Event, estimate_row
 from gaitbench.bench.runs.writer import naming_disk, replacing_run
-from gaitbench.calibration.meter import estimator_for
 
 
 def stored_estimator(run: Run, setup: int) -> Estimator:

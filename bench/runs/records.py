@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from gaitbench.analysis.moments.cleaning import BodyRegion
+from gaitbench.analysis.masks.cleaning import BodyPart
+from gaitbench.analysis.masks.sources import printable
 from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
-from gaitbench.bench.runs.table import Row
-from gaitbench.bench.walks.sources import printable
-from gaitbench.calibration.meter import Method
+from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
 _Text = Annotated[str, BeforeValidator(printable)]
@@ -43,8 +42,8 @@ class Header(_Record):
     frames: int
     """How many frames the source has, whether or not all are stored yet."""
     fps: float | None
-    method: Method
-    region: BodyRegion
+    method: str
+    region: BodyPart
     repeats: int
     labels: Labels
     profile: dict[str, Any]
@@ -84,14 +83,14 @@ class Event(_Record):
 class FrameResult:
     """A frame's two rows of moments. The optical one holds only once the bench is `verified`."""
 
-    optical: Row
-    digital: Row
+    optical: MomentsRow
+    digital: MomentsRow
     setup: int | None = None
     """The set-up, and through it the calibration; None if there was no body to show."""
     verified: bool = False
 
     @property
-    def published(self) -> Row:
+    def published(self) -> MomentsRow:
         """The optical row as tables give it: without values until a check has vouched for them."""
         if self.verified:
             return self.optical
@@ -110,12 +109,12 @@ class CapturedFrame:
 
 
 def estimate_row(
-    estimator: Estimator, exposures: NDArray[np.uint16], placed: Row
-) -> tuple[Row, Estimate]:
+    estimator: Estimator, exposures: NDArray[np.uint16], placed: MomentsRow
+) -> tuple[MomentsRow, Estimate]:
     """Estimate a frame's optical row. Of `placed`, only what its bounding box gave is used."""
     assert placed.box is not None
     estimate = estimator.estimate(exposures, Box(*placed.box))
-    row = Row(placed.frame, placed.source, placed.status, placed.box)
+    row = MomentsRow(placed.frame, placed.source, placed.status, placed.box)
     if estimate.doubt:
         return replace(row, status="unverified"), estimate
     if estimate.saturated:

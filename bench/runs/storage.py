@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.runs.records import FrameResult
-from gaitbench.bench.runs.table import Row
 from gaitbench.drivers.errors import BenchError
 
 APPLICATION_ID = int.from_bytes(b"GAIT")
@@ -117,8 +117,8 @@ def frame_from(row: Sequence[Any]) -> FrameResult:
         None if cell is None else np.frombuffer(cell, "<f8") for cell in cells[9:]
     )
     return FrameResult(
-        Row(frame, source, status, box, values, sd, bands),
-        Row(frame, source, digital_status, box, digital_values, None, digital_bands),
+        MomentsRow(frame, source, status, box, values, sd, bands),
+        MomentsRow(frame, source, digital_status, box, digital_values, None, digital_bands),
         setup,
         verified == 1,
     )

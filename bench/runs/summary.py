@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from gaitbench.analysis.errors import Remedy
+from gaitbench.analysis.moments.agreement import Agreement, agreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES
-from gaitbench.bench.runs.agreement import Agreement, agreement
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Event, Header
 
@@ -17,13 +18,14 @@ FAR_OFF = 3
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RunVerdict:
     level: Literal["good", "doubtful", "bad"]
     text: str
+    remedies: tuple[Remedy, ...] = ()
 
 
 @dataclass(frozen=True)
-class Summary:
+class RunSummary:
     run: Path
     frames: int
     """How many are stored."""
@@ -36,18 +38,18 @@ class Summary:
     region: str
     statuses: dict[str, int]
     agreement: Agreement
-    verdict: Verdict
+    verdict: RunVerdict
     events: list[Event]
     calibration_exposures: int = 0
     """How many more the capture that returned this spent on calibrating."""
 
 
-def summarise(run: Run) -> Summary:
+def summarise(run: Run) -> RunSummary:
     header = run.header
     optical, digital = run.tables()
     statuses, agreed = optical.status_counts, agreement(optical, digital)
     done = len(optical) - statuses.get("unverified", 0)
-    return Summary(
+    return RunSummary(
         run=run.path,
         frames=len(optical),
         source_frames=header.frames,
@@ -63,17 +65,17 @@ def summarise(run: Run) -> Summary:
     )
 
 
-def _verdict(header: Header, done: int, statuses: dict[str, int], agreed: Agreement) -> Verdict:
+def _verdict(header: Header, done: int, statuses: dict[str, int], agreed: Agreement) -> RunVerdict:
     if done < header.frames:
-        return Verdict(
+        return RunVerdict(
             "bad",
-            f"Incomplete: {done} of {header.frames} frames are verified. "
-            "Capture again with --resume to measure the rest.",
+            f"Incomplete: {done} of {header.frames} frames are verified.",
+            (Remedy("measure the rest", "resume", True, command="capture"),),
         )
     lost = [f"{statuses[name]} {name}" for name in ("saturated", "unreadable") if name in statuses]
     losses = f" Frames without values: {', '.join(lost)}." if lost else ""
     if agreed.frames == 0:
-        return Verdict("bad", "No frame has a body that could be measured." + losses)
+        return RunVerdict("bad", "No frame has a body that could be measured." + losses)
     allowance = 2 if header.region == "lower" else 1
     excess = {
         order: result.error / (allowance * EXPECTED_ERRORS[order])
@@ -88,13 +90,12 @@ def _verdict(header: Header, done: int, statuses: dict[str, int], agreed: Agreem
     ]
     if not over:
         text = "Complete. The optical moments agree with the digital ones." + losses
-        return Verdict("doubtful" if lost else "good", text)
-    advice = (
-        "The direct method is upset by the LCD's leak and by noise; use the reference method."
-        if header.method == "direct"
-        else "Run `gaitbench check`, or capture with more --repeats."
-    )
-    return Verdict(
+        return RunVerdict("doubtful" if lost else "good", text)
+    return RunVerdict(
         "bad" if max(excess.values()) > FAR_OFF else "doubtful",
-        f"The optical moments differ from the digital ones: {', '.join(over)}. {advice}{losses}",
+        f"The optical moments differ from the digital ones: {', '.join(over)}.{losses}",
+        (
+            Remedy("test the bench", command="check"),
+            Remedy("lessen the noise", "repeats", command="capture"),
+        ),
     )

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from gaitbench.analysis.files.output import writing
+from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
-from gaitbench.bench.runs.output import writing
 from gaitbench.bench.runs.records import CapturedFrame, Event, Header, ReadBacks
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
-from gaitbench.calibration.meter import Setup
 from gaitbench.calibration.record import Calibration
 
 PAGE_BYTES = 16384

@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 
+from gaitbench.analysis.masks.sources import open_source
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
-from gaitbench.bench.walks.sources import open_source
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk

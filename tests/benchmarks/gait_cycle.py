@@ -6,13 +6,14 @@ import numpy as np
 import recordings
 
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
+from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.gait.hmh import step_search
 from gaitbench.analysis.gait.invariance import invariance
 from gaitbench.analysis.gait.subsequences import evolve
 from gaitbench.analysis.gait.views import compare_views
-from gaitbench.bench.runs.table import digital_table
-from gaitbench.bench.walks.histories import history_of, read_crossings, read_walks
-from gaitbench.bench.walks.sources import source_from_masks
+from gaitbench.analysis.masks.sources import source_from_masks
+from gaitbench.analysis.moments.table import digital_table
+from gaitbench.bench.workflows.histories import read_crossings, read_walks
 from gaitbench.sim.walker import synthetic_walk
 
 

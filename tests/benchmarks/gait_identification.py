@@ -11,13 +11,13 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
-from gaitbench.analysis.gait.evaluation import evaluate, run_trials
+from gaitbench.analysis.gait.evaluation import evaluate_gait, run_trials
 from gaitbench.analysis.gait.history import Travel
-from gaitbench.analysis.gait.methods import BANDS, Method, describe_walks
+from gaitbench.analysis.gait.methods import BANDS, GaitMethod, describe_walks
 from gaitbench.analysis.gait.model import enroll, identify
-from gaitbench.analysis.moments.cleaning import clean
-from gaitbench.bench.walks.histories import read_walks
-from gaitbench.bench.walks.sources import open_source
+from gaitbench.analysis.masks.cleaning import clean
+from gaitbench.analysis.masks.sources import open_source
+from gaitbench.bench.workflows.histories import read_walks
 
 VIEWS, TAKES = ("00", "45", "90"), "1234"
 DRAWS, STRANGERS = 20, 5
@@ -90,7 +90,7 @@ def main():
     entries = recordings.casia_walks()
     start = time.perf_counter()
     walks = read_walks(entries, fps=recordings.CASIA_FPS)
-    print_table(evaluate(walks))
+    print_table(evaluate_gait(walks))
     print(f"Reading and evaluating {len(walks)} walks took {time.perf_counter() - start:.0f} s")
     for view in VIEWS:
         seen = [walk for walk in walks if walk.view == view]
@@ -100,7 +100,7 @@ def main():
     print("00, 12 unenrolled:", with_strangers(side, strangers=12))
     print("00, one walk enrolled:", one_walk_enrolled(side))
     lower = read_walks(entries, fps=recordings.CASIA_FPS, region="lower")
-    print_table(evaluate(lower, Method("hmh")))
+    print_table(evaluate_gait(lower, GaitMethod("hmh")))
 
 
 if __name__ == "__main__":

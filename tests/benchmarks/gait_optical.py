@@ -12,12 +12,12 @@ import numpy as np
 import recordings
 from gait_identification import TAKES, one_walk_enrolled, with_strangers
 
-from gaitbench.analysis.gait.evaluation import Rate, evaluate, run_trials
+from gaitbench.analysis.files.manifest import write_manifest
+from gaitbench.analysis.gait.evaluation import Rate, evaluate_gait, run_trials
 from gaitbench.analysis.gait.methods import BANDS, describe_walks
 from gaitbench.analysis.moments.bands import POWERS
 from gaitbench.bench.capture.batch import MANIFEST_NAME
-from gaitbench.bench.walks.histories import read_walks
-from gaitbench.bench.walks.manifest import write_manifest
+from gaitbench.bench.workflows.histories import read_walks
 
 
 def captured(entries, folder):
@@ -47,8 +47,8 @@ def main():
     print(f"Frames with values: {np.isfinite(measured).sum() / np.isfinite(truth).sum():.1%}")
     error = np.sqrt(np.nanmean((measured - truth) ** 2)) / np.nanmean(truth[:, ::POWERS])
     print(f"RMS error of a band moment, over a band's mean area: {error:.2%}")
-    print("Digital:", evaluate(digital).rate)
-    print("Optical:", evaluate(optical).rate)
+    print("Digital:", evaluate_gait(digital).rate)
+    print("Optical:", evaluate_gait(optical).rate)
     print("Enrolled digitally, probed optically:", across(digital, optical))
     print("The same, with 5 unenrolled:", with_strangers(digital, optical))
     print("Optical, with 5 unenrolled:", with_strangers(optical))

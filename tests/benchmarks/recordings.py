@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from gaitbench.bench.walks.listing import find_walks
-from gaitbench.bench.walks.manifest import Entry
+from gaitbench.analysis.files.listing import find_walks
+from gaitbench.analysis.files.manifest import ManifestEntry
 
 DATA = Path(os.environ.get("GAITBENCH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 CACHE = Path(tempfile.gettempdir(), f"gaitbench-recordings-{getpass.getuser()}")
@@ -34,7 +34,7 @@ def unpacked(archive: str) -> Path:
     return top
 
 
-def casia_walks(view: str | None = None) -> list[Entry]:
+def casia_walks(view: str | None = None) -> list[ManifestEntry]:
     """CASIA Gait Dataset A: 15 subjects by 4 walks, in the views "00" (side), "45" and "90"."""
     walks = find_walks(unpacked("silhouette/casia-a.tar.xz"), "{subject}/{view}_{walk}")
     return [walk for walk in walks if view in (None, walk.view)]

@@ -14,16 +14,16 @@ import numpy as np
 import recordings
 from joblib import Parallel, delayed
 
+from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.moments import estimate, response
-from gaitbench.analysis.moments.cleaning import clean
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS, digital_values
 from gaitbench.analysis.moments.hologram import Baselines, make_readers
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.plane import Bins
 from gaitbench.analysis.moments.stencil import StencilSolver
 from gaitbench.bench import api
+from gaitbench.bench.methods.table import open_meter
 from gaitbench.calibration.baselines import calibrated_model
-from gaitbench.calibration.meter import Meter
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.runner import run_routines
@@ -72,7 +72,7 @@ def calibrated(seed, *overrides, bench="sim"):
 
 
 def by_meter(rig, calibration, method="reference", repeats=1, **settings):
-    meter = Meter(rig, calibration, Measurement(**settings), method)
+    meter = open_meter(rig, calibration, Measurement(**settings), method)
 
     def measure(body):
         exposures = [rig.grab(pattern, repeats) for pattern in meter.patterns(body.mask)]

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 import recordings
 
-from gaitbench.analysis.moments.cleaning import clean
-from gaitbench.bench.walks.footage import Footage
-from gaitbench.bench.walks.sources import open_source
-from gaitbench.bench.walks.video import find_crossings
+from gaitbench.analysis.masks.cleaning import clean
+from gaitbench.analysis.masks.sources import open_source
+from gaitbench.analysis.video.crossings import find_crossings
+from gaitbench.analysis.video.footage import Footage
 
 # The tones of jacket and trousers, in (blue, green, red). The backgrounds are about 130.
 CLOTHES = {

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import recordings
 
+from gaitbench.analysis.files.listing import find_walks
+from gaitbench.analysis.files.manifest import write_manifest
+from gaitbench.analysis.skeleton.examples import read_examples
 from gaitbench.analysis.skeleton.training import Example
 from gaitbench.bench.cli.skeleton_results import show
 from gaitbench.bench.report.skeleton_text import Account
-from gaitbench.bench.walks.listing import find_walks
-from gaitbench.bench.walks.manifest import write_manifest
-from gaitbench.bench.walks.skeletons import read_examples
 
 PATTERN = "human{subject}_{label}{walk}/*.csv"
 

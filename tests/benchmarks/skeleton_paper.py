@@ -7,9 +7,8 @@ from skeleton_data import examples, print_account
 
 from gaitbench.analysis.skeleton.evaluation import compare_windows
 from gaitbench.analysis.skeleton.relevance import rank_distances
-from gaitbench.analysis.skeleton.training import Settings
-from gaitbench.bench.report import skeleton as pages
-from gaitbench.bench.report import skeleton_text as text
+from gaitbench.analysis.skeleton.training import SkeletonSettings
+from gaitbench.bench.report import skeleton as pages, skeleton_text as text
 
 NAMED_IN_THE_PAPER = (171, 178, 179, 184)
 
@@ -22,7 +21,7 @@ def main() -> None:
     parser.add_argument("--report", type=Path)
     options = parser.parse_args()
     if options.experiment == "windows":
-        evaluations = compare_windows(examples(), Settings("paper", max_windows=1000))
+        evaluations = compare_windows(examples(), SkeletonSettings("paper", max_windows=1000))
         print_account(text.of_windows(evaluations))
         print_account(text.of_evaluation(evaluations[-1]))
         if options.report:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from skeleton_data import examples, print_account
 
-from gaitbench.analysis.skeleton.evaluation import Scores, evaluate
+from gaitbench.analysis.skeleton.evaluation import Scores, evaluate_skeletons
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
-from gaitbench.analysis.skeleton.training import Settings, train
+from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
 from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.bench.report.skeleton import write_evaluation_report
 from gaitbench.bench.report.skeleton_text import of_evaluation
@@ -22,8 +22,8 @@ EXPERIMENTS = {
     "labels": {},
     "binary": {"binary": True},
     "normal-only": {"normal_only": True},
-    "legs": {"settings": Settings(joints=LEGS), "speeds": ()},
-    "paper": {"settings": Settings("paper", max_windows=2000), "speeds": ()},
+    "legs": {"settings": SkeletonSettings(joints=LEGS), "speeds": ()},
+    "paper": {"settings": SkeletonSettings("paper", max_windows=2000), "speeds": ()},
 }
 
 
@@ -48,7 +48,7 @@ def changed(recording, random):
 def invariance() -> None:
     """Train on four subjects, and change every fifth recording of the other three."""
     everything, random = examples(), np.random.default_rng(0)
-    model = train([e for e in everything if e.subject not in UNSEEN_SUBJECTS])
+    model = train_skeleton_model([e for e in everything if e.subject not in UNSEEN_SUBJECTS])
     tests = [e for e in everything if e.subject in UNSEEN_SUBJECTS][::5]
     same, sides = Counter(), Counter()
     for example in tests:
@@ -71,7 +71,7 @@ def main() -> None:
     if options.experiment == "invariance":
         invariance()
         return
-    evaluation = evaluate(examples(), **EXPERIMENTS[options.experiment])
+    evaluation = evaluate_skeletons(examples(), **EXPERIMENTS[options.experiment])
     print_account(of_evaluation(evaluation))
     unseen = [outcome for outcome in evaluation.outcomes[1] if outcome.subject in UNSEEN_SUBJECTS]
     print(f"Subjects {', '.join(UNSEEN_SUBJECTS)}: {Scores.of(unseen)}")

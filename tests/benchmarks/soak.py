@@ -23,7 +23,7 @@ import h5py
 import numpy as np
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.bench.capture.calibrating import calibrate
+from gaitbench.analysis.files.manifest import ManifestEntry, write_manifest
 from gaitbench.bench.capture.control import Listener
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.cli.main import app
@@ -31,7 +31,7 @@ from gaitbench.bench.runs.export import export
 from gaitbench.bench.runs.info import inspect_run
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.summary import summarise
-from gaitbench.bench.walks.manifest import Entry, write_manifest
+from gaitbench.calibration.calibrating import calibrate
 from gaitbench.calibration.store import Store, read_calibration
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
@@ -209,7 +209,9 @@ def soak_export(folder, kills, random):
 
 
 def soak_training(folder, kills, random):
-    entries = [Entry(folder / f"{s}-{t}.npy", f"s{s}", fps=25) for s in range(3) for t in range(2)]
+    entries = [
+        ManifestEntry(folder / f"{s}-{t}.npy", f"s{s}", fps=25) for s in range(3) for t in range(2)
+    ]
     for number, entry in enumerate(entries):
         np.save(entry.path, synthetic_walk(number // 2, take=number, frames=60, height_px=80).masks)
     write_manifest(entries, folder / "walks.csv")

@@ -19,9 +19,9 @@ from unittest.mock import patch
 from pypylon import pylon
 from recordings import DATA, casia_walks
 
-from gaitbench.bench.capture.calibrating import calibrate
+from gaitbench.analysis.masks.sources import open_source, source_from_masks
 from gaitbench.bench.capture.walk import capture
-from gaitbench.bench.walks.sources import open_source, source_from_masks
+from gaitbench.calibration.calibrating import calibrate
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.basler import BaslerCamera
 from gaitbench.drivers.opening import open_rig

@@ -11,10 +11,10 @@ import numpy as np
 import skeleton_data
 from threadpoolctl import threadpool_limits
 
-from gaitbench.analysis.skeleton.training import Settings, new_forest, train
+from gaitbench.analysis.skeleton.training import SkeletonSettings, new_forest, train_skeleton_model
 from gaitbench.analysis.skeleton.verdict import Stream
 from gaitbench.analysis.skeleton.windows import Windows
-from gaitbench.bench.walks.skeletons import synthetic_examples
+from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples
 
 
 def compare(model, examples) -> None:
@@ -55,9 +55,9 @@ def main() -> None:
     start_s = time.process_time()
     examples = skeleton_data.examples() if real else synthetic_examples()
     print(f"Reading {len(examples)} recordings: {time.process_time() - start_s:.1f} s")
-    for settings in (Settings(), Settings("paper", 60)):
+    for settings in (SkeletonSettings(), SkeletonSettings("paper", 60)):
         start_s = time.process_time()
-        model = train(examples, settings)
+        model = train_skeleton_model(examples, settings)
         peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(
             f"Training {model.method}, window {model.window}: "

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Array, Result
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
@@ -29,7 +29,7 @@ class Oddities(Result):
 
 def test_arrays_and_missing_numbers_survive_json_and_stay_frozen():
     field = np.array([[1 + 2j, np.nan]], np.complex64)
-    entry = Entry.of(Oddities(field=field, unknown=math.nan, endless=math.inf))
+    entry = RoutineRecord.of(Oddities(field=field, unknown=math.nan, endless=math.inf))
     text = read_calibration(SAMPLE).with_entry(entry).to_json()
     json.loads(text, parse_constant=pytest.fail)
 

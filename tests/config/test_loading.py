@@ -3,8 +3,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.home import home

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.walk import capture
-from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.contract import check_driver

@@ -9,7 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
-from gaitbench.bench.capture.alignment import TEST_PATTERNS, Figures
+from gaitbench.bench.api import TEST_PATTERNS
+from gaitbench.bench.api.calibration import Figures
 from gaitbench.bench.console import bench_jobs
 from gaitbench.bench.console.link import Link
 from gaitbench.bench.console.messages import Adjusted, Connected, Knobs, Seen

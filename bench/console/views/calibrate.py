@@ -6,6 +6,8 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 
+from gaitbench.bench.api import Calibration
+from gaitbench.bench.api.calibration import Map, Outcome, RoutineRecord, Sweep
 from gaitbench.bench.console import bench_jobs, desk_jobs
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.link import Link
@@ -24,9 +26,6 @@ from gaitbench.bench.console.widgets.basics import (
 from gaitbench.bench.console.widgets.evidence import plot_of
 from gaitbench.bench.console.widgets.files import ask_output
 from gaitbench.bench.console.wording import duration, with_uncertainty
-from gaitbench.calibration.record import Calibration, Entry
-from gaitbench.calibration.result import Map, Sweep
-from gaitbench.calibration.runner import Outcome
 
 
 class CalibrateView(BenchView):
@@ -38,9 +37,9 @@ class CalibrateView(BenchView):
         self._desk = desk
         self._calibration: Calibration | None = None
         self._names: list[str] = []
-        self._fresh: dict[str, Entry] = {}
+        self._fresh: dict[str, RoutineRecord] = {}
         self._running: str | None = None
-        self._drawn: Entry | None = None
+        self._drawn: RoutineRecord | None = None
         self._plotting: Iterator[None] = iter(())
 
         self.run_all = button("Calibrate all", self.calibrate, "primary")
@@ -66,7 +65,7 @@ class CalibrateView(BenchView):
         link.hear(Connected, self._list_routines)
         link.hear(InForce, self._note_calibration)
         link.hear(Progressed, self._note_progress)
-        link.hear(Entry, self._note_result)
+        link.hear(RoutineRecord, self._note_result)
 
     def calibrate(self, names: Sequence[str] = ()) -> None:
         self._fresh.clear()
@@ -84,7 +83,7 @@ class CalibrateView(BenchView):
     def _chosen(self) -> list[str]:
         return [self._names[at.row()] for at in self.routines.selectionModel().selectedRows()]
 
-    def _entry(self, name: str) -> Entry | None:
+    def _entry(self, name: str) -> RoutineRecord | None:
         return self._fresh.get(name) or (
             self._calibration.entry(name) if self._calibration else None
         )
@@ -115,7 +114,7 @@ class CalibrateView(BenchView):
             self._running = name
             self._fill()
 
-    def _note_result(self, entry: Entry) -> None:
+    def _note_result(self, entry: RoutineRecord) -> None:
         self._fresh[entry.routine] = entry
         self._fill()
         if entry.plots:
@@ -144,7 +143,7 @@ class CalibrateView(BenchView):
                 state, colour = ("in force", theme.TEXT) if entry else ("not run", theme.MUTED)
             self.routines.fill_row(number, (name, state, entry.summary if entry else ""), colour)
 
-    def _show_entry(self, entry: Entry | None) -> None:
+    def _show_entry(self, entry: RoutineRecord | None) -> None:
         self._drawn, self._plotting = entry, self._plot(entry.plots if entry else ())
         while (item := self.plots.takeAt(0)) and (plot := item.widget()):
             plot.hide()

@@ -8,8 +8,9 @@ from typing import cast, get_args
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 
-from gaitbench.analysis.moments.cleaning import BodyRegion
-from gaitbench.bench.capture.headers import MAX_REPEATS
+from gaitbench.bench.api import Labels
+from gaitbench.bench.api.capturing import MAX_REPEATS, METHODS
+from gaitbench.bench.api.walks import BodyPart
 from gaitbench.bench.console.capturing import Capturing
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.link import Link
@@ -30,8 +31,6 @@ from gaitbench.bench.console.widgets.basics import (
 )
 from gaitbench.bench.console.widgets.files import ask_files, ask_folder
 from gaitbench.bench.console.widgets.queue_table import QueueTable
-from gaitbench.bench.runs.records import Labels
-from gaitbench.calibration.meter import Method
 
 MAX_FPS = 10_000
 
@@ -107,8 +106,8 @@ class CaptureView(View):
         )
 
     def _measuring_card(self) -> Card:
-        self.method = choice(get_args(Method), action=self._note_choices)
-        self.region = choice(get_args(BodyRegion), action=self._note_choices)
+        self.method = choice(list(METHODS), action=self._note_choices)
+        self.region = choice(get_args(BodyPart), action=self._note_choices)
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
@@ -123,8 +122,8 @@ class CaptureView(View):
         return Card("Measuring", fields, self.start)
 
     def _note_choices(self) -> None:
-        self._capturing.method = cast(Method, self.method.currentText())
-        self._capturing.region = cast(BodyRegion, self.region.currentText())
+        self._capturing.method = self.method.currentText()
+        self._capturing.region = cast(BodyPart, self.region.currentText())
         self._capturing.repeats = self.repeats.value()
 
     def _add_folder(self) -> None:

@@ -3,16 +3,15 @@
 from functools import partial
 from itertools import count
 
-from gaitbench.analysis.gait.cycle import Cycle
+from gaitbench.bench.api.gait import Cycle
+from gaitbench.bench.api.runs import Event, FrameResult
 from gaitbench.bench.console import desk_jobs
 from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.failures import for_console
 from gaitbench.bench.console.link import Link
 from gaitbench.bench.console.messages import RunBegun, Verified
 from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets.basics import Caption, column, row, tip
 from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
-from gaitbench.bench.runs.records import Event, FrameResult
 
 REDRAWS_PER_HISTORY = 3
 """The histories still keep up with any real bench, and leave the processor to the capture."""
@@ -78,6 +77,6 @@ class LiveView(BenchView):
         self._cycle_due = True
 
     def _tell(self, event: Event) -> None:
-        text = f"Frame {event.frame}: {for_console(event.message)}"
+        text = f"Frame {event.frame}: {event.message}"
         self.latest_event.say(text)
         self.latest_event.setToolTip(tip(text))

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
-from gaitbench.analysis.gait.history import USUAL_FPS
-from gaitbench.analysis.gait.model import Identification
-from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.bench.api.gait import USUAL_FPS, Identification
+from gaitbench.bench.api.runs import ORDER_NAMES, describe_statuses
 from gaitbench.bench.console import desk_jobs
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.desk_jobs import Review, StoredFrame
-from gaitbench.bench.console.failures import for_console
+from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.messages import Failure
 from gaitbench.bench.console.widgets.basics import (
     Caption,
@@ -34,7 +33,6 @@ from gaitbench.bench.console.widgets.histories import HistoriesCard
 from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
 from gaitbench.bench.console.widgets.player import Player
 from gaitbench.bench.console.wording import figure
-from gaitbench.bench.runs.table import describe_statuses
 
 LOOK_AGAIN_S = 0.5
 EXPORTS = {"Report": ".html", "CSV": ".csv", "HDF5": ".h5"}
@@ -140,7 +138,9 @@ class ReviewView(View):
             progress = f"{summary.frames} of {summary.source_frames} frames"
             self.verdict.say(f"Being written: {progress} so far.", "doubtful")
         else:
-            self.verdict.say(for_console(summary.verdict.text), summary.verdict.level)
+            self.verdict.say(
+                advising(summary.verdict.text, summary.verdict.remedies), summary.verdict.level
+            )
         scrolled = self.facts.verticalScrollBar().value()
         self.facts.setPlainText(_facts(review))
         self.facts.verticalScrollBar().setValue(scrolled)

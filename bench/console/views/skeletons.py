@@ -6,16 +6,20 @@ from pathlib import Path
 import numpy as np
 import pyqtgraph as pg
 
-from gaitbench.analysis.skeleton.joints import PAIR_NAMES, side_of
-from gaitbench.analysis.skeleton.model import NORMAL
-from gaitbench.analysis.skeleton.playback import Playback
-from gaitbench.analysis.skeleton.readers import FPS_RANGE, SUFFIXES
-from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT
-from gaitbench.analysis.skeleton.verdict import NOTICE, Verdict
+from gaitbench.bench.api.skeleton import (
+    FPS_RANGE,
+    METRES_PER_UNIT,
+    NORMAL,
+    NOTICE,
+    PAIR_NAMES,
+    SUFFIXES,
+    Playback,
+    SkeletonVerdict,
+    side_of,
+)
 from gaitbench.bench.console import desk_jobs
 from gaitbench.bench.console.desk import Desk
 from gaitbench.bench.console.desk_jobs import Skeleton
-from gaitbench.bench.console.failures import for_console
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
     STRETCH,
@@ -189,7 +193,7 @@ class SkeletonsView(View):
         )
         if isinstance(verdict, str):
             self.label.say("–", "")
-            self.details.say(for_console(verdict), "muted")
+            self.details.say(verdict, "muted")
         else:
             self.label.say(verdict.label, "good" if verdict.label == NORMAL else "doubtful")
             self.details.say(_explained(verdict), "")
@@ -203,7 +207,7 @@ class SkeletonsView(View):
             return
         metres = self.skeleton.metres
         self.no_distances.setVisible(isinstance(metres, str))
-        self.no_distances.say(for_console(metres) if isinstance(metres, str) else "")
+        self.no_distances.say(metres if isinstance(metres, str) else "")
         for curve, pair in zip(self.curves, self.pairs, strict=True):
             if isinstance(metres, str):
                 curve.clear()
@@ -223,7 +227,7 @@ class SkeletonsView(View):
         self.player.caption.say(f"frame {frame}, {time_s:.2f} s: {status}", look)
 
 
-def _explained(verdict: Verdict) -> str:
+def _explained(verdict: SkeletonVerdict) -> str:
     side = f"\nSide: {verdict.side}" if verdict.side else ""
     drivers = "".join(f"\n  {d.share:.0%}  {d.distance}" for d in verdict.drivers)
     evidence = f"\n\nMost of the evidence:{drivers}" if drivers else ""

@@ -7,9 +7,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 
+from gaitbench.bench.api.calibration import Map, Sweep
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.plots import Plot
-from gaitbench.calibration.result import Map, Sweep
 
 
 def plot_of(evidence: Sweep | Map) -> Plot:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
 
-from gaitbench.analysis.gait.cycle import Cycle
-from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.bench.api import COLUMNS
+from gaitbench.bench.api.gait import Cycle
 from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, choice, legend, row

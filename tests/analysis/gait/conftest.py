@@ -2,10 +2,9 @@ from functools import cache
 
 import pytest
 
-from gaitbench.analysis.gait.history import Walk
-from gaitbench.bench.runs.table import digital_table
-from gaitbench.bench.walks.histories import history_of
-from gaitbench.bench.walks.sources import source_from_masks
+from gaitbench.analysis.gait.history import Walk, history_of
+from gaitbench.analysis.masks.sources import source_from_masks
+from gaitbench.analysis.moments.table import digital_table
 from gaitbench.sim.walker import synthetic_walk
 
 

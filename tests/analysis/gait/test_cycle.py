@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
-from gaitbench.bench.walks.histories import read_history
+from gaitbench.bench.workflows.histories import read_history
 from gaitbench.sim.walker import synthetic_walk
 
 

@@ -1,5 +1,5 @@
 from gaitbench.analysis.gait.invariance import invariance
-from gaitbench.analysis.moments.cleaning import clean
+from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.sim.walker import synthetic_walk
 
 

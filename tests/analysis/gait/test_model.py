@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.gait.methods import Method
-from gaitbench.analysis.gait.model import enroll, identify, load_gait_model, write_model
+from gaitbench.analysis.gait.methods import GaitMethod
+from gaitbench.analysis.gait.model import enroll, identify, load_gait_model, save_gait_model
 
 FORMATS = Path(__file__).parents[2] / "formats"
-HMH = Method("hmh")
+HMH = GaitMethod("hmh")
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_what_a_method_cannot_use_is_refused(model, walk_of):
     with pytest.raises(InputError, match="--method reference"):
         identify(model, replace(history, bands=history.bands * np.nan))
     with pytest.raises(InputError, match="'phi5' is not a moment"):
-        Method("hmh", "phi5")
+        GaitMethod("hmh", "phi5")
 
 
 @pytest.mark.parametrize("subjects", [2, 3])
@@ -97,7 +97,7 @@ def test_hmh_pools_crossings_too_short_for_three_steps(walk_of):
 
 
 def test_a_saved_model_gives_the_same_answer(model, walk_of, tmp_path):
-    write_model(model, tmp_path / "model")
+    save_gait_model(model, tmp_path / "model")
     history = walk_of(3, 1).history
     assert identify(load_gait_model(tmp_path / "model"), history) == identify(model, history)
 

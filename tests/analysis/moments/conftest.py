@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitbench.analysis.moments.cleaning import clean
+from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.moments.estimate import Box
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.plane import Detector, FourierPlane

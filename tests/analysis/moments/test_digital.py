@@ -1,9 +1,8 @@
 import cv2
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from gaitbench.analysis.moments.cleaning import clean
+from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.moments.digital import COLUMNS, digital_values, raw_moments, table_values
 
 

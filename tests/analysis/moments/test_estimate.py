@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gaitbench.analysis.moments.cleaning import clean
+from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.moments.digital import COLUMNS, digital_values
 from gaitbench.analysis.moments.estimate import Box, frame_values, window_moments
 

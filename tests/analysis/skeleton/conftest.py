@@ -1,7 +1,7 @@
 import pytest
 
-from gaitbench.analysis.skeleton.training import Settings, train
-from gaitbench.bench.walks.skeletons import synthetic_examples, synthetic_recording
+from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
+from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
 
 @pytest.fixture(scope="session")
@@ -10,9 +10,9 @@ def models():
     examples = synthetic_examples(4)
     normal = [example for example in synthetic_examples(6, 2) if example.label == "normal"]
     return {
-        "summary": train(examples, Settings(max_windows=200)),
-        "paper": train(examples, Settings("paper", 20, max_windows=200)),
-        "normal only": train(normal, Settings(max_windows=150)),
+        "summary": train_skeleton_model(examples, SkeletonSettings(max_windows=200)),
+        "paper": train_skeleton_model(examples, SkeletonSettings("paper", 20, max_windows=200)),
+        "normal only": train_skeleton_model(normal, SkeletonSettings(max_windows=150)),
     }
 
 

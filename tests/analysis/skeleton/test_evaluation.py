@@ -6,11 +6,11 @@ import pytest
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import Faults
-from gaitbench.analysis.skeleton.evaluation import Outcome, Scores, evaluate, folds
-from gaitbench.analysis.skeleton.training import Settings, as_binary
-from gaitbench.bench.walks.skeletons import synthetic_examples, synthetic_recording
+from gaitbench.analysis.skeleton.evaluation import Outcome, Scores, evaluate_skeletons, folds
+from gaitbench.analysis.skeleton.training import SkeletonSettings, as_binary
+from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
-QUICK = Settings(max_windows=60)
+QUICK = SkeletonSettings(max_windows=60)
 
 
 def walks(examples):
@@ -62,11 +62,11 @@ def test_labels_that_only_name_the_walker_are_not_learnt():
         for e in synthetic_examples(6)
         if e.label in ("normal", "lurch")
     ]
-    assert evaluate(examples, QUICK, speeds=()).scores.recording_accuracy <= 0.75
+    assert evaluate_skeletons(examples, QUICK, speeds=()).scores.recording_accuracy <= 0.75
 
 
 def test_normal_only_training_ranks_departures_first():
-    evaluation = evaluate(synthetic_examples(), QUICK, normal_only=True, speeds=[1.5])
+    evaluation = evaluate_skeletons(synthetic_examples(), QUICK, normal_only=True, speeds=[1.5])
     assert evaluation.labels == ["normal", "abnormal"]
     assert [scores.auc for scores in evaluation.by_speed.values()] == [1, 1]
     assert evaluation.outcomes[1.5][0].windows < evaluation.outcomes[1][0].windows

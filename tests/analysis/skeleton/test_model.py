@@ -7,14 +7,14 @@ from sklearn.covariance import ShrunkCovariance
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.departure import Departure, NormalRange
-from gaitbench.analysis.skeleton.features import Summary
+from gaitbench.analysis.skeleton.features import WindowStatistics
 from gaitbench.analysis.skeleton.forest import Forest
 from gaitbench.analysis.skeleton.joints import JOINTS, opposite
-from gaitbench.analysis.skeleton.model import load_model, write_model
-from gaitbench.analysis.skeleton.training import Settings, new_forest, train
+from gaitbench.analysis.skeleton.model import load_skeleton_model, save_skeleton_model
+from gaitbench.analysis.skeleton.training import SkeletonSettings, new_forest, train_skeleton_model
 from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.analysis.skeleton.windows import Windows
-from gaitbench.bench.walks.skeletons import synthetic_examples, synthetic_recording
+from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
 FORMATS = Path(__file__).parents[2] / "formats"
 ROWS = np.random.default_rng(0).normal(size=(300, 8)).astype(np.float32)
@@ -40,7 +40,7 @@ def test_departure_is_a_shrunk_mahalanobis_distance():
 
 
 def test_mirrored_features_are_those_of_the_mirrored_walk(walk):
-    summary = Summary(JOINTS, 33)
+    summary = WindowStatistics(JOINTS, 33)
     swapped = replace(
         walk, positions=walk.positions[:, [JOINTS.index(opposite(j)) for j in JOINTS]]
     )
@@ -50,8 +50,8 @@ def test_mirrored_features_are_those_of_the_mirrored_walk(walk):
 
 @pytest.mark.parametrize("kind", ["summary", "paper", "normal only"])
 def test_a_saved_model_gives_the_same_verdict(models, walk, tmp_path, kind):
-    write_model(models[kind], tmp_path / "m")
-    assert classify(load_model(tmp_path / "m"), walk) == classify(models[kind], walk)
+    save_skeleton_model(models[kind], tmp_path / "m")
+    assert classify(load_skeleton_model(tmp_path / "m"), walk) == classify(models[kind], walk)
 
 
 @pytest.mark.parametrize(
@@ -59,26 +59,26 @@ def test_a_saved_model_gives_the_same_verdict(models, walk, tmp_path, kind):
 )
 def test_models_of_version_1_open(name, label):
     walk = synthetic_recording("steppage", 1, take=5)
-    assert classify(load_model(FORMATS / f"skeleton-{name}-v1.model"), walk).label == label
+    assert classify(load_skeleton_model(FORMATS / f"skeleton-{name}-v1.model"), walk).label == label
 
 
 def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
     model = models["paper"]
     looping = replace(model.judge, children=np.zeros_like(model.judge.children))
     for change in ({"judge": looping}, {"window": 3}, {"joints": ("Tail",)}, {"labels": ("a",)}):
-        write_model(replace(model, **change), tmp_path / "m")
+        save_skeleton_model(replace(model, **change), tmp_path / "m")
         with pytest.raises(InputError, match="damaged"):
-            load_model(tmp_path / "m")
+            load_skeleton_model(tmp_path / "m")
 
 
 def test_training_refusals():
     examples = synthetic_examples(1)
     for some, settings, cause in [
-        (examples[1:], Settings(), "label `normal`"),
-        (examples[:1], Settings(max_windows=10), "at least two subjects"),
-        (examples, Settings(window=200), "200 frames of unbroken"),
-        (examples, Settings(window=1), "10 to 300"),
-        (examples, Settings(joints=JOINTS[:16]), "no HipRight"),
+        (examples[1:], SkeletonSettings(), "label `normal`"),
+        (examples[:1], SkeletonSettings(max_windows=10), "at least two subjects"),
+        (examples, SkeletonSettings(window=200), "200 frames of unbroken"),
+        (examples, SkeletonSettings(window=1), "10 to 300"),
+        (examples, SkeletonSettings(joints=JOINTS[:16]), "no HipRight"),
     ]:
         with pytest.raises(InputError, match=cause):
-            train(some, settings)
+            train_skeleton_model(some, settings)

@@ -5,8 +5,7 @@ import c3d
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton import readers

@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.training import Settings, train
+from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
 from gaitbench.analysis.skeleton.verdict import Stream, classify
-from gaitbench.bench.walks.skeletons import synthetic_examples, synthetic_recording
+from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 from gaitbench.sim.skeleton_walker import GAITS, synthetic_skeleton
 
 KINDS = ("summary", "paper", "normal only")
@@ -103,6 +103,8 @@ def test_legs_alone_need_a_model_of_legs(models):
     legs = replace(walk, joints=LEGS, positions=walk.positions[:, list(map(JOINTS.index, LEGS))])
     with pytest.raises(InputError, match="no SpineBase, Neck, Head"):
         classify(models["summary"], legs)
-    model = train(synthetic_examples(), Settings(joints=LEGS, max_windows=100))
+    model = train_skeleton_model(
+        synthetic_examples(), SkeletonSettings(joints=LEGS, max_windows=100)
+    )
     assert classify(model, legs) == classify(model, walk)
     assert classify(model, legs).label == "stiff_legged"

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
+from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.batch import capture_batch
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.walks.manifest import Entry, read_manifest, write_manifest
-from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
@@ -32,9 +32,9 @@ def run_batch(entries, out, *overrides, **options):
 
 def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep_awake):
     entries = [
-        Entry(walk(tmp_path / "a/w.npy", 4), "../ann", "limp", "side", "coat", fps=30),
-        Entry(tmp_path / "b/w.npy", "bo"),
-        Entry(walk(tmp_path / "c/w.npy", 5), "bo"),
+        ManifestEntry(walk(tmp_path / "a/w.npy", 4), "../ann", "limp", "side", "coat", fps=30),
+        ManifestEntry(tmp_path / "b/w.npy", "bo"),
+        ManifestEntry(walk(tmp_path / "c/w.npy", 5), "bo"),
     ]
     out = tmp_path / "runs"
     batch = run_batch(entries, out)
@@ -42,7 +42,7 @@ def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep
     assert "does not exist" in batch.walks[1].problem
     assert keep_awake.return_value.__exit__.call_count == 1
     first, _ = read_manifest(batch.manifest)
-    assert first == Entry(out / "ann_w.run", "../ann", "limp", "side", "coat", fps=30)
+    assert first == ManifestEntry(out / "ann_w.run", "../ann", "limp", "side", "coat", fps=30)
     assert open_run(first.path).header.labels.condition == "coat"
 
     with pytest.raises(InputError, match="already holds runs"):
@@ -56,7 +56,7 @@ def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep
 
 
 def test_a_failed_bench_ends_the_batch_and_lists_only_whole_runs(tmp_path):
-    entries = [Entry(walk(tmp_path / f"{n}.npy", n), "ann") for n in (3, 12, 4)]
+    entries = [ManifestEntry(walk(tmp_path / f"{n}.npy", n), "ann") for n in (3, 12, 4)]
     fault = "sim.fault=camera-unplugged", "sim.fault_at_frame=10"
     batch = run_batch(entries, tmp_path / "runs", *fault)
     assert [walk.problem for walk in batch.walks[1:]] == [batch.failure, "Not started."]
@@ -64,7 +64,7 @@ def test_a_failed_bench_ends_the_batch_and_lists_only_whole_runs(tmp_path):
 
 
 def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):
-    entries = [Entry(walk(tmp_path / "w.npy", 3), "ann")]
+    entries = [ManifestEntry(walk(tmp_path / "w.npy", 3), "ann")]
     write_manifest(entries, tmp_path / "manifest.csv")
     with pytest.raises(InputError, match="lists sources"):
         run_batch(entries, tmp_path, force=True)
@@ -73,7 +73,7 @@ def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):
 def test_each_crossing_gets_a_run_and_a_walk_of_its_own(tmp_path):
     masks = synthetic_walk(frames=5).masks
     crossings = [source_from_masks(part, "hall.avi", 30) for part in (masks[:2], masks[2:])]
-    entries = [Entry(tmp_path / "hall.avi", "ann")]
+    entries = [ManifestEntry(tmp_path / "hall.avi", "ann")]
     batch = run_batch(entries, tmp_path / "runs", open_entry=lambda *_: crossings)
     rows = [(open_run(r.path).stored_frames, r.walk, r.fps) for r in read_manifest(batch.manifest)]
     assert rows == [(2, "hall.1", 30), (3, "hall.2", 30)]

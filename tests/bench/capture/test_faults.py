@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.methods.table import open_meter
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.calibration.errors import BenchChanged
-from gaitbench.calibration.meter import Meter
 from gaitbench.calibration.store import Store
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
@@ -82,13 +82,13 @@ def failing_checks(mocker):
         outcomes = iter(BenchChanged("It moved.") if n in failing else None for n in range(99))
 
         def make_meter(*arguments):
-            meter = Meter(*arguments)
+            meter = open_meter(*arguments)
             meter.check = mocker.Mock(side_effect=outcomes)
             return meter
 
-        mocker.patch("gaitbench.bench.capture.upkeep.Meter", make_meter)
+        mocker.patch("gaitbench.bench.capture.recalibration.open_meter", make_meter)
         return mocker.patch(
-            "gaitbench.bench.capture.upkeep.calibrate", side_effect=keep_calibration
+            "gaitbench.bench.capture.recalibration.calibrate", side_effect=keep_calibration
         )
 
     return arrange

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.masks.sources import open_source, source_from_masks
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels, estimate_row
 from gaitbench.bench.runs.summary import summarise
-from gaitbench.bench.walks.sources import open_source, source_from_masks
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton import training
+from gaitbench.analysis.skeleton.examples import read_examples
 from gaitbench.bench.cli.skeleton import app
-from gaitbench.bench.walks.skeletons import read_examples
 from gaitbench.sim.skeleton_walker import synthetic_skeleton
 
 LIMP = "<b>$limp$ [red]"

@@ -4,7 +4,7 @@ import re
 import numpy as np
 
 from gaitbench.bench.report.calibration import entry_figure, write_calibration_report
-from gaitbench.calibration.record import Calibration, Entry
+from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Map, Reading, Result, Series, Sweep
 from gaitbench.config.profile import KnownOptics
 
@@ -37,7 +37,9 @@ class Warmth(Result):
 
 def calibration_of(result):
     optics = KnownOptics(633e-9, 0.5, 32e-6, 4e-6)
-    return Calibration(serials={}, simulated=True, optics=optics, entries=(Entry.of(result),))
+    return Calibration(
+        serials={}, simulated=True, optics=optics, entries=(RoutineRecord.of(result),)
+    )
 
 
 def test_a_labs_result_is_shown_as_text_with_its_notable_changes(tmp_path):
@@ -51,6 +53,6 @@ def test_a_labs_result_is_shown_as_text_with_its_notable_changes(tmp_path):
 
 
 def test_plots_hold_the_results_data():
-    sweep, image, _ = entry_figure(Entry.of(Warmth(table_c=0, air_c=0))).axes
+    sweep, image, _ = entry_figure(RoutineRecord.of(Warmth(table_c=0, air_c=0))).axes
     np.testing.assert_array_equal(sweep.lines[0].get_xydata(), [[1, 3], [2, 0]])
     assert image.images[0].get_clim() == (-3, 3)

@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pytest
 
+from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.report.run import write_run_report
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.summary import summarise
-from gaitbench.bench.walks.sources import source_from_masks
 from gaitbench.config.loading import load_profile
 
 

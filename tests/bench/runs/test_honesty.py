@@ -5,10 +5,10 @@ from contextlib import closing
 
 import numpy as np
 
+from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.reanalysis import reanalyse
-from gaitbench.bench.walks.histories import read_history
-from gaitbench.bench.walks.sources import source_from_masks
+from gaitbench.bench.workflows.histories import read_history
 
 
 def test_erasing_the_patterns_changes_nothing(finished_run, run_copy, tmp_path):

@@ -4,8 +4,7 @@ from functools import partial
 from itertools import accumulate
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pytest import approx
 
 from gaitbench.drivers import elliptec, newport_esp, newport_smc100, thorlabs_apt

@@ -4,8 +4,7 @@ import time
 
 import pytest
 import serial
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pytest import approx
 
 pytest.importorskip("termios", reason="needs pseudo-terminals")

@@ -1,0 +1,1 @@
+"""Tables, archives and manifests, and the one way in which a file is written."""

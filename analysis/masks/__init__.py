@@ -1,0 +1,1 @@
+"""From pictures of two tones to the body in each frame."""

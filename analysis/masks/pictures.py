@@ -1,0 +1,267 @@
+"""The containers that a walk's pictures come in. Each decodes one picture at a time."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from struct import error as struct_error
+from tokenize import TokenError
+from typing import Protocol
+
+import cv2
+import numpy as np
+from natsort import natsorted, ns
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from gaitbench.analysis.errors import InputError, Remedy
+
+MAX_FRAMES = 200_000
+MAX_PIXELS = 40_000_000
+MIN_SIDE_PX = 5
+
+IMAGE_SUFFIXES = frozenset(
+    [".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp", ".pbm", ".pgm", ".ppm"]
+)
+VIDEO_SUFFIXES = frozenset(
+    [".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts", ".ogv"]
+)
+_IMAGE_FORMATS = ("PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "PPM")
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, struct_error)
+
+
+class TooLarge(InputError):
+    """A source is past a size limit."""
+
+
+class Pictures(Protocol):
+    """Numbered pictures, and the files that they are read from."""
+
+    files: list[Path]
+    fps: float | None
+
+    def __len__(self) -> int: ...
+
+    def name(self, index: int) -> str: ...
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        """Yield the pictures at these rising indices; None for one that cannot be decoded."""
+
+
+def open_pictures(path: Path) -> Pictures:
+    """Open a folder of images, a multi-page image, a `.npy` stack or a video."""
+    suffix = path.suffix.lower()
+    pictures: Pictures
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if path.is_dir():
+        pictures = Folder(path)
+    elif suffix in IMAGE_SUFFIXES:
+        pictures = Pages(path)
+    elif suffix == ".npy":
+        pictures = Stack(path)
+    elif suffix in VIDEO_SUFFIXES:
+        pictures = Video(path)
+    else:
+        raise InputError(
+            f"{path} is not a folder of images, a multi-page TIFF, a .npy stack or a video."
+        )
+    if len(pictures) == 0:
+        raise InputError(f"{path} holds no frames.")
+    return pictures
+
+
+def _require_within_limits(path: Path, *, frames: int = 0, size: tuple[int, int] = (0, 0)) -> None:
+    if frames > MAX_FRAMES:
+        raise TooLarge(f"{path} has {frames:,} frames; the limit is {MAX_FRAMES:,}. Split it.")
+    if size[0] * size[1] > MAX_PIXELS:
+        raise TooLarge(
+            f"{path} is {size[0]} x {size[1]} pixels; the limit is {MAX_PIXELS:,} pixels a frame. "
+            "Scale it down."
+        )
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
+    """Pillow only warns of a file that is cut short, and would drop the pages after the cut."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", "(Possibly c|C)orrupt EXIF|Truncated")
+        try:
+            yield
+        except Image.DecompressionBombError as error:
+            raise TooLarge(
+                f"{path} is past the limit of {MAX_PIXELS:,} pixels a frame. Scale it down."
+            ) from error
+        except UserWarning as warning:
+            raise OSError("it is cut short") from warning
+
+
+def _pixels(path: Path, image: Image.Image, page: int = 0) -> NDArray | None:
+    try:
+        with _decoding(path):
+            image.seek(page)
+            _require_within_limits(path, size=image.size)
+            if image.format == "JPEG":
+                image = ImageOps.exif_transpose(image)
+            if image.mode in ("P", "PA", "CMYK", "YCbCr", "LAB"):
+                image = image.convert("RGBA")
+            # Pillow's one-bit pictures hold 255 for True, which numpy does not expect.
+            return np.asarray(image.convert("L") if image.mode == "1" else image)
+    except TooLarge:
+        raise
+    except _DAMAGE:
+        return None
+
+
+class Folder:
+    """One image a frame, in natural order. Other files, and hidden ones, are passed over."""
+
+    def __init__(self, path: Path) -> None:
+        images = [
+            file
+            for file in path.iterdir()
+            if file.suffix.lower() in IMAGE_SUFFIXES
+            and not file.name.startswith(".")
+            and not file.is_dir()
+        ]
+        if not images:
+            raise InputError(
+                f"{path} holds no images. Give the folder of one walk's frames.",
+                Remedy("list a folder of walks", command="manifest"),
+            )
+        _require_within_limits(path, frames=len(images))
+        # Beside numbered frames, `background.png` or `Folder.jpg` is not a frame.
+        numbered = [file for file in images if any(map(str.isdigit, file.stem))]
+        frames = numbered if 2 * len(numbered) > len(images) else images
+        stem, copies = Counter(file.stem for file in frames).most_common(1)[0]
+        if copies > 1:
+            raise InputError(f"{path} holds frame {stem} in {copies} formats. Keep one of them.")
+        self.files = natsorted(frames, key=lambda file: file.stem, alg=ns.IGNORECASE)
+        self.fps: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def name(self, index: int) -> str:
+        return self.files[index].name
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        return (self._picture(self.files[index]) for index in indices)
+
+    @staticmethod
+    def _picture(file: Path) -> NDArray | None:
+        try:
+            with _decoding(file), Image.open(file, formats=_IMAGE_FORMATS) as image:
+                several = image.format == "TIFF" and getattr(image, "is_animated", False)
+                pixels = _pixels(file, image)
+        except TooLarge:
+            raise
+        except _DAMAGE:
+            return None
+        if several:
+            raise InputError(f"{file} has several pages. Give that file, not its folder.")
+        return pixels
+
+
+class _OneFile:
+    """A container whose frames are named by their place in it."""
+
+    def __init__(self, path: Path, count: int, fps: float | None = None) -> None:
+        _require_within_limits(path, frames=count)
+        self.path, self.files, self.fps, self._count = path, [path], fps, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def name(self, index: int) -> str:
+        return f"{self.path.name}#{index}"
+
+
+class Pages(_OneFile):
+    """A multi-page TIFF, or any other single image file."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with _decoding(path), Image.open(path, formats=_IMAGE_FORMATS) as image:
+                count = getattr(image, "n_frames", 1)
+        except TooLarge:
+            raise
+        except _DAMAGE as error:
+            raise InputError(f"{path} is damaged, or is not an image: {error}") from error
+        super().__init__(path, count)
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        with _decoding(self.path):
+            image = Image.open(self.path, formats=_IMAGE_FORMATS)
+        with image:
+            for index in indices:
+                yield _pixels(self.path, image, index)
+
+
+class Stack(_OneFile):
+    """A `.npy` array `[frame, row, col]`, with or without a last axis of channels."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            stack = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, SyntaxError, TokenError, OverflowError, TypeError) as error:
+            raise InputError(f"{path} is damaged, or is not a .npy array: {error}") from error
+        has_channels = stack.ndim == 4 and 1 <= stack.shape[3] <= 4
+        if (
+            not (stack.ndim == 3 or has_channels)
+            or min(stack.shape[1:3]) < MIN_SIDE_PX
+            or stack.dtype.kind not in "buif"
+        ):
+            raise InputError(
+                f"{path} holds {stack.dtype} of shape {stack.shape}. "
+                "A stack holds numbers, indexed [frame, row, column]."
+            )
+        _require_within_limits(path, size=(stack.shape[2], stack.shape[1]))
+        super().__init__(path, len(stack))
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        # A lasting map would keep every page that was read in memory.
+        return (np.array(np.lib.format.open_memmap(self.path, mode="r")[i]) for i in indices)
+
+
+class Video(_OneFile):
+    """Any video that OpenCV decodes. It is read in order, since seeking is not exact."""
+
+    def __init__(self, path: Path) -> None:
+        with self._opened(path) as video:
+            width, height = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+            stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+            _require_within_limits(
+                path, frames=stated, size=(int(video.get(width)), int(video.get(height)))
+            )
+            fps = video.get(cv2.CAP_PROP_FPS)
+            times_ms: list[float] = []
+            while len(times_ms) <= MAX_FRAMES and video.grab():
+                times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
+        self.times_s, count = np.array(times_ms) / 1000, len(times_ms)
+        if count < 0.9 * stated:  # Some containers only estimate their length.
+            raise InputError(f"{path} is cut short: {count} of its {stated} frames can be read.")
+        super().__init__(path, count, fps if fps > 0 else None)
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        with self._opened(self.path) as video:
+            position = -1
+            for index in indices:
+                for _ in range(index - position):
+                    video.grab()
+                position = index
+                decoded, picture = video.retrieve()
+                yield picture if decoded else None
+
+    @staticmethod
+    @contextmanager
+    def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
+        video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        try:
+            if not video.isOpened():
+                raise InputError(f"{path} is damaged, or is not a video that can be decoded.")
+            yield video
+        finally:
+            video.release()

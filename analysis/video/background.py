@@ -1,0 +1,116 @@
+"""The empty scene in a fixed camera's footage, kept in step with wandering and exposure."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.video import camera_motion
+from gaitbench.analysis.video.footage import Footage, Picture, log_grey
+
+SAMPLES = 41
+MAX_UNEXPLAINED = 0.3  # The share of a usual picture that may differ from the scene.
+
+
+class Background:
+    """The median of pictures from all through the footage, so the walker must keep moving."""
+
+    def __init__(self, footage: Footage) -> None:
+        """Raises InputError if the camera pans, zooms or shakes."""
+        samples = _samples_if_fixed(footage)
+        self.scene = _median(samples)
+        for _ in range(2):  # The first median is blurred by the camera's wandering.
+            registration = camera_motion.Registration(self.scene)
+            warps = [registration.follow(one, steps=12) for one in samples]
+            aligned = [_exposed_like(self.scene, one) for one in map(_warped, samples, warps)]
+            self.scene = _median(aligned)
+        for end in (aligned[0], aligned[-1]):
+            self.scene = _without_ghosts(self.scene, end)
+        self._registration = camera_motion.Registration(self.scene)
+        spreads = [np.median(cv2.absdiff(one, self.scene)[::2, ::2]) for one in aligned]
+        self.noise_levels = 1.5 * float(np.median(spreads))
+        tones = log_grey(self.scene)
+        unexplained = np.median([np.mean(np.abs(log_grey(one) - tones) > 0.12) for one in aligned])
+        if unexplained > MAX_UNEXPLAINED:
+            raise _moving(footage, f"{unexplained:.0%} of the scene does not stay in place")
+
+    def matched(self, picture: Picture) -> tuple[Picture, Picture]:
+        """The picture at the scene's exposure, and the scene from where the camera now points.
+
+        Give pictures in order.
+        """
+        warp = self._registration.follow(picture, steps=2)
+        scene = _warped(self.scene, None if warp is None else cv2.invertAffineTransform(warp))
+        return _exposed_like(scene, picture), scene
+
+
+def _moving(footage: Footage, evidence: str) -> InputError:
+    return InputError(
+        f"{footage.path} is from a moving camera: {evidence}. "
+        "Film from a tripod, and neither pan nor zoom."
+    )
+
+
+def _samples_if_fixed(footage: Footage) -> list[Picture]:
+    sampled = set(np.linspace(0, len(footage) - 1, SAMPLES).astype(int).tolist())
+    ticks = footage.times_s // camera_motion.FLOW_INTERVAL_S
+    tracked = set(np.unique(ticks, return_index=True)[1].tolist())
+    frames = sorted(sampled | tracked)
+    samples = []
+
+    def in_one_pass() -> Iterator[Picture]:
+        for frame, picture in zip(frames, footage.pictures(frames), strict=True):
+            if frame in sampled:
+                samples.append(picture)
+            if frame in tracked:
+                yield picture
+
+    wander, speed = camera_motion.wander_and_speed(in_one_pass())
+    if wander > camera_motion.MAX_WANDER or speed > camera_motion.MAX_SPEED_PER_S:
+        shift = f"the scene shifts by up to {wander:.0%} of the picture, at {speed:.0%} a second"
+        raise _moving(footage, shift)
+    return samples
+
+
+def _median(pictures: list[Picture]) -> Picture:
+    return np.partition(pictures, len(pictures) // 2, axis=0)[len(pictures) // 2].copy()
+
+
+def _without_ghosts(scene: Picture, other: Picture) -> Picture:
+    """Someone who comes straight at the camera hides one spot for long, and so enters the median.
+
+    Where the two pictures differ, the one with an edge around that patch holds the walker.
+    """
+    tones, square = (log_grey(scene), log_grey(other)), np.ones((5, 5), np.uint8)
+    differ = cv2.morphologyEx(
+        (np.abs(tones[0] - tones[1]) > 0.2).view(np.uint8), cv2.MORPH_OPEN, square
+    )
+    count, patches = cv2.connectedComponents(cv2.dilate(differ, square))
+    rims = cv2.morphologyEx(differ, cv2.MORPH_GRADIENT, square[:3, :3]).view(bool)
+    in_scene, in_other = (
+        np.bincount(patches[rims], cv2.morphologyEx(one, cv2.MORPH_GRADIENT, square)[rims], count)
+        for one in tones
+    )
+    return np.where(
+        np.take(in_scene > 2 * in_other, patches.astype(np.intp))[..., None], other, scene
+    )
+
+
+def _warped(picture: Picture, warp: NDArray | None) -> NDArray:
+    if warp is None:
+        return picture
+    return cv2.warpAffine(picture, warp, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def _exposed_like(scene: Picture, picture: Picture) -> Picture:
+    """One gain for each colour, which also undoes automatic white balance."""
+    step = max(picture.shape) // 48
+    now, then = (one[::step, ::step].reshape(-1, 3) for one in (picture, scene))
+    unclipped = ((now < 250) & (then < 250)).all(axis=1)
+    ratios = (then + 0.5) / (now + 0.5)
+    gains = np.median(ratios[unclipped] if unclipped.any() else ratios, axis=0)
+    curves = (np.arange(256)[:, None, None] * gains).round().clip(0, 255).astype(np.uint8)
+    # What the camera clipped to white is no darker than the scene, whatever the gain.
+    return np.maximum(cv2.LUT(picture, curves), scene * (picture >= 250))

@@ -1,0 +1,78 @@
+"""A camera's video as upright colour pictures of a workable size, each with its time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.masks.pictures import Video
+
+Picture = NDArray[np.uint8]  # [row, col, (blue, green, red)]
+
+MAX_FRAMES = 36_000  # Ten minutes at 60 frames a second.
+MIN_SIDE_PX = 48
+WORKING_SIDE_PX = 640  # Of the longer side. The body's moments gain nothing from more.
+
+_LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # The offset tames the noise in deep black.
+
+
+class Footage:
+    """Opening it reads the video once, and refuses one that is damaged or past a limit."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"{path} {'is not a video' if path.exists() else 'does not exist'}.")
+        self.path, self._video = path, Video(path)
+        if not 1 < len(self._video) <= MAX_FRAMES:
+            raise InputError(
+                f"{path} has {len(self._video):,} frames; footage may have 2 to {MAX_FRAMES:,}."
+            )
+        self.times_s = self._video.times_s
+        if not (np.diff(self.times_s) > 0).all():  # Some containers keep no times.
+            if self._video.fps is None:
+                raise InputError(f"{path} gives neither a frame rate nor times. Convert it to MP4.")
+            self.times_s = np.arange(len(self._video)) / self._video.fps
+        self.shape = next(self._decoded([0])).shape[:2]
+        if min(self.shape) < MIN_SIDE_PX:
+            raise InputError(f"{path} is too small: each side needs {MIN_SIDE_PX} pixels.")
+
+    def __len__(self) -> int:
+        return len(self._video)
+
+    def pictures(self, frames: Sequence[int]) -> Iterator[Picture]:
+        """At these rising frame numbers."""
+        return (shrunk(picture, WORKING_SIDE_PX) for picture in self._decoded(frames))
+
+    def evenly_spaced(self, first: int, last: int) -> tuple[list[int], float]:
+        """Frame numbers at a steady rate, and that rate. If the video's varies, some repeat."""
+        times_s = self.times_s[first : last + 1]
+        numbers = np.arange(first, last + 1)
+        mean_s = (times_s[-1] - times_s[0]) / (last - first)
+        if np.abs(times_s - times_s[0] - mean_s * (numbers - first)).max() < 0.3 * mean_s:
+            stated = self._video.fps or 0
+            return numbers.tolist(), stated if abs(stated * mean_s - 1) < 0.005 else 1 / mean_s
+        interval_s = float(np.median(np.diff(times_s)))
+        grid_s = np.arange(times_s[0], times_s[-1] + interval_s / 2, interval_s)
+        return np.interp(grid_s, times_s, numbers).round().astype(int).tolist(), 1 / interval_s
+
+    def _decoded(self, frames: Sequence[int]) -> Iterator[Picture]:
+        for frame, picture in zip(frames, self._video.read(frames), strict=True):
+            if picture is None:
+                raise InputError(f"{self.path} is damaged at frame {frame}.")
+            yield picture
+
+
+def log_grey(picture: Picture) -> NDArray[np.float32]:
+    """On this scale a shadow, or a change of exposure, adds a constant."""
+    return np.asarray(cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG), np.float32)
+
+
+def shrunk(picture: NDArray, longer_side_px: int) -> NDArray:
+    """A picture that is small enough already is returned as it is."""
+    scale = longer_side_px / max(picture.shape[:2])
+    if scale >= 1:
+        return picture
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,20 @@
+"""The parts of a calibration, for showing it."""
+
+from typing import TYPE_CHECKING
+
+from gaitbench.bench.api._lazy import on_demand
+
+if TYPE_CHECKING:
+    from gaitbench.bench.capture.alignment import Figures as Figures
+    from gaitbench.bench.report.calibration import write_check_report as write_check_report
+    from gaitbench.calibration import calibrating as calibrating
+    from gaitbench.calibration.calibrating import Check as Check
+    from gaitbench.calibration.errors import BenchChanged as BenchChanged
+    from gaitbench.calibration.photometry import auto_expose as auto_expose
+    from gaitbench.calibration.record import RoutineRecord as RoutineRecord
+    from gaitbench.calibration.result import Map as Map, Reading as Reading, Sweep as Sweep
+    from gaitbench.calibration.routines.camera import CameraResponse as CameraResponse
+    from gaitbench.calibration.routines.geometry import Geometry as Geometry
+    from gaitbench.calibration.runner import Outcome as Outcome
+else:
+    __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -1,0 +1,37 @@
+"""The finer steps of gait analysis, and their results and pages."""
+
+from typing import TYPE_CHECKING
+
+from gaitbench.bench.api._lazy import on_demand
+
+if TYPE_CHECKING:
+    from gaitbench.analysis.gait.cycle import Cycle as Cycle, NoCycle as NoCycle
+    from gaitbench.analysis.gait.evaluation import (
+        BY_WALK as BY_WALK,
+        GaitEvaluation as GaitEvaluation,
+    )
+    from gaitbench.analysis.gait.history import (
+        USUAL_FPS as USUAL_FPS,
+        History as History,
+        Walk as Walk,
+        history_of as history_of,
+        require_moment as require_moment,
+    )
+    from gaitbench.analysis.gait.illustrated import Illustrated as Illustrated
+    from gaitbench.analysis.gait.invariance import Variant as Variant, invariance as invariance
+    from gaitbench.analysis.gait.methods import GaitMethod as GaitMethod
+    from gaitbench.analysis.gait.model import (
+        GaitModel as GaitModel,
+        Identification as Identification,
+    )
+    from gaitbench.analysis.gait.views import ViewComparison as ViewComparison
+    from gaitbench.bench.report.gait_cycle import (
+        write_cycle_report as write_cycle_report,
+        write_invariance_report as write_invariance_report,
+    )
+    from gaitbench.bench.report.gait_identification import (
+        write_evaluation_report as write_evaluation_report,
+        write_views_report as write_views_report,
+    )
+else:
+    __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -1,0 +1,49 @@
+"""The finer steps of skeleton analysis, and their results and pages."""
+
+from typing import TYPE_CHECKING
+
+from gaitbench.bench.api._lazy import on_demand
+
+if TYPE_CHECKING:
+    from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation as SkeletonEvaluation
+    from gaitbench.analysis.skeleton.joints import PAIR_NAMES as PAIR_NAMES, side_of as side_of
+    from gaitbench.analysis.skeleton.model import NORMAL as NORMAL, SkeletonModel as SkeletonModel
+    from gaitbench.analysis.skeleton.names import joints_named as joints_named
+    from gaitbench.analysis.skeleton.playback import Playback as Playback, playback as playback
+    from gaitbench.analysis.skeleton.readers import (
+        FPS_RANGE as FPS_RANGE,
+        SUFFIXES as SUFFIXES,
+        read_lines as read_lines,
+    )
+    from gaitbench.analysis.skeleton.recording import (
+        MAX_FRAMES as MAX_FRAMES,
+        METRES_PER_UNIT as METRES_PER_UNIT,
+        Recording as Recording,
+        write_distances as write_distances,
+    )
+    from gaitbench.analysis.skeleton.training import (
+        Example as Example,
+        SkeletonSettings as SkeletonSettings,
+        as_binary as as_binary,
+    )
+    from gaitbench.analysis.skeleton.verdict import (
+        NOTICE as NOTICE,
+        SkeletonVerdict as SkeletonVerdict,
+    )
+    from gaitbench.bench.report.skeleton import (
+        write_evaluation_report as write_evaluation_report,
+        write_relevance_report as write_relevance_report,
+        write_verdict_report as write_verdict_report,
+        write_windows_report as write_windows_report,
+    )
+    from gaitbench.bench.report.skeleton_text import (
+        Account as Account,
+        Listing as Listing,
+        of_evaluation as of_evaluation,
+        of_relevance as of_relevance,
+        of_verdict as of_verdict,
+        of_windows as of_windows,
+        thinning as thinning,
+    )
+else:
+    __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -1,0 +1,1 @@
+"""The ways to measure moments with a calibrated bench."""

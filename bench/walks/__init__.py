@@ -1,1 +1,0 @@
-"""Folders, videos, runs and manifests as arrays."""
