@@ -3,7 +3,7 @@
 The defaults are the standard bench. A value that defaults to None is drawn from `seed`.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,36 @@ Fault = Literal[
     "slm-frozen",
     "exposures-dropped",
 ]
+
+RuinousFlaw = Literal[
+    "wedge",
+    "echo",
+    "stop",
+    "lcd-crosstalk",
+    "row-smear",
+    "ripple",
+    "ghost",
+    "speckle",
+    "vibration",
+    "power-swing",
+    "flicker",
+    "decentre",
+    "non-flatness",
+    "leak-variation",
+    "pixel-scatter",
+    "incoherent-leak",
+    "row-noise",
+    "camera-crosstalk",
+]
+
+
+def _option(default: Any, **limits: Any) -> Any:
+    """Declare a key that is written out only when it differs from its default.
+
+    Calibrations are stored under a serial number that follows from the written keys, so a key
+    that a bench does not use must not change it.
+    """
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class PanelFormat(Section):
@@ -40,6 +70,8 @@ class LaserSettings(Section):
     jitter: float = Field(0.002, ge=0, le=0.2)
     wander: float = Field(0.05, ge=0, le=0.9)
     wander_per_minute: float = Field(0.01, ge=0)
+    swing: float = _option(0.0, ge=0, le=0.9)
+    swing_period_s: Seconds = _option(40.0, alias="swing_period", gt=0)
 
 
 class BeamSettings(Section):
@@ -51,6 +83,15 @@ class BeamSettings(Section):
     pointing_jitter_px: float = Field(0.01, ge=0, le=10)
     pointing_drift_px_per_hour: float = Field(0.5, ge=0, le=1e6)
     pointing_drift_direction_deg: Degrees | None = Field(None, alias="pointing_drift_direction")
+    decentre_m: Metres | None = _option(None, alias="decentre", ge=0, le=0.02)
+    stop_diameter_m: Metres | None = _option(None, alias="stop_diameter", ge=1e-3)
+    ripple_waves: float = _option(0.0, ge=0, le=2)
+    ripple_size_m: Metres = _option(3e-3, alias="ripple_size", ge=1e-4)
+    vibration_px: float = _option(0.0, ge=0, le=10)
+    ghost: float = _option(0.0, ge=0, le=1)
+    ghost_distance_px: float | None = _option(None, ge=0, le=200)
+    ghost_waves_per_hour: float = _option(2.0, ge=0, le=1e6)
+    speckle: float = _option(0.0, ge=0, le=1)
 
 
 class LcdSettings(Section):
@@ -66,12 +107,18 @@ class LcdSettings(Section):
     flicker: float = Field(0.0, ge=0, le=0.5)
     fill_factor: float = Field(1.0, gt=0, le=1)
     dust_specks: int = Field(0, ge=0, le=1000)
+    crosstalk: float = _option(0.0, ge=0, le=0.2)
+    row_smear: float = _option(0.0, ge=0, le=0.7)
+    leak_variation: float = _option(0.0, ge=0, le=10)
+    incoherent_leak: float = _option(0.0, ge=0, le=1)
+    pixel_scatter: float = _option(0.0, ge=0, le=1)
 
 
 class PolarizerSettings(Section):
     extinction_deg: Degrees | None = Field(None, alias="extinction")
     backlash_deg: Degrees = Field(0.0, alias="backlash", ge=0)
     speed_deg_per_s: float = Field(25.0, gt=0)
+    wedge_deg: Degrees = _option(0.0, alias="wedge", ge=0, le=1)
 
 
 class LensSettings(Section):
@@ -101,6 +148,11 @@ class CameraSettings(Section):
     fringe_amplitude: float = Field(0.0, ge=0, le=1)
     fringe_period_px: float | None = Field(None, ge=2)
     fringe_direction_deg: Degrees | None = Field(None, alias="fringe_direction")
+    echo: float = _option(0.0, ge=0, le=1)
+    echo_period_px: float | None = _option(None, ge=20)
+    echo_gap_m: Metres | None = _option(None, alias="echo_gap", ge=0, le=3e-3)
+    crosstalk: float = _option(0.0, ge=0, le=0.25)
+    row_noise_e: float = _option(0.0, ge=0, le=1e6)
 
 
 class Simulation(Section):
@@ -112,6 +164,8 @@ class Simulation(Section):
     fault_at_frame: int | None = Field(None, ge=0)
     bump_px: float = Field(20.0, ge=0, le=10_000)
     dropped_fraction: float = Field(0.2, ge=0, le=1)
+    flaw_scale: float = _option(1.0, ge=0, le=100)
+    ruinous: RuinousFlaw | None = _option(None)
 
     laser: LaserSettings = Field(default_factory=LaserSettings.model_construct)
     beam: BeamSettings = Field(default_factory=BeamSettings.model_construct)

@@ -4,11 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.sim.draws import Draws
+from gaitbench.sim.noise import complex_normal
 from gaitbench.sim.propagation import Field, pixel_positions, waves
 from gaitbench.sim.truth import Truth, gaussian_amplitude
 
 PANEL_SPECK_RADII_PX = (1.5, 5.0)
+MOTTLE_WAVES = 100
 WANDER_SHARES = np.array([0.7, 0.3])
+VIBRATION_HZ = (15.0, 150.0)
+VIBRATION_MODES = 3
+VIBRATION_REACH = np.sqrt(2 * VIBRATION_MODES)  # The largest excursion, over the rms.
 
 
 def beam_amplitude(truth: Truth) -> NDArray[np.float64]:
@@ -17,7 +22,7 @@ def beam_amplitude(truth: Truth) -> NDArray[np.float64]:
 
 
 def beam_field(truth: Truth) -> Field:
-    """Return the complex beam at each panel pixel, with dust, wavefront error and defocus."""
+    """Return the complex beam at each panel pixel, with every flaw that stands still."""
     settings, optics = truth.settings, truth.optics
     draws = Draws(settings.seed)
     y, x = (pixel_positions(count) for count in truth.panel_shape)
@@ -30,17 +35,40 @@ def beam_field(truth: Truth) -> Field:
     error = powers_y @ terms @ powers_x.T
     error_waves = (error - error.mean()) * (settings.beam.wavefront_waves / error.std())
 
-    # The Collins integral adds π·A·r²/(λ·B), where A = -defocus/f and B = f/scale.
-    curvature = -truth.defocus_m * truth.scale / (optics.wavelength_m * optics.focal_length_m**2)
-    defocus_waves = curvature / 2 * optics.slm_pitch_m**2 * np.add.outer(y * y, x * x)
+    if settings.beam.ripple_waves:
+        size_px = settings.beam.ripple_size_m / optics.slm_pitch_m
+        error_waves += settings.beam.ripple_waves * mottle(draws.stream("ripple"), size_px, x, y)
+    error_waves += defocus_waves(truth, truth.defocus_m, x, y)
 
-    dust = shadows(
+    amplitude = beam_amplitude(truth) * shadows(
         draws.stream("panel dust"),
         truth.panel_shape,
         settings.lcd.dust_specks,
         PANEL_SPECK_RADII_PX,
     )
-    return beam_amplitude(truth) * dust * np.exp(2j * np.pi * (error_waves + defocus_waves))
+    if settings.beam.stop_diameter_m:
+        radius_px = settings.beam.stop_diameter_m / 2 / optics.slm_pitch_m
+        amplitude *= np.clip(radius_px + 0.5 - np.hypot.outer(y, x), 0, 1)
+    field = amplitude * np.exp(2j * np.pi * error_waves)
+    if settings.lcd.pixel_scatter:
+        scatter = complex_normal(draws.stream("pixel scatter"), truth.panel_shape)
+        field *= 1 + settings.lcd.pixel_scatter * scatter
+    return field
+
+
+def defocus_waves(truth: Truth, defocus_m: float, x: NDArray, y: NDArray) -> NDArray[np.float64]:
+    """Return the phase on the panel that stands for a camera that far behind the focus."""
+    optics = truth.optics
+    # The Collins integral adds π·A·r²/(λ·B), where A = -defocus/f and B = f/scale.
+    curvature = -defocus_m * truth.scale / (optics.wavelength_m * optics.focal_length_m**2)
+    return curvature / 2 * optics.slm_pitch_m**2 * np.add.outer(y * y, x * x)
+
+
+def mottle(rng: np.random.Generator, size_px: float, x: NDArray, y: NDArray) -> NDArray[np.float32]:
+    """Return a smooth random surface of rms 1, whose correlation is exp(-(2r/size)²)."""
+    fx, fy = rng.normal(0, np.sqrt(2) / (np.pi * size_px), (2, MOTTLE_WAVES))
+    down = waves(y, fy) * np.exp(2j * np.pi * rng.random(MOTTLE_WAVES)) * np.sqrt(2 / MOTTLE_WAVES)
+    return (down.astype(np.complex64) @ waves(fx, x).astype(np.complex64)).real
 
 
 def shadows(
@@ -63,7 +91,11 @@ def shadows(
 
 
 class Wander:
-    """The laser's slow change of power: two sinusoids that keep within both stated limits."""
+    """The laser's slow change of power.
+
+    Two sinusoids keep within both limits of the wander. A third is the swing of a tube whose
+    modes sweep through its gain as it expands.
+    """
 
     def __init__(self, truth: Truth) -> None:
         laser, rng = truth.settings.laser, Draws(truth.settings.seed).stream("wander")
@@ -71,9 +103,30 @@ class Wander:
         fastest_rad_per_s = laser.wander_per_minute / 60 / laser.wander if laser.wander else 0.0
         self._rad_per_s = fastest_rad_per_s * np.array([rng.uniform(0.4, 0.7), rng.uniform(1, 1.7)])
         self._phases = rng.uniform(0, 2 * np.pi, 2)
+        self._swing, self._swing_period_s = laser.swing, laser.swing_period_s
+        self._swing_turns = rng.random()
 
     def factor(self, elapsed_s: float) -> float:
-        return 1 + float(self._amplitudes @ np.sin(self._rad_per_s * elapsed_s + self._phases))
+        wander = self._amplitudes @ np.sin(self._rad_per_s * elapsed_s + self._phases)
+        swing_rad = 2 * np.pi * (elapsed_s / self._swing_period_s + self._swing_turns)
+        return float((1 + wander) * (1 + self._swing * np.sin(swing_rad)))
+
+
+class Vibration:
+    """The mounts' resonances, a few on each axis, which shake the picture on the sensor."""
+
+    def __init__(self, truth: Truth) -> None:
+        rng, shape = Draws(truth.settings.seed).stream("vibration"), (2, VIBRATION_MODES, 1)
+        self._amplitude_px = truth.settings.beam.vibration_px * np.sqrt(2 / VIBRATION_MODES)
+        self._hz = np.exp(rng.uniform(*np.log(VIBRATION_HZ), shape))
+        self._turns = rng.random(shape)
+
+    def path_px(self, start_s: float, exposure_s: float) -> NDArray[np.float64]:
+        """Return the picture's shift `[x or y, instant]`, evenly through an exposure."""
+        count = int(np.clip(8 * VIBRATION_HZ[1] * exposure_s, 8, 256))
+        times_s = start_s + exposure_s * (np.arange(count) + 0.5) / count
+        swings = np.sin(2 * np.pi * (self._hz * times_s + self._turns))
+        return self._amplitude_px * swings.sum(axis=1)
 
 
 class Air:

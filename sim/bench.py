@@ -11,9 +11,10 @@ from gaitbench.config.profile import Profile
 from gaitbench.config.sim import Fault
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import Clock, Region
-from gaitbench.sim.beam import Air, Wander, beam_amplitude, beam_field
+from gaitbench.sim.beam import Air, Vibration, Wander, beam_amplitude, beam_field
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.lcd import REFRESH_HZ
+from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import Field
 from gaitbench.sim.sensor import SensorModel
 from gaitbench.sim.settling import FORGOTTEN_AFTER_TIME_CONSTANTS, mixtures
@@ -41,7 +42,7 @@ class SimulatedBench:
 
     def __init__(self, profile: Profile, clock: Clock) -> None:
         self.truth = truth = draw_truth(profile)
-        self._settings = settings = profile.sim
+        self._settings = settings = truth.settings
         self.fault: Fault | None = settings.fault if settings.fault_at_frame is None else None
         """The fault in force. Assign to it to break or repair the bench."""
         self._clock = clock
@@ -51,18 +52,16 @@ class SimulatedBench:
 
         self._wander = Wander(truth)
         self._air = Air(settings.beam.turbulence_waves, truth.panel_shape)
-        self._step = truth.scale * truth.optics.frequency_step
+        self._vibration = Vibration(truth)
         self._electrons_per_s = truth.power_w * electrons_per_joule(
-            truth.optics.wavelength_m, self._step, beam_amplitude(truth)
+            truth.optics.wavelength_m, truth.frequency_step, beam_amplitude(truth)
         )
-        bump_rad = Draws(settings.seed).uniform("bump", 0, 2 * np.pi)
-        self._bump_px = settings.bump_px * np.array([np.cos(bump_rad), np.sin(bump_rad)])
+        self._bump_px = settings.bump_px * Draws(settings.seed).direction("bump")
 
         self._views: dict[Region, View] = {}
         self._patterns = [_Pattern(np.zeros(truth.panel_shape, np.uint8), -np.inf)]
         self._dark = _Pattern(np.full(truth.panel_shape, truth.dark_level, np.uint8), -np.inf)
         self._stage_deg = self._polarizer_deg = 0.0
-        self._transmission = truth.lcd.transmission(self._polarizer_deg)
 
     @classmethod
     def shared(cls, context: Context) -> "SimulatedBench":
@@ -79,8 +78,8 @@ class SimulatedBench:
 
     @property
     def axis_px(self) -> NDArray[np.float64]:
-        """The axis's column and row now, after drift and any bump."""
-        drifted = np.array(self.truth.axis_px_at(self.elapsed_s))
+        """The axis's column and row now, after drift, the wedge and any bump."""
+        drifted = np.array(self.truth.axis_px_at(self.elapsed_s, self._polarizer_deg))
         return drifted + self._bump_px if self.fault == "camera-bumped" else drifted
 
     @property
@@ -117,7 +116,6 @@ class SimulatedBench:
             self._stage_deg = angle_deg
             slack_deg = self._settings.polarizer.backlash_deg
             self._polarizer_deg = min(max(self._polarizer_deg, angle_deg), angle_deg + slack_deg)
-            self._transmission = self.truth.lcd.transmission(self._polarizer_deg)
 
     def drops_exposure(self) -> bool:
         """Draw whether the next exposure is lost on its way to the computer."""
@@ -144,25 +142,33 @@ class SimulatedBench:
     def _sensor(self) -> SensorModel:
         return SensorModel(self.truth)
 
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel(self.truth)
+
     def _light_e(self, region: Region, exposure_s: float) -> NDArray[np.float32]:
-        start_s, axis_px, rng = self.elapsed_s, self.axis_px, self._rng
+        start_s, axis_px, rng, beam = self.elapsed_s, self.axis_px, self._rng, self._settings.beam
         view = self._view(region, axis_px)
-        screen = view.tilt(axis_px + rng.normal(0, self._settings.beam.pointing_jitter_px, 2))
-        if self._settings.beam.turbulence_waves:
+        jolted_px = axis_px + rng.normal(0, beam.pointing_jitter_px, 2)
+        blur_px = None
+        if beam.vibration_px:
+            path_px = self._vibration.path_px(start_s, exposure_s)
+            jolted_px += path_px.mean(axis=1)
+            blur_px = path_px - path_px.mean(axis=1, keepdims=True)
+        screen = view.tilt(jolted_px)
+        if beam.turbulence_waves:
             air_waves = self._air.screen_waves(rng, view.propagator.x, view.propagator.y)
             screen *= np.exp(2j * np.pi * air_waves)
 
-        first, *others = (
-            view.intensity(sources * screen) for sources in self._lit(view, start_s, exposure_s)
-        )
+        lit = self._lit(view, start_s, exposure_s) * screen
+        intensity = view.intensity(lit, start_s, axis_px, blur_px)
         power = self._wander.factor(start_s) * rng.normal(1, self._settings.laser.jitter)
-        return sum(others, first) * np.float32(self._electrons_per_s * exposure_s * power)
+        return intensity * np.float32(self._electrons_per_s * exposure_s * power)
 
     def _view(self, region: Region, axis_px: NDArray) -> View:
         view = self._views.pop(region, None)
         if view is None or not view.reaches(axis_px):
-            scatter = self._air.spread + 6 * self._settings.beam.pointing_jitter_px * self._step
-            view = View(self.truth, self.beam, region, axis_px, scatter)
+            view = View(self.truth, self.beam, self._panel, region, axis_px, self._air.spread)
         self._views[region] = view
         if len(self._views) > KEPT_VIEWS:
             del self._views[next(iter(self._views))]
@@ -192,6 +198,6 @@ class SimulatedBench:
 
     def _sources(self, pattern: _Pattern, view: View) -> Field:
         if pattern.reduced is None or pattern.reduced[:2] != (view, self._polarizer_deg):
-            sources = view.propagator.sources(pattern.grey, self._transmission)
+            sources = view.reducer.sources(pattern.grey, self._panel.seen_at(self._polarizer_deg))
             pattern.reduced = view, self._polarizer_deg, sources
         return pattern.reduced[2]

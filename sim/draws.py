@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class Draws:
 
     def coin(self, name: str, given: bool | None = None) -> bool:
         return self.uniform(name, 0, 1) < 0.5 if given is None else given
+
+    def direction(self, name: str) -> NDArray[np.float64]:
+        """Return a unit vector (x, y)."""
+        angle_rad = self.uniform(name, 0, 2 * np.pi)
+        return np.array([np.cos(angle_rad), np.sin(angle_rad)])
 
     def in_disc(
         self, name: str, radius: float, given_x: float | None, given_y: float | None

@@ -57,11 +57,24 @@ class TwistedNematic:
     def lit_level(self) -> int:
         return 255 - self.dark_level
 
+    @cached_property
+    def drive(self) -> NDArray[np.float64]:
+        """How far each grey level tilts the crystal, from 0 when lit to 1 when dark."""
+        way = abs(np.arange(256) - self.dark_level) / 255
+        rising = (way / self.curve_midpoint) ** self.curve_steepness
+        falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
+        return falling / (rising + falling)
+
     def transmission(self, polarizer_deg: float) -> NDArray[np.complex128]:
         """Return the field passed at each grey level; the lit level's is 1 at extinction."""
-        light = self._light
-        off_extinction_rad = np.radians(polarizer_deg - self.extinction_deg)
-        return _passed(light, _minor_axis_rad(light[self.dark_level]) + off_extinction_rad)
+        return self.transmission_at(self.drive, polarizer_deg)
+
+    def transmission_at(self, drive: NDArray, polarizer_deg: float) -> NDArray[np.complex128]:
+        """Return the field passed at each drive, which need not be a grey level's."""
+        lit, dark = self._light(np.array([0.0, 1.0]))
+        extinction_rad = _minor_axis_rad(dark)
+        analyser_rad = extinction_rad + np.radians(polarizer_deg - self.extinction_deg)
+        return _passed(self._light(drive), analyser_rad) / _passed(lit, extinction_rad)
 
     def _leaving(self, retardance_rad: ArrayLike) -> NDArray[np.complex128]:
         return cell_matrix(np.radians(self.twist_deg), retardance_rad)[..., 0]
@@ -73,18 +86,16 @@ class TwistedNematic:
         return complex(_passed(dark, analyser_rad) / _passed(lit, analyser_rad))
 
     @cached_property
-    def _light(self) -> NDArray[np.complex128]:
-        """The Jones vector that leaves the panel at each grey level."""
-        least_rad = brentq(lambda beta: abs(self._leak(beta)) - self.contrast**-0.5, 0, 1)
-        way = abs(np.arange(256) - self.dark_level) / 255
-        rising = (way / self.curve_midpoint) ** self.curve_steepness
-        falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
-        drive = falling / (rising + falling)
-        light = self._leaving(drive * least_rad + (1 - drive) * np.radians(self.retardance_deg))
+    def _least_rad(self) -> float:
+        """The retardance that full drive leaves."""
+        return brentq(lambda beta: abs(self._leak(beta)) - self.contrast**-0.5, 0, 1)
 
+    def _light(self, drive: NDArray) -> NDArray[np.complex128]:
+        """Return the Jones vector that leaves the panel at each drive."""
+        least_rad = self._least_rad
+        light = self._leaving(drive * least_rad + (1 - drive) * np.radians(self.retardance_deg))
         # Real cells delay the light by more or less than the ideal one, so the leak has any phase.
         extra_rad = np.angle(
             np.exp(1j * np.radians(self.leak_phase_deg)) * self._leak(least_rad).conjugate()
         )
-        light *= np.exp(1j * extra_rad * drive)[:, None]
-        return light / _passed(light[self.lit_level], _minor_axis_rad(light[self.dark_level]))
+        return light * np.exp(1j * extra_rad * drive)[:, None]

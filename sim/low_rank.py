@@ -1,23 +1,20 @@
 """The tuned propagator.
 
 A camera region sees a narrow band of spatial frequencies. Within that band the panel's 480,000
-pixels act like a few thousand point sources, and only the boxes that differ from the background
-need to be reduced to them. The grid's rotation is two shears, so every step is a matrix product.
+pixels act like a few thousand point sources. The grid's rotation is two shears, so every step is
+a matrix product.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 from math import ceil
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import linalg
 
-from gaitbench.sim.propagation import Field, FrequencyGrid, pixel_positions, waves
+from gaitbench.sim.propagation import Box, Field, FrequencyGrid, pixel_positions, waves
 
 TOLERANCE = 5e-7
-KEPT_BOXES = 8
-SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
 
 
 class LowRankPropagator:
@@ -29,13 +26,12 @@ class LowRankPropagator:
     def __init__(self, beam: Field, grid: FrequencyGrid, margin: float = 0.0) -> None:
         panel_y, panel_x = (pixel_positions(count) for count in beam.shape)
         # With the grid's centre folded into the beam, the band is symmetric and weights are real.
-        carrier = np.outer(waves(grid.centre[1], panel_y), waves(grid.centre[0], panel_x))
-        self._beam = (beam * carrier).astype(np.complex64)
+        self._beam = beam.astype(np.complex64)
+        self._beam *= waves(grid.centre[1], panel_y).astype(np.complex64)[:, None]
+        self._beam *= waves(grid.centre[0], panel_x).astype(np.complex64)
         reach_x, reach_y = abs(grid.matrix) @ np.array(grid.shape[::-1]) / 2
         self.x, self._column_weights = _nodes(len(panel_x), reach_x + margin)
         self.y, self._row_weights = _nodes(len(panel_y), reach_y + margin)
-        self._uniform = self._reduce(self._beam, slice(None), slice(None))
-        self._recent: dict[tuple, Field] = {}
 
         # A camera on its side is an upright one transposed, which keeps the shear small.
         self._transposed = abs(grid.matrix[0, 1]) > abs(grid.matrix[0, 0])
@@ -52,35 +48,15 @@ class LowRankPropagator:
             np.complex64
         )
 
-    def sources(self, grey: NDArray[np.uint8], transmission: Field) -> Field:
-        background = grey[0, 0]
-        excess = (transmission - transmission[background]).astype(np.complex64)
-        total = self._uniform * np.complex64(transmission[background])
-        for box in _boxes(grey != background):
-            total += self._box_sources(grey[box], excess, box)
-        return total
+    def sources(self, passed: Field, box: Box) -> Field:
+        rows, columns = box
+        short = _weigh(self._row_weights[rows].T, passed * self._beam[box])
+        return _weigh(self._column_weights[columns].T, short.T).T
 
     def field(self, sources: Field) -> Field:
         some_rows = (self._down @ self._shear(sources) * self._slant) @ self._across
         field = _weigh(self._between_rows, some_rows)
         return field.T if self._transposed else field
-
-    def _box_sources(
-        self, grey: NDArray[np.uint8], excess: Field, box: tuple[slice, slice]
-    ) -> Field:
-        """Successive patterns share a patch or a body, so the last few boxes are kept."""
-        key = (box[0].start, box[1].start, grey.shape, grey.tobytes(), excess.tobytes())
-        sources = self._recent.pop(key, None)
-        if sources is None:
-            sources = self._reduce(excess.take(grey) * self._beam[box], *box)
-        self._recent[key] = sources
-        if len(self._recent) > KEPT_BOXES:
-            del self._recent[next(iter(self._recent))]
-        return sources
-
-    def _reduce(self, field: Field, rows: slice, columns: slice) -> Field:
-        short = _weigh(self._row_weights[rows].T, field)
-        return _weigh(self._column_weights[columns].T, short.T).T
 
 
 class _Shear:
@@ -137,20 +113,3 @@ def _nodes(count: int, reach: float) -> tuple[NDArray[np.float64], NDArray[np.fl
     weights = np.empty((count, rank), np.float32)
     weights[order] = linalg.solve_triangular(triangle[:rank, :rank], triangle[:rank]).T
     return positions[order[:rank]], weights
-
-
-def _boxes(mask: NDArray[np.bool_]) -> Iterator[tuple[slice, slice]]:
-    """Cover the mask with rectangles that do not overlap."""
-    for band in _runs(mask.any(axis=1)):
-        for columns in _runs(mask[band].any(axis=0)):
-            rows = band.start + np.flatnonzero(mask[band, columns].any(axis=1))
-            yield slice(rows[0], rows[-1] + 1), columns
-
-
-def _runs(occupied: ArrayLike) -> list[slice]:
-    places = np.flatnonzero(occupied)
-    if not places.size:
-        return []
-    gaps = np.flatnonzero(places[1:] - places[:-1] > SMALLEST_GAP_PX)
-    firsts, lasts = [places[0], *places[gaps + 1]], [*places[gaps], places[-1]]
-    return [slice(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]

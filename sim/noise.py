@@ -19,6 +19,11 @@ def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray
     return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])[:count].reshape(shape)
 
 
+def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[np.complex64]:
+    """Draw values of any phase, whose mean square is 1."""
+    return standard_normal(rng, (*shape, 2)).view(np.complex64)[..., 0] * np.float32(0.5**0.5)
+
+
 def noisy_electrons(
     rng: np.random.Generator, mean_e: NDArray[np.float32], read_noise_e: float
 ) -> NDArray[np.float32]:

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft, ndimage
 
 Field = NDArray[np.complexfloating]
+Box = tuple[slice, slice]
+"""Rows and columns of the panel."""
 
 PADDING = 6  # Enough for the spline to be right to a millionth.
 SPLINE_ORDER = 5
@@ -54,8 +56,8 @@ class Propagator(Protocol):
     x: NDArray[np.float64]
     y: NDArray[np.float64]
 
-    def sources(self, grey: NDArray[np.uint8], transmission: Field) -> Field:
-        """Return sources `[y, x]` equivalent to a pattern, given each grey level's field."""
+    def sources(self, passed: Field, box: Box) -> Field:
+        """Return sources `[y, x]` equivalent to a box whose pixels pass that share of the beam."""
 
     def field(self, sources: Field) -> Field:
         """Return the field on the grid."""
@@ -69,8 +71,10 @@ class FftPropagator:
         self.y, self.x = (pixel_positions(count) for count in beam.shape)
         self._fx, self._fy = grid.frequencies()
 
-    def sources(self, grey: NDArray[np.uint8], transmission: Field) -> Field:
-        return self._beam * transmission[grey]
+    def sources(self, passed: Field, box: Box) -> Field:
+        sources = np.zeros_like(self._beam)
+        sources[box] = passed * self._beam[box]
+        return sources
 
     def field(self, sources: Field) -> Field:
         spectrum, columns = _transform_rows(sources, self._fx)

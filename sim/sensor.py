@@ -62,6 +62,8 @@ class SensorModel:
         if camera.nonlinearity:
             electrons = electrons.clip(max=camera.full_well_e)
             electrons *= 1 - camera.nonlinearity / camera.full_well_e * electrons
+        if camera.row_noise_e:
+            electrons += camera.row_noise_e * standard_normal(rng, (region.height, 1))
         electrons *= 1 / truth.gain_e_per_count
         electrons += truth.black_level_counts + 0.5
         return electrons.clip(0, truth.saturation_counts, out=electrons).astype(np.uint16)

@@ -13,6 +13,7 @@ from gaitbench.config.profile import DeviceSection, KnownOptics, Profile
 from gaitbench.config.sim import LcdSettings, PanelFormat, SensorFormat, Simulation
 from gaitbench.drivers.protocols import Sensor
 from gaitbench.sim.draws import Draws
+from gaitbench.sim.flaws import sized
 from gaitbench.sim.lcd import REFRESH_HZ, TwistedNematic
 from gaitbench.sim.propagation import pixel_positions
 
@@ -44,6 +45,7 @@ class Truth:
     """
 
     settings: Simulation
+    """With `flaw_scale` and `ruinous` applied."""
     optics: KnownOptics
     panel_shape: tuple[int, int]
     """Rows and columns."""
@@ -56,6 +58,7 @@ class Truth:
     delay_s: float
     time_constant_s: float
     axis_px: tuple[float, float]
+    """With a wedge, the centre of the circle on which the axis walks."""
     rotation_deg: float
     mirrored: bool
     scale: float
@@ -96,11 +99,16 @@ class Truth:
         return min(round(full + self.black_level_counts), self.sensor.max_counts)
 
     @property
+    def frequency_step(self) -> float:
+        """The cycles per LCD pixel that one camera pixel really spans."""
+        return self.scale * self.optics.frequency_step
+
+    @property
     def frequency_matrix(self) -> NDArray[np.float64]:
         """Takes (columns, rows) from the axis to (fx, fy) in cycles per LCD pixel."""
         cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
         turn = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1]
-        return self.scale * self.optics.frequency_step * turn
+        return self.frequency_step * turn
 
     @property
     def serial(self) -> str:
@@ -113,11 +121,15 @@ class Truth:
         """Return the wait after which that fraction of the last pattern's field still shows."""
         return self.delay_s - self.time_constant_s * float(np.log(remaining))
 
-    def axis_px_at(self, elapsed_s: float) -> tuple[float, float]:
-        """Return where pointing drift has taken the axis, that long after alignment."""
+    def axis_px_at(self, elapsed_s: float, polarizer_deg: float = 0.0) -> tuple[float, float]:
+        """Return where drift and the polarizer's wedge put the axis, that long after alignment."""
         drift_px = self.settings.beam.pointing_drift_px_per_hour * elapsed_s / 3600
         drift = complex(drift_px * np.exp(1j * np.radians(self.drift_direction_deg)))
-        return self.axis_px[0] + drift.real, self.axis_px[1] + drift.imag
+        walk_m = self.optics.focal_length_m * np.tan(np.radians(self.settings.polarizer.wedge_deg))
+        thick_side_deg = Draws(self.settings.seed).uniform("wedge", 0, 360) + polarizer_deg
+        turn = np.exp(1j * np.radians(-thick_side_deg if self.mirrored else thick_side_deg))
+        moved = drift + complex(walk_m / self.optics.camera_pitch_m * turn)
+        return self.axis_px[0] + moved.real, self.axis_px[1] + moved.imag
 
 
 def gaussian_amplitude(
@@ -138,7 +150,7 @@ def electrons_per_joule(wavelength_m: float, frequency_step: float, amplitude: N
 
 def draw_truth(profile: Profile) -> Truth:
     """Draw from `sim.seed` each hidden value that the profile does not set."""
-    settings, optics = profile.sim, profile.known_optics
+    settings, optics = sized(profile.sim), profile.known_optics
     laser, beam, lens, camera = settings.laser, settings.beam, settings.lens, settings.camera
     draws = Draws(settings.seed)
     panel, chip = _format(PanelFormat, profile.slm), _format(SensorFormat, profile.camera)
@@ -160,6 +172,11 @@ def draw_truth(profile: Profile) -> Truth:
         )
 
     offset_x, offset_y = draws.in_disc("axis", 40, camera.offset_x_px, camera.offset_y_px)
+    beam_x, beam_y = draws.in_disc("beam", 40, beam.offset_x_px, beam.offset_y_px)
+    if beam.decentre_m is not None:
+        decentre_px = beam.decentre_m / optics.slm_pitch_m * draws.direction("decentre")
+        beam_x = float(decentre_px[0]) if beam.offset_x_px is None else beam_x
+        beam_y = float(decentre_px[1]) if beam.offset_y_px is None else beam_y
     top = sensor.max_counts
     black = draws.uniform("black level", 0.006 * top, 0.015 * top, camera.black_level_counts)
     if black >= top:
@@ -175,7 +192,7 @@ def draw_truth(profile: Profile) -> Truth:
         panel_shape=panel_shape,
         sensor=sensor,
         power_w=power_w * 10**-laser.optical_density,
-        beam_offset_px=draws.in_disc("beam", 40, beam.offset_x_px, beam.offset_y_px),
+        beam_offset_px=(beam_x, beam_y),
         drift_direction_deg=draws.uniform("drift", 0, 360, beam.pointing_drift_direction_deg),
         lcd=_draw_lcd(draws, settings.lcd, settings.polarizer.extinction_deg),
         delay_s=draws.uniform("delay", 1 / REFRESH_HZ, 2 / REFRESH_HZ, settings.lcd.delay_s),

@@ -20,7 +20,7 @@ def grid(step, shape, degrees=0.0, mirrored=False, centre=(0.0, 0.0)):
 
 def propagate(propagator, grey, where, beam=None, transmission=BINARY):
     built = propagator(np.ones(grey.shape, complex) if beam is None else beam, where)
-    return built.field(built.sources(grey, transmission))
+    return built.field(built.sources(transmission[grey], np.s_[:, :]))
 
 
 def error(field, expected):

@@ -1,0 +1,150 @@
+"""From a picture's grey levels to the field that each pixel passes, and on to point sources."""
+
+from collections.abc import Iterator
+from math import ceil, log
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gaitbench.sim.beam import mottle
+from gaitbench.sim.draws import Draws
+from gaitbench.sim.noise import complex_normal
+from gaitbench.sim.propagation import Box, Field, Propagator, pixel_positions
+from gaitbench.sim.truth import Truth
+
+WHOLE: Box = (slice(None), slice(None))
+KEPT_BOXES = 8
+SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
+DRIVE_STEPS = 4095
+FAINTEST_SMEAR = 1e-3
+SPECKLE_GRAIN_PX = 1.0
+
+
+class Panel:
+    """What sets a real panel's pixels apart, and what couples them."""
+
+    def __init__(self, truth: Truth) -> None:
+        self.lcd = truth.lcd
+        settings, draws = truth.settings, Draws(truth.settings.seed)
+        self.coupling = _coupling(settings.lcd.crosstalk, settings.lcd.row_smear)
+        """The kernel that mixes the drives of neighbouring pixels, centred."""
+        self.leak_excess: NDArray[np.float32] | None = None
+        """Each pixel's leak over the mean, less 1. The cell's thickness is uneven."""
+        self.speckle: Field | None = None
+        """Light scattered by every surface, over the beam. No pattern or angle changes it."""
+        if variation := settings.lcd.leak_variation:
+            y, x = (pixel_positions(count) for count in truth.panel_shape)
+            thickness = mottle(draws.stream("cell thickness"), len(x), x, y)
+            self.leak_excess = (thickness - thickness.mean()) * (variation / np.ptp(thickness))
+        if settings.beam.speckle:
+            white = complex_normal(draws.stream("speckle"), truth.panel_shape)
+            parts = cv2.GaussianBlur(white[..., None].view(np.float32), (0, 0), SPECKLE_GRAIN_PX)
+            grains = parts.view(np.complex64)[..., 0]
+            self.speckle = grains * (settings.beam.speckle / grains.std())
+        self._seen = Modulation(self, 0.0)
+
+    def seen_at(self, polarizer_deg: float) -> "Modulation":
+        if self._seen.polarizer_deg != polarizer_deg:
+            self._seen = Modulation(self, polarizer_deg)
+        return self._seen
+
+
+class Modulation:
+    """The panel as seen through the polarizer at one angle."""
+
+    def __init__(self, panel: Panel, polarizer_deg: float) -> None:
+        self.polarizer_deg, self._panel, lcd = polarizer_deg, panel, panel.lcd
+        self.by_grey = lcd.transmission(polarizer_deg)
+        self._drive = lcd.drive.astype(np.float32)
+        # The leak is the dark ellipse's minor axis, of which a turned polarizer passes the cosine.
+        off_extinction_rad = np.radians(polarizer_deg - lcd.extinction_deg)
+        leak = lcd.transmission(lcd.extinction_deg)[lcd.dark_level]
+        self.leak = np.complex64(leak * np.cos(off_extinction_rad))
+        if panel.coupling.size > 1:
+            self._by_drive = lcd.transmission_at(np.linspace(0, 1, DRIVE_STEPS + 1), polarizer_deg)
+
+    def excess(self, grey: NDArray[np.uint8], box: Box, background: int) -> Field:
+        """Return what a box of those grey levels passes, beyond what the background would."""
+        panel = self._panel
+        if panel.coupling.size == 1 and panel.leak_excess is None:
+            return (self.by_grey - self.by_grey[background]).astype(np.complex64).take(grey)
+        drive = cv2.LUT(grey, self._drive - self._drive[background])
+        if panel.coupling.size == 1:
+            passed = (self.by_grey - self.by_grey[background]).astype(np.complex64).take(grey)
+        else:
+            drive = cv2.filter2D(drive, -1, panel.coupling, borderType=cv2.BORDER_CONSTANT)
+            rest = round(DRIVE_STEPS * float(self._drive[background]))
+            steps = (drive * DRIVE_STEPS + (rest + 0.5)).astype(np.intp)
+            table = (self._by_drive - self._by_drive[rest]).astype(np.complex64)
+            passed = table.take(steps, mode="clip")
+        if panel.leak_excess is not None:
+            passed += self.leak * (drive * panel.leak_excess[box])
+        return passed
+
+
+class Reducer:
+    """Reduces pictures to one propagator's sources: the background once, and then only boxes."""
+
+    def __init__(self, panel: Panel, propagator: Propagator) -> None:
+        self._panel, self._propagator = panel, propagator
+        self.open = propagator.sources(np.ones((1, 1), np.complex64), WHOLE)
+        """The sources of a panel that passes the whole beam."""
+        self._uneven, self._speckle = (
+            0 if passed is None else propagator.sources(passed, WHOLE)
+            for passed in (panel.leak_excess, panel.speckle)
+        )
+        self._recent: dict[tuple, Field] = {}
+
+    def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:
+        background = int(grey[0, 0])
+        total = self.open * np.complex64(modulation.by_grey[background])
+        total += self._uneven * (modulation.leak * float(self._panel.lcd.drive[background]))
+        total += self._speckle
+        for box in boxes(grey != background, self._panel.coupling.shape):
+            total += self._box_sources(grey[box], box, background, modulation)
+        return total
+
+    def _box_sources(
+        self, grey: NDArray[np.uint8], box: Box, background: int, modulation: Modulation
+    ) -> Field:
+        """Successive patterns share a patch or a body, so the last few boxes are kept."""
+        key = (box[0].start, box[1].start, grey.shape, grey.tobytes(), background, modulation)
+        sources = self._recent.pop(key, None)
+        if sources is None:
+            sources = self._propagator.sources(modulation.excess(grey, box, background), box)
+        self._recent[key] = sources
+        if len(self._recent) > KEPT_BOXES:
+            del self._recent[next(iter(self._recent))]
+        return sources
+
+
+def _coupling(crosstalk: float, row_smear: float) -> NDArray[np.float32]:
+    """Fringing fields reach the four neighbours, and a slow line driver trails along the row."""
+    if not crosstalk and not row_smear:
+        return np.ones((1, 1), np.float32)
+    length = ceil(log(FAINTEST_SMEAR, row_smear)) if row_smear else 1
+    trail = np.pad(row_smear ** np.arange(length)[::-1], (0, length - 1))
+    fringing = [[0, crosstalk, 0], [crosstalk, 1 - 4 * crosstalk, crosstalk], [0, crosstalk, 0]]
+    return np.array([np.convolve(row, trail / trail.sum()) for row in fringing], np.float32)
+
+
+def boxes(mask: NDArray[np.bool_], kernel_shape: tuple[int, ...]) -> Iterator[Box]:
+    """Cover the mask, and a kernel's reach around it, with rectangles that do not overlap."""
+    down, across = (size // 2 for size in kernel_shape)
+    for band in _runs(mask.any(axis=1)):
+        for columns in _runs(mask[band].any(axis=0)):
+            rows = band.start + np.flatnonzero(mask[band, columns].any(axis=1))
+            yield (
+                slice(max(rows[0] - down, 0), rows[-1] + 1 + down),
+                slice(max(columns.start - across, 0), columns.stop + across),
+            )
+
+
+def _runs(occupied: ArrayLike) -> list[slice]:
+    places = np.flatnonzero(occupied)
+    if not places.size:
+        return []
+    gaps = np.flatnonzero(places[1:] - places[:-1] > SMALLEST_GAP_PX)
+    firsts, lasts = [places[0], *places[gaps + 1]], [*places[gaps], places[-1]]
+    return [slice(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
