@@ -14,6 +14,7 @@ Fault = Literal[
     "camera-bumped",
     "camera-unplugged",
     "stage-stuck",
+    "polarizer-slipped",
     "slm-frozen",
     "exposures-dropped",
 ]
@@ -155,6 +156,12 @@ class CameraSettings(Section):
     row_noise_e: float = _option(0.0, ge=0, le=1e6)
 
 
+class HandSettings(Section):
+    unattended: bool = False
+    error_deg: Degrees = Field(0.2, alias="error", ge=0, le=45)
+    duration_s: Seconds = Field(5.0, alias="duration", ge=0)
+
+
 class Simulation(Section):
     seed: int = Field(0, ge=0)
     noise_seed: int | None = Field(None, ge=0)
@@ -163,6 +170,7 @@ class Simulation(Section):
     fault: Fault | None = None
     fault_at_frame: int | None = Field(None, ge=0)
     bump_px: float = Field(20.0, ge=0, le=10_000)
+    slip_deg: Degrees = _option(3.0, alias="slip")
     dropped_fraction: float = Field(0.2, ge=0, le=1)
     flaw_scale: float = _option(1.0, ge=0, le=100)
     ruinous: RuinousFlaw | None = _option(None)
@@ -173,3 +181,4 @@ class Simulation(Section):
     polarizer: PolarizerSettings = Field(default_factory=PolarizerSettings.model_construct)
     lens: LensSettings = Field(default_factory=LensSettings.model_construct)
     camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)
+    hand: HandSettings = _option(HandSettings.model_construct())

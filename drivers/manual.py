@@ -1,13 +1,24 @@
 """A polarizer in a mount that the operator turns by hand."""
 
 import math
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import Field
 
 from gaitbench.config.units import Degrees, Section
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
+
+HAND_KEY = "hand"
+
+
+class Hand(Protocol):
+    """Turns a simulated mount. A simulated bench leaves one in `Context.shared[HAND_KEY]`."""
+
+    unattended: bool
+    """Whether the operator need not be asked first."""
+
+    def turn_to(self, angle_deg: float) -> None: ...
 
 
 class ManualOptions(Section):
@@ -28,7 +39,7 @@ class ManualPolarizer:
             "Hand-turned polarizer", "manual", details={"step": f"{options.step_deg:g} deg"}
         )
         self._step_deg = options.step_deg
-        self._ask = context.ask
+        self._context = context
         self._angle_deg = math.nan
 
     def angle_deg(self, *, timeout_s: float) -> float:
@@ -36,15 +47,34 @@ class ManualPolarizer:
 
     def rotate_to(self, angle_deg: float, *, timeout_s: float) -> float:
         """Wait for the operator, who has no deadline."""
-        on_scale_deg = round(round(angle_deg / self._step_deg) * self._step_deg, 3) % 360
+        on_scale_deg = self._on_scale_deg(angle_deg)
         if on_scale_deg != self._angle_deg:
-            self._angle_deg = math.nan  # An interrupted turn leaves the mount anywhere.
-            self._ask(f"Turn the polarizer to {on_scale_deg:g}°.")
-            self._angle_deg = on_scale_deg
+            self._turn(on_scale_deg, f"Turn the polarizer to {on_scale_deg:g}°.")
+        return on_scale_deg
+
+    def turn_back(self, angle_deg: float) -> float:
+        """Ask for an angle even if it was the last one set, since the mount may have slipped."""
+        on_scale_deg = self._on_scale_deg(angle_deg)
+        request = f"Turn the polarizer to {on_scale_deg:g}°."
+        if on_scale_deg == self._angle_deg:
+            request = f"The polarizer may have slipped. {request[:-1]} again."
+        self._turn(on_scale_deg, request)
         return on_scale_deg
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _on_scale_deg(self, angle_deg: float) -> float:
+        return round(round(angle_deg / self._step_deg) * self._step_deg, 3) % 360
+
+    def _turn(self, angle_deg: float, request: str) -> None:
+        self._angle_deg = math.nan  # An interrupted turn leaves the mount anywhere.
+        hand: Hand | None = self._context.shared.get(HAND_KEY)
+        if not (hand and hand.unattended):
+            self._context.ask(request)
+        if hand:
+            hand.turn_to(angle_deg)
+        self._angle_deg = angle_deg
 
 
 driver = Driver(polarizer=Factory(ManualOptions, ManualPolarizer), connected=False)

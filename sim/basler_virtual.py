@@ -25,6 +25,7 @@ from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.bench import SimulatedBench
 from gaitbench.sim.clock import VirtualClock
+from gaitbench.sim.hand import SimulatedHand
 
 EMULATED_SERIAL = "0815-0000"
 
@@ -51,6 +52,8 @@ class VirtualCamera:
         self._shown_at_s = -1.0
         self._catch_up()
         context.on_frame.append(self._bench.reach_frame)
+        # A person's own time passes on the real clock, and an unattended hand takes none.
+        self.hand = SimulatedHand.offer(context, self._bench, VirtualClock())
 
         os.environ.setdefault("PYLON_CAMEMU", "1")
         with ExitStack() as stack:
@@ -93,7 +96,7 @@ class VirtualCamera:
         for self._shown_at_s, picture in zip(state.shown_at_s, state.pictures, strict=True):
             self._clock.sleep(self._shown_at_s - self._clock.now_s())
             self._bench.show(picture)
-        if state.angle_deg != self._bench.stage_deg:
+        if not np.isnan(state.angle_deg) and state.angle_deg != self._bench.stage_deg:
             self._bench.turn_stage(state.angle_deg)
         self._clock.sleep(now_s - self._clock.now_s())
 

@@ -45,6 +45,7 @@ class SimulatedBench:
         self._settings = settings = truth.settings
         self.fault: Fault | None = settings.fault if settings.fault_at_frame is None else None
         """The fault in force. Assign to it to break or repair the bench."""
+        self._fault_at_frame = settings.fault_at_frame
         self._clock = clock
         self._aligned_s = clock.now_s() - settings.elapsed_s
         self._rng = np.random.default_rng(settings.noise_seed)
@@ -79,7 +80,7 @@ class SimulatedBench:
     @property
     def axis_px(self) -> NDArray[np.float64]:
         """The axis's column and row now, after drift, the wedge and any bump."""
-        drifted = np.array(self.truth.axis_px_at(self.elapsed_s, self._polarizer_deg))
+        drifted = np.array(self.truth.axis_px_at(self.elapsed_s, self.polarizer_deg))
         return drifted + self._bump_px if self.fault == "camera-bumped" else drifted
 
     @property
@@ -87,10 +88,14 @@ class SimulatedBench:
         """The stage's angle, which backlash keeps apart from the polarizer's."""
         return self._stage_deg
 
+    @property
+    def polarizer_deg(self) -> float:
+        """The polarizer's true angle."""
+        return self._polarizer_deg + self._settings.slip_deg * (self.fault == "polarizer-slipped")
+
     def reach_frame(self, frame: int) -> None:
-        at_frame = self._settings.fault_at_frame
-        if at_frame is not None and frame >= at_frame:
-            self.fault = self._settings.fault
+        if self._fault_at_frame is not None and frame >= self._fault_at_frame:
+            self.fault, self._fault_at_frame = self._settings.fault, None
 
     def show(self, grey: NDArray[np.uint8]) -> None:
         """Send the panel a picture, which it follows after its delay."""
@@ -116,6 +121,14 @@ class SimulatedBench:
             self._stage_deg = angle_deg
             slack_deg = self._settings.polarizer.backlash_deg
             self._polarizer_deg = min(max(self._polarizer_deg, angle_deg), angle_deg + slack_deg)
+
+    def turn_by_hand(self, angle_deg: float) -> None:
+        """Set the mount by its scale, as well as an eye can. That undoes a slip."""
+        with self._lock:
+            if self.fault == "polarizer-slipped":
+                self.fault = None
+            error_deg = self._rng.normal(0, self._settings.hand.error_deg)
+            self._stage_deg = self._polarizer_deg = angle_deg + error_deg
 
     def drops_exposure(self) -> bool:
         """Draw whether the next exposure is lost on its way to the computer."""
@@ -197,7 +210,7 @@ class SimulatedBench:
         return np.tensordot(weights.astype(np.float32), sources, 1)
 
     def _sources(self, pattern: _Pattern, view: View) -> Field:
-        if pattern.reduced is None or pattern.reduced[:2] != (view, self._polarizer_deg):
-            sources = view.reducer.sources(pattern.grey, self._panel.seen_at(self._polarizer_deg))
-            pattern.reduced = view, self._polarizer_deg, sources
+        if pattern.reduced is None or pattern.reduced[:2] != (view, self.polarizer_deg):
+            sources = view.reducer.sources(pattern.grey, self._panel.seen_at(self.polarizer_deg))
+            pattern.reduced = view, self.polarizer_deg, sources
         return pattern.reduced[2]

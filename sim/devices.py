@@ -12,6 +12,7 @@ from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.sim.bench import SimulatedBench
 from gaitbench.sim.clock import VirtualClock
+from gaitbench.sim.hand import SimulatedHand
 
 MOVE_OVERHEAD_S = 0.2
 READOUT_OVERHEAD_S = 1e-3
@@ -69,6 +70,7 @@ class SimulatedCamera(_SimulatedDevice):
     def __init__(self, options: Section, context: Context) -> None:
         super().__init__(options, context)
         self._region, self._exposure_s = self.sensor.whole, self.sensor.min_exposure_s
+        self.hand = SimulatedHand.offer(context, self.bench, context.clock)
 
     @property
     def sensor(self) -> Sensor:

@@ -50,7 +50,8 @@ class LowRankPropagator:
 
     def sources(self, passed: Field, box: Box) -> Field:
         rows, columns = box
-        short = _weigh(self._row_weights[rows].T, passed * self._beam[box])
+        field = np.multiply(passed, self._beam[box], dtype=np.complex64)
+        short = _weigh(self._row_weights[rows].T, field)
         return _weigh(self._column_weights[columns].T, short.T).T
 
     def field(self, sources: Field) -> Field:

@@ -33,7 +33,9 @@ _CIRCUMSTANCES = {
     "fault",
     "fault_at_frame",
     "bump_px",
+    "slip_deg",
     "dropped_fraction",
+    "hand",
 }
 
 

@@ -28,6 +28,7 @@ from gaitbench.sim.emulators.screen import VirtualDesktop, virtual_desktop
 from gaitbench.sim.emulators.stages import STAGES, EmulatedStage, emulate_stage
 from gaitbench.sim.truth import draw_truth
 
+BY_HAND = "manual"
 WATCH_EVERY_S = 0.004
 KEPT_PICTURES = 4
 REPLY_TIMEOUT_S = 10.0
@@ -36,6 +37,7 @@ REPLY_TIMEOUT_S = 10.0
 @dataclass(frozen=True)
 class BenchState:
     angle_deg: float
+    """NaN for a mount that is turned by hand."""
     shown_at_s: NDArray[np.float64]
     """On `time.monotonic`, which all programs of a machine share."""
     pictures: NDArray[np.uint8]
@@ -64,7 +66,7 @@ class VirtualBench(socketserver.UnixStreamServer):
     """Watches the screen and answers `read_state`, while `serve_forever` runs."""
 
     def __init__(
-        self, address: str, desktop: VirtualDesktop, stage: EmulatedStage, simulated: Profile
+        self, address: str, desktop: VirtualDesktop, stage: EmulatedStage | None, simulated: Profile
     ) -> None:
         super().__init__(address, socketserver.BaseRequestHandler)
         self.desktop, self.stage = desktop, stage
@@ -90,11 +92,12 @@ class VirtualBench(socketserver.UnixStreamServer):
         request.settimeout(REPLY_TIMEOUT_S)
         with suppress(OSError, ValueError), request.makefile("rb") as stream:  # The asker left.
             asked = json.loads(stream.readline(1000))
-            self.stage.stuck = asked["stage_stuck"]
+            if self.stage:
+                self.stage.stuck = asked["stage_stuck"]
             self.service_actions()
             news = [entry for entry in self._history if entry[0] > asked["after_s"]]
             reply = BytesIO()
-            np.save(reply, self.stage.angle_deg)
+            np.save(reply, self.stage.angle_deg if self.stage else np.nan)
             np.save(reply, [shown_at_s for shown_at_s, _ in news])
             np.save(reply, [picture for _, picture in news])
             request.sendall(reply.getbuffer())
@@ -104,18 +107,24 @@ class VirtualBench(socketserver.UnixStreamServer):
 def serve_bench(
     simulated: Profile, stage: str = "elliptec", *, stage_speedup: float = 1.0
 ) -> Iterator[VirtualBench]:
-    """Put a simulated bench behind real interfaces. Its `profile` names the real drivers."""
-    if stage not in STAGES:
-        raise ProfileError(f"No stage is called '{stage}'. They are {', '.join(STAGES)}.")
+    """Put a simulated bench behind real interfaces. Its `profile` names the real drivers.
+
+    The polarizer is turned by hand if `stage` or the profile's driver is `manual`.
+    """
+    if stage not in (names := (*STAGES, BY_HAND)):
+        raise ProfileError(f"No stage is called '{stage}'. They are {', '.join(names)}.")
+    by_hand = BY_HAND in (stage, simulated.polarizer.driver)
     for role in ROLES:
-        if simulated.device(role).driver != "sim":
+        if simulated.device(role).driver not in ("sim", BY_HAND):
             problem = "must be sim: only a simulated bench can be emulated"
             raise ProfileError(simulated.origins.describe((role, "driver"), problem))
     choose_drivers(simulated)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="gaitbench-"))
         desktop = stack.enter_context(virtual_desktop(draw_truth(simulated).panel_shape))
-        mount = stack.enter_context(emulate_stage(stage, speedup=stage_speedup))
+        mount = None
+        if not by_hand:
+            mount = stack.enter_context(emulate_stage(stage, speedup=stage_speedup))
         address = str(Path(folder, "bench"))
         bench = stack.enter_context(VirtualBench(address, desktop, mount, simulated))
         choose_driver(bench.profile.written_at(simulated.origins), "camera")
@@ -123,15 +132,18 @@ def serve_bench(
 
 
 def _behind_real_drivers(
-    simulated: Profile, address: str, desktop: VirtualDesktop, stage: EmulatedStage
+    simulated: Profile, address: str, desktop: VirtualDesktop, stage: EmulatedStage | None
 ) -> Profile:
     values = simulated.model_dump(mode="json", exclude_unset=True)
     panel = {key: values["slm"][key] for key in ("pitch", "settling") if key in values["slm"]}
     screen = {"screen": "SLM", "display": desktop.display, "keep_awake": False}
     values["slm"] = {"driver": "screen", **screen, **panel}
-    # The pty's own name may be somebody's terminal by the time an old profile is used again.
-    port = Path(address).with_name("stage")
-    port.symlink_to(stage.port)
-    values["polarizer"] = stage.profile_section | {"port": str(port)}
+    if stage:
+        # The pty's own name may be somebody's terminal by the time an old profile is used again.
+        port = Path(address).with_name("stage")
+        port.symlink_to(stage.port)
+        values["polarizer"] = stage.profile_section | {"port": str(port)}
+    else:
+        values["polarizer"]["driver"] = BY_HAND
     values["camera"] |= {"driver": "basler-virtual", "address": address}
     return Profile.model_validate(values)

@@ -23,6 +23,7 @@ from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.emulators.screen import PROGRAMS
 from gaitbench.sim.emulators.serving import read_state, serve_bench
+from gaitbench.sim.truth import draw_truth
 from gaitbench.sim.walker import synthetic_walk
 
 pytest.importorskip("PySide6")
@@ -36,8 +37,8 @@ QUICK += ["sim.laser.optical_density=-0.5"]
 
 
 @contextmanager
-def emulating(file):
-    arguments = ["emulate", "--out", file, "--json", "--stage", "smc100", "--stage-speedup", "200"]
+def emulating(file, stage="smc100"):
+    arguments = ["emulate", "--out", file, "--json", "--stage", stage, "--stage-speedup", "200"]
     arguments += [f"--set={override}" for override in QUICK]
     with subprocess.Popen([COMMAND, *arguments], stdout=subprocess.PIPE) as server:
         try:
@@ -142,6 +143,20 @@ def test_terminated_program_leaves_the_lcd_blank_and_the_bench_free(bench):
     assert not lcd().any()
     with open_rig(profile) as rig:
         assert rig.expose().shape == (480, 640)
+
+
+def test_a_polarizer_turned_by_hand_is_asked_for_and_then_seen(tmp_path):
+    requests, totals = [], []
+    with emulating(tmp_path / "bench.yaml", "manual"):
+        profile = load_profile(tmp_path / "bench.yaml", ["sim.polarizer.extinction=40 deg"])
+        with open_rig(profile, ask=requests.append) as rig:
+            rig.show_grey(np.full(rig.slm.shape, draw_truth(profile).dark_level, np.uint8))
+            rig.set_exposure(0.001)
+            for angle_deg in 100, 40:
+                rig.rotate_to(angle_deg)
+                totals.append(np.sum(rig.expose() > 2000))
+    assert requests == ["Turn the polarizer to 100°.", "Turn the polarizer to 40°."]
+    assert totals[0] > 3 * totals[1]
 
 
 def test_stopping_it_leaves_nothing_and_its_old_profile_opens_no_port(tmp_path):
