@@ -27,6 +27,7 @@ class ManifestEntry:
     condition: str = ""
     walk: str = ""
     fps: float | None = None
+    role: str = ""  # In lower case. The `gait` commands give it meaning.
 
 
 COLUMNS = tuple(field.name for field in fields(ManifestEntry))
@@ -38,17 +39,20 @@ def is_manifest(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES) and not path.is_dir()
 
 
-def read_manifest(path: Path, *, must_exist: bool = True) -> list[ManifestEntry]:
+def read_manifest(
+    path: Path | str, *, must_exist: bool = True, needs_subjects: bool = True
+) -> list[ManifestEntry]:
     """The rows, with absolute paths. Columns of other names are ignored.
 
     Raises InputError naming each row that has no subject, a missing file, or another row's file.
     """
+    path, needed = Path(path), ("path", "subject") if needs_subjects else ("path",)
     if (inside := Path(path, "manifest.csv")).is_file():
         raise InputError(f"{path} is a folder. Give the manifest in it: {inside}")
     header, *rows = read_table(
         path,
-        lambda cells: {"path", "subject"} <= set(map(str.lower, cells)),
-        "header with the columns path and subject",
+        lambda cells: set(needed) <= set(map(str.lower, cells)),
+        "header with the " + ("columns path and subject" if needs_subjects else "column path"),
     ).rows
     names = [cell.lower() for cell in header.cells]
     for name in COLUMNS:
@@ -62,7 +66,7 @@ def read_manifest(path: Path, *, must_exist: bool = True) -> list[ManifestEntry]
     first_line: dict[Path, int] = {}
     for row in rows:
         try:
-            entry = _entry(row, names, path.absolute().parent)
+            entry = _entry(row, names, needed, path.absolute().parent)
             if must_exist and not entry.path.exists():
                 raise InputError(f"{entry.path} does not exist.")
             line = first_line.setdefault(entry.path.resolve(), row.line)
@@ -79,27 +83,31 @@ def read_manifest(path: Path, *, must_exist: bool = True) -> list[ManifestEntry]
     return entries
 
 
-def write_manifest(entries: Iterable[ManifestEntry], out: Path, *, force: bool = False) -> None:
+def write_manifest(
+    entries: Iterable[ManifestEntry], out: Path | str, *, force: bool = False
+) -> None:
     """Write the columns that are in use, with paths relative to `out` so that both can move."""
-    folder = out.parent.resolve()
+    folder = Path(out).parent.resolve()
     rows = [replace(entry, path=_relative(entry.path.resolve(), folder)) for entry in entries]
     columns = [*COLUMNS[:2], *(c for c in COLUMNS[2:] if any(getattr(row, c) for row in rows))]
     cells = ([row.path.as_posix(), *(getattr(row, c) for c in columns[1:])] for row in rows)
-    write_table(out, columns, cells, force=force)
+    write_table(Path(out), columns, cells, force=force)
 
 
 def _relative(path: Path, folder: Path) -> Path:
     return Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
 
 
-def _entry(row: TableRow, names: Sequence[str], folder: Path) -> ManifestEntry:
+def _entry(
+    row: TableRow, names: Sequence[str], needed: Sequence[str], folder: Path
+) -> ManifestEntry:
     if len(row.cells) > len(names):
         raise InputError(
             f"{len(row.cells)} cells under {len(names)} headings. Name every column, and put "
             "quotes around a cell that holds the separator."
         )
     cells = dict(zip(names, row.cells, strict=False))
-    for name in ("path", "subject"):
+    for name in needed:
         if not cells.get(name):
             raise InputError(f"the {name} is empty.")
     if "\0" in cells["path"]:
@@ -109,7 +117,8 @@ def _entry(row: TableRow, names: Sequence[str], folder: Path) -> ManifestEntry:
     subject, label, view, condition, walk = (
         _name(cells.get(column, "")) for column in NAME_COLUMNS
     )
-    return ManifestEntry(path, subject, label, view, condition, walk, _fps(cells.get("fps", "")))
+    fps, role = _fps(cells.get("fps", "")), _name(cells.get("role", "")).lower()
+    return ManifestEntry(path, subject, label, view, condition, walk, fps, role)
 
 
 def _name(cell: str) -> str:
