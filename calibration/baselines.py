@@ -1,5 +1,6 @@
 """The exposures that the `reference` method takes before a run, and the readers made from them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,11 +46,12 @@ def calibrated_model(calibration: Calibration) -> OpticalModel:
 
 
 def readers_for(
-    calibration: Calibration, exposures: NDArray[np.uint16]
+    calibration: Calibration, exposures: NDArray[np.uint16], drift: Sequence[float] | None = None
 ) -> tuple[OpticalModel, list[HologramReader]]:
     """Return the model, moved to where the picture now is, and a reader for each side.
 
-    Raises `BenchChanged` if the baselines are not those of the calibrated bench.
+    `drift` is that move, if it is known. If not, it is found here, and `BenchChanged` is raised
+    if the baselines are not those of the calibrated bench.
     """
     model = calibrated_model(calibration)
     signal = model.detector.signal
@@ -59,9 +61,11 @@ def readers_for(
         empty=[signal(side[1:]) for side in sides],
         full=[signal(side[:1]) for side in sides],
     )
-    model = replace(model, plane=model.plane.moved(*drift_px(calibration, baselines.empty[0])))
-    if np.sum(baselines.empty[0] - baselines.blank) < 0.02 * baselines.empty[0].sum():
-        raise BenchChanged("The picture does not follow the pattern sent to the LCD.")
+    if drift is None:
+        drift = drift_px(calibration, baselines.empty[0])
+        if np.sum(baselines.empty[0] - baselines.blank) < 0.02 * baselines.empty[0].sum():
+            raise BenchChanged("The picture does not follow the pattern sent to the LCD.")
+    model = replace(model, plane=model.plane.moved(*drift))
     return model, make_readers(model, baselines)
 
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.bands import BANDS, POWERS
 from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
+from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.plane import FourierPlane
 
 Floats = NDArray[np.float64]
 
@@ -38,19 +40,28 @@ class Estimate:
     saturated: bool = False
     doubt: str | None = None
     """Why these exposures contradict the calibration, if they do."""
+    swamped: bool = False
+    """Whether the method does no better here than the bounding box alone."""
+    withheld: Floats | None = None
+    """All the values, if `values` leaves some out as too poor. Only a study of errors uses them."""
 
     @classmethod
-    def missing(cls, *, saturated: bool = False, doubt: str | None = None) -> Self:
+    def missing(
+        cls, *, saturated: bool = False, doubt: str | None = None, swamped: bool = False
+    ) -> Self:
         values, bands = np.full(len(COLUMNS), np.nan), np.full(BANDS * POWERS, np.nan)
-        return cls(values, values.copy(), bands, saturated, doubt)
+        return cls(values, values.copy(), bands, saturated, doubt, swamped)
 
 
 class Estimator(Protocol):
+    @property
+    def plane(self) -> FourierPlane: ...
+
     def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
         """Return a frame's moments from its exposures, which come pattern by pattern."""
 
     def samples(self) -> Floats:
-        """Return (col, row) in an exposure of the axis, and then of the samples spaced h."""
+        """Return (col, row) in an exposure of each sample spaced h, if the method takes any."""
 
 
 def monomials(u: Floats, v: Floats) -> Floats:
@@ -64,7 +75,7 @@ def window_points(shape: tuple[int, ...]) -> tuple[Floats, Floats]:
     return u.ravel(), v.ravel()
 
 
-def window_moments(shape: NDArray[np.bool_]) -> Floats:
+def window_moments(shape: Picture) -> Floats:
     """Return the window moments that a known shape has when it is stretched onto the window."""
 
     def integrals(pixels: int) -> Floats:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pattern = NDArray[np.bool_]
+Picture = NDArray[np.bool_] | NDArray[np.floating]
+"""Lit or dark, or grey levels from 0 to 1."""
 Point = tuple[int, int]
 
 SIDES = (1, -1)
@@ -73,8 +75,8 @@ class Layout:
         pattern[self._slices((0, 0), self.window)] = contents
         return pattern
 
-    def fit(self, body: Pattern) -> Pattern:
-        """Stretch a bounding box onto the window. Pixels that it covers in part are dithered."""
+    def fit(self, body: Picture) -> Pattern:
+        """Stretch a picture onto the window. Pixels that it lights in part are dithered."""
         width, height = self.window
         down, across = _overlaps(body.shape[0], height), _overlaps(body.shape[1], width)
         cover = (down @ body.astype(float) @ across.T).ravel()
@@ -82,7 +84,7 @@ class Layout:
         # Rounding a running total along a Z curve keeps each small block's area to within a pixel.
         order = _z_order(height, width)
         partial = order[((cover > 0) & ~lit)[order]]
-        total = np.cumsum(cover[partial].astype(np.int64))
+        total = np.cumsum(cover[partial])
         lit[partial] = np.diff((total + body.size // 2) // body.size, prepend=0) > 0
         return lit.reshape(height, width)
 

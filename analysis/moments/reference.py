@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
 from gaitbench.analysis.moments.hologram import MOMENTS, HologramReader, OpticalModel
+from gaitbench.analysis.moments.plane import FourierPlane
 
 BRIGHTNESS_RANGE = 0.7, 1.4
 MOST_DISAGREEMENT = 0.04
@@ -60,6 +61,10 @@ class ReferenceEstimator:
             return Estimate.missing(doubt=reading.doubt)
         values, sd = frame_values(reading.moments, reading.noise + self.excess, box)
         return Estimate(values, sd, reading.bands)
+
+    @property
+    def plane(self) -> FourierPlane:
+        return self.model.plane
 
     def samples(self) -> Floats:
         """Return the grid of frequencies whose spacing h just resolves the window."""

@@ -1,19 +1,32 @@
-"""Known shapes for calibrating and checking a bench. Each is cropped to its bounding box."""
+"""Known shapes for calibrating and checking a bench.
+
+They must resemble what is measured. Real masks are ragged and holed, and still pictures may be
+thin, grey, in several parts, or small and off centre.
+"""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.layout import Pattern, Picture
+
 CANVAS = 200
 
 
-def figure(rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Return a stick figure with the bulk of a person, or one time in three its lower half."""
+def assorted(rng: np.random.Generator, count: int) -> list[Picture]:
+    """Return shapes of every kind in turn. Each second one is a figure."""
+    others = scribble, blobs, lines, greys, scribble, blobs, off_centre, greys
+    return [others[k // 2 % len(others)](rng) if k % 2 else figure(rng) for k in range(count)]
+
+
+def figure(rng: np.random.Generator) -> Pattern:
+    """Return a ragged figure with the bulk of a person, or one time in three its lower half."""
     canvas = np.zeros((CANVAS, CANVAS), np.uint8)
+    stride, bulk = rng.uniform(0.6, 1.5), rng.uniform(0.75, 1.15)
 
     def limb(start: complex, length: float, swing: float, thickness: float) -> complex:
-        end = start + 1j * length * np.exp(1j * rng.uniform(-swing, swing))
-        _stroke(canvas, start, end, thickness * rng.uniform(0.8, 1.2))
+        end = start + 1j * length * np.exp(1j * stride * rng.uniform(-swing, swing))
+        _stroke(canvas, start, end, thickness * bulk * rng.uniform(0.8, 1.2))
         return end
 
     neck = limb(100 + 20j, 12, 0.5, 19)
@@ -21,15 +34,52 @@ def figure(rng: np.random.Generator) -> NDArray[np.bool_]:
     for _ in range(2):
         limb(limb(neck + 12j, 28, 0.6, 11), 26, 0.9, 9)
         limb(limb(hip, 42, 0.5, 19), 40, 0.7, 12)
-    return _cropped(canvas[round(hip.imag) :] if rng.random() < 1 / 3 else canvas)
+    soft = cv2.blur(canvas.astype(np.float32), (5, 5))
+    flaws = rng.uniform(0, 0.2) * _noise(rng, 100) + rng.uniform(0, 0.35) * _noise(rng, 25)
+    body = (soft > 0) & (soft + flaws > 0.5)
+    return _cropped(body[round(hip.imag) :] if rng.random() < 1 / 3 else body)
 
 
-def scribble(rng: np.random.Generator) -> NDArray[np.bool_]:
+def scribble(rng: np.random.Generator) -> Pattern:
     """Return a few thick strokes. Unlike figures, these reach every corner of the window."""
+    return _cropped(_strokes(rng, 4, (20, 60)))
+
+
+def lines(rng: np.random.Generator) -> Pattern:
+    """Return strokes that are one to five pixels wide on the LCD."""
+    return _cropped(_strokes(rng, rng.integers(4, 16), (2, 10)))
+
+
+def blobs(rng: np.random.Generator) -> Pattern:
+    """Return islands, or a sheet with holes, that cover 15 to 90% of the window."""
+    heights = _noise(rng, rng.integers(3, 12))
+    return heights > np.quantile(heights, rng.uniform(0.1, 0.85))
+
+
+def greys(rng: np.random.Generator) -> Picture:
+    """Return blobs in smooth shades, which the LCD shows dithered."""
+    return blobs(rng) * np.clip(rng.uniform(0.2, 0.8) + 0.25 * _noise(rng, 3), 0.05, 1)
+
+
+def off_centre(rng: np.random.Generator) -> Pattern:
+    """Return a scribble in one part of an empty picture."""
+    margins = rng.integers(0, CANVAS, 2)
+    return np.pad(scribble(rng), [(margin, CANVAS - margin) for margin in margins])
+
+
+def _noise(rng: np.random.Generator, cells: int | np.integer) -> NDArray[np.float64]:
+    """Return smooth noise with an rms of nearly 1, and so many bumps across the canvas."""
+    coarse = rng.normal(size=(cells, cells))
+    return np.asarray(cv2.resize(coarse, (CANVAS, CANVAS), interpolation=cv2.INTER_CUBIC), float)
+
+
+def _strokes(
+    rng: np.random.Generator, count: int | np.integer, thickness: tuple[float, float]
+) -> Pattern:
     canvas = np.zeros((CANVAS, CANVAS), np.uint8)
-    for start, end in rng.uniform(0, CANVAS, (4, 2, 2)) @ [1, 1j]:
-        _stroke(canvas, start, end, rng.uniform(20, 50))
-    return _cropped(canvas)
+    for start, end in rng.uniform(0, CANVAS, (count, 2, 2)) @ [1, 1j]:
+        _stroke(canvas, start, end, rng.uniform(*thickness))
+    return canvas > 0
 
 
 def _stroke(canvas: NDArray[np.uint8], start: complex, end: complex, thickness: float) -> None:
@@ -37,6 +87,6 @@ def _stroke(canvas: NDArray[np.uint8], start: complex, end: complex, thickness: 
     cv2.line(canvas, ends[0], ends[1], (1,), round(thickness))
 
 
-def _cropped(canvas: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    left, top, width, height = cv2.boundingRect(canvas)
-    return canvas[top : top + height, left : left + width] > 0
+def _cropped(shape: Pattern) -> Pattern:
+    left, top, width, height = cv2.boundingRect(shape.view(np.uint8))
+    return shape[top : top + height, left : left + width]

@@ -1,5 +1,6 @@
 """Measure known shapes that no fit has used, and give the error reached in each order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -79,10 +80,13 @@ needs = ("beam",)
 
 
 def reference_estimator(
-    calibration: Calibration, baselines: NDArray[np.uint16], excess: Floats
+    calibration: Calibration,
+    baselines: NDArray[np.uint16],
+    excess: Floats,
+    drift: Sequence[float] | None = None,
 ) -> ReferenceEstimator:
     """Return the estimator for some baselines. `excess` is as a `Verification` holds it."""
-    model, readers = readers_for(calibration, baselines)
+    model, readers = readers_for(calibration, baselines, drift)
     for reader, beams in zip(readers, calibration.result(Beam).profiles(), strict=False):
         reader.correct_for(beams)
     return ReferenceEstimator(model, readers, excess[len(readers) - 1])

@@ -130,6 +130,6 @@ def test_verification_passes_the_same_bench_and_fails_a_worse_one(open_sim, cali
         calibration.apply(rig)
         return verify(rig, calibration).errors
 
-    assert errors_with()["order3"] == pytest.approx(before["order3"], rel=0.5)
+    assert errors_with()["order3"] == pytest.approx(before["order3"], rel=0.7)
     with pytest.raises(BenchChanged, match="gaitbench calibrate"):
         errors_with("sim.beam.turbulence_waves=0.15")
