@@ -13,7 +13,8 @@ from gaitbench.bench.capture.control import Control
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.methods.protocol import CHECK_EVERY_FRAMES
-from gaitbench.bench.runs.records import CapturedFrame, FrameResult, estimate_row
+from gaitbench.bench.methods.rows import estimate_row
+from gaitbench.bench.runs.records import CapturedFrame, FrameResult
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.drivers.rig import Rig
 

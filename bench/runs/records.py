@@ -10,8 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
-from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
 from gaitbench.analysis.moments.table import MomentsRow
+from gaitbench.bench.methods.rows import estimate_row as estimate_row
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
 _Text = Annotated[str, BeforeValidator(printable)]
@@ -106,17 +106,3 @@ class CapturedFrame:
     patterns: tuple[NDArray[np.bool_], ...] = ()
     exposures: NDArray[np.uint16] | None = None
     """`[exposure, row, col]`, pattern by pattern."""
-
-
-def estimate_row(
-    estimator: Estimator, exposures: NDArray[np.uint16], placed: MomentsRow
-) -> tuple[MomentsRow, Estimate]:
-    """Estimate a frame's optical row. Of `placed`, only what its bounding box gave is used."""
-    assert placed.box is not None
-    estimate = estimator.estimate(exposures, Box(*placed.box))
-    row = MomentsRow(placed.frame, placed.source, placed.status, placed.box)
-    if estimate.doubt:
-        return replace(row, status="unverified"), estimate
-    if estimate.saturated:
-        return replace(row, status="saturated"), estimate
-    return replace(row, values=estimate.values, sd=estimate.sd, bands=estimate.bands), estimate

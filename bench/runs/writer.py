@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from gaitbench.analysis.files.output import writing
+from gaitbench.analysis.files.output import require_distinct, require_free, writing
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
+from gaitbench.bench.runs.lock import sole_writer
+from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import CapturedFrame, Event, Header, ReadBacks
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
 from gaitbench.calibration.record import Calibration
@@ -27,6 +29,20 @@ def replacing_run(path: Path, *, force: bool) -> Iterator[sqlite3.Connection]:
         # SQLite would apply the log of an earlier run of this name to the new file.
         for leftover in ("-wal", "-shm", "-journal"):
             path.with_name(path.name + leftover).unlink(missing_ok=True)
+
+
+@contextmanager
+def copying(run: Run, out: Path, *, force: bool) -> Iterator[sqlite3.Connection]:
+    """Yield a copy of a run to change, in today's format. It takes the name `out` once whole."""
+    require_distinct(out, run.path)
+    require_free(out, force=force)
+    run.require_log()
+    with sole_writer(out), replacing_run(out, force=force) as copy:
+        with run.connection() as original, naming_disk(out):
+            original.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+        copy.execute("UPDATE run SET closed = 1")
+        yield copy
 
 
 def create_run(path: Path, header: Header, *, force: bool) -> None:
