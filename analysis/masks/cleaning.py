@@ -1,27 +1,48 @@
-"""From a raw mask to the body that is measured. Masks are `[row, col]`."""
+"""From raw masks to the body that is measured in each. Masks are `[row, col]`.
 
+A frame's result depends only on the raw masks within `NEIGHBOURS` frames of it. So a stream needs
+little memory, and any part of a walk can be cleaned again with the same result.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import chain, repeat
+from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from gaitbench.analysis.masks.framing import Framing
+from gaitbench.analysis.masks.pieces import Figure, Mask, Pieces, crop, gather
+from gaitbench.analysis.masks.sources import Frame, Source
 
 BodyPart = Literal["body", "lower"]
+MaskStatus = Literal[
+    "ok", "at-edge", "broken", "crowded", "other-size", "empty", "unreadable", "missing"
+]
 
-REACH = 0.1
-"""A blob belongs to the body if it comes within this share of the largest blob's height."""
+NEIGHBOURS = 8
+MOST_LEFT_OUT = 0.2
+"""The share of what is lit around the body that a trusted frame may lose. Crumbs do not count."""
+HEIGHT_RANGE = (0.85, 1.2)
+"""A trusted body's height over its neighbours'. Walking moves it by some 5%; a head is 13%."""
+SECOND_FIGURE_AREA = 0.2
+"""The least share of the body's area that makes another figure."""
+MERGED_AREA = 1.35
+"""A body that outgrows a crowded neighbour's by this factor has merged with the other figure."""
 
 
 @dataclass(frozen=True)
 class Body:
     """A silhouette cropped to its bounding box, and where that box lies in its frame."""
 
-    mask: NDArray[np.bool_]
+    mask: Mask
     left: int
     top: int
     at_edge: bool
-    """Whether the whole body, not only the region kept, touches the picture's edge."""
+    """Whether the whole body, not only the part kept, is cut by the picture's edge."""
+    left_out: float = 0.0
+    """The share of the picture's lit pixels that are not the whole body's."""
 
     @property
     def width(self) -> int:
@@ -32,43 +53,131 @@ class Body:
         return self.mask.shape[0]
 
 
-def clean(mask: NDArray[np.bool_], region: BodyPart = "body") -> Body | None:
-    """Return the body in a mask, or None if nothing is lit.
+class CleanedFrame(NamedTuple):
+    """A frame's index, name and number, with what cleaning made of its mask."""
 
-    Keeps the largest 8-connected blob and every blob with a pixel no farther from it than a tenth
-    of its height, since segmentation often detaches a head or a foot. Fills no holes. `lower`
-    then keeps the bounding box's rows from `height // 2` on.
+    frame: int
+    name: str
+    number: int | None
+    status: MaskStatus
+    body: Body | None
+
+
+def clean(mask: Mask, region: BodyPart = "body") -> Body | None:
+    """Return the body in a mask that has no neighbours, or None if nothing is lit.
+
+    Fills no holes. `lower` keeps the bounding box's rows from `height // 2` on.
     """
-    lit, left, top = _crop(np.asarray(mask, bool), 0, 0)
-    if lit.size == 0:
-        return None
-    lit, left, top = _crop(_near_largest(lit), left, top)
-    height, width = lit.shape
-    at_edge = 0 in (left, top) or top + height == mask.shape[0] or left + width == mask.shape[1]
-    if region == "lower":
-        lit, left, top = _crop(lit[height // 2 :], left, top + height // 2)
-    return Body(lit, left, top, at_edge)
+    return next(clean_stream([Frame(0, "", np.asarray(mask, bool))], region)).body
 
 
-def _crop(lit: NDArray[np.bool_], left: int, top: int) -> tuple[NDArray[np.bool_], int, int]:
-    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(lit).view(np.uint8))
-    return lit[y : y + height, x : x + width].copy(), left + x, top + y
+def clean_source(
+    source: Source, region: BodyPart = "body", indices: Sequence[int] | None = None
+) -> Iterator[CleanedFrame]:
+    """Yield a walk's frames, or those at some rising indices, each judged by both its sides."""
+    if indices is None:
+        return clean_stream(source, region, ahead=NEIGHBOURS)
+    wanted, steps = set(indices), range(-NEIGHBOURS, NEIGHBOURS + 1)
+    needed = sorted({at + step for at in wanted for step in steps if 0 <= at + step < len(source)})
+    cleaned = clean_stream(source.frames(needed), region, ahead=NEIGHBOURS)
+    return (one for one in cleaned if one.frame in wanted)
 
 
-def _near_largest(lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(lit.view(np.uint8), connectivity=8)
-    if count == 2:
-        return lit
-    largest = 1 + int(np.argmax(stats[1:, cv2.CC_STAT_AREA]))
-    x, y, width, height = stats[largest, :4]
-    reach_px = REACH * height
-    margin = int(reach_px) + 1
-    around = labels[
-        max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
-    ]
-    distance_px = cv2.distanceTransform(
-        (around != largest).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE
+def clean_stream(
+    frames: Iterable[Frame], region: BodyPart = "body", *, ahead: int = 0
+) -> Iterator[CleanedFrame]:
+    """Yield each frame once `ahead` more have arrived: by default, judged by earlier ones alone."""
+    window: deque[_Seen | None] = deque([None] * ahead, NEIGHBOURS + 1 + ahead)
+    for arrived in chain(map(_Seen, frames), repeat(None, ahead)):
+        window.append(arrived)
+        if seen := window[-1 - ahead]:
+            yield _cleaned(seen, [one for one in window if one and one.is_witness], region)
+
+
+class _Seen:
+    """What a frame says by itself."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.is_witness = frame, False
+        self.pieces = None if frame.mask is None or not frame.mask.any() else Pieces(frame.mask)
+        if self.pieces and frame.mask is not None:
+            self.shape, self.figure = frame.mask.shape, self.pieces.figure
+            self.is_witness = frame.framing.shape in (None, self.shape)
+            self.is_crowded = _has_second_figure(self.pieces, self.figure)
+
+
+def _cleaned(seen: _Seen, window: Sequence[_Seen], region: BodyPart) -> CleanedFrame:
+    frame, pieces = seen.frame, seen.pieces
+    known_as = frame.index, frame.name, frame.number
+    if pieces is None:
+        absent: MaskStatus = "missing" if frame.is_missing else "unreadable"
+        return CleanedFrame(*known_as, absent if frame.mask is None else "empty", None)
+    window = window if seen.is_witness else [seen]
+    # Pieces get lost more often than gained, so the taller frames tell the height.
+    height = sorted([one.figure.height for one in window])[3 * len(window) // 4]
+    figure = seen.figure if len(pieces.large) == 1 else _placed(seen, pieces, window, height)
+    body = _body(pieces, figure, frame.framing, seen.shape, region)
+    status: MaskStatus = "ok"
+    if not seen.is_witness:
+        status = "other-size"
+    elif _has_second_figure(pieces, figure) or _has_merged(figure, window):
+        status = "crowded"
+    elif body.at_edge:
+        status = "at-edge"
+    elif not HEIGHT_RANGE[0] <= figure.height / height <= HEIGHT_RANGE[1] or (
+        body.left_out > MOST_LEFT_OUT and _is_in_clutter(pieces, figure)
+    ):
+        status = "broken"
+    return CleanedFrame(*known_as, status, body)
+
+
+def _placed(seen: _Seen, pieces: Pieces, window: Sequence[_Seen], height: int) -> Figure:
+    """The figure, gathered again where the neighbours have theirs."""
+    quarter = len(window) // 4
+    top = sorted(one.figure.top for one in window)[quarter]
+    bottom = sorted(one.figure.bottom for one in window)[-1 - quarter]
+    nearest = sorted(window, key=lambda one: abs(one.frame.index - seen.frame.index))[:5]
+    axis = sorted(one.figure.axis for one in nearest)[len(nearest) // 2]
+    seed = pieces.large[0]
+    if abs(seed.x - axis) > 0.5 * height:  # Something larger than the walker has flared up.
+        seed = next((piece for piece in pieces.large if abs(piece.x - axis) < 0.3 * height), seed)
+    figure = gather(seed, pieces.large, (top, bottom))
+    if figure.height <= 1.1 * height:
+        return figure
+    return Figure(
+        [one for one in figure.pieces if top <= one.y <= bottom or one.area > 0.04 * figure.area]
     )
-    kept = np.zeros(count, bool)
-    kept[around[(distance_px <= np.float32(reach_px)) & (around > 0)]] = True
-    return lit if kept[1:].all() else kept.take(labels.astype(np.intp))
+
+
+def _body(
+    pieces: Pieces, figure: Figure, framing: Framing, shape: tuple[int, ...], region: BodyPart
+) -> Body:
+    lit, left, top = pieces.drawn(figure)
+    left_out = 0.0 if lit is pieces.lit else 1 - np.count_nonzero(lit) / pieces.area
+    at_edge = framing.cuts(left, top, lit, shape)
+    if region == "lower":
+        lit, left, top = crop(lit[len(lit) // 2 :], left, top + len(lit) // 2)
+    return Body(lit, left, top, at_edge, float(left_out))
+
+
+def _is_in_clutter(pieces: Pieces, figure: Figure) -> bool:
+    """Whether what was left out is much and may be the body's, or outweighs the body."""
+    others = pieces.beside(figure)
+    around = sum(one.area for one in others if abs(one.x - figure.axis) < 0.4 * figure.height)
+    is_outweighed = sum(one.area for one in others) > 2 * figure.area
+    return around > MOST_LEFT_OUT * (around + figure.area) or is_outweighed
+
+
+def _has_second_figure(pieces: Pieces, figure: Figure) -> bool:
+    if len(figure.pieces) == len(pieces.large):
+        return False
+    others = pieces.beside(figure)
+    second = gather(others[0], others)
+    area, height = second.area / figure.area, second.height / figure.height
+    # A person farther off keeps their build; the edge of a pole or a door is far thinner.
+    return area > SECOND_FIGURE_AREA and height > 0.4 and area > 0.6 * min(height, 1.2) ** 2
+
+
+def _has_merged(figure: Figure, window: Sequence[_Seen]) -> bool:
+    areas = [one.figure.area for one in window if one.is_crowded]
+    return len(areas) > 1 and figure.area > MERGED_AREA * max(areas)

@@ -1,8 +1,7 @@
 """The containers that a walk's pictures come in. Each decodes one picture at a time."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from struct import error as struct_error
@@ -11,15 +10,17 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from natsort import natsorted, ns
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.masks.numbering import number_frames, places_of
+from gaitbench.analysis.masks.tones import NotMasks, to_mask
 
 MAX_FRAMES = 200_000
 MAX_PIXELS = 40_000_000
 MIN_SIDE_PX = 5
+_SMALL_STACK_BYTES = 2**22
 
 IMAGE_SUFFIXES = frozenset(
     [".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp", ".pbm", ".pgm", ".ppm"]
@@ -40,6 +41,11 @@ class Pictures(Protocol):
 
     files: list[Path]
     fps: float | None
+    places: Sequence[int]
+    """The frame that each picture falls on. They rise from 0, and skip the frames that are lost."""
+    numbers: Sequence[int | None]
+    """What each picture is numbered in its file or its name."""
+    notes: Sequence[str]
 
     def __len__(self) -> int: ...
 
@@ -98,13 +104,22 @@ def _decoding(path: Path) -> Iterator[None]:
             raise OSError("it is cut short") from warning
 
 
+@contextmanager
+def _opened_image(path: Path) -> Iterator[Image.Image]:
+    # Given a name, Pillow maps the file, and then scrambles a TIFF that has a rotation tag.
+    with path.open("rb") as file:
+        with _decoding(path):
+            image = Image.open(file, formats=_IMAGE_FORMATS)
+        with image:
+            yield image
+
+
 def _pixels(path: Path, image: Image.Image, page: int = 0) -> NDArray | None:
     try:
         with _decoding(path):
             image.seek(page)
             _require_within_limits(path, size=image.size)
-            if image.format == "JPEG":
-                image = ImageOps.exif_transpose(image)
+            image = ImageOps.exif_transpose(image)
             if image.mode in ("P", "PA", "CMYK", "YCbCr", "LAB"):
                 image = image.convert("RGBA")
             # Pillow's one-bit pictures hold 255 for True, which numpy does not expect.
@@ -115,30 +130,33 @@ def _pixels(path: Path, image: Image.Image, page: int = 0) -> NDArray | None:
         return None
 
 
+def images_in(folder: Path) -> list[Path]:
+    """Other files, and hidden ones, are passed over."""
+    return [
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in IMAGE_SUFFIXES
+        and not file.name.startswith(".")
+        and not file.is_dir()
+    ]
+
+
 class Folder:
-    """One image a frame, in natural order. Other files, and hidden ones, are passed over."""
+    """One image a frame, timed by the numbers in their names."""
 
     def __init__(self, path: Path) -> None:
-        images = [
-            file
-            for file in path.iterdir()
-            if file.suffix.lower() in IMAGE_SUFFIXES
-            and not file.name.startswith(".")
-            and not file.is_dir()
-        ]
+        images = images_in(path)
         if not images:
             raise InputError(
                 f"{path} holds no images. Give the folder of one walk's frames.",
                 Remedy("list a folder of walks", command="manifest"),
             )
         _require_within_limits(path, frames=len(images))
-        # Beside numbered frames, `background.png` or `Folder.jpg` is not a frame.
-        numbered = [file for file in images if any(map(str.isdigit, file.stem))]
-        frames = numbered if 2 * len(numbered) > len(images) else images
-        stem, copies = Counter(file.stem for file in frames).most_common(1)[0]
-        if copies > 1:
-            raise InputError(f"{path} holds frame {stem} in {copies} formats. Keep one of them.")
-        self.files = natsorted(frames, key=lambda file: file.stem, alg=ns.IGNORECASE)
+        numbering = number_frames(images, self._is_photograph)
+        _require_within_limits(path, frames=numbering.places[-1] + 1)
+        self.files, self.places = numbering.files, numbering.places
+        self.numbers = numbering.numbers
+        self.notes: Sequence[str] = numbering.notes
         self.fps: float | None = None
 
     def __len__(self) -> int:
@@ -150,10 +168,19 @@ class Folder:
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
         return (self._picture(self.files[index]) for index in indices)
 
+    def _is_photograph(self, file: Path) -> bool:
+        pixels = self._picture(file)
+        try:
+            if pixels is not None:
+                to_mask(pixels)
+        except InputError as error:
+            return isinstance(error, NotMasks)
+        return False
+
     @staticmethod
     def _picture(file: Path) -> NDArray | None:
         try:
-            with _decoding(file), Image.open(file, formats=_IMAGE_FORMATS) as image:
+            with _opened_image(file) as image, _decoding(file):
                 several = image.format == "TIFF" and getattr(image, "is_animated", False)
                 pixels = _pixels(file, image)
         except TooLarge:
@@ -171,6 +198,9 @@ class _OneFile:
     def __init__(self, path: Path, count: int, fps: float | None = None) -> None:
         _require_within_limits(path, frames=count)
         self.path, self.files, self.fps, self._count = path, [path], fps, count
+        self.places: Sequence[int] = range(count)
+        self.numbers: Sequence[int | None] = range(count)
+        self.notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return self._count
@@ -184,7 +214,7 @@ class Pages(_OneFile):
 
     def __init__(self, path: Path) -> None:
         try:
-            with _decoding(path), Image.open(path, formats=_IMAGE_FORMATS) as image:
+            with _opened_image(path) as image, _decoding(path):
                 count = getattr(image, "n_frames", 1)
         except TooLarge:
             raise
@@ -193,9 +223,7 @@ class Pages(_OneFile):
         super().__init__(path, count)
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
-        with _decoding(self.path):
-            image = Image.open(self.path, formats=_IMAGE_FORMATS)
-        with image:
+        with _opened_image(self.path) as image:
             for index in indices:
                 yield _pixels(self.path, image, index)
 
@@ -220,9 +248,12 @@ class Stack(_OneFile):
             )
         _require_within_limits(path, size=(stack.shape[2], stack.shape[1]))
         super().__init__(path, len(stack))
+        # A lasting map of a large stack would keep every page that was read in memory.
+        self._whole = np.array(stack) if stack.nbytes <= _SMALL_STACK_BYTES else None
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
-        # A lasting map would keep every page that was read in memory.
+        if self._whole is not None:
+            return map(self._whole.__getitem__, indices)
         return (np.array(np.lib.format.open_memmap(self.path, mode="r")[i]) for i in indices)
 
 
@@ -241,9 +272,14 @@ class Video(_OneFile):
             while len(times_ms) <= MAX_FRAMES and video.grab():
                 times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
         self.times_s, count = np.array(times_ms) / 1000, len(times_ms)
-        if count < 0.9 * stated:  # Some containers only estimate their length.
-            raise InputError(f"{path} is cut short: {count} of its {stated} frames can be read.")
         super().__init__(path, count, fps if fps > 0 else None)
+        if count < 0.9 * stated:  # As after trimming without encoding again, or a broken copy.
+            self.notes = [f"The video plays {count} frames, though it states {stated}."]
+        if count > 1 and (np.diff(self.times_s) > 0).all():
+            self.places, step_s = places_of(self.times_s.tolist())
+            _require_within_limits(path, frames=self.places[-1] + 1)
+            if abs(fps * step_s - 1) > 0.01:  # A varying rate is stated as its mean.
+                self.fps = 1 / step_s
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
         with self._opened(self.path) as video:
@@ -262,6 +298,7 @@ class Video(_OneFile):
         try:
             if not video.isOpened():
                 raise InputError(f"{path} is damaged, or is not a video that can be decoded.")
+            video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 turns nothing unasked.
             yield video
         finally:
             video.release()

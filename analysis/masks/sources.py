@@ -9,36 +9,62 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from natsort import natsorted
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.masks.pictures import Pictures, Video, open_pictures
-from gaitbench.analysis.masks.tones import NotMasks, to_mask
+from gaitbench.analysis.masks.framing import CAMERA, Framing
+from gaitbench.analysis.masks.pictures import VIDEO_SUFFIXES, Pictures, images_in, open_pictures
+from gaitbench.analysis.masks.pieces import Mask
+from gaitbench.analysis.masks.tones import NotMasks, reading_of
 
-SAMPLED_FRAMES = 9
+SAMPLED_FRAMES = 7
 
 
 @dataclass(frozen=True)
 class Frame:
+    """One moment of a walk."""
+
     index: int
     name: str
-    mask: NDArray[np.bool_] | None
-    """The figure, `[row, col]`; None if the frame is unreadable."""
+    mask: Mask | None
+    """The figure, `[row, col]`; None if the frame is unreadable or missing."""
+    number: int | None = None
+    """What it is numbered in its video, its stack or its file's name."""
+    framing: Framing = CAMERA
+    is_missing: bool = False
 
 
 class Source:
-    """Frames in order. Made by `open_source` or `source_from_masks`."""
+    """Frames evenly spaced in time. Made by `open_source` or `source_from_masks`."""
 
-    def __init__(
-        self, name: str, pictures: Pictures, fps: float | None, faintest: float = 0
-    ) -> None:
+    def __init__(self, name: str, pictures: Pictures, fps: float | None) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise InputError(f"The frame rate must be above zero, not {fps}.")
-        self.name, self.fps = printable(name), fps
-        self._pictures, self._faintest = pictures, faintest
+        self.name, self.fps, self._pictures = printable(name), fps, pictures
+        self.path: Path | None = None
+        self.crossing: int | None = None
+        """For a walk found in footage, the video's frame at which it starts."""
+        self.moving_camera = False
+        """Whether places in the picture say nothing of places in the scene."""
+        self._picture_at = {place: at for at, place in enumerate(pictures.places)}
+        samples = _samples(name, pictures)
+        try:
+            self._reading = reading_of(samples)
+        except NotMasks:
+            remedy = Remedy("make masks from a video", command="silhouettes")
+            raise NotMasks(f"{name} holds photographs, not masks.", remedy) from None
+        except InputError as cause:
+            raise InputError(f"{name} cannot be read as masks: {cause}.") from None
+        masks = [mask for mask in map(self._reading.mask, samples) if mask is not None]
+        self._framing = Framing.of(masks, self._reading.margins) if masks else CAMERA
+
+    def __repr__(self) -> str:
+        rate = f" at {self.fps:g} a second" if self.fps else ""
+        return f"<Source {Path(self.name).name}: {len(self)} frames{rate}>"
 
     def __len__(self) -> int:
-        return len(self._pictures)
+        return self._pictures.places[-1] + 1
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames(range(len(self)))
@@ -47,14 +73,25 @@ class Source:
     def files(self) -> list[Path]:
         return self._pictures.files
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the pictures were read, wherever that took a decision."""
+        missing = len(self) - len(self._pictures)
+        gaps = [f"Frames missing from the sequence: {missing} of {len(self)}."] if missing else []
+        return tuple(map(printable, (*self._pictures.notes, *gaps, *self._reading.notes)))
+
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Yield the frames at these rising indices."""
-        for index, pixels in zip(indices, self._pictures.read(indices), strict=True):
-            try:
-                mask = None if pixels is None else to_mask(pixels, faintest=self._faintest)
-            except InputError:
-                mask = None
-            yield Frame(index, printable(self._pictures.name(index)), mask)
+        pictures, picture_at = self._pictures, self._picture_at
+        read = pictures.read([picture_at[index] for index in indices if index in picture_at])
+        for index in indices:
+            if (at := picture_at.get(index)) is None:
+                yield Frame(index, "", None, is_missing=True)
+                continue
+            pixels = next(read)
+            mask = None if pixels is None else self._reading.mask(pixels)
+            name = printable(pictures.name(at))
+            yield Frame(index, name, mask, pictures.numbers[at], self._framing)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,6 +103,8 @@ class Source:
                     digest.update(hashlib.file_digest(contents, "sha256").digest())
             except OSError:
                 digest.update(b"unreadable")
+        if len(self) > len(self._pictures):
+            digest.update(str(list(self._pictures.places)).encode())
         if not self.files:
             for frame in self:
                 if frame.mask is not None:
@@ -81,21 +120,9 @@ def open_source(path: Path | str, fps: float | None = None) -> Source:
     """
     path = Path(path)
     pictures = open_pictures(path)
-    spread = np.unique(np.linspace(0, len(pictures) - 1, SAMPLED_FRAMES).astype(int)).tolist()
-    samples = list(_examine(pictures, spread)) or list(
-        islice(_examine(pictures, range(len(pictures))), SAMPLED_FRAMES)
-    )
-    if not samples:
-        raise InputError(f"None of the {len(pictures)} frames of {path} can be read as an image.")
-    # A codec leaves faint traces of the walker in the empty frames that follow.
-    faintest = max(samples)[0] / 4 if isinstance(pictures, Video) else 0
-    votes = [is_mask for contrast, is_mask in samples if contrast > faintest]
-    if votes.count(False) > votes.count(True):
-        raise NotMasks(
-            f"{path} holds photographs, not masks of two tones.",
-            Remedy("make masks from a video", command="silhouettes"),
-        )
-    return Source(str(path.absolute()), pictures, pictures.fps if fps is None else fps, faintest)
+    source = Source(str(path.absolute()), pictures, pictures.fps if fps is None else fps)
+    source.path = path.absolute()
+    return source
 
 
 def source_from_masks(
@@ -103,26 +130,56 @@ def source_from_masks(
     name: str,
     fps: float | None,
     frame_names: Sequence[str] | None = None,
+    frame_numbers: Sequence[int] | None = None,
 ) -> Source:
     """Wrap masks that are already in memory, such as a synthetic walk."""
     if len(masks) == 0:
         raise InputError(f"{name} holds no frames.")
-    frame_names = frame_names or [f"{Path(name).name}#{index}" for index in range(len(masks))]
-    return Source(name, _InMemory(masks, frame_names), fps)
+    numbers = frame_numbers or range(len(masks))
+    frame_names = frame_names or [f"{Path(name).name}#{number}" for number in numbers]
+    return Source(name, _InMemory(masks, frame_names, numbers), fps)
 
 
-def _examine(pictures: Pictures, indices: Iterable[int]) -> Iterator[tuple[float, bool]]:
-    """Yield each readable picture's range of tones, and whether it is a mask."""
-    for pixels in pictures.read(indices):
-        if pixels is None or not np.isfinite(pixels).all():
-            continue
-        contrast = float(pixels.max()) - float(pixels.min())
-        try:
-            to_mask(pixels)
-        except NotMasks:
-            yield contrast, False
-        else:
-            yield contrast, True
+def walks_in(folder: Path | str) -> list[Path]:
+    """Return a folder of frames itself, or else every source below it, in natural order."""
+    folder = Path(folder)
+    inside = natsorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    stacks = [path for path in inside if path.is_file() and _holds_a_walk(path)]
+    below = [walk for path in inside if path.is_dir() for walk in walks_in(path)]
+    frames = len(set(images_in(folder)) - set(stacks))
+    # One picture beside the walks is a contact sheet or the like.
+    return [folder] if frames > bool(stacks or below) else natsorted(stacks + below)
+
+
+def _holds_a_walk(file: Path) -> bool:
+    if file.suffix.lower() not in (".tif", ".tiff", ".gif"):
+        return file.suffix.lower() in {".npy", *VIDEO_SUFFIXES}
+    try:
+        return len(open_pictures(file)) > 1
+    except InputError:
+        return False
+
+
+def _samples(name: str, pictures: Pictures) -> list[NDArray]:
+    """Pictures from all through a source; if those are blank, the first ones that are not."""
+
+    def readable(indices: Iterable[int]) -> Iterator[NDArray]:
+        for pixels in pictures.read(indices):
+            if pixels is not None and (pixels.dtype.kind != "f" or np.isfinite(pixels).all()):
+                yield pixels
+
+    def is_blank(pixels: NDArray) -> bool:
+        return bool((pixels == pixels[0, 0]).all())
+
+    last = len(pictures) - 1
+    spread = {round(last * step / (SAMPLED_FRAMES - 1)) for step in range(SAMPLED_FRAMES)}
+    samples = list(readable(sorted(spread)))
+    if all(map(is_blank, samples)):
+        others = (pixels for pixels in readable(range(last + 1)) if not is_blank(pixels))
+        samples += islice(others, SAMPLED_FRAMES)
+    if not samples:
+        raise InputError(f"None of the {len(pictures)} frames of {name} can be read as an image.")
+    return samples
 
 
 def printable(name: str) -> str:
@@ -131,8 +188,13 @@ def printable(name: str) -> str:
 
 
 class _InMemory:
-    def __init__(self, masks: Sequence[NDArray] | NDArray, names: Sequence[str]) -> None:
+    def __init__(
+        self, masks: Sequence[NDArray] | NDArray, names: Sequence[str], numbers: Sequence[int]
+    ) -> None:
         self._masks, self._names = masks, names
+        self.places: Sequence[int] = range(len(masks))
+        self.numbers: Sequence[int | None] = numbers
+        self.notes: Sequence[str] = ()
         self.files: list[Path] = []
         self.fps: float | None = None
 

@@ -1,48 +1,291 @@
-"""Telling figure from ground in a mask, however it was saved."""
+"""Telling figure from ground in a walk's masks, however they were saved.
+
+A sample of the pictures decides how all are read. One picture alone cannot tell a faint smudge
+from a body, nor a shadow from a label.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.masks.framing import Margins
+from gaitbench.analysis.masks.pieces import Mask
 
-LIGHT_GROUND_SHARE = 2 / 3
-"""The ground is dark unless this much of the picture's border is light."""
 SOFT_EDGE_PX = 5
 """Compression and resizing blur a mask's outline, but by less than this."""
+MOST_LABELS = 32
+FAINTEST_PROBABILITY = 0.25
+SHADOW_TONE = 127
+"""What OpenCV's background subtractors give a shadow."""
+
+_NO_MARGINS = (0, 0, 0, 0)
+_NEARBY = np.ones((SOFT_EDGE_PX, SOFT_EDGE_PX), np.uint8)
+_TOUCHING = np.ones((3, 3), np.uint8)
 
 
 class NotMasks(InputError):
-    """A picture has the many tones of a photograph, not the two of a mask."""
+    """Pictures have the many tones of photographs, not the few of masks."""
 
 
-def to_mask(pixels: NDArray, *, faintest: float = 0) -> NDArray[np.bool_]:
-    """Return the figure in a picture `[row, col]` or `[row, col, channel]` of two tones.
+class _Rule(Protocol):
+    @property
+    def note(self) -> str: ...
 
-    The ground is the tone along the border, so a dark figure on a light ground is found too.
-    A picture whose tones differ by no more than `faintest` is empty.
-    """
-    grey = _most_telling_channel(pixels)
-    if grey.dtype == bool:
-        grey = grey.view(np.uint8)
-    low, high = float(grey.min()), float(grey.max())
-    if not np.isfinite(high - low):
+    def figure(self, pixels: NDArray) -> Mask | None:
+        """Return None for a picture that is no mask of this kind."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one source's pictures become masks."""
+
+    rule: _Rule
+    margins: Margins = _NO_MARGINS
+
+    @property
+    def notes(self) -> list[str]:
+        margin = "The margin around the pictures is left out." if any(self.margins) else ""
+        return [note for note in (self.rule.note, margin) if note]
+
+    def mask(self, pixels: NDArray) -> Mask | None:
+        """Return the figure in `[row, col]` or `[row, col, channel]`; None if it is no mask."""
+        if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+            return None
+        if not any(self.margins):
+            return self.rule.figure(pixels)
+        left, top, right, bottom = self.margins
+        inside = _within(pixels, self.margins)
+        figure = self.rule.figure(inside) if inside.size else None
+        return None if figure is None else np.pad(figure, ((top, bottom), (left, right)))
+
+
+def reading_of(samples: Sequence[NDArray]) -> Reading:
+    """Decide from pictures of finite values. Raises `NotMasks` if most are photographs."""
+    greys = [_grey(pixels) for pixels in samples]
+    ranges = [cv2.minMaxLoc(grey)[:2] for grey in greys]
+    faintest = max(high - low for low, high in ranges) / 4
+    if greys[0].dtype.kind == "f":
+        faintest = max(faintest, FAINTEST_PROBABILITY)
+    telling = [at for at, (low, high) in enumerate(ranges) if high - low > faintest]
+    if not telling:
+        return Reading(_Cut(0, 1 if greys[0].dtype.kind == "f" else 255))
+    low, high = np.median([ranges[at] for at in telling], axis=0).tolist()
+    margins = _margins([greys[at] > (low + high) / 2 for at in telling])
+    samples = [_within(samples[at], margins) for at in telling]
+    greys = [_within(greys[at], margins) for at in telling]
+    lights = [grey > (low + high) / 2 for grey in greys]
+    if any(margins):
+        low, high = np.median([cv2.minMaxLoc(grey)[:2] for grey in greys], axis=0).tolist()
+    cut = _Cut(high, low) if _mostly(list(map(_ground_is_light, lights))) else _Cut(low, high)
+    if rule := _label_rule(samples):
+        return Reading(rule, margins)
+    if _mostly([cut.is_crisp(grey) for grey in greys]):
+        return Reading(cut, margins)
+    rule = replace(cut, is_soft=True, shadow=SHADOW_TONE if _has_shadows(cut, greys) else None)
+    if _mostly([rule.has_plain_ground(grey) and rule.figure(grey) is not None for grey in greys]):
+        return Reading(rule, margins)
+    raise NotMasks("it looks like a photograph, not a mask")
+
+
+def to_mask(pixels: NDArray) -> Mask:
+    """Return the figure in a picture that stands alone. Raises InputError if it is no mask."""
+    if not np.isfinite(pixels).all():
         raise InputError("it holds values that are not numbers")
-    if high - low <= faintest:
-        return np.zeros(grey.shape, bool)
-    middle = (low + high) / 2
-    # Comparing integers with an integer spares converting the whole picture.
-    light = grey > (middle if grey.dtype.kind == "f" else int(middle // 1))
-    border = np.concatenate([light[0], light[-1], light[:, 0], light[:, -1]])
-    figure = ~light if border.mean() > LIGHT_GROUND_SHARE else light
-    extremes = np.count_nonzero(grey == grey.min()) + np.count_nonzero(grey == grey.max())
-    if extremes < grey.size and _has_many_tones(grey, figure):
-        raise NotMasks("it looks like a photograph, not a mask of two tones")
-    return figure
+    mask = reading_of([pixels]).mask(pixels)
+    if mask is None:
+        raise NotMasks("it looks like a photograph, not a mask")
+    return mask
 
 
-def _most_telling_channel(pixels: NDArray) -> NDArray:
+@dataclass(frozen=True)
+class _Cut:
+    """Two tones, cut halfway. With a `shadow`, halfway between that and the figure."""
+
+    ground: float
+    body: float
+    shadow: float | None = None
+    is_soft: bool = False
+
+    @property
+    def level(self) -> float:
+        return (self.body + (self.ground if self.shadow is None else self.shadow)) / 2
+
+    @property
+    def note(self) -> str:
+        if self.shadow is not None:
+            return f"The grey {self.shadow:g} is taken for shadow, and left out."
+        side = "above" if self.body > self.ground else "below"
+        made_binary = f"The masks have more than two tones. All {side} {self.level:.4g} is body."
+        return made_binary if self.is_soft else ""
+
+    def is_crisp(self, grey: NDArray) -> bool:
+        return np.count_nonzero((grey == self.ground) | (grey == self.body)) == grey.size
+
+    def has_plain_ground(self, grey: NDArray) -> bool:
+        tolerance = (self.body - self.ground) / 6
+        plain, ground = (
+            np.count_nonzero(_between(grey, *sorted((self.ground, self.ground + reach))))
+            for reach in (tolerance, 2.5 * tolerance)
+        )
+        return bool(plain > 0.75 * ground)
+
+    def figure(self, pixels: NDArray) -> Mask | None:
+        grey = _grey(pixels)
+        # Comparing integers with an integer spares converting the whole picture.
+        light = grey > (self.level if grey.dtype.kind == "f" else int(self.level // 1))
+        figure = light if self.body > self.ground else ~light
+        if figure[0, 0] and figure[0, -1] and figure[-1, 0] and _border_share(figure) > 0.99:
+            figure = ~figure  # This one picture was saved the other way round, or is blank.
+        return None if self._has_many_tones(grey, figure) else figure
+
+    def _has_many_tones(self, grey: NDArray, figure: Mask) -> bool:
+        """Whether other tones do more than soften the outline."""
+        tolerance = abs(self.body - self.ground) / 4
+        low, high = sorted((self.ground, self.body))
+        other = _between(grey, low + tolerance, high - tolerance)
+        if self.shadow is not None:
+            other &= ~_between(grey, self.shadow - tolerance / 4, self.shadow + tolerance / 4)
+        others, lit = np.count_nonzero(other), np.count_nonzero(figure)
+        allowed = 0.15 * min(lit, figure.size - lit) if lit else figure.size / 10
+        if others <= allowed:
+            return False
+        outline = cv2.morphologyEx(figure.view(np.uint8), cv2.MORPH_GRADIENT, _NEARBY).view(bool)
+        if self.shadow is not None:
+            outline |= _outline(grey > (self.ground + self.shadow) / 2, _NEARBY)
+        return bool(others > figure.size / 3 or np.count_nonzero(other & ~outline) > allowed)
+
+
+def _has_shadows(cut: _Cut, greys: Sequence[NDArray]) -> bool:
+    """Whether a subtractor's shadows show through compression."""
+    if cut.ground != 0 or not 240 <= cut.body <= 255:
+        return False
+    shades = [_between(grey, SHADOW_TONE - 16, SHADOW_TONE + 16) for grey in greys]
+    return _mostly(list(map(_is_flat, shades))) and _are_shadows(shades, [g > 191 for g in greys])
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """Every label but the ground's is body. An `undecided` band is shared between the two."""
+
+    ground: float
+    note: str
+    undecided: float | None = None
+
+    def figure(self, pixels: NDArray) -> Mask | None:
+        labels = _labels(pixels)
+        figure = labels != self.ground
+        if _border_share(figure) > 2 / 3:
+            return None
+        if self.undecided is None:
+            return figure
+        certain = figure & (labels != self.undecided)
+        return figure & (_distance_px(certain) < _distance_px(~figure))
+
+
+def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
+    """The rule for pictures of three or more flat tones; None for any others."""
+    pictures = [_labels(pixels) for pixels in samples[:: max(1, len(samples) // 3)]]
+    if pictures[0].dtype == np.uint8:
+        tones = np.flatnonzero(
+            sum(cv2.calcHist([one], [0], None, [256], [0, 256]) for one in pictures)
+        )
+    else:
+        tones = np.unique(np.concatenate([np.unique(one) for one in pictures]))
+    if not 2 < len(tones) <= MOST_LABELS:
+        return None
+    borders, counts = np.unique(np.concatenate(list(map(_border, pictures))), return_counts=True)
+    ground = borders[counts.argmax()].item()
+    others = [tone for tone in tones.tolist() if tone != ground]
+    flat = [tone for tone in others if any(_is_flat(one == tone) for one in pictures)]
+    brightest = max(others, key=lambda tone: abs(tone - ground))
+    is_grey = samples[0].ndim == 2 or tones.max() < 256
+    if not flat or (is_grey and all(abs(t - ground) > 0.7 * abs(brightest - ground) for t in flat)):
+        return None  # Soft outlines, or near shades of one tone: the halfway cut serves.
+    named = ", ".join(_name(tone, is_grey) for tone in others)
+    if counts.max() < 2 / 3 * counts.sum():
+        raise InputError(
+            f"its labels cover the scene, not only the walker. Which of {_name(ground, is_grey)}, "
+            f"{named} are the body? Save masks in which only those are lit"
+        )
+    if is_grey and ground == 0 and others[1:] == [255] and 32 <= others[0] <= 160:
+        shades, whites = ([one == tone for one in pictures] for tone in others)
+        if _are_shadows(shades, whites):
+            return _Cut(0, 255, shadow=others[0])
+    for tone in others:
+        if _mostly([_is_band(one == tone, one != ground) for one in pictures]):
+            note = f"{_name(tone, is_grey)} outlines the body, which ends in the middle of it."
+            return _Labels(ground, f"The label {note}", tone)
+    return _Labels(ground, f"The labels {named} all count as body.")
+
+
+def _is_flat(region: Mask) -> bool:
+    inner = np.count_nonzero(cv2.erode(region.view(np.uint8), _TOUCHING))
+    return bool(inner > 0.2 * np.count_nonzero(region))
+
+
+def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask]) -> bool:
+    """Grey beside white is a subtractor's shadow, unless it is the white's head or legs."""
+
+    def is_body_part(shade: Mask, white: Mask) -> bool:
+        if not shade.any():
+            return False
+        left, top, width, height = cv2.boundingRect(white.view(np.uint8))
+        y, x = np.median(np.nonzero(shade), axis=1)
+        is_squat = np.count_nonzero(white) > 0.22 * height**2
+        is_legs = is_squat and y > top + 1.15 * height and left <= x <= left + width
+        return bool(y < top or is_legs)
+
+    return not _mostly(list(map(is_body_part, shades, whites)))
+
+
+def _is_band(band: Mask, figure: Mask) -> bool:
+    """Whether a label is a thin line all around the others."""
+    rim = _outline(figure, _TOUCHING) & figure
+    on_rim, area = np.count_nonzero(band & rim), np.count_nonzero(band)
+    surrounds = on_rim > 0.9 * np.count_nonzero(rim)
+    return bool(surrounds and area < 8 * on_rim and area < 0.75 * np.count_nonzero(figure))
+
+
+def _margins(lights: Sequence[Mask]) -> Margins:
+    """A plain frame of one tone, around a picture whose ground has the other."""
+    first = lights[0]
+    if any(light.shape != first.shape for light in lights):
+        return _NO_MARGINS
+    rows, cols = first.shape
+    is_light = bool(first[0, 0])
+    left, top, width, height = box = cv2.boundingRect((first != is_light).view(np.uint8))
+    margins = left, top, cols - left - width, rows - top - height
+    if not any(margins) or width * height < 0.2 * first.size:
+        return _NO_MARGINS
+    insides = [_within(light, margins) == is_light for light in lights]
+    is_framed = all(
+        cv2.boundingRect((light != is_light).view(np.uint8)) == box for light in lights
+    ) and _mostly([_border_share(inside) < 0.1 and 0 < inside.mean() < 0.5 for inside in insides])
+    # In a single picture, a plate with a hole looks the same. But margins are white and narrow.
+    moves = any((inside != insides[0]).any() for inside in insides)
+    is_narrow = is_light and width * height > 0.5 * first.size
+    return margins if is_framed and (moves or is_narrow) else _NO_MARGINS
+
+
+def _ground_is_light(light: Mask) -> bool:
+    """The ground is what lies along the border, but a letter cropped tight lies there too."""
+    share = _border_share(light)
+    if not 2 / 3 < share < 0.95:
+        return share > 2 / 3
+    return bool(light.mean() > 0.85 or cv2.connectedComponents(light.view(np.uint8))[0] > 2)
+
+
+def _grey(pixels: NDArray) -> NDArray:
     """Transparency if it varies, as in a cut-out; else the colour with the most contrast."""
+    if pixels.dtype == bool:
+        pixels = pixels.view(np.uint8)
+    elif pixels.dtype not in (np.uint8, np.uint16, np.float32):
+        pixels = pixels.astype(np.float32)
     if pixels.ndim == 2:
         return pixels
     channels = list(np.ascontiguousarray(np.moveaxis(pixels, -1, 0)))
@@ -52,15 +295,49 @@ def _most_telling_channel(pixels: NDArray) -> NDArray:
     return channels[int(np.argmax(contrasts))]
 
 
-def _has_many_tones(grey: NDArray, figure: NDArray[np.bool_]) -> bool:
-    """Whether tones other than the figure's and the ground's do more than soften the outline."""
-    tones = grey.astype(np.float32)
-    ground_tone, figure_tone = np.median(tones[~figure]), np.median(tones[figure])
-    tolerance = abs(figure_tone - ground_tone) / 8
-    other = (abs(tones - ground_tone) > tolerance) & (abs(tones - figure_tone) > tolerance)
-    nearby = np.ones((SOFT_EDGE_PX, SOFT_EDGE_PX), np.uint8)
-    outline = cv2.morphologyEx(figure.view(np.uint8), cv2.MORPH_GRADIENT, nearby).view(bool)
-    area = min(np.count_nonzero(figure), np.count_nonzero(~figure))
-    return bool(
-        np.count_nonzero(other & ~outline) > 0.15 * area or np.count_nonzero(other) > grey.size / 3
-    )
+def _labels(pixels: NDArray) -> NDArray:
+    """One number for each colour. Grey keeps its level."""
+    is_colour = pixels.ndim == 3 and pixels.shape[2] >= 3 and pixels.dtype == np.uint8
+    if not is_colour or (pixels.shape[2] == 4 and np.ptp(pixels[..., 3])):
+        return _grey(pixels)
+    red, green, blue = np.moveaxis(pixels[..., :3], -1, 0).astype(np.int32)
+    return red | (green ^ red) << 8 | (blue ^ red) << 16
+
+
+def _name(label: float, is_grey: bool) -> str:
+    if is_grey:
+        return f"{label:g}"
+    red, green, blue = int(label).to_bytes(3, "little")
+    return f"#{red:02x}{green ^ red:02x}{blue ^ red:02x}"
+
+
+def _between(grey: NDArray, low: float, high: float) -> Mask:
+    if grey.dtype.kind != "f":
+        low, high = int(-(-low // 1)), int(high // 1)
+    return (grey >= low) & (grey <= high)
+
+
+def _within(picture: NDArray, margins: Margins) -> NDArray:
+    left, top, right, bottom = margins
+    return picture[top : len(picture) - bottom, left : picture.shape[1] - right]
+
+
+def _border(picture: NDArray) -> NDArray:
+    return np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+
+
+def _border_share(mask: Mask) -> float:
+    border = _border(mask)
+    return np.count_nonzero(border) / border.size
+
+
+def _outline(mask: Mask, kernel: NDArray) -> Mask:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, kernel).view(bool)
+
+
+def _distance_px(mask: Mask) -> NDArray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
+
+
+def _mostly(facts: Sequence[bool]) -> bool:
+    return 2 * sum(facts) >= len(facts)

@@ -1,5 +1,8 @@
 """Moments computed from pixels, with OpenCV's names and conventions: x right, y down."""
 
+from collections.abc import Sequence
+from operator import itemgetter
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,14 +30,15 @@ ORDERS = {
 """The columns over which each order's error is pooled."""
 ORDER_NAMES = {"area": "Area", "order2": "Order 2", "order3": "Order 3"}
 
+_RAW = itemgetter(*(f"m{p}{q}" for p, q in RAW_ORDERS))
+
 
 def raw_moments(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Return the sums of x^p y^q over the lit pixels, in the order of `RAW_ORDERS`."""
-    moments = cv2.moments(np.ascontiguousarray(mask, bool).view(np.uint8), binaryImage=True)
-    return np.array([moments[f"m{p}{q}"] for p, q in RAW_ORDERS])
+    return np.array(_RAW(cv2.moments(np.ascontiguousarray(mask, bool).view(np.uint8), True)))
 
 
-def table_values(raw: ArrayLike, origin: tuple[float, float] = (0, 0)) -> NDArray[np.float64]:
+def table_values(raw: ArrayLike, origin: Sequence[ArrayLike] = (0, 0)) -> NDArray[np.float64]:
     """Turn raw moments `[..., 10]` into the values `[..., 24]` named in `COLUMNS`.
 
     `origin` is the (x, y) in the frame about which the raw moments were taken. It moves only the
@@ -78,3 +82,9 @@ def _hu_invariants(nu: list[NDArray[np.float64]]) -> list[NDArray[np.float64]]:
 def digital_values(body: Body) -> NDArray[np.float64]:
     """Return a body's row of the moments table, in the pixels of its frame."""
     return table_values(raw_moments(body.mask), (body.left, body.top))
+
+
+def bodies_values(bodies: Sequence[Body]) -> NDArray[np.float64]:
+    """`digital_values` for many bodies at once, which takes little longer than for one."""
+    raw = np.reshape([raw_moments(body.mask) for body in bodies], (-1, len(RAW_ORDERS)))
+    return table_values(raw, ([body.left for body in bodies], [body.top for body in bodies]))

@@ -1,7 +1,9 @@
 """The moments table: one row per frame, measured optically or computed digitally."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from itertools import islice
 from pathlib import Path
 from typing import Literal, Self
 
@@ -10,13 +12,26 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.files.output import require_suffix
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.masks.cleaning import Body, BodyPart, clean
+from gaitbench.analysis.masks.cleaning import (
+    Body,
+    BodyPart,
+    CleanedFrame,
+    MaskStatus,
+    clean_source,
+    clean_stream,
+)
 from gaitbench.analysis.masks.sources import Frame, Source
 from gaitbench.analysis.moments.bands import band_moments
-from gaitbench.analysis.moments.digital import COLUMNS, digital_values
+from gaitbench.analysis.moments.digital import COLUMNS, bodies_values
 from gaitbench.analysis.progress import Progress
 
-Status = Literal["ok", "at-edge", "empty", "unreadable", "saturated", "unverified"]
+Status = Literal[MaskStatus, "saturated", "swamped", "unverified"]
+UNTRUSTED = ("broken", "crowded", "other-size")
+"""Frames that are measured, though what was measured may not be one whole walker."""
+
+_FRAMES_AT_ONCE = 256
+_NOTEBOOK_COLUMNS = ("frame", "time_s", "status", "left_out", "m00", "cx", "cy", "nu20", "nu02")
+_NOTEBOOK_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -31,11 +46,18 @@ class MomentsRow:
     values: NDArray[np.float64] | None = None
     sd: NDArray[np.float64] | None = None
     bands: NDArray[np.float64] | None = None
+    left_out: float | None = None
+    """The share of the picture's lit pixels that cleaning dropped."""
+    number: int | None = None
+    """What the frame is numbered in its video, its stack or its file's name."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MomentsTable:
-    """A walk's moments, in the source's pixels. What was not measured is NaN."""
+    """A walk's moments, in the source's pixels. What was not measured is NaN.
+
+    `dict(table)` has the columns of its CSV file, ready for `pandas.DataFrame`.
+    """
 
     frames: NDArray[np.int64]
     sources: list[str]
@@ -49,10 +71,26 @@ class MomentsTable:
     """The standard deviations of `values`; None in a digital table."""
     bands: NDArray[np.float64]
     """`[frame, K]`, as `band_moments` defines them."""
+    left_out: NDArray[np.float64]
+    numbers: NDArray[np.float64]
+    """Each row's `number`."""
+    moving_camera: bool = False
+    simulated: bool | None = None
+    verdict: str | None = None
+    """That of the run which an optical table is from."""
 
     @classmethod
-    def of(cls, rows: Sequence[MomentsRow], fps: float | None, *, optical: bool) -> Self:
-        band_count = next((len(row.bands) for row in rows if row.bands is not None), 0)
+    def of(
+        cls,
+        rows: Sequence[MomentsRow],
+        fps: float | None,
+        *,
+        optical: bool,
+        moving_camera: bool = False,
+        simulated: bool | None = None,
+        verdict: str | None = None,
+    ) -> Self:
+        band_count = max((len(row.bands) for row in rows if row.bands is not None), default=0)
         return cls(
             frames=np.array([row.frame for row in rows], np.int64),
             sources=[row.source for row in rows],
@@ -62,29 +100,65 @@ class MomentsTable:
             values=_stacked([row.values for row in rows], len(COLUMNS)),
             sd=_stacked([row.sd for row in rows], len(COLUMNS)) if optical else None,
             bands=_stacked([row.bands for row in rows], band_count),
+            left_out=np.array([row.left_out for row in rows], float),
+            numbers=np.array([row.number for row in rows], float),
+            moving_camera=moving_camera,
+            simulated=simulated,
+            verdict=verdict,
         )
 
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, name: str) -> NDArray[np.float64]:
-        """Return one history by its column's name, such as `hu5` or `hu5_sd`."""
-        array = self.sd if name.endswith("_sd") else self.values
-        moment = name.removesuffix("_sd")
-        if array is None or moment not in COLUMNS:
-            raise KeyError(name)
-        return array[:, COLUMNS.index(moment)]
+    def __getitem__(self, name: str) -> NDArray:
+        """Return one column by its name, such as `status`, `hu5` or `hu5_sd`."""
+        if name in COLUMNS:
+            return self.values[:, COLUMNS.index(name)]
+        return self.columns()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns())
+
+    def keys(self) -> list[str]:
+        return list(self.columns())
 
     def columns(self) -> dict[str, NDArray]:
         """The table as files hold it."""
-        suffixes = ("",) if self.sd is None else ("", "_sd")
-        return {
+        columns = {
             "frame": self.frames,
             "source": np.array(self.sources, object),
             "time_s": self.time_s,
             "status": self.status.astype(object),
-            **{name + suffix: self[name + suffix] for suffix in suffixes for name in COLUMNS},
+            **dict(zip(COLUMNS, self.values.T, strict=True)),
         }
+        if self.sd is not None:
+            columns |= {f"{name}_sd": sd for name, sd in zip(COLUMNS, self.sd.T, strict=True)}
+        if self.simulated is not None:
+            columns["simulated"] = np.full(len(self), int(self.simulated))
+        if self.verdict is not None:
+            columns["verdict"] = np.full(len(self), self.verdict, object)
+        return columns | {"left_out": self.left_out, "source_frame": self.numbers}
+
+    def __repr__(self) -> str:
+        kind = "digital" if self.sd is None else "simulated " * bool(self.simulated) + "optical"
+        verdict = f"; verdict {self.verdict}" if self.verdict else ""
+        statuses = describe_statuses(self.status_counts)
+        return f"<MomentsTable, {kind}, of {len(self)} frames: {statuses}{verdict}>"
+
+    def _repr_html_(self) -> str:
+        def cell(value: object) -> str:
+            return (
+                "" if value != value else f"{value:.5g}" if isinstance(value, float) else str(value)
+            )
+
+        shown = (self[name][:_NOTEBOOK_ROWS].tolist() for name in _NOTEBOOK_COLUMNS)
+        rows = [
+            "".join(f"<td>{escape(cell(value))}</td>" for value in row)
+            for row in zip(*shown, strict=True)
+        ]
+        header = "".join(f"<th>{name}</th>" for name in _NOTEBOOK_COLUMNS)
+        lines = "".join(f"<tr>{row}</tr>" for row in (header, *rows))
+        return f"<table><caption>{escape(repr(self)[1:-1])}</caption>{lines}</table>"
 
     @property
     def time_s(self) -> NDArray[np.float64]:
@@ -103,51 +177,65 @@ def describe_statuses(counts: dict[str, int]) -> str:
 
 
 def digital_row(frame: Frame, region: BodyPart) -> tuple[MomentsRow, Body | None]:
-    """Clean a frame, and return its digital moments with the body that they are of."""
-    if frame.mask is None:
-        return MomentsRow(frame.index, frame.name, "unreadable"), None
-    body = clean(frame.mask, region)
-    if body is None:
-        return MomentsRow(frame.index, frame.name, "empty"), None
-    row = MomentsRow(
-        frame.index,
-        frame.name,
-        "at-edge" if body.at_edge else "ok",
-        box=(body.left, body.top, body.width, body.height),
-        values=digital_values(body),
-        bands=band_moments(body.mask),
-    )
-    return row, body
+    return next(stream_rows([frame], region))
+
+
+def digital_rows(
+    source: Source, region: BodyPart = "body", frames: Sequence[int] | None = None
+) -> Iterator[tuple[MomentsRow, Body | None]]:
+    """Yield each frame's digital moments with the body that they are of, or only some frames'."""
+    return (_described([one])[0] for one in clean_source(source, region, frames))
+
+
+def stream_rows(
+    frames: Iterable[Frame], region: BodyPart = "body"
+) -> Iterator[tuple[MomentsRow, Body | None]]:
+    """`digital_rows` for frames as they arrive. It never waits for a later one."""
+    return (_described([one])[0] for one in clean_stream(frames, region))
 
 
 def digital_table(
     source: Source, region: BodyPart = "body", progress: Progress | None = None
 ) -> MomentsTable:
     """Compute a walk's moments from its pixels, with no bench."""
-    rows = []
-    for frame in source:
-        rows.append(digital_row(frame, region)[0])
+    rows: list[MomentsRow] = []
+    cleaned = clean_source(source, region)
+    while several := list(islice(cleaned, _FRAMES_AT_ONCE)):
+        rows += [row for row, _ in _described(several)]
         if progress:
             progress("Computing moments", len(rows), len(source))
-    return MomentsTable.of(rows, source.fps, optical=False)
+    return MomentsTable.of(rows, source.fps, optical=False, moving_camera=source.moving_camera)
+
+
+def _described(frames: Sequence[CleanedFrame]) -> list[tuple[MomentsRow, Body | None]]:
+    values = iter(bodies_values([one.body for one in frames if one.body]))
+
+    def row(one: CleanedFrame) -> MomentsRow:
+        if not (body := one.body):
+            return MomentsRow(one.frame, one.name, one.status, number=one.number)
+        box = body.left, body.top, body.width, body.height
+        measured = next(values), None, band_moments(body.mask), body.left_out
+        return MomentsRow(one.frame, one.name, one.status, box, *measured, one.number)
+
+    return [(row(one), one.body) for one in frames]
 
 
 def _stacked(rows: Sequence[NDArray | tuple[int, ...] | None], width: int) -> NDArray[np.float64]:
     stacked = np.full((len(rows), width), np.nan)
     for index, row in enumerate(rows):
         if row is not None:
-            stacked[index] = row
+            stacked[index, : len(row)] = row
     return stacked
 
 
 def write_csv(
     table: MomentsTable, out: Path | str, *, simulated: bool | None = None, force: bool = False
 ) -> None:
-    """Write a moments table. An optical one ends with whether its bench was `simulated`."""
+    """Write a moments table, for its owner alone to read."""
     out = Path(out)
     require_suffix(out, ".csv")
-    columns = table.columns()
-    if simulated is not None:
-        columns["simulated"] = np.full(len(table), int(simulated))
+    columns = (table if simulated is None else replace(table, simulated=simulated)).columns()
+    numbers = [None if np.isnan(number) else int(number) for number in table.numbers]
+    columns["source_frame"] = np.array(numbers, object)
     rows = ([column.item(row) for column in columns.values()] for row in range(len(table)))
     write_table(out, list(columns), rows, force=force, private=True)

@@ -20,15 +20,15 @@ def open_walks(
             raise
     from gaitbench.analysis.video.crossings import find_crossings
 
-    return [
-        source_from_masks(
-            crossing.masks,
-            f"{path.absolute()}#{crossing.frames[0]}",
-            crossing.fps if fps is None else fps,
-            frame_names=[f"{path.name}#{frame}" for frame in crossing.frames],
-        )
-        for crossing in find_crossings(path, progress=progress)
-    ]
+    sources = []
+    for crossing in find_crossings(path, progress=progress):
+        first, rate = crossing.frames[0], crossing.fps if fps is None else fps
+        names = [f"{path.name}#{frame}" for frame in crossing.frames]
+        name = f"{path.absolute()}#{first}"
+        source = source_from_masks(crossing.masks, name, rate, names, crossing.frames)
+        source.path, source.crossing = path.absolute(), first
+        sources.append(source)
+    return sources
 
 
 def open_walk(path: Path, fps: float | None = None, progress: Progress | None = None) -> Source:

@@ -1,7 +1,9 @@
 import shutil
 import struct
 import zlib
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -108,6 +110,42 @@ def test_a_video_of_masks_keeps_its_rate_and_its_empty_frames(tmp_path, name, co
     assert not masks[12:].any()
     assert (masks != (frames > 0)).sum() < 0.005 * MASKS.sum()
     np.testing.assert_array_equal([f.mask for f in source.frames([3, 9])], masks[[3, 9]])
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp"])
+def test_a_rotation_tag_is_honoured(tmp_path, suffix):
+    tags = Image.Exif()
+    tags[0x0112] = 6
+    Image.fromarray(np.rot90(GREY[0])).save(tmp_path / f"1.{suffix}", exif=tags, lossless=True)
+    np.testing.assert_array_equal(masks_of(tmp_path), MASKS[:1])
+    np.testing.assert_array_equal(masks_of(tmp_path / f"1.{suffix}"), MASKS[:1])
+
+
+def film(path, ticks, rotation=0):
+    """`ticks` are the frames' times in 25ths of a second. An MP4 plays none before 0."""
+    frames = np.rot90(GREY[:, :96, :88], -rotation // 90, axes=(1, 2))
+    with av.open(path, "w") as video:
+        stream = video.add_stream("libx264", 25, options={"qp": "0"})
+        stream.height, stream.width = frames.shape[1:]
+        stream.set_display_rotation(rotation)
+        for tick, picture in zip(ticks, frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "gray")
+            frame.pts, frame.time_base = tick, Fraction(1, 25)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    return path
+
+
+def test_a_trimmed_portrait_video_is_upright_and_as_long_as_what_it_plays(tmp_path):
+    source = open_source(film(tmp_path / "trimmed.mp4", range(-4, 8), rotation=90))
+    np.testing.assert_array_equal([frame.mask for frame in source], MASKS[4:, :96, :88])
+    assert "plays 8 frames" in source.notes[0]
+
+
+def test_frames_that_a_video_dropped_are_missing(tmp_path):
+    source = open_source(film(tmp_path / "dropped.mp4", [0, 1, 2, 3, 6, *range(7, 14)]))
+    assert source.fps == pytest.approx(25)
+    assert [frame.index for frame in source if frame.is_missing] == [4, 5]
 
 
 def test_jpeg_and_softened_masks_are_still_masks(tmp_path):

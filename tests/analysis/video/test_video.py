@@ -116,7 +116,7 @@ def test_what_is_not_a_video_is_refused(tmp_path):
 
 def test_silhouettes_writes_sources_and_replaces_only_its_own(video, tmp_path):
     (tmp_path / "walk-07").mkdir()
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="holds masks"):
         write_silhouettes(video, tmp_path)
     first, _ = write_silhouettes(video, tmp_path, force=True)
     names = sorted(path.name for path in tmp_path.iterdir())
