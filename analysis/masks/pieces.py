@@ -91,6 +91,7 @@ class Pieces:
         self.lit, self.left, self.top = crop(mask, 0, 0)
         self.area = int(np.count_nonzero(self.lit))
         height, width = self.lit.shape
+        self._labels: NDArray
         self._count, self._labels = cv2.connectedComponents(self.lit.view(np.uint8))
         if self.is_whole:  # Most masks are, and the pieces' statistics take longer than all else.
             right, bottom = self.left + width, self.top + height

@@ -200,6 +200,8 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
         return None
     borders, counts = np.unique(np.concatenate(list(map(_border, pictures))), return_counts=True)
     ground = borders[counts.argmax()].item()
+    if any(_is_speckled(one, ground) for one in pictures):
+        return None
     others = [tone for tone in tones.tolist() if tone != ground]
     flat = [tone for tone in others if any(_is_flat(one == tone) for one in pictures)]
     brightest = max(others, key=lambda tone: abs(tone - ground))
@@ -221,6 +223,16 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
             note = f"{_name(tone, is_grey)} outlines the body, which ends in the middle of it."
             return _Labels(ground, f"The label {note}", tone)
     return _Labels(ground, f"The labels {named} all count as body.")
+
+
+def _is_speckled(labels: NDArray, ground: float) -> bool:
+    """Compression leaves single pixels of their own tone; labels come in patches."""
+    inner = labels[1:-1, 1:-1]
+    sides = labels[:-2, 1:-1], labels[2:, 1:-1], labels[1:-1, :-2], labels[1:-1, 2:]
+    is_alone = np.logical_and.reduce([inner != side for side in sides])
+    # A subtractor's noise is speckled too, but has no more than its own three tones.
+    is_varied = len(np.unique(inner[is_alone])) > 3
+    return is_varied and bool(is_alone.sum() > 0.02 * np.count_nonzero(inner != ground))
 
 
 def _is_flat(region: Mask) -> bool:
