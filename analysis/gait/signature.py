@@ -33,7 +33,7 @@ def signature(history: History) -> Array:
             f"{history.name} is too short for the bands method: it has {history.usable.sum()} "
             f"frames with the whole body in the picture, and {window} (about a step) are needed."
         )
-    if not np.isfinite(history.bands[history.usable]).all():
+    if not np.isfinite(history.bands[history.usable, : BANDS * POWERS]).all():
         raise InputError(
             f"{history.name} has no band moments.",
             Remedy("measure them", "method", "reference", command="capture"),
@@ -66,7 +66,7 @@ def _band_shapes(history: History) -> Array:
     """
     boxes = history.boxes[history.usable]
     aspect = (boxes[:, 2] / boxes[:, 3])[:, None, None]
-    bands = history.bands[history.usable].reshape(-1, BANDS, POWERS)
+    bands = history.bands[history.usable, : BANDS * POWERS].reshape(-1, BANDS, POWERS)
     area, *sums = np.moveaxis(bands * BANDS * aspect * (aspect / 2) ** np.arange(POWERS), -1, 0)
     area = np.maximum(area, 0.005)  # A band may be empty, or negative in an optical measurement.
     mean, square, cube = sums / area
