@@ -1,12 +1,13 @@
 """Calibrating a bench and checking it, for scripts, the console and captures."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
-from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
 from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routines.axis import Axis, find_axis
@@ -18,6 +19,8 @@ from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
 
+UNSTORED = "unstored calibration"
+
 
 @dataclass(frozen=True)
 class Check:
@@ -27,6 +30,7 @@ class Check:
     message: str
     calibration: Calibration | None = None
     verification: RoutineRecord | None = None
+    remedies: tuple[Remedy, ...] = ()
 
 
 def calibrate(
@@ -34,62 +38,110 @@ def calibrate(
     profile: Profile,
     names: Collection[str] = (),
     *,
+    automatic: bool = False,
     progress: Progress | None = None,
+    on_start: Callable[[str], None] | None = None,
     on_result: Callable[[RoutineRecord], None] | None = None,
 ) -> Outcome:
-    """Run all routines, or those named and what depends on them, and put the outcome in force."""
+    """Run all routines, or those named and what depends on them, and put the outcome in force.
+
+    An `automatic` calibration is one that nobody asked for. If the profile has overrides, it
+    serves this rig only, and what is stored stays as it was.
+    """
     layout_for(rig, profile.known_optics)  # Optics that cannot serve are refused at once.
     store = Store(rig, profile.known_optics)
     try:
-        previous = store.in_force()
+        previous = in_force(rig, profile)
     except InputError:
         if names:
             raise
         previous = None  # A full calibration is the remedy for a damaged record.
+    stored = not automatic or _speaks_for_the_bench(profile, first=previous is None)
+    if stored:
+        store.require_writable()
+        if names and UNSTORED in rig.kept:
+            previous = store.in_force()  # No result of the unstored one may carry over.
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     try:
         if names and previous and _spot_has_moved(rig, previous):
             names = [*names, Axis.routine]
-        outcome = run_routines(
-            rig,
-            profile.known_optics,
-            profile.measurement,
-            names,
-            previous=previous,
-            progress=progress,
-            on_result=on_result,
-        )
+        with _waiting_in_full(rig) if stored else nullcontext():
+            outcome = run_routines(
+                rig,
+                profile.known_optics,
+                profile.measurement,
+                names,
+                previous=previous,
+                progress=progress,
+                on_start=on_start,
+                on_result=on_result,
+            )
     except CalibrationRefused as refusal:
         state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
-        raise CalibrationRefused(f"{refusal} {state}") from refusal
-    store.save(outcome.calibration)
+        refusal.amend(after=state)
+        raise
+    record = store.save(outcome.calibration) if stored else None
+    rig.kept.pop(UNSTORED, None)
+    if not stored:
+        rig.kept[UNSTORED] = outcome.calibration
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
-    return replace(outcome, exposures=exposures, bench_seconds=seconds)
+    return replace(outcome, exposures=exposures, bench_seconds=seconds, record=record)
+
+
+def _speaks_for_the_bench(profile: Profile, *, first: bool) -> bool:
+    """Whether what is measured under this profile's overrides may serve commands without them.
+
+    A first calibration displaces nothing, and a simulated bench's hidden values are in its name.
+    """
+    sections = {key[0] for key in profile.origins.overridden}
+    return sections <= ({"sim", "measurement"} if first else set())
+
+
+@contextmanager
+def _waiting_in_full(rig: Rig) -> Iterator[None]:
+    """Keep a wait that the profile shortens out of a record that will serve other profiles too."""
+    rig.may_hurry = False
+    try:
+        yield
+    finally:
+        rig.may_hurry = True
 
 
 def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
     """Every routine looks where the spot was, so no result may carry over once it has left."""
+    previous.apply(rig)
     before, now = previous.result(Axis), find_axis(rig, previous.optics, TRIAL_GREYS)
     return math.hypot(now.col - before.col, now.row - before.row) > before.width_px / 4
+
+
+def in_force(rig: Rig, profile: Profile) -> Calibration | None:
+    """Return the calibration that was made for this rig alone, or else the newest one stored."""
+    return rig.kept.get(UNSTORED) or Store(rig, profile.known_optics).in_force()
 
 
 def ensure_calibrated(
     rig: Rig, profile: Profile, *, progress: Progress | None = None
 ) -> Calibration:
     """Return the calibration in force. A bench that has none is calibrated first."""
-    in_force = Store(rig, profile.known_optics).in_force()
-    return in_force or calibrate(rig, profile, progress=progress).calibration
+    return (
+        in_force(rig, profile)
+        or calibrate(rig, profile, automatic=True, progress=progress).calibration
+    )
 
 
 def check(rig: Rig, profile: Profile) -> Check:
     """Measure known shapes against the calibration in force, and store nothing."""
-    calibration = Store(rig, profile.known_optics).in_force()
+    calibration = in_force(rig, profile)
     if calibration is None:
-        return Check(False, "This bench has no calibration. Run `gaitbench calibrate`.")
+        remedy = Remedy("make one", command="calibrate")
+        return Check(False, "This bench has no calibration.", remedies=(remedy,))
     try:
         calibration.apply(rig)
         with rig.restoring_state():
             verification = RoutineRecord.of(verify(rig, calibration))
+    except BenchChanged as change:
+        remedy = Remedy("measure with the bench as it is now", command="calibrate")
+        return Check(False, str(change), calibration, remedies=(remedy,))
     except BenchError as failure:
         return Check(False, str(failure), calibration)
     return Check(True, verification.summary, calibration, verification)

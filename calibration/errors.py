@@ -1,10 +1,28 @@
-"""The error for a bench that cannot be calibrated as it stands."""
+"""The errors for a bench that cannot be calibrated as it stands, or has changed since."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 from gaitbench.drivers.errors import BenchError
 
 
 class CalibrationRefused(BenchError):
     """A routine would not return a result. The message gives what it saw, and what to do."""
+
+    def __init__(self, message: str, causes: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.causes = tuple(causes)
+        """The flaws that the message blames, likeliest first, by names such as `wedge`."""
+        self.evidence: Path | None = None
+        """The file that holds the calibration's pictures and fits so far, once it is written."""
+
+    def amend(self, before: str = "", after: str = "") -> None:
+        """Add sentences to the message."""
+        self.args = (f"{before} {self} {after}".strip(),)
+
+
+class Unexplained(CalibrationRefused):
+    """A routine saw only that its result is wrong. The runner surveys the bench for the cause."""
 
 
 class BenchChanged(BenchError):

@@ -12,7 +12,7 @@ from gaitbench.calibration.result import Frozen, Plot, Reading, Result, RigSetti
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig, angle_between_deg
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAME_ANGLE_DEG = 0.02
 
 ResultT = TypeVar("ResultT", bound=Result)
@@ -87,16 +87,17 @@ class Calibration(Frozen):
 
     def result(self, kind: type[ResultT]) -> ResultT:
         """Return a routine's result by its class, such as `calibration.result(Axis)`."""
-        remedy = f"Run `gaitbench calibrate {kind.routine}`."
+        remedy = Remedy("measure it", command=f"calibrate {kind.routine}")
         entry = self.entry(kind.routine)
         if entry is None:
-            raise InputError(f"Calibration {self.id} has no result of `{kind.routine}`. {remedy}")
+            raise InputError(f"Calibration {self.id} has no result of `{kind.routine}`.", remedy)
         try:
             return kind.model_validate(entry.values)
         except ValidationError as error:
             raise InputError(
                 f"The `{kind.routine}` result in calibration {self.id} is damaged, or from "
-                f"another version of that routine. {remedy}"
+                "another version of that routine.",
+                remedy,
             ) from error
 
     @property
@@ -119,8 +120,17 @@ class Calibration(Frozen):
             rig.set_region(chosen.region)
         if chosen.exposure_s is not None:
             rig.set_exposure(chosen.exposure_s)
+            rig.exposure_chosen = False
         if chosen.angle_deg is not None and not _is_at(rig, chosen.angle_deg):
             rig.rotate_to(chosen.angle_deg)
+
+    def turn_back(self, rig: Rig) -> bool:
+        """Have a hand-turned polarizer set to its angle again. Return whether there is one."""
+        angle_deg = self.settings.angle_deg
+        if rig.polarizer.motion != "manual" or angle_deg is None:
+            return False
+        rig.turn_back(angle_deg)
+        return True
 
     def to_json(self) -> str:
         return self.model_dump_json()

@@ -56,6 +56,8 @@ class Reading(Frozen):
     value: float
     sd: float | None = None
     unit: str = ""
+    period: float | None = None
+    """For an angle: values that differ by this much are the same."""
 
 
 class Series(Frozen):

@@ -14,8 +14,8 @@ from gaitbench.drivers.rig import Rig
 
 ENTRY_POINT_GROUP = "gaitbench.routines"
 BUILT_IN = (
-    "axis",
     "polarizer",
+    "axis",
     "lcd",
     "focus",
     "settling",
@@ -43,6 +43,16 @@ class Routine(Protocol):
         self, rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
     ) -> Result:
         """Measure, or raise `CalibrationRefused`. `earlier` has been applied to the rig."""
+
+
+@runtime_checkable
+class Rerunnable(Protocol):
+    """A routine that has a cheaper way when its last result may still hold."""
+
+    def rerun(
+        self, rig: Rig, optics: KnownOptics, measurement: Measurement, previous: Calibration
+    ) -> Result:
+        """Serves in place of `run`, unless the routine was asked for by name."""
 
 
 def installed_routines() -> list[Routine]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, RoutineRecord
-from gaitbench.calibration.routine import Routine, in_order, installed_routines, plan
+from gaitbench.calibration.routine import Rerunnable, Routine, in_order, installed_routines, plan
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
@@ -23,6 +24,8 @@ class Outcome:
     ran: tuple[str, ...]
     exposures: int
     bench_seconds: float
+    record: Path | None = None
+    """The file that it was stored in, if it was."""
 
 
 def run_routines(
@@ -34,6 +37,7 @@ def run_routines(
     previous: Calibration | None = None,
     routines: Sequence[Routine] | None = None,
     progress: Progress | None = None,
+    on_start: Callable[[str], None] | None = None,
     on_result: Callable[[RoutineRecord], None] | None = None,
 ) -> Outcome:
     """Run all routines, or those that `plan` finds for `names`, and apply the outcome to the rig.
@@ -43,7 +47,7 @@ def run_routines(
     """
     routines = installed_routines() if routines is None else in_order(routines)
     due = [routine.name for routine in plan(routines, names, previous)]
-    kept = _still_valid(previous, due)
+    kept = _still_valid(previous, due, [routine.name for routine in routines])
     calibration = Calibration.empty(rig, optics)
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     start_deg = rig.angle_deg() if rig.polarizer.motion == "motor" else None
@@ -55,7 +59,10 @@ def run_routines(
                     continue
                 if progress:
                     progress(f"Calibrating: {routine.name}", due.index(routine.name), len(due))
-                entry = _run(routine, rig, measurement, calibration)
+                if on_start:
+                    on_start(routine.name)
+                last = None if routine.name in names else previous
+                entry = _run(routine, rig, measurement, calibration, last)
                 calibration = calibration.with_entry(entry)
                 if on_result:
                     on_result(entry)
@@ -72,11 +79,14 @@ def run_routines(
     return Outcome(calibration, previous, tuple(due), exposures, seconds)
 
 
-def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str, RoutineRecord]:
+def _still_valid(
+    previous: Calibration | None, due: Collection[str], installed: Collection[str]
+) -> dict[str, RoutineRecord]:
     """Return the entries that rest on nothing that is about to be measured again."""
     stale, kept = set(due), {}
     for entry in previous.entries if previous else ():
-        if stale & {entry.routine, *entry.needs}:
+        # What an installed routine needs today is in `due` already.
+        if entry.routine in stale or (entry.routine not in installed and stale & {*entry.needs}):
             stale.add(entry.routine)
         else:
             kept[entry.routine] = entry
@@ -84,15 +94,23 @@ def _still_valid(previous: Calibration | None, due: Collection[str]) -> dict[str
 
 
 def _run(
-    routine: Routine, rig: Rig, measurement: Measurement, earlier: Calibration
+    routine: Routine,
+    rig: Rig,
+    measurement: Measurement,
+    earlier: Calibration,
+    previous: Calibration | None,
 ) -> RoutineRecord:
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     earlier.apply(rig)
     try:
         with rig.restoring_state():
-            result = routine.run(rig, earlier.optics, measurement, earlier)
+            if previous and previous.entry(routine.name) and isinstance(routine, Rerunnable):
+                result = routine.rerun(rig, earlier.optics, measurement, previous)
+            else:
+                result = routine.run(rig, earlier.optics, measurement, earlier)
     except CalibrationRefused as refusal:
-        raise CalibrationRefused(f"Calibration stopped at `{routine.name}`. {refusal}") from refusal
+        refusal.amend(before=f"Calibration stopped at `{routine.name}`.")
+        raise
     if result.routine != routine.name:
         raise TypeError(f"Routine `{routine.name}` returned a result of `{result.routine}`.")
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import tempfile
 from dataclasses import astuple
 from pathlib import Path
 
@@ -41,6 +42,18 @@ class Store:
     def in_force(self) -> Calibration | None:
         history = self.history()
         return read_calibration(history[-1]) if history else None
+
+    def require_writable(self) -> None:
+        """Refuse a folder that no record could be saved in. Call it before the long work."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            for folder in (self.folder, self.folder.parent):  # The second holds the lock.
+                tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(
+                f"No calibration can be stored in {self.folder}: {error.strerror}. "
+                "Set GAITBENCH_HOME to a folder that can be written."
+            ) from error
 
     def save(self, calibration: Calibration) -> Path:
         """Put a calibration in force. Until it is whole and on the disk, the last one holds."""

@@ -41,7 +41,7 @@ def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Pr
     places = document.places
     for override in overrides:
         places |= _apply(override, values)
-    origins = Origins(places)
+    origins = Origins(places, frozenset(map(_overridden_key, overrides)))
     if values.get("version", VERSION) != VERSION:
         problem = f"is {values['version']}, and this gaitbench reads version {VERSION}. Upgrade it"
         raise ProfileError(origins.describe(("version",), problem))
@@ -63,10 +63,14 @@ def _read_text(bench: str | Path) -> str:
     return text
 
 
+def _overridden_key(override: str) -> Key:
+    return tuple(key_name(part) for part in override.partition("=")[0].split("."))
+
+
 def _apply(override: str, values: dict[str, Any]) -> dict[Key, str]:
     """Set one key in `values`, and return the places of what was set."""
-    written_key, equals, text = override.partition("=")
-    key = tuple(key_name(part) for part in written_key.split("."))
+    _, equals, text = override.partition("=")
+    key = _overridden_key(override)
     document = Document(f"--set {override:.80}", numbered=False)
     if not equals or not all(key) or len(override) > MAX_BYTES:
         raise ProfileError(f"{document.name}: write KEY=VALUE, such as sim.seed=3.")

@@ -21,6 +21,8 @@ class Origins:
     """Maps a key to a place such as `lab.yaml, line 7`. It plays no part in comparing profiles."""
 
     places: Mapping[Key, str] = field(default_factory=dict, compare=False, repr=False)
+    overridden: frozenset[Key] = field(default=frozenset(), compare=False)
+    """The keys that were set or removed for one command, and not in the profile's file."""
 
     def describe(self, key: Key, problem: str) -> str:
         """Say what is wrong with a key, at its place or else at that of its section."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,14 @@ UNMEASURED_SETTLING_S = 0.3
 START_EXPOSURE_S = 1 / 60
 BACKLASH_RUN_UP_DEG = 3.0
 ANGLE_TOLERANCE_DEG = 0.3
+
+
+@runtime_checkable
+class TurnsBack(Protocol):
+    """A polarizer that nothing reads, and that may therefore have slipped unseen."""
+
+    def turn_back(self, angle_deg: float) -> float:
+        """Ask for an angle even if it is the last one asked for, and return the angle set."""
 
 
 def angle_between_deg(first_deg: float, second_deg: float) -> float:
@@ -54,6 +63,8 @@ class Rig:
         self.clock = context.clock
         self._on_frame = context.on_frame
         self.settling_override_s = context.profile.slm.settling_s
+        self.may_hurry = True
+        """Whether that override holds even if it is shorter than `settling_s`."""
         self.settling_s = UNMEASURED_SETTLING_S
         self.dark_level, self.lit_level = 0, 255
         self.exposure_count = 0
@@ -64,9 +75,15 @@ class Rig:
         """Called with the counts that each `expose` returns."""
         self.shown: NDArray[np.uint8] = np.zeros(slm.shape, np.uint8)
         """The grey levels last sent to the LCD."""
+        self.kept: dict[str, Any] = {}
+        """What its users keep for as long as the rig is open, such as an unstored calibration."""
+        self.exposed_after_s = 0.0
+        """How long after its pattern was sent the last exposure was asked for."""
         self._shown_at_s = self.clock.now_s()
         self.set_region(camera.sensor.whole)
         self.set_exposure(START_EXPOSURE_S)
+        self.exposure_chosen = False
+        """Whether the caller set the exposure time, rather than a calibration."""
 
     @property
     def devices(self) -> dict[str, DeviceInfo]:
@@ -93,6 +110,7 @@ class Rig:
     def set_exposure(self, exposure_s: float) -> float:
         """Set the nearest exposure time that the camera allows, and return it."""
         self.exposure_s = self.camera.set_exposure(exposure_s)
+        self.exposure_chosen = True
         return self.exposure_s
 
     def angle_deg(self) -> float:
@@ -116,6 +134,12 @@ class Rig:
             )
         return reached_deg
 
+    def turn_back(self, angle_deg: float) -> float:
+        """Like `rotate_to`, but a polarizer that may have slipped is set afresh."""
+        if isinstance(self.polarizer, TurnsBack):
+            return self.polarizer.turn_back(angle_deg % 360)
+        return self.rotate_to(angle_deg)
+
     def show_grey(self, grey: NDArray[np.uint8]) -> None:
         self.slm.show(grey, timeout_s=SHOW_TIMEOUT_S)
         self.shown, self._shown_at_s = grey, self.clock.now_s()
@@ -137,7 +161,9 @@ class Rig:
         if settling_s is None:
             override_s = self.settling_override_s
             settling_s = self.settling_s if override_s is None else override_s
+            settling_s = settling_s if self.may_hurry else max(settling_s, self.settling_s)
         self.clock.sleep(max(0.0, self._shown_at_s + settling_s - self.clock.now_s()))
+        self.exposed_after_s = self.clock.now_s() - self._shown_at_s
         counts, dropped = expose_with_retries(self.camera, self.exposure_s + READOUT_TIMEOUT_S)
         self.exposure_count += 1
         self.dropped_count += dropped
@@ -159,7 +185,7 @@ class Rig:
     @contextmanager
     def restoring_state(self) -> Iterator[None]:
         """Afterwards, put the camera's and the LCD's settings back and blank the LCD."""
-        region, exposure_s = self.region, self.exposure_s
+        region, exposure_s, chosen = self.region, self.exposure_s, self.exposure_chosen
         levels, settling_s = (self.dark_level, self.lit_level), self.settling_s
 
         def restore() -> None:
@@ -168,6 +194,7 @@ class Rig:
             self.blank()
             self.set_region(region)
             self.set_exposure(exposure_s)
+            self.exposure_chosen = chosen
 
         try:
             yield

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.calibration import photometry
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometer import Photometer
 from gaitbench.calibration.photometry import Image
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region
@@ -23,7 +25,7 @@ SPOT_FLOOR = 0.05
 """The spot is what rises above this part of its peak, which leaves out the noise around it."""
 VISIBLE_FRACTION = 0.02
 """A spot must rise by this part of the camera's range to be measured."""
-LEAST_SIGNAL_TO_NOISE = 5
+LONGEST_EXPOSURE_S = 0.25
 
 
 def _disc(shape: Shape) -> Pattern:
@@ -69,6 +71,7 @@ class Figures:
 
 @dataclass(frozen=True)
 class _Shot:
+    grey: int
     image: Image
     exposure_s: float
 
@@ -79,7 +82,7 @@ class Gauge:
     def __init__(
         self, rig: Rig, optics: KnownOptics, saturation_counts: float | None = None
     ) -> None:
-        self._rig = rig
+        self._rig, self._optics = rig, optics
         self._clip_counts = saturation_counts or rig.camera.sensor.max_counts
         self._region: Region | None = None
         self._exposures_s: dict[int, float] = {}
@@ -93,8 +96,11 @@ class Gauge:
     def read(self) -> Figures:
         """Expose a lit and a dark panel. The LCD is left blank, and the camera as it was."""
         with self._rig.restoring_state():
-            self._region = self._region or self._search()
-            shots = self._shoot(self._region) if self._region else []
+            return self._measure()
+
+    def _measure(self) -> Figures:
+        self._region = self._region or self._search()
+        shots = self._shoot(self._region) if self._region else []
         visible = [shot for shot in shots if self._shows_spot(shot.image)]
         if not visible:
             self._region = None
@@ -129,11 +135,9 @@ class Gauge:
         for grey in (rig.lit_level, rig.dark_level):
             photometry.show_uniform(rig, grey)
             rig.set_exposure(self._exposures_s.get(grey, rig.camera.sensor.min_exposure_s))
-            image = photometry.auto_expose(
-                rig, self._clip_counts, longest_s=photometry.LONGEST_READING_S
-            )
+            image = photometry.auto_expose(rig, self._clip_counts, longest_s=LONGEST_EXPOSURE_S)
             self._exposures_s[grey] = rig.exposure_s
-            shots.append(_Shot(image, rig.exposure_s))
+            shots.append(_Shot(grey, image, rig.exposure_s))
         return shots
 
     def _shows_spot(self, image: Image) -> bool:
@@ -143,13 +147,17 @@ class Gauge:
         return photometry.near_clipping(image, self._clip_counts) & (_light(image) > image / 4)
 
     def _contrast(self, brighter: _Shot, dimmer: _Shot) -> float:
-        """Both panels throw the same picture, so its flanks serve where its peak saturates."""
-        usable = ~(self._clipped(brighter.image) | self._clipped(dimmer.image))
-        scale, sd = photometry.fit_scale(dimmer.image, brighter.image, usable, blur_px=2)
-        if not scale > LEAST_SIGNAL_TO_NOISE * sd:
+        if not self._shows_spot(dimmer.image):
             return math.nan
-        ratio = dimmer.exposure_s / brighter.exposure_s / scale
-        return max(ratio, 1 / ratio)
+        width_px = _half_light_diameter_px(brighter.image - np.median(brighter.image))
+        photometer = Photometer(self._rig, self._optics, 2 * width_px, self._clip_counts)
+        col, row = _centre(brighter.image)
+        photometer.aim(col + self._rig.region.left, row + self._rig.region.top)
+        try:
+            contrast = photometer.contrast(brighter.grey, dimmer.grey)
+        except CalibrationRefused:  # There is too much light, as the note will say.
+            return math.nan
+        return max(contrast, 1 / contrast)
 
 
 def _light(image: Image) -> NDArray[np.float32]:

@@ -31,7 +31,7 @@ def calibrate(
 ) -> None:
     """Calibrate the bench, or be told which knob to turn.
 
-    The routines, in order: axis, polarizer, lcd, focus, settling, camera, exposure, steadiness,
+    The routines, in order: polarizer, axis, lcd, focus, settling, camera, exposure, steadiness,
     geometry, beam, verification. The calibration in force changes only if all succeed. A page of
     plots is written beside the stored record, or to --report.
     """
@@ -41,8 +41,8 @@ def calibrate(
     with api.open_rig(profile) as rig, progress_bar() as progress:
         names = [name.lower() for name in routines or ()]
         outcome = api.calibrate(rig, profile, names, progress=progress)
-        record = api.Store(rig, profile.known_optics).history()[-1]
-    calibration = outcome.calibration
+    calibration, record = outcome.calibration, outcome.record
+    assert record is not None
     page = report or record.with_suffix(".html")
     api.write_calibration_report(
         calibration, page, previous=outcome.previous, force=force or not report
@@ -103,7 +103,9 @@ def check(
         },
         f"The {'simulated ' if simulated else ''}bench "
         + (f"passes: {checked.message}" if checked.ok else "fails the check."),
-        failure=None if checked.ok else api.BenchError(checked.message),
+        failure=None
+        if checked.ok
+        else api.with_remedies(api.BenchError(checked.message), *checked.remedies),
     )
 
 

@@ -1,4 +1,7 @@
-"""Find the optical axis: the spot that a uniform panel throws on the sensor."""
+"""Find the optical axis: the spot that a uniform panel throws on the sensor.
+
+It comes after the polarizer has its angle, because turning a wedged one moves the spot.
+"""
 
 import math
 
@@ -21,9 +24,11 @@ EXPOSURE_STEP = 16
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
 MOST_OVEREXPOSURE = 200
 """How far the spot may saturate the shortest exposure. Beyond it, too little of it is left."""
-USUAL_PEAK = 700
-"""The focused spot's peak, in camera ranges, in one refresh on a bench with the right filter."""
-LEAST_PEAK = USUAL_PEAK / 300
+USUAL_PEAK = 5000
+"""The focused spot's peak, in camera ranges, in one refresh on a bench that exposes for one.
+
+It is that of the standard simulated bench, and only sizes the filter that a refusal names."""
+LEAST_PEAK = USUAL_PEAK / 2000
 
 
 class Axis(Result):
@@ -65,7 +70,7 @@ class Axis(Result):
 
 
 name = Axis.routine
-needs = ()
+needs = ("polarizer",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Axis:
@@ -81,8 +86,7 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
     radius_px = photometry.spot_radius_px(optics, min(rig.slm.shape))
     with rig.restoring_state():
         grey, overview = _first_light(rig, greys or (rig.lit_level,))
-        light = _without_hot_pixels(overview)
-        col, row, width_px = _centre(light - np.median(light[::4, ::4]), SPOT_THRESHOLDS[0])
+        col, row, width_px = _brightest_patch(overview)
         region = photometry.region_around(sensor, col, row, 1.5 * width_px + 8 * radius_px + 8)
         rig.set_region(region)
         photometry.show_uniform(rig, grey)
@@ -103,6 +107,19 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
         region=region,
         image=image.astype(np.float32),
     )
+
+
+def locate_spot(rig: Rig, optics: KnownOptics) -> tuple[float, float]:
+    """Return the column and row to a pixel or so, from as few pictures as will do."""
+    col, row, _ = _brightest_patch(_first_light(rig, photometry.TRIAL_GREYS[1:2])[1])
+    margin_px = 2 * photometry.spot_radius_px(optics, min(rig.slm.shape))
+    _refuse_edge(rig.camera.sensor, optics, col, row, margin_px)
+    return col, row
+
+
+def _brightest_patch(overview: Image) -> tuple[float, float, float]:
+    light = _without_hot_pixels(overview)
+    return _centre(light - np.median(light[::4, ::4]), SPOT_THRESHOLDS[0])
 
 
 def _without_hot_pixels(image: Image) -> Image:
@@ -130,13 +147,16 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
         if np.median(images[grey]) > photometry.LINEAR_FRACTION * sensor.max_counts:
             raise CalibrationRefused(
                 f"Light floods the whole sensor in {_duration(rig.exposure_s)}, with no spot in "
-                "it. Check that the laser is on and filtered, and shield the camera from the room."
+                "it. Check that the laser is on and filtered, and shield the camera from the room.",
+                ["room-light", "too-much-light"],
             )
         if exposure_s >= longest_s:
             raise CalibrationRefused(
                 f"No laser light reaches the camera, even in {_duration(rig.exposure_s)}. Check "
                 "that the laser is on, that nothing blocks the beam, that the LCD shows the "
-                "patterns, and that the focused spot falls on the sensor."
+                "patterns, and that the focused spot falls on the sensor. A wedged polarizer can "
+                "throw it off: look for it with a card.",
+                ["no-light", "camera-position", "wedge"],
             )
         exposure_s = min(exposure_s * EXPOSURE_STEP, longest_s)
 
@@ -154,7 +174,8 @@ def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
     )
     excess *= patches == np.bincount(patches.ravel(), excess.ravel()).argmax()
     row, col = ndimage.center_of_mass(excess)
-    return col, row, max(excess.any(axis=0).sum(), excess.any(axis=1).sum())
+    across, down = excess.any(axis=0).sum(), excess.any(axis=1).sum()
+    return col, row, np.clip(down, across, 2 * across)  # A CCD's overflow is no part of the spot.
 
 
 def _clip_counts(rig: Rig) -> float:
@@ -180,7 +201,8 @@ def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: floa
         density = math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK)
         raise CalibrationRefused(
             f"There is far too much light: {clipped.sum():,} pixels saturate in "
-            f"{_duration(rig.exposure_s)}. Add a filter of about OD {density:.1f} after the laser."
+            f"{_duration(rig.exposure_s)}. Add a filter of about OD {density:.1f} after the laser.",
+            ["too-much-light"],
         )
 
 
@@ -191,7 +213,8 @@ def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
         density = math.log10(USUAL_PEAK / max(peak, 1e-4))
         raise CalibrationRefused(
             f"There is far too little light. Remove about OD {density:.1f} of filters. If there "
-            "are none, check that the beam is clear and that the spot falls on the sensor."
+            "are none, check that the beam is clear and that the spot falls on the sensor.",
+            ["too-little-light", "camera-position"],
         )
 
 
@@ -205,5 +228,7 @@ def _refuse_edge(
         raise CalibrationRefused(
             f"The spot lies on or beyond the {edge} edge of the camera's picture. Slide the "
             f"camera across the beam by {half_px * optics.camera_pitch_m * 1e3:.1f} mm or more, "
-            "until the spot is near the middle. If it fills the picture, focus it by eye first."
+            "until the spot is near the middle. If it fills the picture, focus it by eye first. "
+            "If it circles as the polarizer turns, the polarizer is a wedge.",
+            ["camera-position", "wedge"],
         )

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 
 from gaitbench.analysis.moments.layout import (
     FRINGE_CYCLES,
@@ -12,6 +13,7 @@ from gaitbench.analysis.moments.layout import (
 )
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometry import REFRESH_S
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
@@ -21,13 +23,11 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
-PATCH_LEVEL = 0.04
-"""One patch's spot, as a part of the camera's range. A body then saturates only near the axis."""
+PATCH_LEVEL = 0.045
+"""The peak of one patch's spot, as a part of the camera's range. A body then saturates only near the axis."""
 MOST_SATURATED = 0.01
 """The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
-REFRESH_S = 1 / 60
-"""Whole refreshes of the LCD average its flicker out."""
-SHORTEST_S, COMFORTABLE_S, LONGEST_S = 0.002, 6 * REFRESH_S, 2.0
+SHORTEST_S, LONGEST_S = 0.002, 2.0
 PATIENCE_S = 0.5
 """A dim bench makes do with the light of this long, so that a calibration takes minutes."""
 MOST_SHORTENINGS = 8
@@ -42,6 +42,8 @@ class Exposure(Result):
     unit: int
     region: Region
     exposure_s: float
+    wanted_s: float | None = None
+    """What the light calls for, before it is rounded to whole refreshes or cut short."""
     level: float
     """One patch's spot at that exposure, as a part of the camera's range."""
     level_sd: float
@@ -55,11 +57,11 @@ class Exposure(Result):
     def summary(self) -> str:
         width, height = self.layout.window
         line = f"{self.exposure_s * 1e3:.3g} ms, for a window of {width} x {height} LCD pixels"
-        if self.exposure_s < REFRESH_S:
-            return f"{line}; to average out flicker, {_filter_advice(self.exposure_s)}"
-        if self.exposure_s > 4 * COMFORTABLE_S:
-            return f"{line}; to capture faster, {_filter_advice(self.exposure_s)}"
-        return line
+        if 0.9 < self.exposure_s / REFRESH_S < 1.1:
+            return line
+        goal = "average out flicker" if self.exposure_s < REFRESH_S else "capture faster"
+        advice = _filter_advice(self.wanted_s or self.exposure_s)
+        return f"{line}; to {goal}, {advice} for an exposure of one refresh"
 
     def readings(self) -> list[Reading]:
         level, sd = 100 * self.level, 100 * self.level_sd
@@ -99,13 +101,15 @@ def layout_for(rig: Rig, optics: KnownOptics) -> Layout:
     (x, y), (width, height) = layout.patch_centres(1)[0], layout.patch
     if 2 * x + width > layout.panel[1] or 2 * y + height > layout.panel[0]:
         raise CalibrationRefused(
-            f"The LCD is too small: it needs {2 * x + width} x {2 * y + height} pixels."
+            f"The LCD is too small: it needs {2 * x + width} x {2 * y + height} pixels.",
+            ["panel-size"],
         )
     too_fine = optics.frequency_step * LONGEST_LAG_UNITS * layout.unit / FRINGE_CYCLES
     if too_fine > 1:
         raise CalibrationRefused(
             "The camera's pixels are too coarse for the reference patches' fringes. Use a Fourier "
-            f"lens of at least {math.ceil(1e3 * optics.focal_length_m * too_fine)} mm."
+            f"lens of at least {math.ceil(1e3 * optics.focal_length_m * too_fine)} mm.",
+            ["focal-length"],
         )
     return layout
 
@@ -123,25 +127,29 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         raise CalibrationRefused(
             f"The spot is {margin_px:.0f} pixels from the sensor's edge, and "
             f"{LEAST_REACH * reach_px:.0f} are needed. Move the camera to bring it to the middle: "
-            f"it is {across_mm:+.2f} mm across and {down_mm:+.2f} mm down from there."
+            f"it is {across_mm:+.2f} mm across and {down_mm:+.2f} mm down from there. If it "
+            "circles widely as the polarizer turns, the polarizer is a wedge.",
+            ["camera-position", "wedge"],
         )
     region = photometry.region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
     rig.set_region(region)
     row, col = np.mgrid[region.slices]
-    core_px = 0.3 * photometry.spot_radius_px(optics, max(layout.patch))
-    core = np.hypot(col - axis.col, row - axis.row) < core_px
+    patch_px = photometry.spot_radius_px(optics, np.mean(layout.patch))
+    radii = np.hypot(col - axis.col, row - axis.row) / patch_px
+    core = radii < 0.45
 
     def level_at(exposure_s: float) -> tuple[float, float]:
         rig.set_exposure(exposure_s)
-        blank, lit = (rig.grab(layout.patches_at(*at))[0][core] for at in ([], [(0, 0)]))
-        clipped = np.maximum(blank, lit) >= camera.saturation_counts
-        levels = (lit - blank.astype(float)) / (camera.saturation_counts - camera.black_counts)
-        if clipped.mean() > 0.7:
+        blank, lit = (rig.grab(layout.patches_at(*at))[0].astype(float) for at in ([], [(0, 0)]))
+        glare = ndimage.uniform_filter(blank, 5)
+        clear = core & (glare <= np.median(glare[core]))
+        if np.mean(lit[clear] >= camera.saturation_counts) > 0.3:
             return 1.0, math.nan
-        lower, middle, upper = np.percentile(levels[~clipped], [25, 50, 75])
-        return middle, (upper - lower) / math.sqrt((~clipped).sum())
+        levels = (lit - blank)[clear] / np.sinc(radii[clear]) ** 2
+        levels /= camera.saturation_counts - camera.black_counts
+        return levels.mean(), levels.std() / math.sqrt(clear.sum())
 
-    sweep, wanted_s = [], COMFORTABLE_S
+    sweep, wanted_s = [], 3 * REFRESH_S
     for _ in range(8):
         level, _ = level_at(min(wanted_s, LONGEST_S))
         sweep.append((rig.exposure_s, level))
@@ -152,26 +160,28 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     if wanted_s < max(SHORTEST_S, sensor.min_exposure_s):
         raise CalibrationRefused(
             f"There is too much light: the exposure would be {wanted_s * 1e3:.2g} ms. "
-            f"To mend that, {_filter_advice(wanted_s)}."
+            f"To mend that, {_filter_advice(wanted_s)}.",
+            ["too-much-light"],
         )
     if wanted_s > min(LONGEST_S, sensor.max_exposure_s):
         raise CalibrationRefused(
             f"There is too little light: the exposure would be {wanted_s:.2g} s. "
-            f"Check that the beam is clear, or {_filter_advice(wanted_s)}."
+            f"Check that the beam is clear, or {_filter_advice(wanted_s)}.",
+            ["too-little-light"],
         )
-    wanted_s = min(wanted_s, PATIENCE_S)
     for _ in range(MOST_SHORTENINGS):
-        rig.set_exposure(_whole_refreshes_s(wanted_s))
+        rig.set_exposure(_whole_refreshes_s(min(wanted_s, PATIENCE_S)))
         saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
         if saturated <= MOST_SATURATED * math.pi * reach_px**2:
             break
-        wanted_s *= 0.75
+        wanted_s = 0.75 * min(wanted_s, PATIENCE_S)
     level, level_sd = level_at(rig.exposure_s)
     return Exposure(
         panel=layout.panel,
         unit=layout.unit,
         region=region,
         exposure_s=rig.exposure_s,
+        wanted_s=wanted_s,
         level=level,
         level_sd=level_sd,
         sweep=np.array([*sweep, (rig.exposure_s, level)]),
@@ -185,7 +195,7 @@ def _whole_refreshes_s(exposure_s: float) -> float:
 
 
 def _filter_advice(exposure_s: float) -> str:
-    density = math.log10(COMFORTABLE_S / exposure_s)
+    density = math.log10(REFRESH_S / exposure_s)
     return (
         f"add a filter of OD {density:.1f}"
         if density > 0

@@ -27,9 +27,11 @@ STRIPES_PER_PATCH = 4
 TILT_DEG = 30
 PATCH_REACH = 0.3
 """From the panel's centre to the outer patches' centres, as a fraction of its size."""
-MOST_DEFOCUS_WAVES = 1.05
-"""At the panel's side edges: 2 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm."""
-RANGE_IN_LIMITS = 8
+LEAST_LIGHT = 0.08
+"""A patch with less of the central one's light is cut off by a stop, and is tried half way in."""
+MOST_DEFOCUS_WAVES = 2.1
+"""At the panel's side edges: 4 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm."""
+RANGE_IN_LIMITS = 4
 ASSUMPTION = (
     "The direction assumes that down in the camera's picture is down on the LCD; "
     "if the figure doubles, go the other way."
@@ -104,20 +106,22 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     furthest_px = abs(slope_per_m) * RANGE_IN_LIMITS * limit_m * PATCH_REACH * cols
     axis = earlier.result(Axis)
     test = _HartmannTest(rig, optics, axis, furthest_px)
-    landings = np.array([test.landing_px(patch) for patch in patches])
+    patches, landings = np.transpose([test.landing_near(patch) for patch in patches])
     shifts = test.along_lcd(landings - landings.mean())
 
     slope = _slope(patches, shifts)
     residual_px = math.sqrt(np.sum(np.abs(shifts - slope * patches) ** 2) / (2 * len(patches) - 3))
-    if residual_px > test.radius_px:
+    if residual_px > 1.5 * test.radius_px:
         raise CalibrationRefused(
             f"Light from different parts of the LCD lands {residual_px:.0f} px apart in a way "
-            "that no focus explains. Check that the beam is collimated and fills the LCD, that "
-            "the lens is square to it, and that the spot is near the middle of the sensor."
+            "that no focus explains, so the wavefront is far from flat. A shear plate after each "
+            "part shows which bends it: a film polarizer and a clamped LCD are the usual ones. "
+            "Check too that the beam is collimated, and that the lens is square to it.",
+            ["non-flatness", "ripple"],
         )
     focus = Focus(
         defocus_m=slope / slope_per_m,
-        defocus_sd_m=residual_px / np.linalg.norm(patches) / abs(slope_per_m),
+        defocus_sd_m=residual_px / np.linalg.norm(patches - patches.mean()) / abs(slope_per_m),
         limit_m=limit_m,
         residual_px=residual_px,
         axis_col=axis.col + landings[0].real,
@@ -130,12 +134,15 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         way = "towards" if focus.defocus_m > 0 else "away from"
         raise CalibrationRefused(
             f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. Move it "
-            f"{at_least}{abs(focus.defocus_m) * 1e3:.1f} mm {way} the lens. {ASSUMPTION}"
+            f"{at_least}{abs(focus.defocus_m) * 1e3:.1f} mm {way} the lens. {ASSUMPTION} "
+            "If no place is better, a part in the beam is not flat.",
+            ["defocus", "non-flatness"],
         )
     return focus
 
 
 def _slope(patches: NDArray[np.complex128], shifts: NDArray[np.complex128]) -> float:
+    patches = patches - patches.mean()
     return float(np.vdot(patches, shifts).real / np.vdot(patches, patches).real)
 
 
@@ -144,6 +151,7 @@ class _HartmannTest:
 
     def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis, furthest_px: float) -> None:
         self._rig, self._clip_counts = rig, axis.clip_counts
+        self._pitch_m = optics.slm_pitch_m
         self._side = min(rig.slm.shape) // 4
         self.radius_px = photometry.spot_radius_px(optics, self._side)
         self._furthest_px = furthest_px
@@ -153,7 +161,8 @@ class _HartmannTest:
             longest_m = optics.focal_length_m * min(sensor.width, sensor.height) / 2 / throw_px
             raise CalibrationRefused(
                 "The sensor is too small for the picture. Use a Fourier lens of under "
-                f"{longest_m * 1e3:.0f} mm, or a larger sensor."
+                f"{longest_m * 1e3:.0f} mm, or a larger sensor.",
+                ["focal-length"],
             )
         side = 2 * (throw_px + self.radius_px + furthest_px)
         rig.set_region(photometry.region_around(sensor, axis.col, axis.row, side))
@@ -171,12 +180,25 @@ class _HartmannTest:
             raise CalibrationRefused(
                 "Stripes on the LCD throw no light to the side of the spot. Check that the LCD "
                 "shows the patterns pixel for pixel, that the beam is centred on it, and that "
-                "the profile has the right focal length and pitches."
+                "the profile has the right focal length and pitches.",
+                ["video-mode", "decentre", "profile"],
             )
 
-    def landing_px(self, patch: complex) -> complex:
+    def landing_near(self, patch: complex) -> tuple[complex, complex]:
+        """Return a lit place at or inside a patch's, and where the light from there lands."""
+        for place in (patch, patch / 2):
+            spots = self._spots(place) if place else self._central
+            if np.ptp(spots) > LEAST_LIGHT * np.ptp(self._central):
+                return place, self._landing_px(spots)
+        raise CalibrationRefused(
+            f"Almost no light passes the LCD {abs(place) * self._pitch_m * 1e3:.0f} mm from its "
+            "centre. Either a stop or a mount cuts the beam, or the beam is narrow or off centre. "
+            "A card before the lens tells which: a stop leaves a sharp edge.",
+            ["stop", "decentre"],
+        )
+
+    def _landing_px(self, spots: Image) -> complex:
         """Return where a patch's light lands, in camera pixels from the whole panel's spot."""
-        spots = self._spots(patch) if patch else self._central
         reach = math.ceil(self._furthest_px)
         size = (2 * reach + 1, 2 * reach + 1)
         match = np.zeros(size)

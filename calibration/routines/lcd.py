@@ -1,21 +1,23 @@
 """Measure the LCD's grey curve, and choose the levels for dark and lit."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import Photometer, contrast_text
+from gaitbench.calibration.photometer import Light, Photometer
+from gaitbench.calibration.photometry import contrast_text
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.polarizer import Extinction, poor_contrast
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 GREYS = (*range(0, 256, 16), 255)
-READS_PER_GREY = 3
 LEAST_CONTRAST = 10
-NEAR_TIE = (0.03, 0.3)
-"""The least and the most by which an end of the scale may trail, according to the noise."""
+NEAR_TIE = (0.06, 0.3)
+"""The least and the most by which an end of the scale may trail, for noise and a swinging laser."""
 
 
 class GreyCurve(Result):
@@ -27,7 +29,7 @@ class GreyCurve(Result):
     """Lit over dark, in intensity; a lower bound if noise hides the dark level."""
     contrast_sd: float
     residual: float
-    """The rms scatter between repeated readings, as a fraction of the lit level."""
+    """The rms noise of the readings, as a fraction of the lit level."""
     greys: Array
     transmission: Array
     """The intensity at each of `greys`, as a fraction of the lit level's."""
@@ -62,66 +64,60 @@ class GreyCurve(Result):
 
 
 name = GreyCurve.routine
-needs = ("polarizer",)
+needs = ("axis",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> GreyCurve:
     """Sweep a uniform panel through the greys, then close in on the darkest and the brightest."""
-    axis = earlier.result(Axis)
-    photometer = Photometer(rig, axis.region, axis.clip_counts)
-    light: dict[int, float] = {}
-    scatter: dict[int, float] = {}
+    axis, background = earlier.result(Axis), earlier.result(Extinction).dark_grey
+    photometer = Photometer(rig, optics, axis.width_px, axis.clip_counts)
+    photometer.aim(axis.col, axis.row)
+    light = _sweep(lambda grey: photometer.brightness(grey, background)) or _sweep(photometer.halo)
 
-    def measure(*greys: int) -> None:
-        for grey in greys:
-            if 0 <= grey <= 255 and grey not in light:
-                values, noise = np.transpose([photometer.read(grey) for _ in range(READS_PER_GREY)])
-                light[grey] = max(values.mean(), noise.mean())
-                scatter[grey] = max(values.std(ddof=1), noise.mean())
-
-    measure(*GREYS)
-    for step in (8, 4, 2, 1):
-        dark = _best(light, scatter, -1)
-        measure(dark - step, dark + step)
-    lit = _best(light, scatter, 1)
-    measure(lit - 8, lit + 8)
-
-    dark, lit = _best(light, scatter, -1), _best(light, scatter, 1)
-    contrast = light[lit] / light[dark]
+    dark, lit = _best(light, -1), _best(light, 1)
+    contrast = light[lit].value / light[dark].value
     if not contrast >= LEAST_CONTRAST:
-        raise CalibrationRefused(_poor_contrast(contrast, rig))
+        raise poor_contrast(contrast, fixed=rig.polarizer.motion == "fixed")
     greys = sorted(light)
-    relative_sd = np.hypot(scatter[lit] / light[lit], scatter[dark] / light[dark])
+    values, noise = np.transpose([light[grey] for grey in greys]) / light[lit].value
     return GreyCurve(
         dark_level=dark,
         lit_level=lit,
         contrast=contrast,
-        contrast_sd=contrast * relative_sd / np.sqrt(READS_PER_GREY),
-        residual=np.sqrt(np.mean(np.square(list(scatter.values())))) / light[lit],
+        contrast_sd=contrast * np.hypot(*(light[g].sd / light[g].value for g in (dark, lit))),
+        residual=np.sqrt(np.mean(noise**2)),
         greys=np.array(greys),
-        transmission=np.array([light[grey] for grey in greys]) / light[lit],
+        transmission=values,
     )
 
 
-def _best(light: dict[int, float], scatter: dict[int, float], sign: int) -> int:
+def _sweep(read: Callable[[int], Light]) -> dict[int, Light]:
+    """Return the light at many greys, or nothing if any of them saturates."""
+    light: dict[int, Light] = {}
+
+    def measure(*greys: int) -> bool:
+        for grey in greys:
+            if 0 <= grey <= 255 and grey not in light:
+                if (seen := read(grey)).saturated:
+                    return False
+                light[grey] = Light(max(seen), seen.sd)
+        return True
+
+    def refine(sign: int, step: int) -> bool:
+        return measure(_best(light, sign) - step, _best(light, sign) + step)
+
+    whole = measure(*GREYS) and all(refine(-1, step) for step in (8, 4, 2, 1)) and refine(1, 8)
+    return light if whole else {}
+
+
+def _best(light: dict[int, Light], sign: int) -> int:
     """Return the brightest grey, or with a `sign` of -1 the darkest.
 
     An end of the scale wins a near tie, so that noise does not move a level along a plateau.
     """
 
     def merit(grey: int) -> float:
-        margin = np.clip(3 * scatter[grey] / light[grey], *NEAR_TIE) if grey in (0, 255) else 0
-        return light[grey] * (sign + margin)
+        value, sd = light[grey]
+        return value * (sign + (np.clip(6 * sd / value, *NEAR_TIE) if grey in (0, 255) else 0))
 
     return max(light, key=merit)
-
-
-def _poor_contrast(contrast: float, rig: Rig) -> str:
-    seen = f"The LCD's best contrast is {contrast:.1f}:1, and {LEAST_CONTRAST}:1 is needed."
-    screen = "that the LCD has power and that the patterns go to its screen"
-    if rig.polarizer.motion == "fixed":
-        return (
-            f"{seen} Turn the fixed polarizer until a black panel is darkest, or set "
-            f"polarizer.driver to manual to be guided there. Check too {screen}."
-        )
-    return f"{seen} Turn the polarization of the light entering the LCD, and check {screen}."

@@ -1,29 +1,39 @@
-"""Find the polarizer angle at which the LCD's darkest grey is extinguished."""
+"""Find the polarizer angle at which the LCD's darkest grey is extinguished.
+
+A twisted-nematic cell has two nulls, about a right angle apart: one for each end of its grey scale.
+A coarse sweep says where they are, but an unsteady laser hides which is deeper, so both are
+measured. No polarizer is quite parallel-sided, so the spot is found again after every turn.
+"""
 
 import math
-from dataclasses import dataclass
+from collections import defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import Photometer, contrast_text
+from gaitbench.calibration.malus import MalusLaw
+from gaitbench.calibration.photometer import Light, Photometer
+from gaitbench.calibration.photometry import TRIAL_GREYS, contrast_text
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
-from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.axis import find_axis, locate_spot
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 GREYS = (0, 64, 128, 192, 255)
 COARSE_DEG = {"motor": (0, 45, 90, 135), "manual": (0, 60, 120)}
-FINE_DEG = {"motor": (-9, -5, 0, 5, 9), "manual": (-7, 7)}
-READS_PER_FINE_ANGLE = 4
-UNSTEADINESS = 0.01
-"""The assumed scatter of one reading. It only weights the fit: the residual sets the error."""
+FINE_DEG = {"motor": (-6, -3, 3, 6), "manual": (-6, 6)}
+"""With a turn to each null and one to the result, a hand makes eight turns at most."""
+UNSTEADINESS = 0.003
+"""The least scatter of a reading, as a fraction of it."""
 LEAST_SWING = 0.3
-MOST_RESIDUAL = 0.15
-CLEARLY_DARKER = 0.01
+MOST_RESIDUAL = 0.07
+COARSE_DOUBT = 0.03
+"""How far the coarse sweep may misjudge a null's depth, under a laser that swings by as much."""
+LEAST_CONTRAST = 5
+"""Below this there is no null to speak of. `lcd` asks for more, once it has the best grey."""
+MOST_MISS_DEG, HARMLESS_MISS_DEG = 4.0, 1.5
 
 
 class Extinction(Result):
@@ -31,34 +41,48 @@ class Extinction(Result):
 
     routine = "polarizer"
 
-    angle_deg: float | None
-    angle_sd_deg: float | None
+    angle_deg: float | None = None
+    """On the mount's scale. Half a turn away is as dark, but a wedge puts the spot elsewhere."""
+    angle_sd_deg: float | None = None
     contrast: float
     """The brightest grey over the darkest, of those tried; a lower bound if noise hides that."""
-    residual: float | None
-    """The rms departure from Malus's law, as a fraction of each reading."""
+    other_contrast: float | None = None
+    """That at the cell's other null, if it came near enough to be measured."""
+    residual: float | None = None
+    """The rms departure from Malus's law over all angles, as a fraction of the most light."""
+    walk_px: float | None = None
+    """The radius of the circle on which the spot moves as the polarizer turns."""
     dark_grey: int
     wait_s: float
     """A lavish settling time, which serves until the true one is measured."""
-    sweep_deg: Array
-    sweep: Array
+    sweep_deg: Array = np.empty(0)
+    sweep: Array = np.empty(0)
 
     def summary(self) -> str:
+        contrast = contrast_text(self.contrast)
         if self.angle_deg is None:
-            return f"fixed, with a contrast of {contrast_text(self.contrast)}"
-        return f"extinction at {self.angle_deg:.2f}°, contrast {contrast_text(self.contrast)}"
+            return f"fixed, with a contrast of {contrast}"
+        line = f"extinction at {self.angle_deg:.2f}°, contrast {contrast}"
+        if self.other_contrast:
+            line += f" ({contrast_text(self.other_contrast)} at the other null)"
+        if self.walk_px and self.walk_px > 1:
+            line += f"; turning walks the spot on a circle of {self.walk_px:.0f} px radius"
+        return line
 
     def readings(self) -> list[Reading]:
         if self.angle_deg is None:
             return []
-        return [Reading(name="Extinction", value=self.angle_deg, sd=self.angle_sd_deg, unit="°")]
+        angle_deg, sd_deg = self.angle_deg % 180, self.angle_sd_deg
+        return [
+            Reading(name="Extinction", value=angle_deg, sd=sd_deg, unit="°", period=180),
+            Reading(name="Radius of the spot's walk", value=self.walk_px or 0, unit="px"),
+        ]
 
     def plots(self) -> list[Plot]:
         if self.angle_deg is None:
             return []
-        law = _fit_malus(self.sweep_deg, self.sweep, np.zeros_like(self.sweep))
-        angles_deg = np.linspace(self.sweep_deg.min() - 5, self.sweep_deg.max() + 5, 200)
-        fit = law.at(angles_deg).clip(self.sweep.min() / 2)
+        law = MalusLaw.fitted(self.sweep_deg, self.sweep, abs(self.sweep) + 1e-6)
+        angles_deg = np.linspace(self.sweep_deg.min() - 2, self.sweep_deg.max() + 2, 200)
         return [
             Sweep(
                 title=f"Polarizer sweep at grey {self.dark_grey}",
@@ -66,10 +90,9 @@ class Extinction(Result):
                 y_label="relative brightness",
                 series=(
                     Series(label="measured", x=self.sweep_deg, y=self.sweep),
-                    Series(label="Malus's law", x=angles_deg, y=fit, style="line"),
+                    Series(label="Malus's law", x=angles_deg, y=law.at(angles_deg), style="line"),
                 ),
                 marks={"extinction": self.angle_deg},
-                log_y=True,
             )
         ]
 
@@ -77,146 +100,218 @@ class Extinction(Result):
         return RigSettings(angle_deg=self.angle_deg, settling_s=self.wait_s)
 
 
-@dataclass(frozen=True)
-class _Malus:
-    """Brightness = a + b cos 2θ + c sin 2θ, which holds for any state of polarization."""
-
-    terms: NDArray[np.float64]
-    covariance: NDArray[np.float64]
-    residual: float
-
-    def at(self, angle_deg: NDArray[np.float64] | float) -> NDArray[np.float64]:
-        return _harmonics(angle_deg) @ self.terms
-
-    @property
-    def swing(self) -> float:
-        """From 0 for light that the angle does not change, to 1 for a perfect null."""
-        return math.hypot(*self.terms[1:]) / self.terms[0]
-
-    def darkest_deg(self, near_deg: float) -> float:
-        """Return the nearest null that leaves room for a sweep between 0° and 360°."""
-        first_deg = math.degrees(math.atan2(-self.terms[2], -self.terms[1])) / 2
-        lower_deg = (first_deg - 15) % 180 + 15
-        nulls_deg = [angle for angle in (lower_deg, lower_deg + 180) if angle < 345]
-        return min(nulls_deg, key=lambda angle: abs(angle - near_deg))
-
-    @property
-    def darkest_sd_deg(self) -> float:
-        _, b, c = self.terms
-        gradient = np.array([0, -c, b]) / (2 * (b * b + c * c))
-        return math.degrees(math.sqrt(gradient @ self.covariance @ gradient))
-
-
-def _harmonics(angle_deg: NDArray[np.float64] | float) -> NDArray[np.float64]:
-    doubled = 2 * np.radians(angle_deg)
-    return np.stack([np.ones_like(doubled), np.cos(doubled), np.sin(doubled)], axis=-1)
-
-
-def _fit_malus(
-    angles_deg: NDArray[np.float64], light: NDArray[np.float64], noise: NDArray[np.float64]
-) -> _Malus:
-    sd = np.hypot(UNSTEADINESS * (np.abs(light) + 1e-3 * light.max()), noise)
-    design = _harmonics(angles_deg) / sd[:, None]
-    terms = np.linalg.lstsq(design, light / sd)[0]
-    misfit = np.sum((design @ terms - light / sd) ** 2) / max(len(light) - 3, 1)
-    covariance = np.linalg.inv(design.T @ design) * misfit
-    return _Malus(terms, covariance, UNSTEADINESS * math.sqrt(misfit))
-
-
 name = Extinction.routine
-needs = ("axis",)
+needs = ()
 
 
 def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Extinction:
-    """Fit Malus's law coarsely for several greys, then finely about the deepest null."""
-    axis = earlier.result(Axis)
-    photometer = Photometer(rig, axis.region, axis.clip_counts)
-    rig.settling_s = photometer.rough_wait_s()
+    sweep = _Turning(rig, optics)
     if rig.polarizer.motion == "fixed":
-        return _as_it_stands(photometer, rig.settling_s)
+        lit, dark = sweep.extremes()
+        contrast = sweep.photometer.contrast(lit, dark)
+        return Extinction(contrast=contrast, dark_grey=dark, wait_s=rig.settling_s)
+    motor = rig.polarizer.motion == "motor"
+    return _search(sweep, float(np.clip(rig.angle_deg(), 5, 220)) if motor else 0)
 
-    start_deg = float(np.clip(rig.angle_deg(), 5, 220)) if rig.polarizer.motion == "motor" else 0
-    angles_deg, reads = [], []
+
+def rerun(
+    rig: Rig, optics: KnownOptics, measurement: Measurement, previous: Calibration
+) -> Extinction:
+    """Spare the operator new turns, if the contrast is what it was at the last angle."""
+    before = previous.result(Extinction)
+    if before.angle_deg is None or not previous.turn_back(rig):
+        return run(rig, optics, measurement, previous)
+    sweep = _Turning(rig, optics)
+    contrast = sweep.photometer.contrast(sweep.extremes()[0], before.dark_grey)
+    if _as_good(contrast, before.contrast, HARMLESS_MISS_DEG):
+        return before.model_copy(update={"wait_s": rig.settling_s})
+    return _search(sweep, before.angle_deg)
+
+
+def _search(sweep: "_Turning", start_deg: float) -> Extinction:
+    rig, photometer = sweep.rig, sweep.photometer
     for step_deg in COARSE_DEG[rig.polarizer.motion]:
-        angles_deg.append(rig.rotate_to(start_deg + step_deg))
-        reads.append([photometer.read(grey) for grey in GREYS])
-    light, noise = np.transpose(reads, (2, 1, 0))  # Each is [grey, angle].
-    _require_response(light)
-    laws = [
-        _fit_malus(np.array(angles_deg), *of_grey) for of_grey in zip(light, noise, strict=True)
-    ]
-    dark = _deepest_null(laws)
+        sweep.turn(start_deg + step_deg, *GREYS)
+    sweep.require_response()
 
-    null_deg = laws[dark].darkest_deg(angles_deg[-1])
-    sweep = list(zip(angles_deg, light[dark], noise[dark], strict=True))
+    contrasts, visits = {}, {}
+    for grey in sweep.dark_candidates():
+        angle_deg = sweep.turn(sweep.law(grey).darkest_deg(sweep.angles_deg[-1]), grey)
+        visits[grey] = angle_deg, photometer.spot(grey), sweep.halos[grey][-1][1]
+        contrasts[grey] = photometer.contrast(sweep.brightest_at(angle_deg), grey)
+    dark, *others = sorted(contrasts, key=lambda grey: -contrasts[grey])
+
+    fine = [visits[dark]]
+    null_deg = fine[0][0]
     for step_deg in FINE_DEG[rig.polarizer.motion]:
-        reached_deg = rig.rotate_to(null_deg + step_deg)
-        sweep += [(reached_deg, *photometer.read(GREYS[dark])) for _ in range(READS_PER_FINE_ANGLE)]
-    sweep_deg, sweep_light, sweep_noise = np.transpose(sweep)
-    law = _fit_malus(sweep_deg, sweep_light, sweep_noise)
-    if not law.residual < MOST_RESIDUAL:
-        scale = rig.polarizer.info.details.get("scale")
-        raise CalibrationRefused(
-            f"The light departs from Malus's law by {law.residual:.0%} as the polarizer turns. "
-            "Check that it is tight in its mount and turns by the angles asked for"
-            f"{f' (the driver assumes {scale})' if scale else ''}, that the laser has warmed up, "
-            "and that the bench does not shake."
-        )
+        angle_deg = sweep.turn(null_deg + step_deg, dark)
+        fine.append((angle_deg, photometer.spot(dark), sweep.halos[dark][-1][1]))
+    residual = sweep.require_malus(dark)
+    angles_deg, spots, halos = zip(*fine, strict=True)
+    light, noise = np.transpose(halos if any(spot.saturated for spot in spots) else spots)
+    law = MalusLaw.fitted(angles_deg, light, np.hypot(UNSTEADINESS * light, noise))
 
+    # The fit only proposes an angle. The contrast that is measured there decides.
     angle_deg = law.darkest_deg(null_deg)
-    rig.rotate_to(angle_deg)
+    sweep.turn(angle_deg)
+    contrast = photometer.contrast(sweep.brightest_at(angle_deg), dark)
+    _require_null(contrast, contrasts[dark], angle_deg)
     return Extinction(
         angle_deg=angle_deg,
         angle_sd_deg=law.darkest_sd_deg,
-        contrast=_contrast([photometer.read(grey) for grey in GREYS]),
-        residual=law.residual,
-        dark_grey=GREYS[dark],
+        contrast=contrast,
+        other_contrast=contrasts[others[0]] if others else None,
+        residual=residual,
+        walk_px=sweep.walk_px(),
+        dark_grey=dark,
         wait_s=rig.settling_s,
-        sweep_deg=sweep_deg,
-        sweep=sweep_light / sweep_light.max(),
+        sweep_deg=np.array(angles_deg),
+        sweep=light / light.max(),
     )
 
 
-def _as_it_stands(photometer: Photometer, wait_s: float) -> Extinction:
-    reads = [photometer.read(grey) for grey in GREYS]
-    return Extinction(
-        angle_deg=None,
-        angle_sd_deg=None,
-        contrast=_contrast(reads),
-        residual=None,
-        dark_grey=GREYS[reads.index(min(reads))],
-        wait_s=wait_s,
-        sweep_deg=np.empty(0),
-        sweep=np.empty(0),
+def _as_good(contrast: float, expected: float, miss_deg: float) -> bool:
+    """Whether the extra leak is within the noise and what missing the null by that much gives."""
+    return 1 / contrast < 1.2 / expected + math.sin(math.radians(miss_deg)) ** 2
+
+
+def _require_null(contrast: float, seen_before: float, angle_deg: float) -> None:
+    if seen_before >= LEAST_CONTRAST and not _as_good(contrast, seen_before, MOST_MISS_DEG):
+        raise CalibrationRefused(
+            f"The contrast at {angle_deg:.1f}° is {contrast:.0f}:1, though it was "
+            f"{seen_before:.0f}:1 near there a moment ago. Check that the polarizer is tight in "
+            "its mount, and that each angle was set as asked.",
+            ["polarizer-mount"],
+        )
+    if not contrast >= LEAST_CONTRAST:
+        raise poor_contrast(contrast, fixed=False)
+
+
+def poor_contrast(contrast: float, *, fixed: bool) -> CalibrationRefused:
+    seen = f"The LCD's best contrast is only {contrast:.1f}:1."
+    if fixed:
+        return CalibrationRefused(
+            f"{seen} Turn the fixed polarizer until a black panel is darkest, or set "
+            "polarizer.driver to manual to be guided there. Check too that the LCD has power and "
+            "that the patterns go to its screen.",
+            ["polarizer-angle"],
+        )
+    return CalibrationRefused(
+        f"{seen} Either the light enters it polarized off its axes, or the panel or a polarizer "
+        "leaks. To tell which, show black and turn the input polarizer and the second in turn: "
+        "if the light falls, it was the first. If not, cross the two with the LCD taken out.",
+        ["input-polarization", "leak"],
     )
 
 
-def _contrast(reads: list[tuple[float, float]]) -> float:
-    return max(reads)[0] / max(min(reads))
+class _Turning:
+    """Turns the polarizer, keeps the photometer on the spot, and notes the light at each angle."""
 
+    def __init__(self, rig: Rig, optics: KnownOptics) -> None:
+        self.rig, self._optics = rig, optics
+        first = find_axis(rig, optics, TRIAL_GREYS)
+        self.photometer = Photometer(rig, optics, first.width_px, first.clip_counts)
+        self.photometer.aim(first.col, first.row)
+        rig.settling_s = self.photometer.rough_wait_s()
+        self.angles_deg: list[float] = []
+        self._places: list[complex] = []
+        self.halos: dict[int, list[tuple[float, Light]]] = defaultdict(list)
 
-def _deepest_null(laws: list[_Malus]) -> int:
-    """Return the index of the grey whose null is darkest beside the brightest grey there."""
+    def turn(self, angle_deg: float, *greys: int) -> float:
+        reached_deg = self.rig.rotate_to(angle_deg)
+        try:
+            col, row = locate_spot(self.rig, self._optics)
+        except CalibrationRefused as refusal:
+            raise CalibrationRefused(
+                f"The spot left the sensor when the polarizer turned to {reached_deg:.0f}°, so the "
+                "polarizer is a wedge. Use one that deviates the beam by under "
+                f"{self._tolerable_arcmin():.1f} arc minutes, mount it just before the camera, or "
+                "set it by eye and make it `fixed`. If the spot does not circle in the camera's "
+                "viewer as it turns, its mount blocks the beam or the laser has gone off.",
+                ["wedge"],
+            ) from refusal
+        self.photometer.aim(col, row)
+        self.angles_deg.append(reached_deg)
+        self._places.append(complex(col, row))
+        for grey in greys:
+            self.halos[grey].append((reached_deg, self.photometer.halo(grey)))
+        return reached_deg
 
-    def leak(index: int) -> float:
-        angle_deg = laws[index].darkest_deg(0)
-        brightest = max(float(law.at(angle_deg)) for law in laws)
-        return (max(float(laws[index].at(angle_deg)), 0) + CLEARLY_DARKER) / brightest
+    def extremes(self) -> tuple[int, int]:
+        """Return the brightest and the darkest grey, where the polarizer stands."""
+        dark, *_, lit = sorted(GREYS, key=self.photometer.halo)
+        return lit, dark
 
-    return min(range(len(laws)), key=leak)
+    def law(self, grey: int) -> MalusLaw:
+        """Fit all of a grey's readings. Its misfit is a fraction of the most light."""
+        angles_deg, light = np.transpose([(at, seen.value) for at, seen in self.halos[grey]])
+        most = max(seen.value for halos in self.halos.values() for _, seen in halos)
+        return MalusLaw.fitted(angles_deg, light / most, 1)
 
+    def brightest_at(self, angle_deg: float) -> int:
+        return max(GREYS, key=lambda grey: float(self.law(grey).at(angle_deg)))
 
-def _require_response(light: NDArray[np.float64]) -> None:
-    if not np.ptp(light, axis=1).max() > LEAST_SWING * light.max():
+    def dark_candidates(self) -> list[int]:
+        """Return the grey of the deepest null, after that of another that may be as deep."""
+        laws = {grey: self.law(grey) for grey in GREYS}
+        # A cell is darkest at an end of its scale, unless the sweep clearly says otherwise.
+        depths = {grey: laws[grey].depth + COARSE_DOUBT * (0 < grey < 255) for grey in GREYS}
+        best, *others = sorted(GREYS, key=lambda grey: depths[grey])
+        for grey in others:
+            apart_deg = abs((laws[grey].darkest_deg(0) - laws[best].darkest_deg(0) + 90) % 180 - 90)
+            if apart_deg > 30 and depths[grey] < max(depths[best], 0) + 4 * COARSE_DOUBT:
+                return [grey, best]
+        return [best]
+
+    def walk_px(self) -> float:
+        """Return the radius of the circle that fits the spot's places, whichever way it turns."""
+        fits = []
+        for sense in (1j, -1j):
+            design = np.vander(np.exp(sense * np.radians(self.angles_deg)), 2)
+            terms = np.linalg.lstsq(design, self._places)[0]
+            fits.append((np.linalg.norm(design @ terms - self._places), abs(terms[0])))
+        return float(min(fits)[1])
+
+    def require_response(self) -> None:
+        light = np.array([[seen.value for _, seen in self.halos[grey]] for grey in GREYS])
+        if not np.ptp(light, axis=1).max() > LEAST_SWING * light.max():
+            raise CalibrationRefused(
+                "The light hardly changes as the polarizer turns. Check that the polarizer is in "
+                "the beam after the LCD, and that it really turns with its mount.",
+                ["polarizer-mount"],
+            )
+        if not np.ptp(light, axis=0).max() > LEAST_SWING * light.max():
+            raise CalibrationRefused(
+                "The light changes with the polarizer's angle but hardly with the grey level, so "
+                "the LCD seems frozen. Check its power and video cable, that the patterns go to "
+                "its screen, and that the light entering it is polarized along one of its axes.",
+                ["frozen-lcd", "input-polarization"],
+            )
+
+    def require_malus(self, grey: int) -> float:
+        """Return the departure from the law, or refuse it with its cause."""
+        residual = self.law(grey).misfit
+        if residual < MOST_RESIDUAL:
+            return residual
+        seen = f"The light departs from Malus's law by {residual:.0%} as the polarizer turns."
+        if (swing := self.photometer.swing(self.brightest_at(self.angles_deg[-1]))) > 2 * residual:
+            raise CalibrationRefused(
+                f"{seen} It also swings by {swing:.0%} while nothing turns, so the laser is at "
+                "fault. Let it warm up, and use a polarized one.",
+                ["power-swing"],
+            )
+        scale = self.rig.polarizer.info.details.get("scale")
         raise CalibrationRefused(
-            "The light hardly changes as the polarizer turns. Check that the polarizer is in the "
-            "beam after the LCD, and that it really turns with its mount."
+            f"{seen} It is steady while nothing turns. Check that the polarizer is clean, is tight "
+            "in its mount and turns by the angles asked for"
+            f"{f' (the driver assumes {scale})' if scale else ''}.",
+            ["polarizer-mount"],
         )
-    if not np.ptp(light, axis=0).max() > LEAST_SWING * light.max():
-        raise CalibrationRefused(
-            "The light changes with the polarizer's angle but hardly with the grey level, so the "
-            "LCD seems frozen. Check its power and video cable, that the patterns go to its "
-            "screen, and that the light entering it is polarized along one of its axes."
-        )
+
+    def _tolerable_arcmin(self) -> float:
+        """Return the wedge whose circle takes up half of the sensor's height."""
+        sensor, optics = self.rig.camera.sensor, self._optics
+        radius_m = min(sensor.width, sensor.height) / 4 * optics.camera_pitch_m
+        return 60 * math.degrees(radius_m / optics.focal_length_m)

@@ -1,7 +1,8 @@
 """Measure how long the last pattern lingers on the LCD.
 
 Stripes give way to a uniform panel. Their diffraction order falls where that panel sends almost no
-light, so its brightness is the square of what remains of them, whatever the laser's flicker.
+light, so the sum of its light is the square of what remains of them, wherever it lies among the
+pixels.
 """
 
 import math
@@ -11,24 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.calibration import photometry
-from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import Image
+from gaitbench.calibration.errors import CalibrationRefused, Unexplained
+from gaitbench.calibration.photometry import REFRESH_S, Image
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
+from gaitbench.drivers.rig import Rig
 
 HARMLESS_REMAINDER = 0.003
 TAIL = (0.015, 0.35)
 """The remainders that the exponential is fitted to: above the noise, and after the delay."""
-STRIPES_ACROSS_PANEL = 20
+STRIPES_ACROSS_PANEL = 30
+STRIPE_SHARES = (1 / 2, 1 / 8, 1 / 16)
+"""The lit part of each period. Thinner stripes serve where the order of wider ones saturates."""
 TRACES = 4
 SAMPLE_SPACING_S = 0.006
 LONGEST_S = 5.0
 OVEREXPOSURE = 30
-BLUR_PX = 1.0
 
 
 class Settling(Result):
@@ -89,16 +91,9 @@ needs = ("focus",)
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Settling:
     axis = earlier.result(Axis)
-    stripes = _frame_order(rig, optics, axis)
-    order = photometry.auto_expose(rig, axis.clip_counts)
-    order_s = rig.exposure_s
-    usable = ~photometry.near_clipping(order, axis.clip_counts)
-    rig.set_exposure(max(order_s, min(OVEREXPOSURE * order_s, START_EXPOSURE_S)))
-    order *= rig.exposure_s / order_s
-
+    order = _Order(rig, optics, axis)
     (darkening, dark_floor), (brightening, lit_floor) = (
-        _watch_change(rig, stripes, level, order, usable, axis.clip_counts)
-        for level in (rig.dark_level, rig.lit_level)
+        _watch_change(rig, order, level) for level in (rig.dark_level, rig.lit_level)
     )
     settling_s, sd_s, time_constant_s, residual_s = max(
         _extrapolate(darkening, dark_floor),
@@ -108,7 +103,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     if settling_s > 1.5 * photometry.full_wait_s(rig):
         raise CalibrationRefused(
             f"The LCD needs {settling_s:.2f} s to settle, longer than the routines before this "
-            f"one waited. Set slm.settling to {1.2 * settling_s:.2f} s in the profile."
+            f"one waited. Set slm.settling to {1.2 * settling_s:.2f} s in the profile.",
+            ["slow-lcd"],
         )
     return Settling(
         settling_s=settling_s,
@@ -121,62 +117,91 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
 
 
-def _frame_order(rig: Rig, optics: KnownOptics, axis: Axis) -> NDArray[np.bool_]:
-    """Show stripes and return them, and read only the pixels around one of their first orders."""
-    sensor, shape = rig.camera.sensor, rig.slm.shape
-    throw_px = STRIPES_ACROSS_PANEL * photometry.spot_radius_px(optics, min(shape))
-    rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 3 * throw_px))
-    row, col = np.mgrid[rig.region.slices]
-    clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 3
-    trials = []
-    for angle_deg in (45, -45):  # Near a corner of the sensor, one diagonal misses it.
-        stripes = photometry.grating(shape, min(shape) / STRIPES_ACROSS_PANEL, angle_deg)
-        rig.show(stripes)
-        image = photometry.auto_expose(rig, axis.clip_counts, clear)
-        light = (image - np.median(image)) * clear / rig.exposure_s
-        smooth = cv2.GaussianBlur(light, (0, 0), max(axis.width_px / 4, 1))
-        trials.append((smooth.max(), smooth.argmax(), stripes))
-    _, peak, stripes = max(trials, key=lambda trial: trial[0])
-    side = max(min(axis.region.width, throw_px) / 2, 8)
-    rig.set_region(photometry.region_around(sensor, col.flat[peak], row.flat[peak], side))
-    rig.show(stripes)
-    return stripes
+class _Order:
+    """Stripes, and the light in one of their first orders. The camera reads only around that."""
+
+    def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis) -> None:
+        self._rig, self._clip_counts = rig, axis.clip_counts
+        period_px = min(rig.slm.shape) / STRIPES_ACROSS_PANEL
+        angle_deg = self._frame(axis, period_px, photometry.spot_radius_px(optics, period_px))
+        for share in STRIPE_SHARES:
+            self.stripes = photometry.grating(rig.slm.shape, period_px, angle_deg, share)
+            rig.show(self.stripes)
+            image = self._cleaned(photometry.auto_expose(rig, axis.clip_counts))
+            if not self._saturates(image):
+                break
+        else:
+            raise CalibrationRefused(
+                "There is too much light: even thin stripes saturate the shortest exposure. "
+                "Add a filter of about OD 1 after the laser.",
+                ["too-much-light"],
+            )
+        smooth = cv2.GaussianBlur(image - np.median(image), (0, 0), 2)
+        self._zone = smooth > 0.05 * smooth.max()
+        self._floor = smooth <= np.median(smooth)
+        whole = np.mean([self._sum(self._cleaned(photometry.settled_image(rig))) for _ in range(4)])
+        short_s = rig.exposure_s
+        rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, REFRESH_S)))
+        self._whole = whole * rig.exposure_s / short_s
+
+    def power(self, settling_s: float) -> float:
+        """Return the order's light as a part of the settled stripes', or NaN if it saturates."""
+        image = self._cleaned(self._rig.expose(settling_s=settling_s))
+        return math.nan if self._saturates(image) else float(self._sum(image) / self._whole)
+
+    def _frame(self, axis: Axis, period_px: float, throw_px: float) -> float:
+        """Set the region around the brightest order, and return the angle of its stripes."""
+        rig, sensor = self._rig, self._rig.camera.sensor
+        rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 2.5 * throw_px))
+        row, col = np.mgrid[rig.region.slices]
+        clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 2
+        trials = []
+        for angle_deg in (45, -45):  # Near a corner of the sensor, one diagonal misses it.
+            rig.show(photometry.grating(rig.slm.shape, period_px, angle_deg))
+            image = photometry.auto_expose(rig, axis.clip_counts, clear)
+            light = (image - np.median(image)) * clear / rig.exposure_s
+            smooth = cv2.GaussianBlur(light, (0, 0), max(axis.width_px / 4, 1))
+            trials.append((smooth.max(), smooth.argmax(), angle_deg))
+        _, peak, angle_deg = max(trials)
+        side = max(min(axis.region.width, throw_px * 2 / 3), 16)
+        rig.set_region(photometry.region_around(sensor, col.flat[peak], row.flat[peak], side))
+        return angle_deg
+
+    def _cleaned(self, counts: NDArray[np.number]) -> Image:
+        return photometry.without_lone_pixels(counts, self._clip_counts)
+
+    def _saturates(self, image: Image) -> bool:
+        return bool(image.max() > photometry.LINEAR_FRACTION * self._clip_counts)
+
+    def _sum(self, image: Image) -> float:
+        return float(np.sum(image[self._zone] - image[self._floor].mean()))
 
 
-def _watch_change(
-    rig: Rig,
-    stripes: NDArray[np.bool_],
-    level: int,
-    order: Image,
-    usable: NDArray[np.bool_],
-    clip_counts: float,
-) -> tuple[NDArray[np.float64], float]:
+def _watch_change(rig: Rig, order: _Order, level: int) -> tuple[NDArray[np.float64], float]:
     """Follow the stripes' decay a few times. Return the samples, and the least that they show."""
     photometry.show_uniform(rig, level)
-    settled = np.mean([photometry.settled_image(rig) for _ in range(4)], axis=0)
-    noise = photometry.fit_scale(photometry.settled_image(rig) - settled, order, usable, BLUR_PX)[1]
-    floor = max(TAIL[0], math.sqrt(5 * noise))
+    settled = [order.power(photometry.full_wait_s(rig)) for _ in range(8)]
+    if math.isnan(background := float(np.mean(settled))):
+        raise Unexplained("A uniform panel throws much of its light far from the spot.")
+    noise = max(float(np.std(settled, ddof=1)), 1e-6)
+    # The panel's own light there interferes with the order, and would bend the end of its decay.
+    floor = max(TAIL[0], math.sqrt(5 * noise), min(math.sqrt(abs(background)), 0.1))
     samples = []
     for trace in range(TRACES):
-        rig.show(stripes)
+        rig.show(order.stripes)
         rig.clock.sleep(photometry.full_wait_s(rig))
         photometry.show_uniform(rig, level)
-        sent_s = rig.clock.now_s()
         due_s, remainder = 2 * SAMPLE_SPACING_S * trace / TRACES, 1.0
         while remainder > floor:
             if due_s > LONGEST_S:
                 raise CalibrationRefused(
                     f"{remainder:.0%} of a pattern still shows {LONGEST_S:.0f} s after the next "
-                    "was sent. Check that the LCD is not frozen, and that the laser is steady."
+                    "was sent. Check that the LCD is not frozen, and that the laser is steady.",
+                    ["frozen-lcd", "power-swing"],
                 )
-            time_s = max(due_s, rig.clock.now_s() - sent_s)
-            image = rig.expose(settling_s=due_s).astype(float)
-            unclipped = usable & ~photometry.near_clipping(image, clip_counts)
-            power = photometry.fit_scale(image - settled, order, unclipped, BLUR_PX)[0]
+            power, time_s = order.power(due_s) - background, rig.exposed_after_s
             # An order that still saturates has not come down to the tail yet.
-            saturated = unclipped.sum() < usable.sum()
             remainder = 1.0 if math.isnan(power) else math.sqrt(np.clip(power, noise, 1))
-            remainder = max(remainder, 2 * floor) if saturated else remainder
             samples.append((time_s + rig.exposure_s / 2, remainder))
             due_s = time_s + max(SAMPLE_SPACING_S, time_s / 8)
     return np.array(samples), floor

@@ -1,7 +1,7 @@
 """Measure the scatter between exposures of one pattern, and tell its causes apart.
 
-A flickering laser scales the whole picture and a shaking bench shifts it. Moving air changes each
-fringe by itself, so it is what remains above the camera's noise once those two are fitted.
+A flickering laser scales the whole picture and a shaking bench shifts and blurs it. Moving air
+shifts each fringe by itself, so it is what remains above the camera's noise once those are fitted.
 """
 
 import math
@@ -22,7 +22,7 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 EXPOSURES = 24
-MOST_FLICKER = 0.08
+MOST_FLICKER = 0.1
 MOST_SHAKE_WAVES = 0.03
 """The phase that shaking may put between the window and a patch, rms."""
 MOST_AIR_WAVES = 0.02
@@ -37,6 +37,8 @@ class Steadiness(Result):
     shake_px: float
     air_waves: float
     """The change of phase between parts of the beam that no shift of the picture explains."""
+    blur_px: float = 0.0
+    """The root of the change in the picture's variance, from shaking within an exposure."""
     shifts_px: Array
     """Each exposure's shift, as rows of (cols, rows)."""
 
@@ -96,10 +98,11 @@ def run(
         aligned = _shifted(stack, -shifts_px)
         mean = aligned.mean(axis=0)
         down, across = np.gradient(-mean)
-        design = np.column_stack([mean[used], across[used], down[used]])
+        curvatures = *np.gradient(-across / 2), np.gradient(-down / 2, axis=0)  # xy, xx, yy
+        design = np.column_stack([term[used] for term in (mean, across, down, *curvatures)])
         scatter = (aligned - mean)[:, used].T
         terms = np.linalg.lstsq(design, scatter)[0]
-        shifts_px += terms[1:].T - shifts_px.mean(axis=0)
+        shifts_px += terms[1:3].T - shifts_px.mean(axis=0)
     unexplained = np.var(scatter - design @ terms, axis=1, ddof=1).mean()
     noise = detector.variance(mean[used]).mean() / max(4 * np.pi * blur_px**2, 1)
     fringe_power = np.mean((mean - smooth)[used] ** 2)
@@ -107,6 +110,7 @@ def run(
         flicker=terms[0].std(ddof=1),
         shake_px=math.sqrt(shifts_px.var(axis=0, ddof=1).mean()),
         air_waves=math.sqrt(max(unexplained - noise, 0) / fringe_power) / (2 * np.pi),
+        blur_px=terms[4:].var(axis=1, ddof=1).mean() ** 0.25,
         shifts_px=shifts_px,
     )
     _require_steady(result, result.shake_px * optics.frequency_step * math.hypot(*corners[0]))
