@@ -38,10 +38,20 @@ def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Pr
     values = document.read(_read_text(bench))
     if not isinstance(values, dict):
         raise ProfileError(f"{bench} is not a bench profile. `gaitbench init` writes one.")
-    places = document.places
+    return _overridden(values, Origins(document.places), overrides)
+
+
+def with_overrides(profile: Profile, overrides: Sequence[str]) -> Profile:
+    """Return a profile with more `KEY=VALUE` overrides, as if it had been loaded with them."""
+    values = profile.model_dump(mode="json", exclude_unset=True)
+    return _overridden(values, profile.origins, overrides)
+
+
+def _overridden(values: dict[str, Any], origins: Origins, overrides: Sequence[str]) -> Profile:
+    places = dict(origins.places)
     for override in overrides:
         places |= _apply(override, values)
-    origins = Origins(places, frozenset(map(_overridden_key, overrides)))
+    origins = Origins(places, origins.overridden.union(map(_overridden_key, overrides)))
     if values.get("version", VERSION) != VERSION:
         problem = f"is {values['version']}, and this gaitbench reads version {VERSION}. Upgrade it"
         raise ProfileError(origins.describe(("version",), problem))

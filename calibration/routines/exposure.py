@@ -24,7 +24,7 @@ from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
 PATCH_LEVEL = 0.045
-"""The peak of one patch's spot, as a part of the camera's range. A body then saturates only near the axis."""
+"""One patch's peak, as a part of the camera's range. A body then saturates only near the axis."""
 MOST_SATURATED = 0.01
 """The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
 SHORTEST_S, LONGEST_S = 0.002, 2.0

@@ -59,7 +59,7 @@ def test_a_version_1_record_opens_and_sets_up_a_rig(open_sim):
         (lambda text: b"\xff\xd8\xff", "not a gaitbench calibration"),
         (lambda text: b'{"version": 1}', "not a gaitbench calibration"),
         (lambda text: b"[" * 100_000, "not a gaitbench calibration"),
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "version 2.*Upgrade"),
+        (lambda text: text.replace(b'"version":1', b'"version":3'), "version 3.*Upgrade"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(tmp_path, spoil, cause):
@@ -77,5 +77,5 @@ def test_a_pickled_array_is_never_loaded():
 
 
 def test_a_missing_result_names_the_command():
-    with pytest.raises(InputError, match="gaitbench calibrate oddities"):
+    with pytest.raises(InputError, match="run calibrate oddities"):
         read_calibration(SAMPLE).result(Oddities)

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.home import home
-from gaitbench.config.loading import load_profile, shipped_profiles
+from gaitbench.config.loading import load_profile, shipped_profiles, with_overrides
 from gaitbench.config.profile import KnownOptics, Profile
 from gaitbench.drivers.lookup import choose_driver, choose_drivers
 
@@ -175,3 +175,15 @@ def test_home_follows_the_environment(monkeypatch, tmp_path):
     assert home() == tmp_path
     monkeypatch.delenv("GAITBENCH_HOME")
     assert home().name == "gaitbench"
+
+
+@pytest.mark.parametrize("bench", ["sim-lab", "hardware"])
+def test_more_overrides_give_the_profile_that_loading_with_them_would(bench):
+    first, more = ["slm.settling=40 ms"], ["measurement.h=15 um", "sim.seed=4"]
+    profile = with_overrides(load_profile(bench, first), more)
+    assert profile == load_profile(bench, first + more)
+    assert profile.origins.overridden == {
+        ("slm", "settling"),
+        ("measurement", "h"),
+        ("sim", "seed"),
+    }
