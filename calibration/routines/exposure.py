@@ -189,9 +189,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
 
 def _whole_refreshes_s(exposure_s: float) -> float:
-    return (
-        REFRESH_S * round(exposure_s / REFRESH_S) if exposure_s > 0.6 * REFRESH_S else exposure_s
-    )
+    return REFRESH_S * round(exposure_s / REFRESH_S) if exposure_s > 0.6 * REFRESH_S else exposure_s
 
 
 def _filter_advice(exposure_s: float) -> str:
