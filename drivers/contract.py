@@ -133,7 +133,10 @@ def sets_the_nearest_exposure(camera: Camera) -> None:
     shortest_s, longest_s = camera.sensor.min_exposure_s, camera.sensor.max_exposure_s
     for asked_s in (shortest_s / 10, longest_s * 10, START_EXPOSURE_S):
         due_s, set_s = min(max(asked_s, shortest_s), longest_s), camera.set_exposure(asked_s)
-        _expect(abs(set_s - due_s) <= 0.02 * due_s + 50e-6, f"{asked_s:g} s became {set_s:g} s")
+        missed_s = abs(set_s - due_s) - 0.02 * due_s - 50e-6
+        if 0 < missed_s < due_s / 2:  # Coarse steps will do, if the one opposite is no nearer.
+            missed_s -= abs(camera.set_exposure(2 * due_s - set_s) - due_s)
+        _expect(missed_s <= 0, f"{asked_s:g} s became {set_s:g} s")
 
 
 def takes_long_exposures(camera: Camera) -> None:

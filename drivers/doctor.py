@@ -84,8 +84,9 @@ def diagnose(
             announce("Opening the devices", done, len(ROLES))
             try:
                 devices[choice.role] = stack.enter_context(opened(choice, context))
-            except BenchError as error:
+            except (ProfileError, BenchError) as error:
                 reports[choice.role].problems.append(str(error))
+                bad_keys |= isinstance(error, ProfileError)
         for done, (role, device) in enumerate(devices.items()):
             announce("Trying the devices", done, len(ROLES))
             reports[role].info = device.info

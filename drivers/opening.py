@@ -1,15 +1,14 @@
 """Opening a bench for one program at a time, and leaving it dark and closed on every exit."""
 
+import atexit
 import hashlib
-import signal
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
@@ -19,8 +18,9 @@ from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.lookup import Choice, choose_drivers
 from gaitbench.drivers.plugin import Ask, Context
 from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.signals import stopping_gently, uninterrupted
 
-ADDRESS_KEYS = ("port", "serial", "screen", "display", "address")
+ADDRESS_KEYS = ("port", "serial", "screen", "display", "address", "configuration")
 """The options that tell one device from another of the same driver."""
 
 TYPED_AHEAD_S = 0.2
@@ -37,31 +37,53 @@ def ask_on_terminal(request: str) -> None:
     raise DeviceError(f'Nobody is there to answer "{request}" Run this in a terminal.')
 
 
-@contextmanager
-def open_rig(profile: Profile, *, ask: Ask = ask_on_terminal) -> Iterator[Rig]:
-    """Open the profile's devices. On leaving, for any reason, blank the LCD and close them.
+class OpenRig(Rig):
+    """A rig that owns its devices. Closing it, or leaving its `with`, blanks the LCD first."""
+
+    def __init__(self, profile: Profile, ask: Ask) -> None:
+        choices = choose_drivers(profile)
+        context = make_context(profile, choices, ask)
+        self._devices, self._signals = ExitStack(), ExitStack()
+        atexit.register(self.close)
+        try:
+            with stopping_gently():
+                for choice in choices:
+                    self._devices.enter_context(claim(choice))
+                slm, polarizer, camera = (
+                    self._devices.enter_context(opened(choice, context)) for choice in choices
+                )
+                super().__init__(slm, polarizer, camera, context)
+                self._devices.callback(_quietly, self.blank)
+        except BaseException:
+            self.close()
+            raise
+
+    def __repr__(self) -> str:
+        return f"<Rig: {', '.join(device.model for device in self.devices.values())}>"
+
+    def __enter__(self) -> Self:
+        self._signals.enter_context(stopping_gently())
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        with self._signals:
+            self.close()
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        with (
+            uninterrupted()
+        ):  # A second Ctrl-C must not leave it half closed. Each step is bounded.
+            self._devices.close()
+
+
+def open_rig(profile: Profile, *, ask: Ask = ask_on_terminal) -> OpenRig:
+    """Open the profile's devices, for a `with` block or until `close`.
 
     `ask` passes requests to the operator, such as to turn a polarizer by hand. Raises
     `ProfileError` for a driver's bad keys, and `BenchError` if a device is missing or in use.
     """
-    choices = choose_drivers(profile)
-    context = make_context(profile, choices, ask)
-    with _signal_handled(signal.SIGTERM, signal.default_int_handler, replacing=signal.SIG_DFL):
-        stack = ExitStack()
-        try:
-            for choice in choices:
-                stack.enter_context(claim(choice))
-            slm, polarizer, camera = (stack.enter_context(opened(c, context)) for c in choices)
-            rig = Rig(slm, polarizer, camera, context)
-            stack.callback(_quietly, rig.blank)
-            yield rig
-        finally:
-            # A second Ctrl-C must not leave the bench half closed; each step has a deadline.
-            with (
-                _signal_handled(signal.SIGINT, signal.SIG_IGN),
-                _signal_handled(signal.SIGTERM, signal.SIG_IGN),
-            ):
-                stack.close()
+    return OpenRig(profile, ask)
 
 
 def make_context(profile: Profile, choices: Sequence[Choice], ask: Ask) -> Context:
@@ -110,18 +132,3 @@ def _quietly(step: Callable[[], None]) -> None:
     """Tidy up after a device that may be gone, without hiding the error that ended the work."""
     with suppress(DeviceError):
         step()
-
-
-@contextmanager
-def _signal_handled(number: signal.Signals, handler: Any, replacing: Any = None) -> Iterator[None]:
-    """Handle a signal meanwhile; with `replacing`, only if that is its handler now."""
-    before = signal.getsignal(number)
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or before is None or replacing not in (None, before):
-        yield
-        return
-    signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)

@@ -202,7 +202,8 @@ def _span(changed: NDArray[np.bool_]) -> slice:
 def _choose(options: ScreenOptions, screens: list[Screen]) -> Screen:
     """Return the named screen, and never another in its place."""
     present = f"The screens are: {', '.join(map(str, screens)) or 'none'}."
-    named = [screen for screen in screens if screen.name.lower() == options.screen.lower()]
+    wanted = set(options.screen.lower().split("|"))
+    named = [screen for screen in screens if wanted & set(screen.name.lower().split("|"))]
     if len(named) != 1:
         raise DeviceError(
             f"The SLM's screen '{options.screen}' is {'ambiguous' if named else 'not there'}. "

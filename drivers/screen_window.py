@@ -26,12 +26,14 @@ def reply(**fields: Any) -> None:
 def describe(screen: QScreen) -> dict[str, Any]:
     size = screen.size() * screen.devicePixelRatio()
     others = [other for other in screen.virtualSiblings() if other is not screen]
+    duplicated = "|" in screen.name()  # Windows then shows one screen, named after both.
+    overlaps = any(other.geometry().intersects(screen.geometry()) for other in others)
     return {
         "name": screen.name(),
         "width": size.width(),
         "height": size.height(),
         "primary": screen is QGuiApplication.primaryScreen(),
-        "mirrored": any(other.geometry().intersects(screen.geometry()) for other in others),
+        "mirrored": duplicated or overlaps,
         "model": f"{screen.manufacturer()} {screen.model()}".strip(),
         "serial": screen.serialNumber(),
         "refresh_hz": screen.refreshRate(),

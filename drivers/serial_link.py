@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +13,13 @@ import serial
 
 from gaitbench.drivers.errors import DeviceError, DeviceReplyError, DeviceTimeout
 from gaitbench.drivers.protocols import Clock
+
+if sys.platform == "win32":
+    PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
+else:
+    import termios
+
+    PORT_ERRORS = (OSError, termios.error)  # pyserial lets the second through when a port dies.
 
 ReplyT = TypeVar("ReplyT")
 Parser = Callable[[bytes], ReplyT | None]
@@ -52,7 +60,7 @@ class SerialLink:
                 write_timeout=reply_timeout_s,
                 exclusive=True,
             )
-        except (OSError, ValueError) as error:
+        except (*PORT_ERRORS, ValueError) as error:
             raise DeviceError(f"{self.name} cannot be opened: {_why_not_opened(error)}") from error
 
     @contextmanager
@@ -133,15 +141,15 @@ class SerialLink:
         if not self._port.is_open:
             return
         # Closing would wait long for bytes that flow control holds back.
-        with suppress(OSError):
+        with suppress(*PORT_ERRORS):
             if self._port.out_waiting:
                 self.clock.sleep(PURGE_DWELL_S)
                 self._port.reset_output_buffer()
-        with suppress(OSError):
+        with suppress(*PORT_ERRORS):
             self._port.close()
 
     def _set_rts(self, raised: bool) -> None:
-        with suppress(OSError):  # A pseudo-terminal has no such line.
+        with suppress(*PORT_ERRORS):  # A pseudo-terminal has no such line.
             self._port.rts = raised
 
     def _read(self) -> bytes:
@@ -159,7 +167,7 @@ class SerialLink:
                 f"{self.name} accepts no data. Check its power, and that its cable carries the "
                 "handshake lines."
             ) from error
-        except OSError as error:
+        except PORT_ERRORS as error:
             raise DeviceError(
                 f"{self.name} was unplugged or switched off. Reconnect it and start again."
             ) from error

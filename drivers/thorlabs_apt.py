@@ -1,10 +1,10 @@
-"""Thorlabs stages that speak the binary APT protocol: the K10CR1, and a PRM1Z8 on a KDC101."""
+"""Thorlabs stages that speak the binary APT protocol: the K10CR, and a PRM1Z8 on a KDC101."""
 
 import io
 import re
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -39,7 +39,7 @@ OTHER_STAGES = {
 
 @dataclass(frozen=True)
 class Reply:
-    """A message's number, and the length of its data."""
+    """A message's number, and the length of its data. Newer units may add as much again."""
 
     number: int
     length: int
@@ -82,7 +82,7 @@ K10CR1 = Model(
 PRM1Z8 = Model(
     "PRM1Z8", 1919.6418578623391, 42_941.66, 14.66, apt.mot_req_dcstatusupdate, SERVO_STATUS, None
 )
-MODELS = {"K10CR1": K10CR1, "KDC101": PRM1Z8}
+MODELS = {"K10CR1": K10CR1, "K10CR2": replace(K10CR1, stage="K10CR2"), "KDC101": PRM1Z8}
 
 
 class AptOptions(PacedStageOptions):
@@ -100,10 +100,12 @@ class Identity:
 
 
 def _find(reply: Reply, received: bytes) -> bytes | None:
-    """Cut one whole message out of a stream that has no delimiters."""
-    header = re.escape(struct.pack("<HH", reply.number, reply.length)) + rb"[\x80\x81][\x00\x50]"
-    found = re.search(header + b".{%d}" % reply.length, received, re.DOTALL)
-    return found[0] if found else None
+    """Cut one whole message out of a stream that has no delimiters, and drop what is added."""
+    short, long = (struct.pack("<HH", reply.number, n * reply.length) for n in (1, 2))
+    rest = rb"([\x80\x81][\x00\x50].{%d})" % reply.length
+    pattern = b"%b%b|%b%b.{%d}" % (re.escape(short), rest, re.escape(long), rest, reply.length)
+    found = re.search(pattern, received, re.DOTALL)
+    return short + (found[1] or found[2]) if found else None
 
 
 def parse_message(reply: Reply, received: bytes) -> Any:
@@ -142,7 +144,7 @@ class ThorlabsApt(SerialStage):
         self.link.send(apt.hw_no_flash_programming(**UNIT))
         identity = self.link.ask_until_confirmed(apt.hw_req_info(**UNIT), parse_identity)
         self._model = model = self._model_of(identity)
-        source = "as it reports" if model is K10CR1 else "as the profile says"
+        source = "as the profile says" if model is PRM1Z8 else "as it reports"
         details = {
             "stage": f"{model.stage}, {source}",
             "scale": f"{model.position_scale:.2f} counts a degree, assumed for a {model.stage}",
@@ -155,7 +157,7 @@ class ThorlabsApt(SerialStage):
         named = self._options.stage
         model = MODELS.get(identity.controller)
         if model is None:
-            problem = f"whose scale is unknown. This driver knows the {' and '.join(MODELS)}."
+            problem = f"whose scale is unknown. This driver knows the {', '.join(MODELS)}."
         elif model is PRM1Z8 and identity.stage_number in OTHER_STAGES:
             problem = f"and reports a {OTHER_STAGES[identity.stage_number]} stage, not a PRM1Z8."
         elif named is None and model is PRM1Z8:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gaitbench.drivers.doctor import Diagnosis as Diagnosis
     from gaitbench.drivers.errors import MissingExtra as MissingExtra
     from gaitbench.drivers.protocols import DeviceInfo as DeviceInfo, Sensor as Sensor
+    from gaitbench.drivers.signals import stopping_gently as stopping_gently
     from gaitbench.sim.emulators.serving import serve_bench as serve_bench
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -63,7 +63,9 @@ def emulate(
     out: Annotated[Path, typer.Option(metavar="FILE.yaml", help="Where to write its profile.")],
     stage: Annotated[
         str,
-        typer.Option(metavar="NAME", help="The stage: elliptec, k10cr1, kdc101, smc100 or esp."),
+        typer.Option(
+            metavar="NAME", help="The stage: elliptec, k10cr1, kdc101, smc100, esp or manual."
+        ),
     ] = "elliptec",
     stage_speedup: Annotated[
         float, typer.Option(min=1, max=1000, help="Turn this many times faster than a real stage.")

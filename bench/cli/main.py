@@ -2,12 +2,12 @@
 
 import io
 import json
-import signal
 import sys
 from typing import Annotated
 
 import typer
 
+from gaitbench.bench import api
 from gaitbench.bench.cli import (
     calibrate,
     capture,
@@ -20,9 +20,6 @@ from gaitbench.bench.cli import (
     walks,
 )
 from gaitbench.bench.cli.command import adopt_commands
-
-# Being killed, losing the terminal and Ctrl-Break. Each system has only some of them.
-STOP_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")
 
 app = typer.Typer(
     help="Measure the moments of walking silhouettes with light, and analyse gait.",
@@ -56,14 +53,11 @@ def _options(
 
 def main() -> None:
     """Exit with 0 when done, 1 if the bench failed, 2 for bad input, 130 if interrupted."""
-    for stop in signal.Signals:
-        # Unwind, so that devices and runs close. What nohup has silenced stays silent.
-        if stop.name in STOP_SIGNALS and signal.getsignal(stop) is not signal.SIG_IGN:
-            signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most letters.
     try:
-        sys.exit(app(standalone_mode=False))
+        with api.devices.stopping_gently():
+            sys.exit(app(standalone_mode=False))
     except typer.TyperException as misuse:
         if "--json" in sys.argv:
             print(json.dumps({"error": misuse.format_message(), "remedies": []}))

@@ -3,13 +3,14 @@
 import sys
 import threading
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
 from gaitbench.config.loading import load_profile
-from gaitbench.drivers import basler
+from gaitbench.drivers import basler, vendor
 from gaitbench.drivers.basler import BaslerCamera, BaslerOptions
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout, ExposureDropped
@@ -150,7 +151,6 @@ def fake_camera(mocker, generation):
         Attach = Open = DestroyDevice = mocker.Mock()
         ExecuteSoftwareTrigger, RetrieveResult = staticmethod(trigger), staticmethod(retrieve)
         IsCameraDeviceRemoved = CanWaitForFrameTriggerReady = mocker.Mock(return_value=False)
-        GetSfncVersion = mocker.Mock(return_value=mocker.Mock(getMajor=lambda: generation))
         StartGrabbing = staticmethod(lambda strategy: setattr(camera, "grabbing", True))
         StopGrabbing = staticmethod(lambda: setattr(camera, "grabbing", False))
         NumReadyBuffers = property(lambda self: Feature(len(camera.queue)))
@@ -243,7 +243,7 @@ def test_late_picture_is_never_taken_for_a_later_one(fake):
 
 
 def test_call_that_hangs_ends_in_an_error_and_the_camera_still_closes(fake, mocker):
-    mocker.patch.object(basler, "CALL_TIMEOUT_S", 0.2)
+    mocker.patch.object(vendor, "CALL_TIMEOUT_S", 0.2)
     camera, released = open_fake(), threading.Event()
     fake.ExecuteSoftwareTrigger = released.wait
     with pytest.raises(DeviceTimeout, match="4711 has stopped answering"):
@@ -252,3 +252,39 @@ def test_call_that_hangs_ends_in_an_error_and_the_camera_still_closes(fake, mock
         camera.set_exposure(0.01)
     camera.close()
     released.set()
+
+
+@pytest.mark.parametrize("name", ["BslDefectPixelCorrectionMode", "BslBlackLevelCompensationMode"])
+def test_the_newest_models_corrections_are_switched_off(fake, name):
+    setattr(fake, name, Feature("On"))
+    assert open_fake().info.details[name] == "Off"
+
+
+def test_colour_model_that_offers_monochrome_formats_is_refused(fake):
+    fake.PixelFormat.Value = "BayerRG8"
+    with pytest.raises(DeviceError, match="colour"):
+        open_fake()
+
+
+def test_ten_bits_can_be_chosen(fake):
+    fake.PixelFormat.GetSettableValues = lambda: ("Mono8", "Mono10p")
+    assert open_fake(bits=10).sensor.max_counts == 1023
+
+
+def test_a_gige_link_is_tuned_by_the_profile(fake):
+    with pytest.raises(DeviceError, match=r"nothing that camera\.packet_delay could set"):
+        open_fake(packet_delay=1000)
+    fake.GevSCPSPacketSize, fake.GevSCPD = Feature(1500, 220, 9000, 4), Feature(0, 0, 9999, 1)
+    camera = open_fake(packet_size=8190, packet_delay=1000)
+    assert (fake.GevSCPSPacketSize.Value, fake.GevSCPD.Value) == (8188, 1000)
+    fake.RetrieveResult = lambda *_: Mock(GrabSucceeded=bool, GetErrorDescription=str)
+    with pytest.raises(ExposureDropped, match=r"Raise camera\.packet_delay"):
+        camera.expose(timeout_s=1)
+
+
+def test_camera_that_never_says_it_is_ready_is_triggered_and_not_asked_again(fake):
+    fake.CanWaitForFrameTriggerReady = lambda: True
+    fake.WaitForFrameTriggerReady = Mock(return_value=False)
+    camera = open_fake()
+    assert [camera.expose(timeout_s=1)[0, 0] for _ in range(2)] == [1, 2]
+    assert fake.WaitForFrameTriggerReady.call_count == 1

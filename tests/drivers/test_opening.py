@@ -1,6 +1,5 @@
 import io
 import math
-import os
 import signal
 
 import numpy as np
@@ -11,8 +10,8 @@ from gaitbench.config.loading import load_profile
 from gaitbench.drivers.clock import RealClock
 from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.opening import ask_on_terminal, open_rig
+from gaitbench.drivers.signals import STOP_SIGNALS
 from gaitbench.sim.devices import SimulatedCamera, SimulatedPolarizer, SimulatedSlm
-from gaitbench.sim.emulators.stages import emulate_stage
 
 
 def simulated(*overrides):
@@ -40,9 +39,9 @@ def interrupt(number):
     [
         (lambda: 1 / 0, ZeroDivisionError),
         (interrupt(signal.SIGINT), KeyboardInterrupt),
-        (interrupt(signal.SIGTERM), KeyboardInterrupt),
+        *((interrupt(stop), KeyboardInterrupt) for stop in STOP_SIGNALS),
     ],
-    ids=["error", "ctrl-c", "sigterm"],
+    ids=["error", "ctrl-c", *(stop.name for stop in STOP_SIGNALS)],
 )
 def test_lcd_is_blanked_and_devices_are_closed_on_every_exit(events, mishap, error):
     with pytest.raises(error), open_rig(simulated()) as rig:
@@ -55,7 +54,7 @@ def test_lcd_is_blanked_and_devices_are_closed_on_every_exit(events, mishap, err
 
 def test_impatient_ctrl_c_or_a_dead_device_does_not_cut_closing_short(events, mocker):
     def close(self):
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
         raise DeviceError("Gone.")
 
     mocker.patch.object(SimulatedCamera, "close", close)
@@ -84,7 +83,7 @@ def test_simulated_bench_has_a_virtual_clock_and_no_lock(polarizer):
         assert not isinstance(rig.clock, RealClock)
 
 
-def test_bench_with_hardware_has_the_real_clock_and_one_user(monkeypatch, tmp_path):
+def test_bench_with_hardware_has_the_real_clock_and_one_user(emulate_stage, monkeypatch, tmp_path):
     with emulate_stage("elliptec", speedup=200) as stage:
         profile = simulated(f"polarizer={stage.profile_section}")
         with open_rig(profile) as rig:
@@ -112,3 +111,12 @@ def test_enter_typed_ahead_is_no_answer(mocker):
     mocker.patch("gaitbench.drivers.opening.time").monotonic.side_effect = [0, 0.001, 0.002, 4]
     ask_on_terminal("Turn it.")
     assert stdin.readline.call_count == 3
+
+
+def test_a_rig_stays_open_until_it_is_closed(events):
+    rig = open_rig(simulated())
+    rig.show(np.ones(rig.slm.shape, bool))
+    assert events == [{255}]
+    rig.close()
+    rig.close()
+    assert events == [{255}, {0}, SimulatedCamera, SimulatedPolarizer, SimulatedSlm]

@@ -127,3 +127,9 @@ def test_garbled_partial_or_unasked_reply_is_an_error(mocker, reply):
     mocker.patch("subprocess.Popen", lambda command, **options: start(impostor, **options))
     with pytest.raises(DeviceReplyError, match="SLM's window"):
         ScreenSlm(ScreenOptions(screen="SLM"), None)
+
+
+def test_screens_that_windows_duplicates_are_refused(desktop):
+    desktop.set_monitor("DELL|LC2012", 800, 600, 151)
+    with pytest.raises(DeviceError, match="mirrors another"):
+        open_slm(desktop, "LC2012")

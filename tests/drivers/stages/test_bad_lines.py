@@ -154,3 +154,10 @@ def test_a_device_that_never_stops_talking_is_an_error(desk, mocker):
 def test_a_wrong_address_driver_or_baud_rate_is_silence(desk, keys):
     with pytest.raises(DeviceTimeout, match="names the right driver, port and address"):
         desk.open(**keys)
+
+
+def test_a_port_that_dies_as_it_opens_is_named(make_desk, mocker):
+    termios, desk = pytest.importorskip("termios"), make_desk("elliptec")
+    mocker.patch("termios.tcflush", side_effect=termios.error(5, "Input/output error"))
+    with pytest.raises(DeviceError, match="cannot be opened"):
+        desk.open()

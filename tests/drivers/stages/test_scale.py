@@ -82,3 +82,16 @@ def test_the_profile_can_vouch_for_a_stage(make_desk, name, firmware, stage):
 def test_a_bad_key_is_named(desk, keys):
     with pytest.raises(ValidationError, match=next(iter(keys))):
         desk.open(**keys)
+
+
+def test_a_k10cr2_is_driven_as_a_k10cr1_though_its_status_is_twice_as_long(make_desk):
+    desk = make_desk("k10cr1")
+    usual = desk.stage.firmware._status
+    desk.stage.firmware.model = "K10CR2"
+    desk.stage.firmware._status = lambda number: [
+        message[:2] + b"\x1c\x00" + message[4:] + bytes(14) for message in usual(number)
+    ]
+    stage = desk.open()
+    stage.rotate_to(45, timeout_s=60)
+    assert desk.stage.angle_deg == approx(45, abs=0.01)
+    assert stage.info.details["stage"] == "K10CR2, as it reports"
