@@ -24,6 +24,15 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parents[1]
+SLOW_FIXTURES = {"data", "gaitbench", "measure", "qtbot", "run_until"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever calibrates, reads real recordings or starts a program is slow."""
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -46,10 +55,10 @@ def data():
 
 @pytest.fixture(scope="session")
 def gaitbench():
-    """Run the installed command as a user would. It must never end in a traceback."""
+    """Run the command as a user would. It must never end in a traceback."""
 
     def run(*arguments, status=0, **options):
-        command = [Path(sys.executable).with_name("gaitbench"), *map(str, arguments)]
+        command = [sys.executable, "-m", "gaitbench.bench.cli", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr

@@ -61,7 +61,7 @@ def test_text_comes_back_and_is_never_a_formula(tmp_path_factory, text):
     [
         ("t.csv", b"", "found no header"),
         ("t.csv", b"file,subject\na,b\n", "found no header"),
-        ("t.csv", b"\x81\x8d\x8f", "not text"),
+        ("t.csv", b"\x89PNG\0\0\0\r", "not text"),
         ("t.csv", b'path,subject\n"' + b"a" * 200_000, "line 2"),
         ("t.csv", b"1," * 600_000, "1,000,000 characters"),
         ("t.xlsx", b"PK\x03\x04", "not a readable workbook"),
@@ -83,3 +83,10 @@ def test_limits(tmp_path, monkeypatch):
         file.truncate(tables.MAX_BYTES + 1)
     with pytest.raises(InputError, match="64 MB"):
         read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["Иван", "李", "Zoë", "Ñ"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_short_file_in_unicode_keeps_its_letters(tmp_path, name, encoding):
+    (tmp_path / "t.csv").write_text(f"path,subject\na,{name}\n", encoding=encoding)
+    assert read(tmp_path / "t.csv").rows[1].cells == ["a", name]

@@ -1,0 +1,96 @@
+"""What all commands have in common."""
+
+import json
+import sys
+from importlib.metadata import version
+
+import pytest
+import typer
+
+from gaitbench.bench.cli.main import app, main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, and return its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_one(*words):
+        monkeypatch.setattr(sys, "argv", ["gaitbench", *words])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run_one
+
+
+def commands(group, *above):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, *above, name)
+        elif any(parameter.name == "as_json" for parameter in command.params):
+            yield pytest.param([*above, name], command, id=" ".join([*above, name]))
+
+
+@pytest.mark.parametrize(("words", "command"), list(commands(typer.main.get_command(app))))
+def test_bad_input_gives_one_object_and_the_status_2(run, words, command):
+    absent = []
+    for parameter in command.params:
+        if parameter.required or parameter.name == "bench":
+            flag = parameter.opts[0]
+            absent += [flag] * flag.startswith("--") + [f"absent-{parameter.name}"]
+    for more in (absent, ["--no-such-option"]):
+        status, printed, errors = run(*words, *more, "--json")
+        assert status == 2
+        assert json.loads(printed)["error"] in errors
+
+
+def test_a_failed_bench_gives_one_object_and_the_status_1(run):
+    status, printed, _ = run("doctor", "--set", "sim.fault=camera-unplugged", "--json")
+    assert status == 1
+    assert "unplugged" in json.loads(printed)["error"]
+
+
+def test_an_interruption_gives_one_object_and_the_status_130(run, mocker):
+    mocker.patch("gaitbench.config.loading.shipped_text", side_effect=KeyboardInterrupt)
+    status, printed, _ = run("init", "lab.yaml", "--json")
+    assert (status, json.loads(printed)["error"]) == (130, "Interrupted.")
+
+
+def test_a_missing_extra_is_the_status_2(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypylon", None)
+    status, _, errors = run("calibrate", "--set", "camera={driver: basler, serial: 1, pitch: 3 um}")
+    assert status == 2
+    assert "gaitbench[basler]" in errors
+
+
+def test_a_remedy_is_worded_as_an_option_and_given_as_data(run):
+    run("init", "lab.yaml")
+    _, printed, errors = run("init", "lab.yaml", "--json")
+    assert "add --force" in errors
+    assert json.loads(printed)["remedies"][0]["option"] == "force"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("capture masks --bench lab.yaml --out ./lab.yaml", "is the file being read"),
+        ("gait enroll lab.yaml --out lab.yaml", "is the file being read"),
+        ("capture masks --out x.html --report x.html", "named for two outputs"),
+    ],
+)
+def test_no_output_replaces_an_input_or_another_output(run, tmp_path, words, cause):
+    run("init", "lab.yaml")
+    before = (tmp_path / "lab.yaml").read_bytes()
+    status, _, errors = run(*words.split(), "--force")
+    assert (status, (tmp_path / "lab.yaml").read_bytes()) == (2, before)
+    assert cause in errors
+
+
+def test_a_name_cannot_steer_the_terminal(run):
+    _, _, errors = run("info", "\x1b[2Jwalk")
+    assert "\\x1b[2Jwalk" in errors
+
+
+def test_version(run):
+    assert run("--version") == (0, f"gaitbench {version('gaitbench')}\n", "")
