@@ -38,6 +38,9 @@ RuinousFlaw = Literal[
     "incoherent-leak",
     "row-noise",
     "camera-crosstalk",
+    "etalon",
+    "leak-drift",
+    "air",
 ]
 
 
@@ -73,6 +76,7 @@ class LaserSettings(Section):
     wander_per_minute: float = Field(0.01, ge=0)
     swing: float = _option(0.0, ge=0, le=0.9)
     swing_period_s: Seconds = _option(40.0, alias="swing_period", gt=0)
+    hum: float = _option(0.0, ge=0, le=0.5)
 
 
 class BeamSettings(Section):
@@ -93,6 +97,7 @@ class BeamSettings(Section):
     ghost_distance_px: float | None = _option(None, ge=0, le=200)
     ghost_waves_per_hour: float = _option(2.0, ge=0, le=1e6)
     speckle: float = _option(0.0, ge=0, le=1)
+    etalon: float = _option(0.0, ge=0, le=1)
 
 
 class LcdSettings(Section):
@@ -113,6 +118,9 @@ class LcdSettings(Section):
     leak_variation: float = _option(0.0, ge=0, le=10)
     incoherent_leak: float = _option(0.0, ge=0, le=1)
     pixel_scatter: float = _option(0.0, ge=0, le=1)
+    leak_drift: float = _option(0.0, ge=0, le=10)
+    asymmetry: float = _option(0.0, ge=0, le=20)
+    scan_s: Seconds = _option(0.0, alias="scan", ge=0, le=0.05)
 
 
 class PolarizerSettings(Section):
@@ -120,6 +128,7 @@ class PolarizerSettings(Section):
     backlash_deg: Degrees = Field(0.0, alias="backlash", ge=0)
     speed_deg_per_s: float = Field(25.0, gt=0)
     wedge_deg: Degrees = _option(0.0, alias="wedge", ge=0, le=1)
+    ripple_waves: float = _option(0.0, ge=0, le=2)
 
 
 class LensSettings(Section):
@@ -154,6 +163,14 @@ class CameraSettings(Section):
     echo_gap_m: Metres | None = _option(None, alias="echo_gap", ge=0, le=3e-3)
     crosstalk: float = _option(0.0, ge=0, le=0.25)
     row_noise_e: float = _option(0.0, ge=0, le=1e6)
+    column_offset_e: float = _option(0.0, ge=0, le=1e6)
+    black_drift_e: float = _option(0.0, ge=0, le=1e6)
+
+
+class TimingSettings(Section):
+    late_fraction: float = Field(0.0, ge=0, le=1)
+    lost_fraction: float = Field(0.0, ge=0, le=1)
+    trigger_jitter_s: Seconds = Field(0.0, alias="trigger_jitter", ge=0, le=0.1)
 
 
 class HandSettings(Section):
@@ -181,4 +198,5 @@ class Simulation(Section):
     polarizer: PolarizerSettings = Field(default_factory=PolarizerSettings.model_construct)
     lens: LensSettings = Field(default_factory=LensSettings.model_construct)
     camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)
+    timing: TimingSettings = _option(TimingSettings.model_construct())
     hand: HandSettings = _option(HandSettings.model_construct())

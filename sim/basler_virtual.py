@@ -79,6 +79,7 @@ class VirtualCamera:
 
     def expose(self, *, timeout_s: float) -> NDArray[np.uint16]:
         self._catch_up()
+        self._clock.sleep(self._bench.trigger_delay_s())
         self._write(self._bench.expose(self._region, self._exposure_s))
         self._pass_on_faults()
         time.sleep(max(0.0, self._clock.now_s() + self._exposure_s - time.monotonic()))

@@ -10,6 +10,8 @@ from gaitbench.sim.truth import Truth, gaussian_amplitude
 
 PANEL_SPECK_RADII_PX = (1.5, 5.0)
 MOTTLE_WAVES = 100
+ETALON_PERIODS_M = (4e-3, 12e-3)
+HUM_HZ = 100.0
 WANDER_SHARES = np.array([0.7, 0.3])
 VIBRATION_HZ = (15.0, 150.0)
 VIBRATION_MODES = 3
@@ -53,7 +55,29 @@ def beam_field(truth: Truth) -> Field:
     if settings.lcd.pixel_scatter:
         scatter = complex_normal(draws.stream("pixel scatter"), truth.panel_shape)
         field *= 1 + settings.lcd.pixel_scatter * scatter
+    if settings.beam.etalon:
+        # The faces of a plate are never quite parallel, so its two reflections make fringes.
+        period_px = draws.uniform("etalon period", *ETALON_PERIODS_M) / optics.slm_pitch_m
+        fx, fy = draws.direction("etalon direction") / period_px
+        reflected = settings.beam.etalon * waves(draws.uniform("etalon phase", 0, 1), 1)
+        field *= 1 + np.outer(reflected * waves(fy, y), waves(fx, x))
     return field
+
+
+def polarizer_ripple(truth: Truth, polarizer_deg: float) -> Field:
+    """Return the factor on the beam of the polarizer's own uneven film, which turns with it."""
+    settings = truth.settings
+    y, x = (pixel_positions(count) for count in truth.panel_shape)
+    size_px = settings.beam.ripple_size_m / truth.optics.slm_pitch_m
+    film = mottle(Draws(settings.seed).stream("polarizer ripple"), size_px, x, y, polarizer_deg)
+    phase = 2 * np.pi * settings.polarizer.ripple_waves * film
+    return np.cos(phase) + 1j * np.sin(phase)
+
+
+def mean_sine(hz: float, start_s: float, exposure_s: float) -> float:
+    """Return the mean over an exposure of a sine whose rms is 1."""
+    middle_rad = 2 * np.pi * hz * (start_s + exposure_s / 2)
+    return float(np.sqrt(2) * np.sin(middle_rad) * np.sinc(hz * exposure_s))
 
 
 def defocus_waves(truth: Truth, defocus_m: float, x: NDArray, y: NDArray) -> NDArray[np.float64]:
@@ -64,9 +88,13 @@ def defocus_waves(truth: Truth, defocus_m: float, x: NDArray, y: NDArray) -> NDA
     return curvature / 2 * optics.slm_pitch_m**2 * np.add.outer(y * y, x * x)
 
 
-def mottle(rng: np.random.Generator, size_px: float, x: NDArray, y: NDArray) -> NDArray[np.float32]:
+def mottle(
+    rng: np.random.Generator, size_px: float, x: NDArray, y: NDArray, turned_deg: float = 0.0
+) -> NDArray[np.float32]:
     """Return a smooth random surface of rms 1, whose correlation is exp(-(2r/size)²)."""
     fx, fy = rng.normal(0, np.sqrt(2) / (np.pi * size_px), (2, MOTTLE_WAVES))
+    turned = (fx + 1j * fy) * np.exp(1j * np.radians(turned_deg))
+    fx, fy = turned.real, turned.imag
     down = waves(y, fy) * np.exp(2j * np.pi * rng.random(MOTTLE_WAVES)) * np.sqrt(2 / MOTTLE_WAVES)
     return (down.astype(np.complex64) @ waves(fx, x).astype(np.complex64)).real
 
@@ -118,7 +146,7 @@ class Vibration:
     def __init__(self, truth: Truth) -> None:
         rng, shape = Draws(truth.settings.seed).stream("vibration"), (2, VIBRATION_MODES, 1)
         self._amplitude_px = truth.settings.beam.vibration_px * np.sqrt(2 / VIBRATION_MODES)
-        self._hz = np.exp(rng.uniform(*np.log(VIBRATION_HZ), shape))
+        self._hz = np.exp(rng.uniform(np.log(VIBRATION_HZ[0]), np.log(VIBRATION_HZ[1]), shape))
         self._turns = rng.random(shape)
 
     def path_px(self, start_s: float, exposure_s: float) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """The simulated bench: the one state that its devices and the emulators share."""
 
 import threading
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,27 +10,26 @@ from gaitbench.config.profile import Profile
 from gaitbench.config.sim import Fault
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import Clock, Region
-from gaitbench.sim.beam import Air, Vibration, Wander, beam_amplitude, beam_field
+from gaitbench.sim.beam import (
+    HUM_HZ,
+    Air,
+    Vibration,
+    Wander,
+    beam_amplitude,
+    beam_field,
+    mean_sine,
+    polarizer_ripple,
+)
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.lcd import REFRESH_HZ
 from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import Field
 from gaitbench.sim.sensor import SensorModel
-from gaitbench.sim.settling import FORGOTTEN_AFTER_TIME_CONSTANTS, mixtures
+from gaitbench.sim.settling import Crystal
 from gaitbench.sim.truth import draw_truth, electrons_per_joule
 from gaitbench.sim.view import View
 
 KEPT_VIEWS = 4
-KEPT_PATTERNS = 32
-
-
-@dataclass
-class _Pattern:
-    grey: NDArray[np.uint8]
-    begins_s: float
-    """When the crystal starts to follow it."""
-    reduced: tuple[View, float, Field] | None = None
-    """Its sources, with the view and the polarizer's angle that they hold for."""
 
 
 class SimulatedBench:
@@ -60,8 +58,11 @@ class SimulatedBench:
         self._bump_px = settings.bump_px * Draws(settings.seed).direction("bump")
 
         self._views: dict[Region, View] = {}
-        self._patterns = [_Pattern(np.zeros(truth.panel_shape, np.uint8), -np.inf)]
-        self._dark = _Pattern(np.full(truth.panel_shape, truth.dark_level, np.uint8), -np.inf)
+        self._film_deg = np.nan
+        self._filmed_beam: Field | None = None
+        self._crystal = Crystal(truth)
+        self.late_count = 0
+        """How many patterns have come a refresh late."""
         self._stage_deg = self._polarizer_deg = 0.0
 
     @classmethod
@@ -108,10 +109,10 @@ class SimulatedBench:
             return
         with self._lock:
             begins_s = self.elapsed_s + self.truth.delay_s
-            if self._patterns[-1].begins_s == begins_s:
-                self._patterns.pop()
-            self._patterns.append(_Pattern(grey.copy(), begins_s))
-            del self._patterns[:-KEPT_PATTERNS]
+            if self._happens(self._settings.timing.late_fraction):
+                begins_s += 1 / REFRESH_HZ
+                self.late_count += 1
+            self._crystal.follow(grey, begins_s)
 
     def turn_stage(self, angle_deg: float) -> None:
         """Put the stage at an angle. Going down, the polarizer trails it by the backlash."""
@@ -132,10 +133,15 @@ class SimulatedBench:
 
     def drops_exposure(self) -> bool:
         """Draw whether the next exposure is lost on its way to the computer."""
-        if self.fault != "exposures-dropped":
-            return False
+        dropped = self._settings.dropped_fraction * (self.fault == "exposures-dropped")
         with self._lock:
-            return self._rng.random() < self._settings.dropped_fraction
+            return self._happens(dropped) or self._happens(self._settings.timing.lost_fraction)
+
+    def trigger_delay_s(self) -> float:
+        """Draw how long the computer takes to start the next exposure."""
+        jitter_s = self._settings.timing.trigger_jitter_s
+        with self._lock:
+            return self._rng.exponential(jitter_s) if jitter_s else 0.0
 
     def expose(self, region: Region, exposure_s: float) -> NDArray[np.uint16]:
         """Return the counts of an exposure that begins now."""
@@ -144,7 +150,7 @@ class SimulatedBench:
                 light_e = np.zeros((region.height, region.width), np.float32)
             else:
                 light_e = self._light_e(region, exposure_s)
-            return self._sensor.read(light_e, region, exposure_s, self._rng)
+            return self._sensor.read(light_e, region, self.elapsed_s, exposure_s, self._rng)
 
     @cached_property
     def beam(self) -> Field:
@@ -158,6 +164,9 @@ class SimulatedBench:
     @cached_property
     def _panel(self) -> Panel:
         return Panel(self.truth)
+
+    def _happens(self, chance: float) -> bool:
+        return bool(chance) and self._rng.random() < chance
 
     def _light_e(self, region: Region, exposure_s: float) -> NDArray[np.float32]:
         start_s, axis_px, rng, beam = self.elapsed_s, self.axis_px, self._rng, self._settings.beam
@@ -173,44 +182,23 @@ class SimulatedBench:
             air_waves = self._air.screen_waves(rng, view.propagator.x, view.propagator.y)
             screen *= np.exp(2j * np.pi * air_waves)
 
-        lit = self._lit(view, start_s, exposure_s) * screen
+        modulation = self._panel.seen_at(self.polarizer_deg, start_s)
+        lit = self._crystal.lit(view.reducer, modulation, start_s, exposure_s) * screen
         intensity = view.intensity(lit, start_s, axis_px, blur_px)
         power = self._wander.factor(start_s) * rng.normal(1, self._settings.laser.jitter)
+        power *= 1 + self._settings.laser.hum * mean_sine(HUM_HZ, start_s, exposure_s)
         return intensity * np.float32(self._electrons_per_s * exposure_s * power)
 
     def _view(self, region: Region, axis_px: NDArray) -> View:
+        if self._settings.polarizer.ripple_waves and self._film_deg != self.polarizer_deg:
+            self._film_deg = self.polarizer_deg
+            self._filmed_beam = self.beam * polarizer_ripple(self.truth, self._film_deg)
+            self._views.clear()
         view = self._views.pop(region, None)
         if view is None or not view.reaches(axis_px):
-            view = View(self.truth, self.beam, self._panel, region, axis_px, self._air.spread)
+            beam = self.beam if self._filmed_beam is None else self._filmed_beam
+            view = View(self.truth, beam, self._panel, region, axis_px, self._air.spread)
         self._views[region] = view
         if len(self._views) > KEPT_VIEWS:
             del self._views[next(iter(self._views))]
         return view
-
-    def _lit(self, view: View, start_s: float, exposure_s: float) -> Field:
-        """Return sets of sources whose intensities add up to the exposure's mean."""
-        patterns, time_constant_s = self._patterns, self.truth.time_constant_s
-        forgotten_s = start_s - FORGOTTEN_AFTER_TIME_CONSTANTS * time_constant_s
-        while len(patterns) > 1 and patterns[1].begins_s < forgotten_s:
-            del patterns[0]
-        if len(patterns) == 1:
-            weights = np.ones((1, 1))
-        else:
-            changes_s = [pattern.begins_s - start_s for pattern in patterns[1:]]
-            weights = mixtures(changes_s, time_constant_s, exposure_s)
-
-        if flicker := self._settings.lcd.flicker:
-            # The ripple is in the light that the drive lets through, and not in the leak.
-            middle_rad = 2 * np.pi * REFRESH_HZ * (start_s + exposure_s / 2)
-            ripple = flicker / np.sqrt(2) * np.sin(middle_rad) * np.sinc(REFRESH_HZ * exposure_s)
-            weights = np.column_stack([weights * (1 + ripple), -ripple * weights.sum(axis=1)])
-            patterns = [*patterns, self._dark]
-
-        sources = np.array([self._sources(pattern, view) for pattern in patterns])
-        return np.tensordot(weights.astype(np.float32), sources, 1)
-
-    def _sources(self, pattern: _Pattern, view: View) -> Field:
-        if pattern.reduced is None or pattern.reduced[:2] != (view, self.polarizer_deg):
-            sources = view.reducer.sources(pattern.grey, self._panel.seen_at(self.polarizer_deg))
-            pattern.reduced = view, self.polarizer_deg, sources
-        return pattern.reduced[2]

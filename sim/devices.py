@@ -105,6 +105,7 @@ class SimulatedCamera(_SimulatedDevice):
                 f"The simulated camera needs {needed_s:.3g} s for an exposure, "
                 f"and was given {timeout_s:.3g} s."
             )
+        self._clock.sleep(self.bench.trigger_delay_s())
         counts = self.bench.expose(self._region, self._exposure_s)
         self._clock.sleep(needed_s)
         if self.bench.drops_exposure():

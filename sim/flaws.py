@@ -8,13 +8,15 @@ from gaitbench.config.sim import RuinousFlaw, Simulation
 from gaitbench.config.units import Section
 
 SCALED = {
-    "laser": "jitter wander wander_per_minute swing",
+    "laser": "jitter wander wander_per_minute swing hum",
     "beam": "wavefront_waves turbulence_waves pointing_jitter_px pointing_drift_px_per_hour "
-    "decentre_m ripple_waves vibration_px ghost speckle",
-    "lcd": "flicker dust_specks crosstalk row_smear leak_variation incoherent_leak pixel_scatter",
-    "polarizer": "backlash_deg wedge_deg",
+    "decentre_m ripple_waves vibration_px ghost speckle etalon",
+    "lcd": "flicker dust_specks crosstalk row_smear leak_variation incoherent_leak pixel_scatter "
+    "leak_drift asymmetry",
+    "polarizer": "backlash_deg wedge_deg ripple_waves",
     "camera": "stray_light_e_per_s gain_spread nonlinearity blooming smear dust_specks "
-    "fringe_amplitude echo crosstalk row_noise_e",
+    "fringe_amplitude echo crosstalk row_noise_e column_offset_e black_drift_e",
+    "timing": "late_fraction lost_fraction trigger_jitter_s",
 }
 """The fields of each section that are 0 on a perfect bench."""
 
@@ -37,6 +39,9 @@ RUINOUS: dict[RuinousFlaw, tuple[str, str, float]] = {
     "incoherent-leak": ("lcd", "incoherent_leak", 0.2),
     "row-noise": ("camera", "row_noise_e", 300.0),
     "camera-crosstalk": ("camera", "crosstalk", 0.25),
+    "etalon": ("beam", "etalon", 0.6),
+    "leak-drift": ("lcd", "leak_drift", 3.0),
+    "air": ("beam", "turbulence_waves", 0.3),
 }
 """The section, the field and its value."""
 
@@ -66,5 +71,7 @@ def _scaled(section: Section, name: str, scale: float) -> float | None:
     value = getattr(section, name)
     if value is None:
         return None
-    limits = [rule.le for rule in type(section).model_fields[name].metadata if isinstance(rule, Le)]
+    limits: list[Any] = [
+        rule.le for rule in type(section).model_fields[name].metadata if isinstance(rule, Le)
+    ]
     return type(value)(min([value * scale, *limits]))

@@ -48,7 +48,7 @@ class LowRankPropagator:
             np.complex64
         )
 
-    def sources(self, passed: Field, box: Box) -> Field:
+    def sources(self, passed: NDArray, box: Box) -> Field:
         rows, columns = box
         field = np.multiply(passed, self._beam[box], dtype=np.complex64)
         short = _weigh(self._row_weights[rows].T, field)

@@ -1,6 +1,7 @@
 """From a picture's grey levels to the field that each pixel passes, and on to point sources."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from math import ceil, log
 
 import cv2
@@ -17,15 +18,22 @@ WHOLE: Box = (slice(None), slice(None))
 KEPT_BOXES = 8
 SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
 DRIVE_STEPS = 4095
+DRIVES = np.linspace(0, 1, DRIVE_STEPS + 1)
 FAINTEST_SMEAR = 1e-3
 SPECKLE_GRAIN_PX = 1.0
+LEAK_DRIFT_DIGITS = 4  # A finer drift would have every exposure reduce its patches again.
 
 
 class Panel:
     """What sets a real panel's pixels apart, and what couples them."""
 
     def __init__(self, truth: Truth) -> None:
-        self.lcd = truth.lcd
+        self.lcd = lcd = truth.lcd
+        self.leak = lcd.transmission(lcd.extinction_deg)[lcd.dark_level]
+        self.transmissions = lru_cache(1)(
+            lambda angle_deg: (lcd.transmission(angle_deg), lcd.transmission_at(DRIVES, angle_deg))
+        )
+        """The field by grey level and by drive, at a polarizer's angle."""
         settings, draws = truth.settings, Draws(truth.settings.seed)
         self.coupling = _coupling(settings.lcd.crosstalk, settings.lcd.row_smear)
         """The kernel that mixes the drives of neighbouring pixels, centred."""
@@ -42,27 +50,32 @@ class Panel:
             parts = cv2.GaussianBlur(white[..., None].view(np.float32), (0, 0), SPECKLE_GRAIN_PX)
             grains = parts.view(np.complex64)[..., 0]
             self.speckle = grains * (settings.beam.speckle / grains.std())
-        self._seen = Modulation(self, 0.0)
+        self._seen = Modulation(self, 0.0, 0.0)
+        self._truth = truth
 
-    def seen_at(self, polarizer_deg: float) -> "Modulation":
-        if self._seen.polarizer_deg != polarizer_deg:
-            self._seen = Modulation(self, polarizer_deg)
+    def seen_at(self, polarizer_deg: float, elapsed_s: float) -> "Modulation":
+        # Warmth lowers the crystal's birefringence, and with it what full drive leaves.
+        drift = self._truth.settings.lcd.leak_drift * self._truth.warmth_at(elapsed_s)
+        state = polarizer_deg, round(drift, LEAK_DRIFT_DIGITS)
+        if self._seen.state != state:
+            self._seen = Modulation(self, *state)
         return self._seen
 
 
 class Modulation:
-    """The panel as seen through the polarizer at one angle."""
+    """The panel as seen through the polarizer at one angle, with its leak grown by `drift`."""
 
-    def __init__(self, panel: Panel, polarizer_deg: float) -> None:
-        self.polarizer_deg, self._panel, lcd = polarizer_deg, panel, panel.lcd
-        self.by_grey = lcd.transmission(polarizer_deg)
+    def __init__(self, panel: Panel, polarizer_deg: float, drift: float) -> None:
+        self.state, self._panel, lcd = (polarizer_deg, drift), panel, panel.lcd
         self._drive = lcd.drive.astype(np.float32)
         # The leak is the dark ellipse's minor axis, of which a turned polarizer passes the cosine.
         off_extinction_rad = np.radians(polarizer_deg - lcd.extinction_deg)
-        leak = lcd.transmission(lcd.extinction_deg)[lcd.dark_level]
-        self.leak = np.complex64(leak * np.cos(off_extinction_rad))
-        if panel.coupling.size > 1:
-            self._by_drive = lcd.transmission_at(np.linspace(0, 1, DRIVE_STEPS + 1), polarizer_deg)
+        self.leak = np.complex64(panel.leak * np.cos(off_extinction_rad))
+        by_grey, by_drive = panel.transmissions(polarizer_deg)
+        self.by_grey = by_grey + drift * self.leak * lcd.drive
+        self._by_drive = by_drive + drift * self.leak * DRIVES
+        self.span = np.complex64(self.by_grey[lcd.dark_level] - self.by_grey[lcd.lit_level])
+        """What full drive changes."""
 
     def excess(self, grey: NDArray[np.uint8], box: Box, background: int) -> Field:
         """Return what a box of those grey levels passes, beyond what the background would."""
@@ -87,7 +100,7 @@ class Reducer:
     """Reduces pictures to one propagator's sources: the background once, and then only boxes."""
 
     def __init__(self, panel: Panel, propagator: Propagator) -> None:
-        self._panel, self._propagator = panel, propagator
+        self._panel, self.propagator = panel, propagator
         self.open = propagator.sources(np.ones((1, 1), np.complex64), WHOLE)
         """The sources of a panel that passes the whole beam."""
         self._uneven, self._speckle = (
@@ -96,11 +109,16 @@ class Reducer:
         )
         self._recent: dict[tuple, Field] = {}
 
+    def even(self, level: int, modulation: Modulation) -> Field:
+        """Return the sources of a panel that shows one grey level."""
+        total = self.open * np.complex64(modulation.by_grey[level])
+        total += self._uneven * (modulation.leak * float(self._panel.lcd.drive[level]))
+        total += self._speckle
+        return total
+
     def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:
         background = int(grey[0, 0])
-        total = self.open * np.complex64(modulation.by_grey[background])
-        total += self._uneven * (modulation.leak * float(self._panel.lcd.drive[background]))
-        total += self._speckle
+        total = self.even(background, modulation)
         for box in boxes(grey != background, self._panel.coupling.shape):
             total += self._box_sources(grey[box], box, background, modulation)
         return total
@@ -112,7 +130,7 @@ class Reducer:
         key = (box[0].start, box[1].start, grey.shape, grey.tobytes(), background, modulation)
         sources = self._recent.pop(key, None)
         if sources is None:
-            sources = self._propagator.sources(modulation.excess(grey, box, background), box)
+            sources = self.propagator.sources(modulation.excess(grey, box, background), box)
         self._recent[key] = sources
         if len(self._recent) > KEPT_BOXES:
             del self._recent[next(iter(self._recent))]

@@ -56,7 +56,7 @@ class Propagator(Protocol):
     x: NDArray[np.float64]
     y: NDArray[np.float64]
 
-    def sources(self, passed: Field, box: Box) -> Field:
+    def sources(self, passed: NDArray, box: Box) -> Field:
         """Return sources `[y, x]` equivalent to a box whose pixels pass that share of the beam."""
 
     def field(self, sources: Field) -> Field:
@@ -71,7 +71,7 @@ class FftPropagator:
         self.y, self.x = (pixel_positions(count) for count in beam.shape)
         self._fx, self._fy = grid.frequencies()
 
-    def sources(self, passed: Field, box: Box) -> Field:
+    def sources(self, passed: NDArray, box: Box) -> Field:
         sources = np.zeros_like(self._beam)
         sources[box] = passed * self._beam[box]
         return sources

@@ -37,11 +37,14 @@ class SensorModel:
         logs = draws.stream("hot currents").uniform(lowest, highest, len(hot_rows))
         background[hot_rows, hot_columns] += np.exp(logs)
         self._background_e_per_s = background.astype(np.float32)
+        offsets = draws.stream("column offsets").normal(0, camera.column_offset_e, shape[1])
+        self._column_offsets_e = offsets.astype(np.float32)
 
     def read(
         self,
         light_e: NDArray[np.float32],
         region: Region,
+        elapsed_s: float,
         exposure_s: float,
         rng: np.random.Generator,
     ) -> NDArray[np.uint16]:
@@ -64,6 +67,9 @@ class SensorModel:
             electrons *= 1 - camera.nonlinearity / camera.full_well_e * electrons
         if camera.row_noise_e:
             electrons += camera.row_noise_e * standard_normal(rng, (region.height, 1))
+        if camera.column_offset_e or camera.black_drift_e:
+            drift_e = camera.black_drift_e * truth.warmth_at(elapsed_s)
+            electrons += self._column_offsets_e[region.slices[1]] + drift_e
         electrons *= 1 / truth.gain_e_per_count
         electrons += truth.black_level_counts + 0.5
         return electrons.clip(0, truth.saturation_counts, out=electrons).astype(np.uint16)

@@ -1,6 +1,7 @@
 """The simulated bench's hidden values: what a calibration should find, and never sees."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.constants import Planck, speed_of_light
 
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.profile import DeviceSection, KnownOptics, Profile
+from gaitbench.config.profile import KnownOptics, Profile, Role
 from gaitbench.config.sim import LcdSettings, PanelFormat, SensorFormat, Simulation
 from gaitbench.drivers.protocols import Sensor
 from gaitbench.sim.draws import Draws
@@ -25,6 +26,7 @@ QUANTUM_EFFICIENCY = 0.5
 SUITED_EXPOSURE_S = 0.017
 SUITED_ELECTRONS = 4e-5  # On the axis, per squared number of lit LCD pixels.
 STANDARD_EDGE_AMPLITUDE = 0.8
+ROOM_CYCLE_S = 1800.0
 
 _CIRCUMSTANCES = {
     "noise_seed",
@@ -35,6 +37,7 @@ _CIRCUMSTANCES = {
     "bump_px",
     "slip_deg",
     "dropped_fraction",
+    "timing",
     "hand",
 }
 
@@ -59,6 +62,7 @@ class Truth:
     lcd: TwistedNematic
     delay_s: float
     time_constant_s: float
+    """Of a pixel that relaxes towards lit."""
     axis_px: tuple[float, float]
     """With a wedge, the centre of the circle on which the axis walks."""
     rotation_deg: float
@@ -72,6 +76,10 @@ class Truth:
     hot_pixels: tuple[tuple[int, int], ...]
     fringe_period_px: float
     fringe_direction_deg: float
+    wedge_direction_deg: float
+    """Where the wedge throws the axis on the sensor, with the polarizer at 0°."""
+    room_turns: float
+    """The phase of the room's thermostat at alignment."""
 
     @property
     def extinction_deg(self) -> float:
@@ -89,6 +97,11 @@ class Truth:
     @property
     def contrast(self) -> float:
         return self.lcd.contrast
+
+    @property
+    def driven_time_constant_s(self) -> float:
+        """Of a pixel that the voltage drives towards dark."""
+        return self.time_constant_s / (1 + self.settings.lcd.asymmetry)
 
     @property
     def read_noise_e(self) -> float:
@@ -121,15 +134,21 @@ class Truth:
 
     def settling_s(self, remaining: float = 0.01) -> float:
         """Return the wait after which that fraction of the last pattern's field still shows."""
-        return self.delay_s - self.time_constant_s * float(np.log(remaining))
+        written_s = self.delay_s + self.settings.lcd.scan_s
+        return written_s - self.time_constant_s * float(np.log(remaining))
+
+    def warmth_at(self, elapsed_s: float) -> float:
+        """Return the room's temperature as its thermostat cycles, from -1 to 1."""
+        turns = elapsed_s / ROOM_CYCLE_S + self.room_turns
+        return math.sin(2 * math.pi * turns)
 
     def axis_px_at(self, elapsed_s: float, polarizer_deg: float = 0.0) -> tuple[float, float]:
         """Return where drift and the polarizer's wedge put the axis, that long after alignment."""
         drift_px = self.settings.beam.pointing_drift_px_per_hour * elapsed_s / 3600
         drift = complex(drift_px * np.exp(1j * np.radians(self.drift_direction_deg)))
         walk_m = self.optics.focal_length_m * np.tan(np.radians(self.settings.polarizer.wedge_deg))
-        thick_side_deg = Draws(self.settings.seed).uniform("wedge", 0, 360) + polarizer_deg
-        turn = np.exp(1j * np.radians(-thick_side_deg if self.mirrored else thick_side_deg))
+        turned_deg = -polarizer_deg if self.mirrored else polarizer_deg
+        turn = np.exp(1j * np.radians(self.wedge_direction_deg + turned_deg))
         moved = drift + complex(walk_m / self.optics.camera_pitch_m * turn)
         return self.axis_px[0] + moved.real, self.axis_px[1] + moved.imag
 
@@ -155,7 +174,7 @@ def draw_truth(profile: Profile) -> Truth:
     settings, optics = sized(profile.sim), profile.known_optics
     laser, beam, lens, camera = settings.laser, settings.beam, settings.lens, settings.camera
     draws = Draws(settings.seed)
-    panel, chip = _format(PanelFormat, profile.slm), _format(SensorFormat, profile.camera)
+    panel, chip = _format(PanelFormat, profile, "slm"), _format(SensorFormat, profile, "camera")
     panel_shape = panel.height, panel.width
     sensor = Sensor(chip.width, chip.height, chip.bits, *EXPOSURE_RANGE_S)
 
@@ -209,13 +228,16 @@ def draw_truth(profile: Profile) -> Truth:
         hot_pixels=tuple((column, row) for column, row in hot.tolist()),
         fringe_period_px=draws.uniform("fringe period", 15, 40, camera.fringe_period_px),
         fringe_direction_deg=draws.uniform("fringe direction", 0, 180, camera.fringe_direction_deg),
+        wedge_direction_deg=draws.uniform("wedge", 0, 360),
+        room_turns=draws.uniform("room", 0, 1),
     )
 
 
-def _format(model: type[FormatT], section: DeviceSection) -> FormatT:
+def _format(model: type[FormatT], profile: Profile, role: Role) -> FormatT:
     """Read a size from a section whose driver, which may not be `sim`, has other keys too."""
-    keys = section.model_extra or {}
-    return model.model_validate({key: keys[key] for key in model.model_fields if key in keys})
+    keys = profile.device(role).model_extra or {}
+    sizes = {key: keys[key] for key in model.model_fields if key in keys}
+    return profile.origins.validate(model, sizes, under=(role,))
 
 
 def _suited_power_w(optics: KnownOptics, panel_shape: tuple[int, int]) -> float:

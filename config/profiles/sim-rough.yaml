@@ -29,6 +29,8 @@ sim:
     flicker: 0.01               # rms, at 60 Hz
     fill_factor: 0.58
     dust_specks: 30
+    asymmetry: 1.5              # a pixel darkens 2.5 times as fast as it clears
+    scan: 16 ms                 # from the top row to the bottom one
   polarizer:
     backlash: 0.5 deg
   camera:
@@ -38,3 +40,6 @@ sim:
     dust_specks: 20
     fringe_amplitude: 0.02      # interference in the cover glass
     stray_light_e_per_s: 1000
+  timing:
+    late_fraction: 0.01         # of the patterns come one refresh late
+    trigger_jitter: 2 ms        # rms

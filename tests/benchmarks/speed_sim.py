@@ -20,6 +20,7 @@ from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.low_rank import LowRankPropagator
 from gaitbench.sim.noise import noisy_electrons
+from gaitbench.sim.panel import WHOLE, Panel, Reducer
 from gaitbench.sim.propagation import FftPropagator, FrequencyGrid
 from gaitbench.sim.truth import SUITED_ELECTRONS, draw_truth
 
@@ -105,11 +106,13 @@ def main() -> None:
             beam, FrequencyGrid(np.zeros(2), step * np.eye(2), (SAMPLES,) * 2)
         )
         theirs = peers(beam, transmission, step)
-        jobs = {"gaitbench": lambda grey: tuned.field(tuned.sources(grey, transmission)), **theirs}
+        panel = Panel(truth)
+        reducer, modulation = Reducer(panel, tuned), panel.seen_at(truth.extinction_deg, 0)
+        jobs = {"gaitbench": lambda grey: tuned.field(reducer.sources(grey, modulation)), **theirs}
 
         def exact(grid: FrequencyGrid, grey: np.ndarray) -> np.ndarray:
             plain = FftPropagator(beam, grid)
-            return plain.field(plain.sources(grey, transmission))
+            return plain.field(plain.sources(transmission[grey], WHOLE))
 
         field_errors(jobs, exact, shown[0], step)
         report("Propagation", milliseconds(jobs, shown))

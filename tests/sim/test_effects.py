@@ -8,18 +8,7 @@ from gaitbench.config.errors import ProfileError
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.beam import Air
 
-AROUND_AXIS = Region(288, 208, 65, 65)
 STEP = 32e-6 * 3.75e-6 / (632.8e-9 * 0.5)
-
-
-@pytest.fixture
-def ideal(open_sim):
-    def open_ideal(*overrides, region=AROUND_AXIS):
-        rig, truth = open_sim(*overrides, bench="sim-ideal")
-        rig.set_region(region)
-        return rig, truth
-
-    return open_ideal
 
 
 def squares(size, *centres):

@@ -58,6 +58,11 @@ def test_the_serial_number_follows_the_hidden_values_and_not_the_circumstances()
     assert len({truth(other).serial for other in others}) == len(others)
 
 
+@pytest.mark.parametrize(("bench", "serial"), [("sim", "93bb2322"), ("sim-green", "cd11720b")])
+def test_stored_calibrations_still_find_their_bench(bench, serial):
+    assert draw_truth(load_profile(bench, ["sim.seed=3"])).serial == f"sim-3-{serial}"
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_laser_wanders_up_to_its_limits(seed):
     wander = Wander(truth(f"sim.seed={seed}"))
@@ -71,6 +76,7 @@ def test_the_laser_wanders_up_to_its_limits(seed):
     [
         (["camera.bits=8", "sim.camera.black_level_counts=300"], "black_level_counts"),
         (["sim.lens.defocus=50 mm", "sim.lens.lcd_distance=9 m"], "lcd_distance"),
+        (["camera.width=4096"], "camera.width"),
         (["sim.lcd.contrast=1"], "contrast"),
         (["sim.fault=gremlins"], "fault"),
     ],
