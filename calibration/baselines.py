@@ -25,18 +25,26 @@ from gaitbench.drivers.rig import Rig
 BLANKS = 2
 EMPTIES = 12
 """Their noise is common to a whole run, so they are worth averaging."""
+FULLS = 5
+"""Of the lit window, for the flat field. Runs of version 1 have one."""
 LIGHT_RANGE = 0.75, 1.33
 
 
 def take_baselines(rig: Rig, layout: Layout, sides: int = len(SIDES)) -> NDArray[np.uint16]:
-    """Return blanks and then, side by side, a lit window and many dark ones beside the patches."""
+    """Return blanks and then, side by side, lit windows and dark ones beside the patches."""
     stacks = [rig.grab(layout.pattern(False), BLANKS)]
     for side in SIDES[:sides]:
         stacks += [
-            rig.grab(layout.pattern(True, side)),
+            rig.grab(layout.pattern(True, side), FULLS),
             rig.grab(layout.pattern(False, side), EMPTIES),
         ]
     return np.concatenate(stacks)
+
+
+def by_side(exposures: NDArray[np.uint16]) -> tuple[NDArray[np.uint16], NDArray[np.uint16]]:
+    """Return the baselines' lit windows and their dark ones, each as `[side, exposure]`."""
+    sides = np.stack(np.split(exposures[BLANKS:], (len(exposures) - BLANKS) // EMPTIES))
+    return sides[:, :-EMPTIES], sides[:, -EMPTIES:]
 
 
 def calibrated_model(calibration: Calibration) -> OpticalModel:
@@ -55,11 +63,12 @@ def readers_for(
     """
     model = calibrated_model(calibration)
     signal = model.detector.signal
-    sides = exposures[BLANKS:].reshape(-1, 1 + EMPTIES, *exposures.shape[1:])
+    fulls, empties = by_side(exposures)
     baselines = Baselines(
         blank=signal(exposures[:BLANKS]),
-        empty=[signal(side[1:]) for side in sides],
-        full=[signal(side[:1]) for side in sides],
+        empty=[signal(side) for side in empties],
+        full=[signal(side) for side in fulls],
+        averaged=EMPTIES,
     )
     if drift is None:
         drift = drift_px(calibration, baselines.empty[0])

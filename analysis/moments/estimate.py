@@ -9,7 +9,7 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.bands import BANDS, POWERS
+from gaitbench.analysis.moments.bands import BAND_MOMENTS
 from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
 from gaitbench.analysis.moments.layout import Picture
 from gaitbench.analysis.moments.plane import FourierPlane
@@ -49,7 +49,7 @@ class Estimate:
     def missing(
         cls, *, saturated: bool = False, doubt: str | None = None, swamped: bool = False
     ) -> Self:
-        values, bands = np.full(len(COLUMNS), np.nan), np.full(BANDS * POWERS, np.nan)
+        values, bands = np.full(len(COLUMNS), np.nan), np.full(BAND_MOMENTS, np.nan)
         return cls(values, values.copy(), bands, saturated, doubt, swamped)
 
 

@@ -1,50 +1,39 @@
-"""Reads the two holograms of one exposure: complex moments of the field in the window."""
+"""Reads the two holograms of one exposure: complex modes of the field in the window."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy import linalg, ndimage
 
-from gaitbench.analysis.moments.bands import band_functions
 from gaitbench.analysis.moments.beam import BeamProfile
-from gaitbench.analysis.moments.digital import RAW_ORDERS
-from gaitbench.analysis.moments.estimate import Floats, monomials
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import SIDES, Layout
+from gaitbench.analysis.moments.modes import MODES, MOMENTS, PROJECTION, TO_MOMENTS, U, V, modes_at
 from gaitbench.analysis.moments.plane import Bins, Detector, FourierPlane, Image
-from gaitbench.analysis.moments.response import (
-    Response,
-    body_modes,
-    patch_fields,
-    typical_power,
-)
+from gaitbench.analysis.moments.response import BODY_SD, Response, patch_fields, typical_power
 from gaitbench.analysis.moments.stencil import StencilSolver
 
-MOMENTS = len(RAW_ORDERS)
 UNMODELLED_LEAK = 0.15
 """The part of the leak's fringes that counts as noise, because no model of it is exact."""
 UNMODELLED_SIGNAL = 1e-3
 MOST_CLIPPED = 0.03
 """The part of an exposure's samples that may clip, beyond those that are never read."""
 
-(_u, _u_weights), (_v, _v_weights) = legendre.leggauss(20), legendre.leggauss(36)
-_U, _V = (grid.ravel() for grid in np.meshgrid(_u, _v))
-_WEIGHTS = np.outer(_v_weights, _u_weights).ravel() / 4
-"""Gauss quadrature for a mean over the window."""
-
 
 @dataclass(frozen=True)
 class Holograms:
     """What one exposure says, at the brightness of the set-up."""
 
-    moments: NDArray[np.complex128]
-    """`[2, moments + bands]`, each hologram turned so that its area is real."""
+    modes: NDArray[np.complex128]
+    """`[2, modes]`, each hologram turned so that its area is real."""
     phases: Floats
     """By how much each was turned. A shift of the picture shows here."""
     brightness: float
-    covariance: Floats
-    """Of the mean of the two holograms' real window moments, from read and shot noise."""
+    noise: Floats
+    """The covariance of the two holograms' mean real moments, from read and shot noise."""
+    common_noise: Floats
+    """The same from the baselines, which every exposure of a set-up shares."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +56,8 @@ class Baselines:
     """The patches, with a dark window."""
     full: list[Image]
     """The patches, with the whole window lit."""
+    averaged: int = 1
+    """How many exposures each of `empty` is the mean of."""
 
 
 def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramReader"]:
@@ -94,6 +85,7 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
             bins,
             detector,
             empty,
+            baselines.averaged,
             _fringe_contrasts(model, side),
         )
         for side, tilts, empty in zip(SIDES, model.tilts, baselines.empty, strict=False)
@@ -108,12 +100,12 @@ def _fringe_contrasts(model: OpticalModel, side: int) -> list[Floats]:
         return np.sinc(cycles).prod(axis=-1)
 
     patches = np.array(model.layout.patch_centres(side), float)
-    points = np.transpose([_U, _V]) * model.layout.window / 2
+    points = np.transpose([U, V]) * model.layout.window / 2
     return [contrast(points - patch) / contrast(patches[0] - patches[1]) for patch in patches]
 
 
 class HologramReader:
-    """The stencils for one side's patches. `empty` is their picture with a dark window."""
+    """The stencils for one side's patches. `empty` is their mean picture with a dark window."""
 
     def __init__(
         self,
@@ -121,19 +113,20 @@ class HologramReader:
         bins: Bins,
         detector: Detector,
         empty: Image,
+        averaged: int,
         contrasts: list[Floats],
     ) -> None:
         self._solver, self._bins, self._detector = solver, bins, detector
         self._contrasts = contrasts
         self._empty, self._dark = bins.sum(empty), bins.sum(detector.dark)
+        self._empty_variance = detector.variance(self._empty, bins.pixels) / averaged
 
-    def correct_for(self, beams: list[BeamProfile]) -> None:
-        """Make stencils whose response to a lit pixel undoes each hologram's beam profile."""
-        modes, blocks = body_modes(_U, _V), []
+    def correct_for(self, beams: list[BeamProfile], modes: int = MODES) -> None:
+        """Make stencils for so many modes, which undo each hologram's beam profile."""
+        blocks = []
         for beam, contrast in zip(beams, self._contrasts, strict=True):
-            at = _U - beam.offset[0], _V - beam.offset[1]
-            wanted = np.vstack([monomials(*at), band_functions(*at)])
-            blocks.append((wanted * _WEIGHTS / (contrast * beam.gain(_U, _V))) @ modes)
+            wanted = modes_at(U - beam.offset[0], V - beam.offset[1])[:modes]
+            blocks.append(wanted / (contrast * beam.gain(U, V)) @ PROJECTION * BODY_SD)
         as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
         targets = linalg.block_diag(*as_real, np.eye(2))
         self._stencils = self._solver.stencils(targets).astype(np.float32, order="C")
@@ -149,21 +142,22 @@ class HologramReader:
             stencils = self._solver.without(stencils, lost)
             baseline, setup_pilot = self._outputs(stencils, self._empty)
         samples = self._bins.sum(exposure) - self._dark
-        moments, pilot = self._outputs(stencils, samples)
+        modes, pilot = self._outputs(stencils, samples)
         strength = max(abs(pilot), 1e-9)
-        moments = moments / strength - baseline / abs(setup_pilot)
-        phases = np.angle(moments[:, 0])
-        moments *= np.exp(-1j * phases)[:, None]
+        modes = modes / strength - baseline / abs(setup_pilot)
+        phases = np.angle(modes[:, 0])
+        modes *= np.exp(-1j * phases)[:, None]
 
         # The one real stencil that this exposure's phases and brightness amount to.
         turns = np.array([np.cos(phases), np.sin(phases)], np.float32).T.ravel() / 2
         blocks = stencils[:-2].reshape(len(turns), -1, len(samples))
         weights = np.einsum("k,kmn->mn", turns, blocks[:, :MOMENTS])
-        by_pilot = np.outer(moments.real.mean(axis=0)[:MOMENTS], [pilot.real, pilot.imag])
+        common_noise = _moments_covariance(weights / abs(setup_pilot), self._empty_variance)
+        by_pilot = np.outer(modes.real.mean(axis=0)[:MOMENTS], [pilot.real, pilot.imag])
         weights -= (by_pilot / strength).astype(np.float32) @ stencils[-2:]
         variance = self._detector.variance(samples, self._bins.pixels)
-        covariance = (weights * variance) @ weights.T / strength**2
-        return Holograms(moments, phases, strength / abs(setup_pilot), covariance.astype(float))
+        noise = _moments_covariance(weights / strength, variance)
+        return Holograms(modes, phases, strength / abs(setup_pilot), noise, common_noise)
 
     @staticmethod
     def _outputs(
@@ -172,3 +166,8 @@ class HologramReader:
         outputs = (stencils @ samples).astype(float)
         parts = outputs[:-2].reshape(2, 2, -1)
         return parts[:, 0] + 1j * parts[:, 1], complex(*outputs[-2:])
+
+
+def _moments_covariance(weights: Image, variance: Image) -> Floats:
+    """`weights` give the first ten modes from samples that have this variance."""
+    return TO_MOMENTS @ ((weights * variance) @ weights.T) @ TO_MOMENTS.T

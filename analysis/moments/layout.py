@@ -82,7 +82,7 @@ class Layout:
         cover = (down @ body.astype(float) @ across.T).ravel()
         lit = cover == body.size
         # Rounding a running total along a Z curve keeps each small block's area to within a pixel.
-        order = _z_order(height, width)
+        order = z_order(height, width)
         partial = order[((cover > 0) & ~lit)[order]]
         total = np.cumsum(cover[partial])
         lit[partial] = np.diff((total + body.size // 2) // body.size, prepend=0) > 0
@@ -114,7 +114,8 @@ def _overlaps(source: int, target: int) -> NDArray[np.float64]:
 
 
 @cache
-def _z_order(height: int, width: int) -> NDArray[np.intp]:
+def z_order(height: int, width: int) -> NDArray[np.intp]:
+    """Return the flat indices of pixels along a curve that fills square blocks in turn."""
     row, col = np.indices((height, width))
     bits = range(max(height, width).bit_length())
     place = sum(((row >> b & 1) << 2 * b + 1) + ((col >> b & 1) << 2 * b) for b in bits)

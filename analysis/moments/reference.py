@@ -1,12 +1,16 @@
 """The `reference` method: every moment, from the body's fringes with patches beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.bands import band_functions
+from gaitbench.analysis.moments.bias import Bias
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
-from gaitbench.analysis.moments.hologram import MOMENTS, HologramReader, OpticalModel
+from gaitbench.analysis.moments.excess import Excess
+from gaitbench.analysis.moments.hologram import HologramReader, OpticalModel
+from gaitbench.analysis.moments.modes import MODES, PROJECTION, U, V, moments_of
 from gaitbench.analysis.moments.plane import FourierPlane
 
 BRIGHTNESS_RANGE = 0.7, 1.4
@@ -17,26 +21,33 @@ MOST_IMAGINARY = 0.06
 DISAGREEMENT_SDS = 15
 """Of the frame's mean. One hologram scatters twice as widely."""
 
+_TO_BANDS = band_functions(U, V) @ PROJECTION
+
 
 @dataclass(frozen=True)
 class WindowReading:
-    """A frame's window moments, pooled over its holograms."""
+    """What a frame's holograms say of the window, pooled and with their bias removed."""
 
-    moments: Floats
-    bands: Floats
+    modes: Floats
     noise: Floats
-    """The covariance of `moments` from read and shot noise."""
+    """The covariance of `moments` from read and shot noise, that of the baselines included."""
     phases: Floats
     """Of each side's two holograms, in the side's first exposure."""
     doubt: str | None
+
+    @property
+    def moments(self) -> Floats:
+        return moments_of(self.modes)
 
 
 @dataclass(frozen=True)
 class ReferenceEstimator:
     model: OpticalModel
     readers: list[HologramReader]
-    excess: Floats
-    """The covariance that known shapes showed, beyond read and shot noise."""
+    biases: list[list[Bias]]
+    """By side, then by patch."""
+    excess: Excess
+    flattening: Floats = field(default_factory=lambda: np.eye(MODES))
 
     def read(self, exposures: NDArray[np.uint16]) -> WindowReading | None:
         """Return None if an exposure is saturated."""
@@ -45,13 +56,24 @@ class ReferenceEstimator:
         holograms = [pair for pair in read if pair is not None]
         if len(holograms) < len(read):
             return None
-        each = np.concatenate([pair.moments for pair in holograms])
+        each = np.array(
+            [
+                bias.removed_from(modes.real) + 1j * modes.imag
+                for k, pair in enumerate(holograms)
+                for bias, modes in zip(self.biases[k // repeats], pair.modes, strict=True)
+            ]
+        )
         mean = each.real.mean(axis=0)
-        noise = np.sum([pair.covariance for pair in holograms], axis=0) / len(holograms) ** 2
-        spread = np.sqrt(np.diag(noise * repeats + self.excess))
-        doubt = _doubt([pair.brightness for pair in holograms], (each - mean)[:, :MOMENTS], spread)
+        noise = np.sum([pair.noise + repeats * pair.common_noise for pair in holograms], axis=0)
+        noise /= len(holograms) ** 2
+        spread = np.sqrt(np.diag(noise * repeats + self.excess.covariance(mean)))
+        doubt = _doubt([pair.brightness for pair in holograms], moments_of(each - mean), spread)
         phases = np.concatenate([pair.phases for pair in holograms[::repeats]])
-        return WindowReading(mean[:MOMENTS], mean[MOMENTS:], noise, phases, doubt)
+        return WindowReading(self.flattening @ mean, noise, phases, doubt)
+
+    def covariance(self, reading: WindowReading) -> Floats:
+        """Return that of the reading's moments, from every cause."""
+        return reading.noise + self.excess.covariance(reading.modes)
 
     def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
         reading = self.read(exposures)
@@ -59,8 +81,8 @@ class ReferenceEstimator:
             return Estimate.missing(saturated=True)
         if reading.doubt:
             return Estimate.missing(doubt=reading.doubt)
-        values, sd = frame_values(reading.moments, reading.noise + self.excess, box)
-        return Estimate(values, sd, reading.bands)
+        values, sd = frame_values(reading.moments, self.covariance(reading), box)
+        return Estimate(values, sd, _TO_BANDS @ reading.modes)
 
     @property
     def plane(self) -> FourierPlane:

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy import special
 
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.layout import REACH_CYCLES, Layout
+from gaitbench.analysis.moments.layout import Layout
+from gaitbench.analysis.moments.modes import ORDERS, WINDOW_CYCLES
 from gaitbench.analysis.moments.plane import Bins
 
 Field = NDArray[np.complexfloating]
@@ -42,18 +42,8 @@ def _within_ellipse(orders: NDArray[np.intp], limits: Floats) -> NDArray[np.intp
     return orders[:, np.hypot(*(orders / limits[:, None])) <= 1.02]
 
 
-_WINDOW_CYCLES = REACH_CYCLES * np.array(Layout((0, 0), 1).window)
-BODY_ORDERS = _within_ellipse(_orders(30), np.pi * _WINDOW_CYCLES + 3)
-"""The Legendre polynomials in u and v that describe the window. Higher ones miss the camera."""
-BODY_SD = 0.5 * (1 + np.sum(BODY_ORDERS**2, axis=0) / 2) ** -0.7
-"""The size of each one's coefficient in a shape with sharp edges."""
-
-
-def body_modes(u: Floats, v: Floats) -> Floats:
-    """Return what each of a hologram's unknowns adds to the window, as `[points, unknowns]`."""
-    m, n = BODY_ORDERS
-    scale = BODY_SD * np.sqrt((2 * m + 1) * (2 * n + 1))
-    return legendre.legvander(u, m.max())[:, m] * legendre.legvander(v, n.max())[:, n] * scale
+BODY_SD = 0.5 * (1 + np.sum(ORDERS**2, axis=0) / 2) ** -0.7
+"""The size of each mode in a shape with sharp edges."""
 
 
 def _mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.intp]) -> Field:
@@ -121,12 +111,12 @@ class Response:
 
     @cached_property
     def _body(self) -> Field:
-        return _mode_fields(self._centres, self.layout.window, BODY_ORDERS) * BODY_SD[:, None]
+        return _mode_fields(self._centres, self.layout.window, ORDERS) * BODY_SD[:, None]
 
     @cached_property
     def _self_interference(self) -> Floats:
         """|S|² is band-limited, so it is a sum of sincs on a grid twice as fine as the window's."""
-        limits = np.ceil(2 * _WINDOW_CYCLES + 2)
+        limits = np.ceil(2 * WINDOW_CYCLES + 2)
         lines = [np.arange(-limit, limit + 1, dtype=int) for limit in limits]
         nodes = _within_ellipse(np.reshape(np.meshgrid(*lines), (2, -1)), limits)
         span = 2 * np.array(self.layout.window)[:, None]

@@ -67,6 +67,16 @@ def off_centre(rng: np.random.Generator) -> Pattern:
     return np.pad(scribble(rng), [(margin, CANVAS - margin) for margin in margins])
 
 
+def stripes(rng: np.random.Generator, size: tuple[int, int]) -> Pattern:
+    """Return blobs of this width and height, cut into lines two or three pixels wide.
+
+    They have many edges of one direction, which tells crosstalk from every other error.
+    """
+    places = np.indices(size[::-1])[rng.integers(2)]
+    whole = cv2.resize(blobs(rng).view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+    return (whole > 0) & (places // rng.integers(2, 4) % 2 == 0)
+
+
 def _noise(rng: np.random.Generator, cells: int | np.integer) -> NDArray[np.float64]:
     """Return smooth noise with an rms of nearly 1, and so many bumps across the canvas."""
     coarse = rng.normal(size=(cells, cells))

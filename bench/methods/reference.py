@@ -1,8 +1,12 @@
 """Sets a bench up for the `reference` method, and watches it with known shapes."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from gaitbench.analysis.moments.crosstalk import compensated
 from gaitbench.analysis.moments.estimate import Floats, window_moments
+from gaitbench.analysis.moments.excess import Excess
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
 from gaitbench.analysis.moments.reference import ReferenceEstimator
 from gaitbench.bench.methods.knobs import turn_knobs
@@ -11,6 +15,7 @@ from gaitbench.bench.methods.watch import DriftWatch, Watch
 from gaitbench.calibration.baselines import take_baselines
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.calibration.routines.verification import Verification, reference_estimator
@@ -28,14 +33,17 @@ def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Mete
 
 
 def estimator(calibration: Calibration, setup: Setup) -> ReferenceEstimator:
-    excess = calibration.result(Verification).excess
-    return reference_estimator(calibration, setup.exposures, excess, setup.settings.get("drift_px"))
+    bare = reference_estimator(calibration, setup.exposures, setup.settings.get("drift_px"))
+    return replace(
+        bare, excess=Excess(calibration.result(Verification).excess[len(bare.readers) - 1])
+    )
 
 
 class ReferenceMeter:
     def __init__(self, rig: Rig, calibration: Calibration, measurement: Measurement) -> None:
         self._rig, self._layout = rig, calibration.result(Exposure).layout
         self._sides = SIDES[: measurement.exposures_per_frame]
+        self._crosstalk = calibration.result(Beam).crosstalk
         drift = turn_knobs(rig, calibration, measurement)
         settings = {"method": "reference", "patterns_per_frame": len(self._sides)}
         baselines = take_baselines(rig, self._layout, len(self._sides))
@@ -46,11 +54,9 @@ class ReferenceMeter:
         self._drift = DriftWatch(lags, self.estimator.plane.step, calibration.result(Steadiness))
         self._watch = Watch(self._errors_of)
         self.drifted = False
-        if drift is None:  # With a knob turned, the bench is off calibration on purpose.
-            self._watch.begin()
 
     def patterns(self, body: Picture) -> list[Pattern]:
-        contents = self._layout.fit(body)
+        contents = compensated(self._layout.fit(body), self._crosstalk)
         return [self._layout.pattern(contents, side) for side in self._sides]
 
     def check(self) -> None:
@@ -65,4 +71,4 @@ class ReferenceMeter:
         if reading.doubt:
             raise BenchChanged(reading.doubt)
         self._drift.see(reading.phases)
-        return reading.moments - window_moments(shape), reading.noise + self.estimator.excess
+        return reading.moments - window_moments(shape), self.estimator.covariance(reading)

@@ -18,7 +18,7 @@ MOST_STEADY_SDS = 1.0
 """The error common to a run, which its error bars already hold, may be this much of them."""
 CHANCE_SDS = 4.0
 """How far a mean may stray by chance, in its own standard deviations."""
-SHAPES_AT_SETUP, SHAPES_AVERAGED = 6, 16
+SHAPES_AVERAGED = 16
 NEGLIGIBLE_SD = 2e-4
 """In window moments. It keeps a bench with no noise from failing on rounding."""
 
@@ -39,11 +39,6 @@ class Watch:
         self._measure = measure
         self._rng = np.random.default_rng(2)
         self._recent: deque[Floats] = deque(maxlen=SHAPES_AVERAGED)
-
-    def begin(self) -> None:
-        """Check a few shapes, so that a steady error is found before the first frame."""
-        for _ in range(SHAPES_AT_SETUP):
-            self.check()
 
     def check(self) -> None:
         """Measure a shape, and raise `BenchChanged` if it or the running mean is wrong."""

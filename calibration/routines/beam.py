@@ -1,18 +1,25 @@
-"""Measure the beam's amplitude and phase across the window, as each hologram sees it.
+"""Measure how the bench weighs each point of the window: beam, crosstalk and steady bias.
 
-Known shapes are read as if the beam were flat, and the profile is what explains their moments.
-Each exposure carries its own brightness and phase, so a wandering laser does not bend the fit.
+Known shapes are read as if the beam were flat, and its profile is what explains their moments.
+They are then read again with that profile, and what is still wrong is regressed on their edges and
+their measured modes. Each exposure carries its own brightness and phase, so a wandering laser does
+not bend the fits.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitbench.analysis.moments import shapes
 from gaitbench.analysis.moments.beam import BeamProfile, fit_beam, weighted_moments
-from gaitbench.analysis.moments.estimate import window_points
-from gaitbench.analysis.moments.hologram import MOMENTS
-from gaitbench.analysis.moments.layout import SIDES
+from gaitbench.analysis.moments.bias import Bias, fit_bias, fit_crosstalk
+from gaitbench.analysis.moments.crosstalk import EDGE_KINDS, edges
+from gaitbench.analysis.moments.estimate import Floats, window_points
+from gaitbench.analysis.moments.hologram import HologramReader, Holograms
+from gaitbench.analysis.moments.layout import SIDES, Layout, Pattern
+from gaitbench.analysis.moments.modes import MOMENTS, modes_of, moments_of
+from gaitbench.analysis.moments.reference import BRIGHTNESS_RANGE
 from gaitbench.calibration.baselines import readers_for, take_baselines
-from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
+from gaitbench.calibration.errors import BenchChanged, Unexplained
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
 from gaitbench.calibration.routines.exposure import Exposure
@@ -20,8 +27,13 @@ from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
-SHAPES = 48
-MOST_RESIDUAL = 0.05
+ROUND = 16
+"""Assorted shapes, after which come two striped ones and the lit window."""
+FEWEST_ROUNDS, MOST_ROUNDS = 4, 8
+PATIENCE_S = 80.0
+"""A slow or dim bench shows fewer rounds, to keep within this."""
+TAKES = 3
+MOST_RESIDUAL = 0.15
 MAP_SHAPE = 32, 20
 
 
@@ -33,17 +45,34 @@ class Beam(Result):
     offsets: Array
     residual: float
     """The rms misfit of one hologram's window moments, as a fraction of a shape's area."""
+    crosstalk: Array = np.zeros(EDGE_KINDS)
+    """The field that each kind of edge adds. Version 1 has neither this nor what follows."""
+    bias_gains: Array | None = None
+    bias_matrices: Array | None = None
+    """`[side, patch, ...]` of each hologram's `Bias`."""
+    lit_window: Array | None = None
+    """Its modes as each side reads them, `[side, mode]`: the flat field that set-ups follow."""
+    lit_variance: Array | None = None
+    """Of each mode, in one exposure of the lit window."""
 
     def profiles(self) -> list[list[BeamProfile]]:
         """Return them by side, then by patch."""
         sides = zip(self.coefficients, self.offsets, strict=True)
         return [[BeamProfile(*patch) for patch in zip(*side, strict=True)] for side in sides]
 
+    def biases(self) -> list[list[Bias]]:
+        """Return them by side, then by patch."""
+        if self.bias_gains is None or self.bias_matrices is None:
+            return [[Bias.none()] * 2 for _ in SIDES]
+        sides = zip(self.bias_gains, self.bias_matrices.astype(float), strict=True)
+        return [[Bias(*patch) for patch in zip(*side, strict=True)] for side in sides]
+
     def summary(self) -> str:
-        amplitude, phase = self.readings()
+        amplitude, phase, crosstalk = self.readings()
         return (
             f"across the window, the amplitude varies by {amplitude.value:.1f}% and the phase by "
-            f"{phase.value:.3f} wave; residual {self.residual:.2%}"
+            f"{phase.value:.3f} wave; residual {self.residual:.2%}; an edge loses "
+            f"{crosstalk.value:.1f}% of a pixel"
         )
 
     def readings(self) -> list[Reading]:
@@ -52,10 +81,13 @@ class Beam(Result):
             ("Amplitude range", 100 * np.abs(fields), "%"),
             ("Phase range", np.angle(fields) / (2 * np.pi), "waves"),
         ]
-        return [
+        ranges = [
             Reading(name=name, value=np.ptp(maps.mean(axis=0)), sd=_sd_of_mean(maps), unit=unit)
             for name, maps, unit in figures
         ]
+        # A straight edge has a pixel on either side, and runs either way.
+        loss = -100 * self.crosstalk[:2].sum()
+        return [*ranges, Reading(name="Loss at an edge", value=loss, unit="% of a pixel")]
 
     def plots(self) -> list[Plot]:
         field = self._fields().mean(axis=0).reshape(MAP_SHAPE)
@@ -94,32 +126,84 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     try:
         _, readers = readers_for(earlier, take_baselines(rig, layout))
     except BenchChanged as change:
-        raise CalibrationRefused(f"{change} Run the whole calibration again.") from change
-    rng = np.random.default_rng(0)
-    makers = [shapes.scribble, shapes.figure] * (SHAPES // 2)
-    shown = [layout.fit(make(rng)) for make in makers]
-    known = weighted_moments(shown)
+        raise Unexplained(str(change)) from change
+    for reader in readers:
+        reader.correct_for([BeamProfile.flat()] * 2, MOMENTS)
+    shown = _known_shapes(layout, rig.settling_s + rig.exposure_s)
+    sides = list(zip(SIDES, readers, strict=True))
+    exposures = [
+        [_take(rig, layout.pattern(shape, side), reader) for side, reader in sides]
+        for shape in shown
+    ]
+    by_side = list(zip(readers, zip(*exposures, strict=True), strict=True))
 
-    fits = []
-    for side, reader in zip(SIDES, readers, strict=True):
-        reader.correct_for([BeamProfile.flat()] * 2)
-        read = [reader.read(rig.grab(layout.pattern(shape, side))[0]) for shape in shown]
-        pairs = [pair for pair in read if pair is not None]
-        if len(pairs) < len(read):
-            raise CalibrationRefused(
-                "Known shapes saturate the camera. Run the whole calibration again."
-            )
-        moments = np.array([pair.moments[:, :MOMENTS] for pair in pairs])
-        covariance = np.mean([pair.covariance for pair in pairs], axis=0)
-        fits += [fit_beam(known, moments[:, patch], covariance) for patch in range(2)]
-    residual = max(residual for _, residual in fits)
+    edge_modes = np.array([modes_of(edges(shape)) for shape in shown])
+    edge_count = edge_modes[:, :2, 0].sum(axis=1)
+    smooth = np.flatnonzero(edge_count < np.median(edge_count))  # Crosstalk hardly dims these.
+    known = weighted_moments([shown[k] for k in smooth])
+    fits = [_fit_beams(known, reader, [taken[k] for k in smooth]) for reader, taken in by_side]
+    residual = max(residual for side in fits for _, residual in side)
     if not residual < MOST_RESIDUAL:
-        raise CalibrationRefused(
-            f"No smooth beam explains the known shapes: {residual:.0%} is left over. Clean the "
-            "middle of the LCD, check the spatial filter, and enclose the beam."
-        )
+        raise Unexplained(f"No smooth beam explains the known shapes: {residual:.0%} is left over.")
+
+    for reader, side in zip(readers, fits, strict=True):
+        reader.correct_for([beam for beam, _ in side])
+    measured = np.array([[_read(r, one).modes.real for one in taken] for r, taken in by_side])
+    measured = measured.swapaxes(1, 2)  # [side, patch, shape, mode]
+    ideal = modes_of(np.array(shown))
+    crosstalk = fit_crosstalk(measured.mean(axis=(0, 1)), ideal[:, 0], edge_modes[:, :, 0])
+    biases = [[fit_bias(one, ideal + crosstalk @ edge_modes) for one in side] for side in measured]
+    lit = _unbiased(measured[:, :, [shape.all() for shape in shown]], biases)
     return Beam(
-        coefficients=np.reshape([beam.coefficients for beam, _ in fits], (len(SIDES), 2, -1)),
-        offsets=np.reshape([beam.offset for beam, _ in fits], (len(SIDES), 2, 2)),
+        coefficients=np.array([[beam.coefficients for beam, _ in side] for side in fits]),
+        offsets=np.array([[beam.offset for beam, _ in side] for side in fits]),
         residual=residual,
+        crosstalk=crosstalk,
+        bias_gains=np.array([[bias.gain for bias in side] for side in biases]),
+        bias_matrices=np.array([[bias.matrix for bias in side] for side in biases], np.float16),
+        lit_window=lit.mean(axis=1),
+        lit_variance=lit.var(axis=1, ddof=1).mean(axis=0),
     )
+
+
+def _known_shapes(layout: Layout, pattern_s: float) -> list[Pattern]:
+    rng = np.random.default_rng(0)
+    rounds = int(PATIENCE_S / (pattern_s * len(SIDES) * (ROUND + 3)))
+    shown = []
+    for _ in range(np.clip(rounds, FEWEST_ROUNDS, MOST_ROUNDS)):
+        shown += [layout.fit(shape) for shape in shapes.assorted(rng, ROUND)]
+        shown += [shapes.stripes(rng, layout.window) for _ in range(2)]
+        shown.append(np.ones_like(shown[0]))
+    return shown
+
+
+def _take(rig: Rig, pattern: Pattern, reader: HologramReader) -> NDArray[np.uint16]:
+    """Return an exposure whose pilot shows that the LCD and the laser did their part."""
+    for _ in range(TAKES):
+        exposure = rig.grab(pattern)[0]
+        brightness = _read(reader, exposure).brightness
+        if BRIGHTNESS_RANGE[0] < brightness < BRIGHTNESS_RANGE[1]:
+            return exposure
+    raise Unexplained(f"Beside a known shape, the patches' fringes are at {brightness:.0%}.")
+
+
+def _read(reader: HologramReader, exposure: NDArray[np.uint16]) -> Holograms:
+    holograms = reader.read(exposure)
+    if holograms is None:
+        raise Unexplained("Known shapes saturate the camera.")
+    return holograms
+
+
+def _fit_beams(
+    known: Floats, reader: HologramReader, exposures: list[NDArray[np.uint16]]
+) -> list[tuple[BeamProfile, float]]:
+    read = [_read(reader, exposure) for exposure in exposures]
+    moments = moments_of(np.array([pair.modes for pair in read]))
+    noise = np.mean([pair.noise for pair in read], axis=0)
+    return [fit_beam(known, moments[:, patch], noise) for patch in range(2)]
+
+
+def _unbiased(measured: Floats, biases: list[list[Bias]]) -> Floats:
+    """Take `[side, patch, shape, mode]` to each side's reading, `[side, shape, mode]`."""
+    sides = (zip(*side, strict=True) for side in zip(biases, measured, strict=True))
+    return np.mean([[bias.removed_from(modes) for bias, modes in side] for side in sides], axis=1)

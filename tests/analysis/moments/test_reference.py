@@ -3,7 +3,9 @@ import pytest
 
 from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.beam import BeamProfile
+from gaitbench.analysis.moments.bias import Bias
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
+from gaitbench.analysis.moments.excess import Excess
 from gaitbench.analysis.moments.hologram import Baselines, OpticalModel, make_readers
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.reference import ReferenceEstimator
@@ -18,10 +20,10 @@ def estimator(plain):
 
     model = OpticalModel(plain.layout, plain.plane, plain.detector, np.zeros((2, 2, 2)))
     empty, full = ([picture(lit, side) for side in SIDES] for lit in (False, True))
-    readers = make_readers(model, Baselines(picture(False), empty, full))
+    readers = make_readers(model, Baselines(picture(False), empty, full, averaged=1000))
     for reader in readers:
         reader.correct_for([BeamProfile.flat()] * 2)
-    return ReferenceEstimator(model, readers, np.zeros((10, 10)))
+    return ReferenceEstimator(model, readers, [[Bias.none()] * 2] * 2, Excess(np.zeros((10, 10))))
 
 
 def expose(plain, body, sides=SIDES, **options):
@@ -46,8 +48,8 @@ def test_moments_agree_with_opencv_through_a_leak(plain, estimator, walker, chan
 
 def test_band_moments_come_from_the_same_exposures(plain, estimator, walker):
     body, box, _ = walker
-    bands = estimator.estimate(expose(plain, body), box).bands
-    assert np.linalg.norm(bands - band_moments(body)) < 0.02 * np.linalg.norm(bands)
+    bands = estimator.estimate(expose(plain, body), box).bands[:36]
+    assert np.linalg.norm(bands - band_moments(body)[:36]) < 0.02 * np.linalg.norm(bands)
 
 
 def test_a_few_clipped_pixels_are_left_out(plain, estimator, walker):

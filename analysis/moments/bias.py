@@ -1,0 +1,78 @@
+"""The steady error of a hologram, as a function of what it measures, and its fit to known shapes.
+
+Echoes, stops, ripple and speckle all leave a hologram linear in the window's field, so their error
+is a matrix times its modes, whatever the cause. They also let a little of the body into the pilot,
+by which every mode is divided. `docs/derivation.md` has the reasoning.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.modes import MODES, ORDERS, WINDOW_CYCLES
+
+_FINENESS = np.hypot(*(ORDERS / (np.pi * WINDOW_CYCLES[:, None])))
+RESOLVED = np.flatnonzero(_FINENESS <= 1)
+"""The modes whose light falls mostly on the pixels that are read."""
+_SIZES = (1 + (7 * _FINENESS[RESOLVED]) ** 2) ** -0.4
+"""The bias to expect from each. Chosen on simulated echoes, stops and ripple: any power from
+-0.25 to -0.5 does as well."""
+_GAIN_SIZE = _EDGE_SIZE = 2.0
+"""Against the bias from the area, for inputs that are each about half as large."""
+_PENALTIES = np.logspace(-7, 3, 41)
+
+
+@dataclass(frozen=True)
+class Bias:
+    gain: Floats
+    """What each resolved mode adds to the scale of all."""
+    matrix: Floats
+    """What each resolved mode then adds to each mode, as `[resolved, modes]`."""
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(len(RESOLVED)), np.zeros((len(RESOLVED), MODES)))
+
+    def removed_from(self, modes: Floats) -> Floats:
+        scaled = modes * (1 + modes[..., RESOLVED] @ self.gain)[..., None]
+        return scaled + scaled[..., RESOLVED] @ self.matrix
+
+
+def fit_bias(measured: Floats, known: Floats) -> Bias:
+    """Fit one hologram's bias to its modes of known shapes, both `[shape, mode]`.
+
+    There is no constant term: the baselines make an empty window read nothing.
+    """
+    terms = _regress(_area_inputs(measured), (known - measured)[:, :1])
+    gain = _GAIN_SIZE * _SIZES * terms[: len(RESOLVED), 0]
+    scaled = Bias(gain, Bias.none().matrix).removed_from(measured)
+    return Bias(gain, _SIZES[:, None] * _regress(scaled[:, RESOLVED] * _SIZES, known - scaled))
+
+
+def fit_crosstalk(measured: Floats, areas: Floats, edges: Floats) -> Floats:
+    """Return the field that each kind of edge adds, from its mean in each shape `[shape, kind]`."""
+    inputs = np.hstack([_EDGE_SIZE * edges, _area_inputs(measured)])
+    return _EDGE_SIZE * _regress(inputs, measured[:, :1] - areas[:, None])[: edges.shape[1], 0]
+
+
+def _area_inputs(modes: Floats) -> Floats:
+    """Return what the area's error is linear in: the terms of `gain`, and then of `matrix`."""
+    inputs = modes[:, RESOLVED] * _SIZES
+    return np.hstack([_GAIN_SIZE * modes[:, :1] * inputs, inputs])
+
+
+def _regress(inputs: Floats, outputs: Floats) -> Floats:
+    """Return ridge coefficients, with the penalty that makes each output likeliest.
+
+    An output that is only noise gets a large one, so a bench with no bias is left as it is.
+    """
+    left, spread, right = np.linalg.svd(inputs, full_matrices=False)
+    along = left.T @ outputs
+    outside = np.sum((outputs - left @ along) ** 2, axis=0)
+    penalties = _PENALTIES[:, None] * spread[0] ** 2
+    left_over = penalties / (penalties + spread**2)
+    misfit = len(inputs) * np.log(left_over @ along**2 + outside + np.finfo(float).tiny)
+    best = np.argmin(misfit - np.log(left_over).sum(axis=1, keepdims=True), axis=0)
+    return right.T @ (along * (spread / (spread**2 + penalties[best])).T)
