@@ -35,7 +35,7 @@ def photograph(folder):
     window.capture.add([folder / "walker.npy"])
     until(window.capture.start.isEnabled)
     window.capture.start.click()
-    walk = window.capturing.walks[0]
+    walk = window.queue.walks[0]
     # Between these frames, the LCD shows the walker and not the shape that checks the bench.
     until(lambda: walk.done > PICTURED_FRAME and 1 < walk.done % CHECK_EVERY_FRAMES < 7)
     picture = Image.fromqpixmap(window.grab()).convert("RGB")

@@ -1,13 +1,19 @@
 """How well a walk's optical moments agree with its digital ones."""
 
 from dataclasses import dataclass
-from math import nan
+from math import isfinite, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
 from gaitbench.analysis.moments.table import MomentsTable
+
+NEAR_ZERO_SKEW = 0.02
+"""Order 3 below this share of (nu20 + nu02)^1.5 is near zero, as it is for a symmetric shape.
+
+24 walks of CASIA A, whole or below the hips, gave 0.066 to 0.13, and the synthetic walker 0.038.
+"""
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,9 @@ class OrderAgreement:
     `error` is their root sum of squares, over frames and the order's moments, divided by that of
     the digital values. `bias` and `limits` are Bland and Altman's mean and mean ± 1.96 standard
     deviations, divided by `size`, the digital values' root mean square.
+
+    An order that is `near_zero` has no relative `error`. Its `size` is the least that would not
+    be near zero, and only `error_in_sd` and `within_two_sd` say how well it was measured.
     """
 
     error: float = nan
@@ -24,6 +33,17 @@ class OrderAgreement:
     limits: tuple[float, float] = (nan, nan)
     within_two_sd: float = nan
     size: float = nan
+    error_in_sd: float = nan
+    """The root mean square of the differences, each divided by its standard deviation."""
+    near_zero: bool = False
+    values: int = 0
+    """How many differences there are."""
+
+    def describe(self) -> str:
+        """Such as "0.52%"."""
+        if self.near_zero:
+            return f"near zero, {self.error_in_sd:.1f} sd off"
+        return f"{self.error:.2%}" if isfinite(self.error) else "not measured"
 
 
 @dataclass(frozen=True)
@@ -43,28 +63,42 @@ class Agreement:
 def agreement(optical: MomentsTable, digital: MomentsTable) -> Agreement:
     """Compare two tables of the same frames, wherever both have values."""
     both = np.isfinite(optical["m00"] + digital["m00"])
-    orders = {order: _of_order(optical, digital, names) for order, names in ORDERS.items()}
+    orders = {order: _of_order(optical, digital, order) for order in ORDERS}
     correlation = _rank_correlation(optical["hu5"], digital["hu5"])
     return Agreement(frames=int(both.sum()), **orders, hu5_rank_correlation=correlation)
 
 
-def _of_order(
-    optical: MomentsTable, digital: MomentsTable, names: tuple[str, ...]
-) -> OrderAgreement:
-    columns = [COLUMNS.index(name) for name in names]
+def _of_order(optical: MomentsTable, digital: MomentsTable, order: str) -> OrderAgreement:
+    columns = [COLUMNS.index(name) for name in ORDERS[order]]
     differences = (optical.values - digital.values)[:, columns]
     both = np.isfinite(differences)
     if not both.any():
         return OrderAgreement()
     differences = differences[both]
-    size = float(np.sqrt(np.mean(digital.values[:, columns][both] ** 2))) or nan
+    size = _rms(digital.values[:, columns][both])
+    spreads = (digital["nu20"] + digital["nu02"])[both.any(axis=1)]
+    least_size = NEAR_ZERO_SKEW * _rms(spreads**1.5) if order == "order3" else 0
+    near_zero, size = size <= least_size, max(size, least_size) or nan
     bias = float(differences.mean()) / size
     spread = 1.96 * float(differences.std(ddof=1)) / size if len(differences) > 1 else nan
-    covered = nan
+    covered = error_in_sd = nan
     if optical.sd is not None:
-        covered = float(np.mean(abs(differences) <= 2 * optical.sd[:, columns][both]))
-    error = float(np.sqrt(np.mean(differences**2))) / size
-    return OrderAgreement(error, bias, (bias - spread, bias + spread), covered, size)
+        in_sd = differences / optical.sd[:, columns][both].clip(1e-100)
+        covered, error_in_sd = float(np.mean(abs(in_sd) <= 2)), _rms(in_sd)
+    return OrderAgreement(
+        error=nan if near_zero else _rms(differences) / size,
+        bias=bias,
+        limits=(bias - spread, bias + spread),
+        within_two_sd=covered,
+        size=size,
+        error_in_sd=error_in_sd,
+        near_zero=near_zero,
+        values=len(differences),
+    )
+
+
+def _rms(values: NDArray[np.float64]) -> float:
+    return float(np.sqrt(np.mean(values**2)))
 
 
 def _rank_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:

@@ -6,11 +6,23 @@ from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
     from gaitbench.analysis.moments.estimate import Estimator as Estimator
-    from gaitbench.bench.capture.batch import Batch as Batch
+    from gaitbench.bench.capture.batch import Batch as Batch, capture_queued as capture_queued
     from gaitbench.bench.capture.control import Stopped as Stopped
-    from gaitbench.bench.capture.headers import MAX_REPEATS as MAX_REPEATS, Choices as Choices
-    from gaitbench.bench.capture.walk import require_usable_output as require_usable_output
-    from gaitbench.bench.methods.table import DEFAULT_METHOD as DEFAULT_METHOD, METHODS as METHODS
+    from gaitbench.bench.capture.headers import Choices as Choices
+    from gaitbench.bench.capture.queue import (
+        SYNTHETIC as SYNTHETIC,
+        QueuedWalk as QueuedWalk,
+        WalkReader as WalkReader,
+        list_synthetic as list_synthetic,
+    )
+    from gaitbench.bench.capture.request import CaptureRequest as CaptureRequest
+    from gaitbench.bench.capture.saved_queue import (
+        load_queue as load_queue,
+        save_queue as save_queue,
+    )
+    from gaitbench.bench.capture.walk import CaptureSession as CaptureSession
+    from gaitbench.bench.methods.table import METHODS as METHODS
     from gaitbench.bench.workflows.demo import demo_files as demo_files
+    from gaitbench.config.measurement import MAX_REPEATS as MAX_REPEATS
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

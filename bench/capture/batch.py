@@ -1,28 +1,25 @@
-"""Measuring many walks unattended: a run each, and a manifest of the runs."""
+"""Working through a queue of walks: a run each, and a manifest of the runs."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
+from gaitbench.analysis.errors import InputError, Remedy, remedies_of, with_remedies
+from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.masks.cleaning import BodyPart
-from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.progress import Progress
-from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.capture.control import Control, Listener
-from gaitbench.bench.capture.walk import capture
-from gaitbench.bench.runs.lock import sole_writer
+from gaitbench.bench.capture.folder import MANIFEST_NAME, assign_runs, free_run_path, list_runs
+from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.queue import QueuedWalk, WalkReader
+from gaitbench.bench.capture.walk import CaptureSession
 from gaitbench.bench.runs.records import Labels
+from gaitbench.bench.runs.replacement import mark_for_replacement, replacement_of
 from gaitbench.bench.runs.summary import RunSummary
+from gaitbench.bench.runs.verdict import BadRun
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
-
-MANIFEST_NAME = "manifest.csv"
-MAX_NAME_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -34,19 +31,37 @@ class WalkOutcome:
     summary: RunSummary | None
     problem: str | None
     """Why it needs attention, if it does."""
+    remedies: tuple[Remedy, ...] = ()
 
 
 @dataclass(frozen=True)
 class Batch:
     walks: list[WalkOutcome]
     manifest: Path | None
-    """Lists the complete runs; None if there is none."""
+    """Lists the complete runs in the folder; None if there is none."""
     failure: str | None
     """Why the bench stopped, if it did."""
 
+    def __repr__(self) -> str:
+        troubled = sum(walk.problem is not None for walk in self.walks)
+        return f"<Batch of {len(self.walks)} walks: {troubled} need attention>"
+
+    def error(self) -> Exception | None:
+        """The gravest thing that went wrong: the bench, a bad run, or a source."""
+        of_all, resume = f"of {len(self.walks)}", Remedy("carry on once mended", "resume", True)
+        if self.failure:
+            return with_remedies(BenchError(self.failure), resume)
+        done = [walk.summary for walk in self.walks if walk.summary]
+        if bad := [summary for summary in done if summary.verdict.level == "bad"]:
+            return BadRun(f"{len(bad)} {of_all} runs are bad. The first is {bad[0].run}.")
+        if refused := [walk for walk in self.walks if not walk.summary]:
+            cause = f"{len(refused)} {of_all} walks could not be captured. The first: "
+            return InputError(f"{cause}{refused[0].problem}", *refused[0].remedies, resume)
+        return None
+
 
 def capture_batch(
-    entries: Sequence[ManifestEntry],
+    entries: Sequence[ManifestEntry] | Path | str,
     out: Path | str,
     rig: Rig,
     profile: Profile,
@@ -61,123 +76,100 @@ def capture_batch(
     progress: Progress | None = None,
     listener: Listener | None = None,
     control: Control | None = None,
-    open_entry: Callable[[Path, float | None, Progress | None], list[Source]] = open_walks,
 ) -> Batch:
-    """Capture each entry's walks into the folder `out`, keeping the computer awake.
+    """Capture the walks of some entries, a manifest, a video or a folder into the folder `out`.
 
     A bad source is passed over, and a failed bench ends the batch; the result tells of both.
     `fps` serves the entries that state none. The other options are those of `capture`.
     """
+    choices, reader = Choices(method, region, repeats), WalkReader(progress)
+    if isinstance(entries, Path | str):
+        walks = reader.list_path(Path(entries), fps)
+    else:
+        walks = reader.list_entries(entries, fps)
+    for walk in walks:
+        walk.choices = choices
+        walk.fill_in(Labels(notes=notes), fps)
+    plan_batch(walks, Path(out), reader, resume=resume, force=force)
+    session = CaptureSession(rig, profile, progress, listener or Listener(), control or Control())
+    return work_through(walks, Path(out), session, reader, force=force and not resume)
+
+
+def plan_batch(
+    walks: list[QueuedWalk], out: Path, reader: WalkReader, *, resume: bool, force: bool
+) -> None:
+    """Give each walk its run, or refuse the batch before the bench is touched."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Several walks need a folder to hold their runs.")
+    assign_runs(out, walks, lambda walk: reader.open(walk).fingerprint)
+    begun = [walk.run for walk in walks if walk.run and walk.run.exists()]
+    if resume and force and not any(replacement_of(run).exists() for run in begun):
+        raise InputError("A batch is either resumed or replaced by force. Choose one.")
+    if begun and not (resume or force):
+        raise InputError(
+            f"{out} already holds runs of these walks, such as {begun[0].name}. "
+            "Choose another folder.",
+            Remedy("carry them on", "resume", True),
+            Remedy("replace them", "force", True),
+        )
+    list_runs(out)
+
+
+def work_through(
+    walks: list[QueuedWalk], out: Path, session: CaptureSession, reader: WalkReader, *, force: bool
+) -> Batch:
+    """Capture a planned batch. Without `force`, a run that exists is carried on."""
+    for walk in walks if force else ():
+        if walk.run and walk.run.exists():
+            mark_for_replacement(walk.run)
+    progress, outcomes, failure = session.progress, [], None
+    for number, walk in enumerate(walks, 1):
+        session.progress, summary = _prefixed(progress, f"[{number}/{len(walks)}] "), None
+        try:
+            if failure:
+                walk.enter("waiting", "Not started.")
+            elif walk.state != "refused":
+                walk.finish(summary := capture_queued(walk, out, session, reader, force=force))
+        except InputError as refusal:
+            walk.enter("refused", str(refusal), remedies_of(refusal))
+        except BenchError as error:
+            walk.enter("failed", failure := str(error), remedies_of(error))
+        outcomes.append(_outcome(walk, summary))
+    manifest = out / MANIFEST_NAME
+    return Batch(outcomes, manifest if manifest.exists() else None, failure)
+
+
+def capture_queued(
+    walk: QueuedWalk,
+    folder: Path,
+    session: CaptureSession,
+    reader: WalkReader,
+    *,
+    force: bool = False,
+) -> RunSummary:
+    """Capture a walk, or the rest of it, with the computer kept awake, and list its run."""
     from wakepy import keep
 
-    out, names = Path(out), _run_names(entries)
-    manifest = out / MANIFEST_NAME
-    _require_usable_folder(out, names, resume=resume, force=force)
-    measure = partial(
-        capture,
-        rig=rig,
-        profile=profile,
-        method=method,
-        region=region,
-        repeats=repeats,
-        resume=resume,
-        force=force,
-        listener=listener,
-        control=control,
-    )
-    walks: list[WalkOutcome] = []
-    listed: list[ManifestEntry] = []
-    failure = None
-    with sole_writer(manifest), keep.running(on_fail="pass" if rig.simulated else "warn"):
+    out, source = walk.run or free_run_path(folder, walk), reader.open(walk)
+    with keep.running(on_fail="pass" if session.rig.simulated else "warn"):
+        summary = session.capture(
+            source, out, walk.choices, walk.run_labels, resume=not force, force=force
+        )
+    if out.parent == folder:
         try:
-            for number, (entry, name) in enumerate(zip(entries, names, strict=True), 1):
-                if failure:
-                    walks.append(WalkOutcome(str(entry.path), None, None, "Not started."))
-                    continue
-                numbered = _prefixed(progress, f"[{number}/{len(entries)}] ")
-                try:
-                    sources = open_entry(entry.path, entry.fps or fps, numbered)
-                except (InputError, OSError) as refusal:
-                    walks.append(WalkOutcome(str(entry.path), None, None, str(refusal)))
-                    continue
-                labels = Labels(
-                    subject=entry.subject, view=entry.view, condition=entry.condition, notes=notes
-                )
-                for source, run in zip(
-                    sources, _runs(entry, out / name, len(sources)), strict=True
-                ):
-                    summary, problem = None, "Not started."
-                    try:
-                        if not failure:
-                            summary = measure(source, run.path, labels=labels, progress=numbered)
-                            listed.append(replace(run, fps=source.fps))
-                    except InputError as refusal:
-                        problem = str(refusal)
-                    except BenchError as error:
-                        problem = failure = str(error)
-                    walks.append(_outcome(source, run.path, summary, problem))
-        finally:
-            if listed:
-                write_manifest(listed, manifest, force=True)
-    return Batch(walks, manifest if listed else None, failure)
+            list_runs(folder, out)
+        except InputError as refusal:
+            raise InputError(f"{out} is complete, but could not be listed: {refusal}") from refusal
+    return summary
 
 
-def _outcome(source: Source, run: Path, summary: RunSummary | None, problem: str) -> WalkOutcome:
-    if summary is None:
-        return WalkOutcome(source.name, run if run.exists() else None, None, problem)
-    doubts = None if summary.verdict.level == "good" else summary.verdict.text
-    return WalkOutcome(source.name, run, summary, doubts)
+def _outcome(walk: QueuedWalk, summary: RunSummary | None) -> WalkOutcome:
+    run = walk.run if walk.run and walk.run.exists() else None
+    problem = None if walk.state == "good" else walk.remark
+    return WalkOutcome(str(walk.path), run, summary, problem, walk.remedies)
 
 
 def _prefixed(progress: Progress | None, prefix: str) -> Progress | None:
     if progress is None:
         return None
     return lambda what, done, total: progress(prefix + what, done, total)
-
-
-def _runs(entry: ManifestEntry, stem: Path, count: int) -> Iterator[ManifestEntry]:
-    """The manifest's rows for an entry's runs. A video's crossings are numbered."""
-    if count == 1:
-        yield replace(entry, path=stem.with_name(f"{stem.name}.run"))
-        return
-    for crossing in range(1, count + 1):
-        walk = f"{entry.walk or entry.path.stem}.{crossing}"
-        yield replace(entry, path=stem.with_name(f"{stem.name}.{crossing}.run"), walk=walk)
-
-
-def _run_names(entries: Iterable[ManifestEntry]) -> list[str]:
-    """Names that are safe on any system, and that survive the mending of other rows."""
-    names, taken = [], set()
-    for entry in entries:
-        walk = (entry.view, entry.condition, entry.walk) if entry.walk else (entry.path.stem,)
-        words = "_".join(dict.fromkeys(filter(None, (entry.subject, *walk))))
-        name = plain = re.sub(r"[^\w-]+", "-", words).strip("-")[:MAX_NAME_CHARACTERS] or "walk"
-        copy = 1
-        while name.casefold() in taken:
-            copy += 1
-            name = f"{plain}-{copy}"
-        taken.add(name.casefold())
-        names.append(name)
-    return names
-
-
-def _require_usable_folder(out: Path, names: list[str], *, resume: bool, force: bool) -> None:
-    manifest = out / MANIFEST_NAME
-    if resume and force:
-        raise InputError("A batch is either resumed or replaced by force. Choose one.")
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Several walks need a folder to hold their runs.")
-    if manifest.exists():
-        rows = read_manifest(manifest, must_exist=False)
-        if any(row.path.suffix != ".run" for row in rows):
-            raise InputError(
-                f"{manifest} lists sources, and the list of runs would replace it. "
-                "Choose another folder."
-            )
-    begun = manifest.exists() or {run.name.split(".")[0] for run in out.glob("*.run")} & {*names}
-    if begun and not (resume or force):
-        raise InputError(
-            f"{out} already holds runs. Choose another folder.",
-            Remedy("carry them on", "resume", True),
-            Remedy("replace them", "force", True),
-        )

@@ -2,10 +2,13 @@
 
 import threading
 from pathlib import Path
+from typing import Literal
 
 from gaitbench.analysis.moments.estimate import Estimator
 from gaitbench.bench.runs.records import CapturedFrame, Event, Header
 from gaitbench.calibration.record import Calibration
+
+Purpose = Literal["frame", "check shape", "set-up", "calibration"]
 
 
 class Stopped(Exception):
@@ -52,6 +55,9 @@ class Listener:
     def setup_taken(self, calibration: Calibration, estimator: Estimator) -> None:
         """The frames that follow are measured with these."""
 
+    def showing(self, purpose: Purpose) -> None:
+        """What the exposures that follow are of."""
+
     def frame_stored(self, captured: CapturedFrame) -> None:
         """A frame is on the disk. One that is measured again is announced again."""
 
@@ -59,4 +65,4 @@ class Listener:
         """A check of the bench has vouched for these frames."""
 
     def event(self, event: Event) -> None:
-        """The bench changed, was recalibrated, or stopped."""
+        """How the source was read, or why the bench is about to be mended, or that it stopped."""

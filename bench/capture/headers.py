@@ -1,21 +1,24 @@
 """The header of a new run, and what must be unchanged for an old one to be resumed."""
 
+import hashlib
+import os
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import get_args
+from uuid import uuid4
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import BodyPart
-from gaitbench.analysis.masks.sources import Source
+from gaitbench.analysis.masks.sources import Source, printable
 from gaitbench.bench.methods.table import DEFAULT_METHOD, METHODS
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header, Labels
+from gaitbench.config.measurement import MAX_REPEATS
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
-
-MAX_REPEATS = 256
 
 
 @dataclass(frozen=True)
@@ -39,19 +42,29 @@ def new_header(
 ) -> Header:
     versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
     return Header(
-        source=source.name,
+        id=uuid4().hex,
+        source=printable(source.path.resolve().name) if source.path else source.name,
+        place=place_of(source.path, source.crossing),
+        crossing=source.crossing,
+        moving_camera=source.moving_camera,
         fingerprint=source.fingerprint,
         frames=len(source),
         fps=source.fps,
         method=choices.method or DEFAULT_METHOD,
         region=choices.region or "body",
-        repeats=choices.repeats or 1,
+        repeats=choices.repeats or profile.measurement.repeats or 1,
         labels=labels,
         profile=profile.model_dump(mode="json", exclude_none=True),
         devices=rig.devices,
         panel_shape=rig.slm.shape,
         versions={**versions, "python": platform.python_version(), "system": platform.system()},
     )
+
+
+def place_of(path: Path | None, crossing: int | None) -> str:
+    """Enough to tell a source from its namesakes, and too short to lead back to its folder."""
+    where = os.fsencode(f"{path and path.resolve()}\n{crossing}")
+    return hashlib.sha256(where).hexdigest()[:8]
 
 
 def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
@@ -67,7 +80,7 @@ def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
 
 
 def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
-    if old.fingerprint != new.fingerprint:
+    if (old.fingerprint, old.frames) != (new.fingerprint, new.frames):
         yield f"the source's frames differ from those of {old.source} when the run began"
     if None not in (old.fps, new.fps) and old.fps != new.fps:
         yield f"its frame rate is {old.fps:g}, not {new.fps:g}"
@@ -75,6 +88,8 @@ def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
         if chosen not in (None, getattr(old, name)):
             yield f"it was captured with the {name} {getattr(old, name)}, not {chosen}"
     before, now = _bench(old), _bench(new)
+    if old.method == "reference":
+        del before["measurement.stripes"], now["measurement.stripes"]
     for key in sorted(before.keys() | now.keys()):
         if before.get(key) != now.get(key):
             was, became = (bench.get(key, "unset") for bench in (before, now))
@@ -85,6 +100,7 @@ def _bench(header: Header) -> dict[str, object]:
     """What makes a bench the same one. Ports, waits, faults and the time of day do not."""
     profile = header.profile
     return {
+        "measurement.stripes": False,  # Version 1 had none.
         **{role: device.serial for role, device in header.devices.items()},
         **{f"{role}.pitch": profile[role]["pitch"] for role in ("slm", "camera")},
         **{

@@ -42,12 +42,8 @@ class Loop:
         control: Control,
         reached: Callable[[int], None],
     ) -> None:
-        self._frames, self._repeats, self._rig, self._recalibration = (
-            frames,
-            repeats,
-            rig,
-            recalibration,
-        )
+        self._frames, self._repeats, self._rig = frames, repeats, rig
+        self._recalibration = recalibration
         self._recorder, self._control, self._reached = recorder, control, reached
         self._waiting: deque[Prepared] = deque()
         self._unverified: list[Prepared] = []
@@ -138,10 +134,9 @@ class Loop:
 
     def _check(self) -> None:
         self._shown = None
-        self._recalibration.meter.check()
+        self._recalibration.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()
-        self._recalibration.proved()
         if self._recalibration.meter.drifted and self._waiting:
             self._recalibration.take_setup()
             self._begin_setup()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import sub
 from typing import TypeVar
 
 from gaitbench.bench.capture.control import Listener
 from gaitbench.bench.methods.protocol import Meter
-from gaitbench.bench.runs.records import CapturedFrame, Event, ReadBacks
+from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, ReadBacks
 from gaitbench.bench.runs.writer import RunWriter
 from gaitbench.calibration.record import Calibration
 from gaitbench.drivers.rig import Rig
@@ -20,20 +21,21 @@ class Recorder:
     At most one commit is under way. The listener hears of it once it is done.
     """
 
-    def __init__(self, writer: RunWriter, listener: Listener, exposures: Callable[[], int]) -> None:
-        self._writer, self._listener, self._exposures = writer, listener, exposures
+    def __init__(self, writer: RunWriter, listener: Listener, effort: Callable[[], Effort]) -> None:
+        self._writer, self._listener, self._effort = writer, listener, effort
         self._thread = ThreadPoolExecutor(1, "run writer")
         self._under_way: tuple[Future[None], CapturedFrame | None, list[int]] | None = None
-        self._counted = 0
+        self._counted = Effort()
 
     def close(self) -> None:
         self._thread.shutdown()
 
     def commit(self, captured: CapturedFrame | None = None, verified: Iterable[int] = ()) -> None:
-        """Begin to store a frame, the frames that are now verified, and the count of exposures."""
+        """Begin to store a frame, the frames that are now verified, and the effort so far."""
         self.wait()
-        frames, before, self._counted = list(verified), self._counted, self._exposures()
-        done = self._thread.submit(self._writer.commit, captured, frames, self._counted - before)
+        frames, before, self._counted = list(verified), self._counted, self._effort()
+        more = Effort._make(map(sub, self._counted, before))
+        done = self._thread.submit(self._writer.commit, captured, frames, more)
         self._under_way = done, captured, frames
 
     def wait(self) -> None:
@@ -62,10 +64,8 @@ class Recorder:
         self._listener.setup_taken(calibration, meter.estimator)
         return number
 
-    def log(self, frame: int, message: str) -> None:
-        event = Event(frame=frame, message=message)
+    def log(self, event: Event) -> None:
         self._write(self._writer.log, event)
-        self._listener.event(event)
 
     def _write(self, write: Callable[..., T], *arguments: object) -> T:
         self.wait()

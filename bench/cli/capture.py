@@ -1,7 +1,5 @@
 """The commands that measure walks on the bench: `demo` and `capture`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,7 +28,8 @@ def demo(
         summary = api.demo(out, rig, profile, force=force, progress=progress)
     files = api.capturing.demo_files(out)
     closing = f"The moments are in {files['csv']}. Open {files['report']} to see them."
-    emit(as_json, vars(summary) | files, *summary_text(summary), closing)
+    failure = summary.verdict.refusal(summary.run)
+    emit(as_json, vars(summary) | files, *summary_text(summary), closing, failure=failure)
 
 
 @app.command()
@@ -39,7 +38,7 @@ def capture(
         Path,
         typer.Argument(
             metavar="SOURCE|MANIFEST",
-            help="A folder of masks, a multi-page TIFF, a .npy stack, a video, or a manifest.",
+            help="A folder of masks, TIFF or .npy stack or video; or a manifest or folder of them.",
         ),
     ],
     out: Annotated[
@@ -72,77 +71,35 @@ def capture(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a walk on the bench, or each walk of a manifest or video."""
-    from dataclasses import replace
-
+    """Measure a walk on the bench, or each walk of a manifest, video or folder."""
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())
-    options = {
-        **vars(api.capturing.Choices(method, region, repeats)),
-        "resume": resume,
-        "force": force,
-    }
+    choices = api.capturing.Choices(method, region, repeats)
+    labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
     with progress_bar() as progress:
-        walks = [] if api.walks.is_manifest(source) else api.open_walks(source, fps, progress)
-    if len(walks) == 1:
-        api.capturing.require_usable_output(out, walks[0], resume=resume, force=force)
-        labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
-        with _offering_resume(), api.open_rig(profile) as rig, progress_bar() as progress:
-            summary = api.capture(
-                walks[0], out, rig, profile, labels=labels, progress=progress, **options
-            )
-        if report:
-            api.write_run_report(api.open_run(out), report, force=force)
-        emit(as_json, vars(summary), *summary_text(summary))
+        request = api.capturing.CaptureRequest(
+            source, out, choices, labels, fps=fps, resume=resume, force=force, progress=progress
+        )
+        if report and request.is_batch:
+            raise api.InputError("--report is for one walk. Use `gaitbench report` on each run.")
+        with api.open_rig(profile) as rig:
+            done = request.carry_out(rig, profile)
+    if isinstance(done, api.capturing.Batch):
+        _end_batch(done, as_json)
         return
-
     if report:
-        raise api.InputError("--report is for one walk. Use `gaitbench report` on each run.")
-    if out.suffix.lower() == ".run":
-        raise api.InputError(
-            f"{source} holds several walks, and each gets a run. Give --out a folder."
-        )
-    if walks:
-        entries = [api.ManifestEntry(source, subject or source.stem)]
-        options["open_entry"] = lambda *_: walks  # Finding the crossings again would be slow.
-    elif subject:
-        raise api.InputError("A manifest names its own subjects. Leave out --subject.")
-    else:
-        entries = api.read_manifest(source, must_exist=False)
-    entries = [replace(e, view=e.view or view, condition=e.condition or condition) for e in entries]
-    with _offering_resume(), api.open_rig(profile) as rig, progress_bar() as progress:
-        batch = api.capture_batch(
-            entries, out, rig, profile, fps=fps, notes=notes, progress=progress, **options
-        )
-    _end_batch(batch, as_json)
+        api.write_run_report(api.open_run(out), report, force=force)
+    emit(as_json, vars(done), *summary_text(done), failure=done.verdict.refusal(out))
 
 
 def _end_batch(batch: "api.capturing.Batch", as_json: bool) -> None:
     from gaitbench.bench.cli.run_text import batch_text
 
     done = [walk.summary for walk in batch.walks if walk.summary]
-    totals = {
-        "frames": sum(summary.frames for summary in done),
-        "exposures": sum(summary.exposures for summary in done),
+    summed = ("frames", "exposures", "bench_seconds", "setup_seconds")
+    totals = {name: sum(getattr(summary, name) for summary in done) for name in summed} | {
         "simulated": any(summary.simulated for summary in done),
         "complete": len(done) == len(batch.walks),
     }
-    failure: Exception | None = None
-    if batch.failure:
-        failure = api.BenchError(batch.failure)
-    elif refused := [walk.problem or "" for walk in batch.walks if not walk.summary]:
-        failure = api.InputError(
-            f"{len(refused)} of {len(batch.walks)} walks could not be captured; after mending "
-            f"them, add --resume. The first: {refused[0]}"
-        )
-    emit(as_json, totals | vars(batch), *batch_text(batch), failure=failure)
-
-
-@contextmanager
-def _offering_resume() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt as interruption:
-        api.with_remedies(interruption, api.Remedy("carry on", "resume", True))
-        raise
+    emit(as_json, totals | vars(batch), *batch_text(batch), failure=batch.error())

@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from gaitbench.bench.api.capturing import Batch
 from gaitbench.bench.api.files import advising
 from gaitbench.bench.api.runs import ORDER_NAMES, RunInfo, RunSummary, describe_statuses
+from gaitbench.bench.cli.terminal import harmless
 
 SIMULATED = "Measured on a simulated bench."
 
@@ -27,9 +28,7 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
         figures = (Column(title, justify="right") for title in ("Error", "Within 2 sd"))
         table = Table("Optical against digital", *figures, box=SIMPLE_HEAD)
         for order, result in summary.agreement.orders.items():
-            table.add_row(
-                ORDER_NAMES[order], _percent(result.error), _percent(result.within_two_sd, 0)
-            )
+            table.add_row(ORDER_NAMES[order], result.describe(), _percent(result.within_two_sd))
         yield table
     if math.isfinite(correlation := summary.agreement.hu5_rank_correlation):
         yield f"Rank correlation of the hu5 history: {correlation:.3f}"
@@ -44,7 +43,7 @@ def batch_text(batch: Batch) -> Iterator[RenderableType]:
         for summary in done:
             orders = summary.agreement.orders.values()
             errors.add_row(
-                summary.run.name, str(summary.frames), *(_percent(o.error) for o in orders)
+                harmless(summary.run.name), str(summary.frames), *(o.describe() for o in orders)
             )
         yield errors
     listed = f", listed in {batch.manifest}" if batch.manifest else ""
@@ -58,7 +57,8 @@ def batch_text(batch: Batch) -> Iterator[RenderableType]:
     columns = (Column(title, overflow="fold") for title in ("Needs attention", "Why"))
     attention = Table(*columns, box=SIMPLE_HEAD)
     for walk in troubled:
-        attention.add_row(walk.run.name if walk.run else walk.source, walk.problem)
+        why = advising(walk.problem or "", walk.remedies)
+        attention.add_row(harmless(walk.run.name if walk.run else walk.source), harmless(why))
     yield attention
 
 
@@ -85,16 +85,13 @@ def info_text(info: RunInfo) -> Iterator[RenderableType]:
     grid = Table.grid(Column(), Column(overflow="fold"), padding=(0, 2))
     for name, text in facts.items():
         if text:
-            grid.add_row(name, text)
+            grid.add_row(name, harmless(text))
     yield grid
     yield ""
     if info.summary:
         yield from summary_text(info.summary)
-    if info.being_written:
-        yield "Another program is writing this run."
-    elif info.log:
-        yield f"The capture did not close this run. Keep {info.log.name} beside it until resumed."
+    yield from info.notes
 
 
-def _percent(fraction: float, decimals: int = 2) -> str:
-    return f"{fraction:.{decimals}%}" if math.isfinite(fraction) else "-"
+def _percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if math.isfinite(fraction) else "-"

@@ -28,8 +28,9 @@ def export(
     summary = api.summarise(run)
     with progress_bar() as progress:
         api.export(run, out, force=force, progress=progress)
-    if not summary.complete:
-        print(f"Warning: {summary.verdict.text}", file=sys.stderr)
+    if (verdict := summary.verdict).level != "good":
+        advice = api.files.advising(verdict.text, verdict.remedies)
+        print(f"Warning: every row says {verdict.level}. {advice}", file=sys.stderr)
     bench = ", measured on a simulated bench" if summary.simulated else ""
     emit(as_json, vars(summary) | {"out": out}, f"{out}: {summary.frames} frames{bench}.")
 
@@ -53,14 +54,12 @@ def moments(
     api.files.require_suffix(out, ".csv")
     api.files.require_free(out, force=force)
     with progress_bar() as progress:
-        table = api.digital_table(api.walks.open_walk(source, fps, progress), region, progress)
+        walk = api.walks.open_walk(source, fps, progress)
+        table = api.digital_table(walk, region, progress)
     api.write_csv(table, out, force=force)
     result = {"out": out, "frames": len(table), "statuses": table.status_counts}
-    emit(
-        as_json,
-        result,
-        f"{out}: {len(table)} frames ({api.runs.describe_statuses(table.status_counts)}).",
-    )
+    closing = f"{out}: {len(table)} frames ({api.runs.describe_statuses(table.status_counts)})."
+    emit(as_json, result | {"notes": walk.notes}, *walk.notes, closing)
 
 
 @app.command()
@@ -77,7 +76,7 @@ def reanalyse(
         summary = api.summarise(
             api.reanalyse(api.open_run(path), out, force=force, progress=progress)
         )
-    emit(as_json, vars(summary), *summary_text(summary))
+    emit(as_json, vars(summary), *summary_text(summary), failure=summary.verdict.refusal(out))
 
 
 @app.command()
@@ -101,6 +100,7 @@ def info(path: RunFile, as_json: Json = False) -> None:
         "damage": found.damage,
         "being_written": found.being_written,
         "calibrations": found.calibrations,
+        "notes": found.notes,
     }
     failure = api.runs.DamagedRun(found.damage) if found.damage else None
     emit(as_json, result, *info_text(found), failure=failure)

@@ -1,5 +1,5 @@
 """The operator's window.
 
-It only draws. The rig lives in a process of its own (`worker`, reached through `link`), and files
-are read and written in others (`desk`), so that neither can hold up the window, nor it them.
+It only draws. The rig lives in a process of its own (`BenchWorker`), and files are read and
+written in others (`FileWorker`), so that neither can hold up the window, nor it them.
 """

@@ -85,6 +85,11 @@ class Adjusted:
 
 
 @dataclass(frozen=True)
+class RoutineBegun:
+    name: str
+
+
+@dataclass(frozen=True)
 class RunBegun:
     """A capture has opened its run. `traces` hold what an earlier sitting stored."""
 

@@ -12,18 +12,19 @@ from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropE
 from PySide6.QtWidgets import QMessageBox, QTabWidget, QWidget
 
 from gaitbench.bench.api import InputError
+from gaitbench.bench.api.capturing import QueuedWalk, load_queue, save_queue
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
-from gaitbench.bench.console.capturing import Capturing
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.link import Activity, Link
+from gaitbench.bench.console.bench_worker import Activity, BenchWorker
+from gaitbench.bench.console.failures import advising
+from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Ended, Failure, Request
+from gaitbench.bench.console.queue_runner import QueueRunner
 from gaitbench.bench.console.views.align import AlignView
 from gaitbench.bench.console.views.calibrate import CalibrateView
 from gaitbench.bench.console.views.capture import CaptureView
 from gaitbench.bench.console.views.live import LiveView
 from gaitbench.bench.console.views.review import ReviewView
 from gaitbench.bench.console.views.skeletons import SkeletonsView
-from gaitbench.bench.console.walk_queue import QueuedWalk, load_queue, queue_file, save_queue
 from gaitbench.bench.console.widgets.banner import Banner
 from gaitbench.bench.console.widgets.basics import View, column
 from gaitbench.bench.console.widgets.theme import STYLE_SHEET, apply_theme
@@ -35,25 +36,34 @@ TICKS_PER_BAR_REDRAW = 4
 class Window(QWidget):
     """Opens the bench as it is made. Closing it first stops the bench and finishes any export."""
 
-    def __init__(self, bench: str = "sim", overrides: Sequence[str] = ()) -> None:
+    def __init__(self, profile_name: str = "sim", overrides: Sequence[str] = ()) -> None:
         apply_theme()
         super().__init__()
         self.setStyleSheet(STYLE_SHEET)
         self.setWindowTitle("gaitbench")
         self.setAcceptDrops(True)
-        self.link, self.desk = link, desk = Link(bench, overrides), Desk()
-        self.capturing = Capturing(link)
-        self.align, self.calibrate = AlignView(link), CalibrateView(link, desk)
-        self.capture, self.live = CaptureView(link, desk, self.capturing), LiveView(link, desk)
-        self.review, self.skeletons = ReviewView(desk), SkeletonsView(desk)
-        self.bench_bar, self.activity_bar = BenchBar(link), ActivityBar(link, desk, self.capturing)
+        self.bench, self.file_worker = bench, file_worker = (
+            BenchWorker(profile_name, overrides),
+            FileWorker(),
+        )
+        self.queue = QueueRunner(bench)
+        self.align, self.calibrate = AlignView(bench), CalibrateView(bench, file_worker)
+        self.capture, self.live = (
+            CaptureView(bench, file_worker, self.queue),
+            LiveView(bench, file_worker),
+        )
+        self.review, self.skeletons = ReviewView(file_worker), SkeletonsView(file_worker)
+        self.bench_bar, self.activity_bar = (
+            BenchBar(bench),
+            ActivityBar(bench, file_worker, self.queue),
+        )
         self.banner, self.request = Banner(), self._request_box()
         self._closing = False
         self._activity: Activity | None = None
         self._ticks = count()
         self._lay_out()
         self._wire()
-        link.open_bench()
+        bench.open_profile()
         self._restore_queue()
         self._timer = QTimer(self, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -77,22 +87,23 @@ class Window(QWidget):
         elif self.tabs.currentWidget() is self.skeletons:
             self.skeletons.open_recording(paths[0])
         else:
-            self._queue(*paths)
+            self.capture.add(paths)
+            self._go(self.capture)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._closing:
             self._closing = True
-            self.link.close()
+            self.bench.close()
             self.tabs.setEnabled(False)
             self.banner.notice("Closing once the bench has stopped and all files are written…")
-        if self.link.alive or self.desk.working:
+        if self.bench.alive or self.file_worker.working:
             event.ignore()
             return
         self._timer.stop()
-        self.desk.close()
-        if self.capturing.walks or self._had_queue:
-            with suppress(OSError):  # A full disk must not keep the window open.
-                save_queue(self.capturing.walks, queue_file())
+        self.file_worker.close()
+        if self.queue.walks or self._had_queue:
+            with suppress(InputError, OSError):  # A full disk must not keep the window open.
+                save_queue(self.queue.walks)
 
     def _lay_out(self) -> None:
         self.tabs = QTabWidget()
@@ -112,22 +123,22 @@ class Window(QWidget):
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 900)) * 0.95)
 
     def _wire(self) -> None:
-        self.link.failed.connect(self._bench_failed)
-        self.link.changed.connect(self._clear_old_message)
-        self.link.hear(Request, self._ask)
-        self.link.hear(Ended, lambda _: self.request.hide())
-        self.desk.failed.connect(lambda failure: self.banner.alarm(failure.text, {}))
-        self.capturing.finished.connect(self._queue_finished)
+        self.bench.failed.connect(self._bench_failed)
+        self.bench.changed.connect(self._clear_old_message)
+        self.bench.hear(Request, self._ask)
+        self.bench.hear(Ended, lambda _: self.request.hide())
+        self.file_worker.failed.connect(lambda failure: self.banner.alarm(failure.text, {}))
+        self.queue.finished.connect(self._queue_finished)
         self.capture.started.connect(lambda: self.tabs.setCurrentWidget(self.live))
         self.capture.review_asked.connect(self.open_run)
-        self.review.resume_asked.connect(self._queue)
+        self.review.resume_asked.connect(self._resume)
         self.calibrate.noticed.connect(self.banner.notice)
         self.calibrate.wrote.connect(self._wrote)
         self.review.wrote.connect(self._wrote)
 
     def _tick(self) -> None:
-        self.link.deliver()
-        self.desk.deliver()
+        self.bench.deliver()
+        self.file_worker.deliver()
         view = self.tabs.currentWidget()
         assert isinstance(view, View)
         view.redraw()
@@ -139,47 +150,47 @@ class Window(QWidget):
 
     def _restore_queue(self) -> None:
         try:
-            self.capture.restore(load_queue(queue_file()))
+            self.capture.restore(load_queue())
         except (InputError, OSError) as error:
             self.banner.alarm(str(error), {})
-        self._had_queue = bool(self.capturing.walks)
+        self._had_queue = bool(self.queue.walks)
         if self._had_queue:
             show = partial(self.tabs.setCurrentWidget, self.capture)
             self.banner.notice("Walks from last time are still in the queue.", {"Show": show})
 
-    def _queue(self, *paths: Path) -> None:
-        self.capture.add(paths)
-        self.tabs.setCurrentWidget(self.capture)
+    def _resume(self, run: Path, source_name: str) -> None:
+        self._go(self.capture)
+        self.capture.add_rest(run, source_name)
 
     def _clear_old_message(self) -> None:
         """New work on the bench makes the last message history."""
-        before, self._activity = self._activity, self.link.activity
+        before, self._activity = self._activity, self.bench.activity
         if self._activity not in (before, None) and not self._closing:
             self.banner.hide()
 
     def _bench_failed(self, failure: Failure) -> None:
-        ways_on: dict[str, Callable[[], object]] = {}
-        if self.link.connected is None:
-            ways_on = {
+        next_steps: dict[str, Callable[[], object]] = {}
+        if self.bench.connected is None:
+            next_steps = {
                 "Reconnect": self._reconnect,
                 "Open a profile…": self.bench_bar.choose_profile,
             }
         elif failure.cause in ("device", "bug"):
-            ways_on = {"Reconnect": self._reconnect}
+            next_steps = {"Reconnect": self._reconnect}
         elif failure.cause == "bench":
-            ways_on = {"Align": partial(self._go, self.align), "Calibrate": self._calibrate}
-            if self.capturing.current:
-                ways_on["Resume"] = self.capture.start_queue
-        self.banner.alarm(failure.text, ways_on)
+            next_steps = {"Align": partial(self._go, self.align), "Calibrate": self._calibrate}
+            if self.queue.current:
+                next_steps["Resume"] = self.capture.start_queue
+        self.banner.alarm(failure.text, next_steps)
 
     def _reconnect(self) -> None:
-        self.link.open_bench(then=self._reconnected)
+        self.bench.open_profile(then=self._reconnected)
 
     def _reconnected(self, outcome: object) -> None:
         if not isinstance(outcome, Failure):
-            resumable = any(walk.state == "failed" for walk in self.capturing.walks)
-            ways_on = {"Resume": self.capture.start_queue} if resumable else {}
-            self.banner.notice("The bench is connected.", ways_on)
+            resumable = any(walk.state == "failed" for walk in self.queue.walks)
+            next_steps = {"Resume": self.capture.start_queue} if resumable else {}
+            self.banner.notice("The bench is connected.", next_steps)
 
     def _calibrate(self) -> None:
         self._go(self.calibrate)
@@ -190,16 +201,16 @@ class Window(QWidget):
 
     def _queue_finished(self, walks: list[QueuedWalk]) -> None:
         states = Counter(walk.state for walk in walks)
-        ways_on: dict[str, Callable[[], object]] = {}
+        next_steps: dict[str, Callable[[], object]] = {}
         if runs := [walk.run for walk in walks if walk.run]:
-            ways_on["Review"] = partial(self.open_run, runs[-1])
+            next_steps["Review"] = partial(self.open_run, runs[-1])
         troubled = [walk for walk in walks if walk.state != "good"]
         told = (troubled or walks)[0]
-        text = f"{told.name}: {told.remark}"
+        text = f"{told.name}: {advising(told.remark, told.remedies)}"
         if len(walks) > 1:
             tally = ", ".join(f"{number} {state}" for state, number in states.items())
             text = f"The queue is done: {tally}. {text if troubled else ''}"
-        (self.banner.alarm if troubled else self.banner.notice)(text, ways_on)
+        (self.banner.alarm if troubled else self.banner.notice)(text, next_steps)
 
     def _wrote(self, path: Path) -> None:
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))
@@ -215,7 +226,7 @@ class Window(QWidget):
         box.setDefaultButton(done)
         box.setEscapeButton(stop)
         box.finished.connect(
-            lambda: self.link.steer("done" if box.clickedButton() is done else "stop")
+            lambda: self.bench.steer("done" if box.clickedButton() is done else "stop")
         )
         return box
 

@@ -9,22 +9,30 @@ import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
-from gaitbench.analysis.files.output import require_free, require_suffix
+from gaitbench.analysis.errors import remedies_of
+from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
 from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.analysis.moments.table import MomentsTable, describe_statuses
 from gaitbench.bench.report.gait_cycle import cycle_figure
 from gaitbench.bench.report.page import write_page
+from gaitbench.bench.report.remedies import advising
 from gaitbench.bench.report.run_plots import agreement_figure, fourier_figure, histories_figure
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.summary import RunSummary, summarise
+from gaitbench.bench.runs.verdict import BadRun
 
 STATUS_MEANINGS = {
     "at-edge": "Measured, but the body touches the picture's edge, so gait analysis leaves it out.",
+    "broken": "Measured, but part of the body is lost, so gait analysis leaves it out.",
+    "crowded": "Measured, but the picture holds a second figure, so gait analysis leaves it out.",
+    "other-size": "Measured, but the picture is of another size, so gait analysis leaves it out.",
     "empty": "No body in the picture.",
+    "missing": "The files' numbers skip this frame.",
+    "swamped": "The LCD's leak outweighs the silhouette.",
     "unreadable": "The picture is damaged, or is not a mask.",
     "saturated": "The camera saturated where the estimate needs it.",
     "unverified": "Taken since the last good check of the bench.",
@@ -35,6 +43,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
     """Write one self-contained page, and return the summary that it begins with."""
     out = Path(out)
     require_suffix(out, ".html", ".htm")
+    require_distinct(out, run.path)
     require_free(out, force=force)
     summary, header = summarise(run), run.header
     optical, digital = run.tables()
@@ -47,6 +56,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
         name=run.path.name,
         header=header,
         summary=summary,
+        verdict=advising(summary.verdict.text, summary.verdict.remedies),
         statuses=describe_statuses(summary.statuses),
         order_names=ORDER_NAMES,
         finite=math.isfinite,
@@ -54,7 +64,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
         histories_plot=histories_figure(optical, digital) if agreed.frames else None,
         example=example,
         fourier_plot=None if example is None else _fourier_plot(run, example),
-        **_gait(run, optical),
+        **_gait(run),
         flagged=_flagged(optical),
         meanings=STATUS_MEANINGS,
         command=_command(header),
@@ -78,12 +88,14 @@ def _fourier_plot(run: Run, frame: int) -> Figure | None:
     return fourier_figure(captured, stored_estimator(run, captured.result.setup).samples())
 
 
-def _gait(run: Run, optical: MomentsTable) -> dict[str, object]:
-    history = history_of(optical, run.path.name, run.header.region)
+def _gait(run: Run) -> dict[str, object]:
     try:
+        history = history_of(run.for_analysis()[0], run.path.name, run.header.region)
         cycle = find_cycle(history)
+    except BadRun:
+        return {"cycle": None, "no_cycle": "None is sought in a bad run."}
     except NoCycle as reason:
-        return {"cycle": None, "no_cycle": str(reason)}
+        return {"cycle": None, "no_cycle": advising(str(reason), remedies_of(reason))}
     return {"cycle": cycle, "cycle_plot": cycle_figure(history, cycle)}
 
 
@@ -99,8 +111,7 @@ def _flagged(optical: MomentsTable) -> dict[str, list[str]]:
 
 
 def _command(header: Header) -> str:
-    source = header.source if Path(header.source).is_absolute() else "SOURCE"
-    words = ["gaitbench", "capture", source, "--out", "again.run", "--bench", "bench.yaml"]
+    words = ["gaitbench", "capture", "SOURCE", "--out", "again.run", "--bench", "bench.yaml"]
     words += ["--method", header.method, "--region", header.region]
     words += ["--repeats", str(header.repeats)]
     return shlex.join(words + (["--fps", f"{header.fps:g}"] if header.fps else []))

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaitbench.analysis.files.output import require_suffix, writing
+from gaitbench.analysis.errors import DiskFull
+from gaitbench.analysis.files.output import require_distinct, require_suffix, writing
 from gaitbench.analysis.moments.table import write_csv
 from gaitbench.analysis.progress import Progress
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
     from gaitbench.bench.runs.reader import Run
 
-HDF5_VERSION = 1
+HDF5_VERSION = 2
 
 
 def export(
@@ -23,8 +24,9 @@ def export(
     """Write a run's moments to `.csv`, or its moments, exposures and settings to `.h5`."""
     out = Path(out)
     require_suffix(out, ".csv", ".h5", ".hdf5")
+    require_distinct(out, run.path)
     if out.suffix.lower() == ".csv":
-        write_csv(run.optical(), out, simulated=run.header.simulated, force=force)
+        write_csv(run.optical(), out, force=force)
         return
     with writing(out, force=force, private=True) as scratch:
         try:
@@ -33,7 +35,7 @@ def export(
                 _write_settings(run, file)
                 _write_exposures(run, file, progress)
         except (OSError, RuntimeError) as error:
-            raise OSError(f"{out} could not be written. Check that the disk has room.") from error
+            raise DiskFull(f"{out} could not be written. Check that the disk has room.") from error
 
 
 def _unbuffered_hdf5(path: Path) -> "h5py.File":
@@ -50,9 +52,7 @@ def _write_moments(run: "Run", file: "h5py.File") -> None:
 
     for name, table in zip(("moments", "digital"), run.tables(), strict=True):
         group = file.create_group(name, track_order=True)
-        for column, values in (
-            table.columns() | {"box": table.boxes, "bands": table.bands}
-        ).items():
+        for column, values in (dict(table) | {"box": table.boxes, "bands": table.bands}).items():
             kind = h5py.string_dtype() if values.dtype == object else values.dtype
             group.create_dataset(column, data=values, dtype=kind)
 
@@ -63,6 +63,7 @@ def _write_settings(run: "Run", file: "h5py.File") -> None:
         format="gaitbench-export",
         version=HDF5_VERSION,
         complete=run.complete,
+        verdict=run.optical().verdict,
         simulated=header.simulated,
         method=header.method,
         region=header.region,

@@ -1,18 +1,20 @@
 """What a run file holds, and whether it is intact."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.lock import is_being_written
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header
-from gaitbench.bench.runs.storage import DamagedRun, log_of
+from gaitbench.bench.runs.replacement import replacement_of
+from gaitbench.bench.runs.storage import DamagedRun
 from gaitbench.bench.runs.summary import RunSummary, summarise
+from gaitbench.bench.runs.write_ahead import has_foreign_log, log_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RunInfo:
     header: Header
     frames: int | None
@@ -22,8 +24,11 @@ class RunInfo:
     """None if the run is damaged."""
     calibrations: list[str]
     being_written: bool
-    log: Path | None
-    """The file that holds the newest frames of a run which is not closed."""
+    notes: list[str]
+    """What to know of the files beside it."""
+
+    def __repr__(self) -> str:
+        return f"<RunInfo: {self.frames} of {self.header.frames} frames, {self.damage or 'intact'}>"
 
     @property
     def intact(self) -> bool:
@@ -40,9 +45,21 @@ def inspect_run(run: Run) -> RunInfo:
     if damage is None:
         summary = summarise(run)
         calibrations = list(dict.fromkeys(run.setups().values()))
-        log = None if run.closed else log_of(run.path)
-        return RunInfo(run.header, summary.frames, None, summary, calibrations, writing, log)
+        notes = list(_notes(run, writing))
+        return RunInfo(run.header, summary.frames, None, summary, calibrations, writing, notes)
     frames = None
     with suppress(DamagedRun):
         frames = run.stored_frames
-    return RunInfo(run.header, frames, damage, None, [], writing, None)
+    return RunInfo(run.header, frames, damage, None, [], writing, [])
+
+
+def _notes(run: Run, being_written: bool) -> Iterator[str]:
+    log, replacement = log_of(run.path).name, replacement_of(run.path)
+    if being_written:
+        yield "Another program is writing this run."
+    elif not run.closed:
+        yield f"The capture did not close this run. Keep {log} beside it until resumed."
+    elif has_foreign_log(run.path):
+        yield f"{log} is left from another capture, and was not read. Delete it."
+    if replacement.exists():
+        yield f"{replacement.name} is to replace it. Resume that capture, or delete that file."

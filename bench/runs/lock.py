@@ -7,14 +7,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.bench.runs.storage import beside
 
 PATIENCE_S = 0.3
 """Long enough to outlast a reader that is only asking whether anyone writes."""
 
 
 def _lock_file(path: Path) -> Path:
-    path = path.resolve()
-    return path.with_name(path.name + "-lock")
+    return beside(path, "-lock")
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Reading a run file, also while another program writes it."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.moments.agreement import agreement
 from gaitbench.analysis.moments.table import MomentsTable
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
-from gaitbench.bench.runs.records import CapturedFrame, Event, FrameResult, Header, ReadBacks
+from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, FrameResult, ReadBacks
 from gaitbench.bench.runs.storage import DamagedRun, unsealed
+from gaitbench.bench.runs.summary import summarise
+from gaitbench.bench.runs.verdict import judge_frames, judge_run
+from gaitbench.bench.runs.write_ahead import connect_to_read, has_own_log, log_of
 from gaitbench.calibration.record import Calibration
 
 _SQLITE_HEADER_BYTES = 100
@@ -53,15 +59,19 @@ class Run:
             if set(listed) != {("table", name) for name in storage.TABLES}:
                 raise ValueError("its tables are not those of a run")
             (header,) = db.execute("SELECT header FROM run").fetchone()
-            self.header = Header.model_validate_json(unsealed(header))
+            self.header = storage.header_from(header)
+
+    def __repr__(self) -> str:
+        header = self.header
+        return f"<Run {self.path.name}: {header.frames} frames of {header.source}, {header.method}>"
+
+    def _repr_html_(self) -> str:
+        return summarise(self)._repr_html_()
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """Yield a read-only connection. What fails to decode meanwhile raises `DamagedRun`."""
-        # Opened as usual, a file that lost its log would be given an empty one.
-        orphan = _first_bytes(self.path)[18] == 2 and not storage.log_of(self.path).exists()
-        address = f"{self.path.resolve().as_uri()}?mode=ro&immutable={int(orphan)}"
-        with storage.naming_damage(self.path), closing(sqlite3.connect(address, uri=True)) as db:
+        with storage.naming_damage(self.path), closing(connect_to_read(self.path)) as db:
             yield db
 
     @property
@@ -74,9 +84,10 @@ class Run:
         return self._one("SELECT count(*) FROM frames WHERE verified")[0] == self.header.frames
 
     @property
-    def exposure_count(self) -> int:
-        """All the run's exposures: frames, set-ups, checks and retakes, but not calibrations."""
-        return self._one("SELECT exposures FROM run")[0]
+    def effort(self) -> Effort:
+        """Of all the run's sittings. Version 1 kept no times, so they are NaN."""
+        _, exposures, _, *seconds = self._one("SELECT * FROM run")
+        return Effort(exposures, *(math.nan if s is None else s for s in seconds or (None, None)))
 
     @property
     def closed(self) -> bool:
@@ -86,9 +97,9 @@ class Run:
     def require_log(self) -> None:
         """Refuse a run that is not closed and has been parted from its `-wal` file."""
         # A writer may open or close the run between one look and the next.
-        if not (self._has_log() or self.closed or self._has_log()):
+        if not (has_own_log(self.path) or self.closed or has_own_log(self.path)):
             raise DamagedRun(
-                f"{self.path} was not closed, and {storage.log_of(self.path).name} is not beside "
+                f"{self.path} was not closed, and its {log_of(self.path).name} is not beside "
                 "it, so frames may be missing. Copy that file too.",
                 Remedy("measure them again", "resume", True, command="capture"),
             )
@@ -105,13 +116,32 @@ class Run:
         return [frame for frame in range(self.header.frames) if frame not in done]
 
     def tables(self) -> tuple[MomentsTable, MomentsTable]:
-        """Return the optical and the digital table of the frames stored so far."""
+        """Return the optical table, with its verdict, and the digital one, of the frames so far."""
         self.require_log()
-        results, fps = self.results(), self.header.fps
-        return (
-            MomentsTable.of([result.published for result in results], fps, optical=True),
-            MomentsTable.of([result.digital for result in results], fps, optical=False),
+        results, header = self.results(), self.header
+        optical, digital = (
+            MomentsTable.of(rows, header.fps, optical=sd, moving_camera=header.moving_camera)
+            for rows, sd in (
+                ([result.published for result in results], True),
+                ([result.digital for result in results], False),
+            )
         )
+        verdict = judge_run(header, optical.status_counts, agreement(optical, digital))
+        return replace(optical, simulated=header.simulated, verdict=verdict.level), digital
+
+    def for_analysis(self) -> tuple[MomentsTable, str]:
+        """Return the optical table, and what must be said with any result of it ("" if nothing).
+
+        Raises `BadRun` if the values are bad. Those of an unfinished run may well be good.
+        """
+        optical, digital = self.tables()
+        evidence = self.header, optical.status_counts, agreement(optical, digital)
+        of_run, of_frames = judge_run(*evidence), judge_frames(*evidence)
+        if of_frames.level == "bad" and (refusal := of_run.refusal(self.path)):
+            raise refusal
+        doubts = dict.fromkeys(v.text for v in (of_run, of_frames) if v.level != "good")
+        state = "doubtful" if of_run == of_frames else "unfinished"
+        return optical, f"{self.path.name} is {state}. {' '.join(doubts)}" if doubts else ""
 
     def optical(self) -> MomentsTable:
         return self.tables()[0]
@@ -168,12 +198,6 @@ class Run:
         with self.connection() as db:
             cells = db.execute("SELECT event FROM events ORDER BY rowid")
             return [Event.model_validate_json(unsealed(cell)) for (cell,) in cells]
-
-    def _has_log(self) -> bool:
-        try:
-            return storage.log_of(self.path).stat().st_size > 0
-        except FileNotFoundError:
-            return False
 
     def _one(self, query: str, *parameters: object) -> tuple[Any, ...]:
         with self.connection() as db:

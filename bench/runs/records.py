@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
@@ -21,6 +22,12 @@ def _now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+def _without_folders(name: str) -> str:
+    """A folder may name a patient, and version 1 stored the whole path."""
+    path = PureWindowsPath(name)  # It knows the separators of every system.
+    return path.name if path.root else name
+
+
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -31,13 +38,23 @@ class Labels(_Record):
     subject: _Text = ""
     view: _Text = ""
     condition: _Text = ""
+    label: _Text = ""
+    walk: _Text = ""
+    role: _Text = ""
     notes: _Text = ""
 
 
 class Header(_Record):
     """What was measured, how, and on which bench."""
 
-    source: str
+    id: str = ""
+    """Tells this run from any other capture of the same frames."""
+    source: Annotated[str, AfterValidator(_without_folders)]
+    place: str = ""
+    """A short digest of where the source was, by which a batch knows its own runs."""
+    crossing: int | None = None
+    """In footage, the video's frame at which the walk starts."""
+    moving_camera: bool = False
     fingerprint: str
     frames: int
     """How many frames the source has, whether or not all are stored yet."""
@@ -79,6 +96,14 @@ class Event(_Record):
     at: datetime = Field(default_factory=_now)
 
 
+class Effort(NamedTuple):
+    """What measuring cost the bench, calibrations aside."""
+
+    exposures: int = 0
+    bench_seconds: float = 0
+    setup_seconds: float = 0
+
+
 @dataclass(frozen=True)
 class FrameResult:
     """A frame's two rows of moments. The optical one holds only once the bench is `verified`."""
@@ -106,3 +131,7 @@ class CapturedFrame:
     patterns: tuple[NDArray[np.bool_], ...] = ()
     exposures: NDArray[np.uint16] | None = None
     """`[exposure, row, col]`, pattern by pattern."""
+
+    def __repr__(self) -> str:
+        row, exposures = self.result.published, 0 if self.exposures is None else len(self.exposures)
+        return f"<CapturedFrame {row.frame}: {row.status}, {exposures} exposures>"

@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ from pydantic import BaseModel
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.table import MomentsRow
-from gaitbench.bench.runs.records import FrameResult
+from gaitbench.bench.runs.records import FrameResult, Header
 from gaitbench.drivers.errors import BenchError
 
 APPLICATION_ID = int.from_bytes(b"GAIT")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TABLES = {
     "run": "header BLOB, exposures INTEGER, closed INTEGER",
     "calibrations": "id TEXT PRIMARY KEY, record BLOB",
@@ -32,7 +33,14 @@ TABLES = {
     "patterns": "frame INTEGER PRIMARY KEY, body BLOB, shown BLOB",
     "events": "event BLOB",
 }
-PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 16)})"
+"""The tables of version 1."""
+ADDED_COLUMNS = {
+    "run": ("bench_seconds REAL", "setup_seconds REAL"),
+    "frames": ("left_out REAL", "source_frame INTEGER"),
+}
+"""What version 2 adds. They are NULL in whatever version 1 measured."""
+PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 18)})"
+DECODING_ERRORS = (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError)
 
 
 class DamagedRun(InputError):
@@ -43,10 +51,10 @@ class RunNotWritten(BenchError):
     """The disk would not take more of a run. What was committed is still there."""
 
 
-def log_of(path: Path) -> Path:
-    """SQLite's write-ahead log, which holds the newest frames until the run is closed."""
+def beside(path: Path, suffix: str) -> Path:
+    """A file that goes with a run. Like SQLite, it follows a link to the run."""
     path = path.resolve()
-    return path.with_name(path.name + "-wal")
+    return path.with_name(path.name + suffix)
 
 
 @contextmanager
@@ -56,7 +64,7 @@ def naming_damage(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError) as error:
+    except DECODING_ERRORS as error:
         cause = str(error).partition("\n")[0]
         raise DamagedRun(f"{path} is damaged or cut short: {cause}.") from error
 
@@ -74,6 +82,10 @@ def unsealed(cell: bytes) -> bytes:
 
 def record_cell(record: BaseModel) -> bytes:
     return sealed(record.model_dump_json().encode())
+
+
+def header_from(cell: bytes) -> Header:
+    return Header.model_validate_json(unsealed(cell))
 
 
 def counts_cell(counts: NDArray[np.uint16]) -> bytes:
@@ -104,25 +116,29 @@ def frame_cells(result: FrameResult) -> tuple[object, ...]:
         *(optical.box or (None,) * 4),
         *(None if array is None else array.astype("<f8").tobytes() for array in arrays),
     )
-    return (*cells, _checksum(cells), result.verified)
+    added = None if digital.left_out is None else float(digital.left_out), digital.number
+    return (*cells, _checksum(cells, added), result.verified, *added)
 
 
 def frame_from(row: Sequence[Any]) -> FrameResult:
-    *cells, checksum, verified = row
-    if _checksum(cells) != checksum:
+    *cells, checksum, verified = row[:16]
+    left_out, number = added = row[16:] or (None, None)
+    if _checksum(cells, added) != checksum:
         raise ValueError(f"the results of frame {row[0]} do not match their checksum")
     frame, source, setup, status, digital_status = cells[:5]
     box = None if cells[5] is None else (cells[5], cells[6], cells[7], cells[8])
     values, sd, bands, digital_values, digital_bands = (
         None if cell is None else np.frombuffer(cell, "<f8") for cell in cells[9:]
     )
+    placed = MomentsRow(frame, source, digital_status, box, left_out=left_out, number=number)
     return FrameResult(
-        MomentsRow(frame, source, status, box, values, sd, bands),
-        MomentsRow(frame, source, digital_status, box, digital_values, None, digital_bands),
+        replace(placed, status=status, values=values, sd=sd, bands=bands),
+        replace(placed, values=digital_values, bands=digital_bands),
         setup,
         verified == 1,
     )
 
 
-def _checksum(cells: Sequence[object]) -> int:
+def _checksum(cells: Sequence[object], added: Sequence[object]) -> int:
+    cells = [*cells, *(cell for cell in added if cell is not None)]
     return zlib.crc32(b"|".join(c if isinstance(c, bytes) else str(c).encode() for c in cells))

@@ -1,27 +1,19 @@
-"""A run in a few figures, and a verdict on it."""
+"""A run in a few figures."""
 
 import math
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
-from gaitbench.analysis.errors import Remedy
 from gaitbench.analysis.moments.agreement import Agreement, agreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES
-from gaitbench.bench.runs.reader import Run
-from gaitbench.bench.runs.records import Event, Header
+from gaitbench.analysis.moments.table import describe_statuses
+from gaitbench.bench.runs.records import Event
+from gaitbench.bench.runs.verdict import RunVerdict, judge_run
 
-EXPECTED_ERRORS = {"area": 0.02, "order2": 0.02, "order3": 0.10}
-"""What a well-kept bench stays within. The lower body alone is allowed twice as much."""
-FAR_OFF = 3
-"""This many times the expected error makes a run bad, not only doubtful."""
-
-
-@dataclass(frozen=True)
-class RunVerdict:
-    level: Literal["good", "doubtful", "bad"]
-    text: str
-    remedies: tuple[Remedy, ...] = ()
+if TYPE_CHECKING:
+    from gaitbench.bench.runs.reader import Run
 
 
 @dataclass(frozen=True)
@@ -33,6 +25,10 @@ class RunSummary:
     complete: bool
     exposures: int
     """Of frames, set-ups, checks and retakes."""
+    bench_seconds: float
+    """The time that those took on the bench's clock; NaN for a run of version 1."""
+    setup_seconds: float
+    """The part of `bench_seconds` that went to set-ups."""
     simulated: bool
     method: str
     region: str
@@ -41,61 +37,48 @@ class RunSummary:
     verdict: RunVerdict
     events: list[Event]
     calibration_exposures: int = 0
-    """How many more the capture that returned this spent on calibrating."""
+    """How many more exposures the capture that returned this spent on calibrating."""
+    calibration_seconds: float = 0
+
+    def __repr__(self) -> str:
+        return (
+            f"<RunSummary of {self.run.name}: {self.verdict.level}, "
+            f"{self.frames} of {self.source_frames} frames>"
+        )
+
+    def _repr_html_(self) -> str:
+        bench = ", on a simulated bench" if self.simulated else ""
+        rows = {
+            "Verdict": f"{self.verdict.level}: {self.verdict.text}",
+            "Frames": describe_statuses(self.statuses),
+            "Method": f"{self.method}, {self.exposures} exposures{bench}",
+            **{
+                ORDER_NAMES[order]: f"{result.describe()}; {result.within_two_sd:.0%} within 2 sd"
+                for order, result in self.agreement.orders.items()
+                if math.isfinite(result.within_two_sd)
+            },
+        }
+        cells = (f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in rows.items())
+        return f"<table><caption>{escape(self.run.name)}</caption>{''.join(cells)}</table>"
 
 
-def summarise(run: Run) -> RunSummary:
-    header = run.header
+def summarise(run: "Run") -> RunSummary:
+    header, effort = run.header, run.effort
     optical, digital = run.tables()
     statuses, agreed = optical.status_counts, agreement(optical, digital)
-    done = len(optical) - statuses.get("unverified", 0)
     return RunSummary(
         run=run.path,
         frames=len(optical),
         source_frames=header.frames,
-        complete=done == header.frames,
-        exposures=run.exposure_count,
+        complete=len(optical) - statuses.get("unverified", 0) == header.frames,
+        exposures=effort.exposures,
+        bench_seconds=effort.bench_seconds,
+        setup_seconds=effort.setup_seconds,
         simulated=header.simulated,
         method=header.method,
         region=header.region,
         statuses=statuses,
         agreement=agreed,
-        verdict=_verdict(header, done, statuses, agreed),
+        verdict=judge_run(header, statuses, agreed),
         events=run.events(),
-    )
-
-
-def _verdict(header: Header, done: int, statuses: dict[str, int], agreed: Agreement) -> RunVerdict:
-    if done < header.frames:
-        return RunVerdict(
-            "bad",
-            f"Incomplete: {done} of {header.frames} frames are verified.",
-            (Remedy("measure the rest", "resume", True, command="capture"),),
-        )
-    lost = [f"{statuses[name]} {name}" for name in ("saturated", "unreadable") if name in statuses]
-    losses = f" Frames without values: {', '.join(lost)}." if lost else ""
-    if agreed.frames == 0:
-        return RunVerdict("bad", "No frame has a body that could be measured." + losses)
-    allowance = 2 if header.region == "lower" else 1
-    excess = {
-        order: result.error / (allowance * EXPECTED_ERRORS[order])
-        for order, result in agreed.orders.items()
-        if math.isfinite(result.error)
-    }
-    over = [
-        f"{ORDER_NAMES[order].lower()} by {agreed.orders[order].error:.1%} "
-        f"(up to {allowance * EXPECTED_ERRORS[order]:.0%} is usual)"
-        for order, ratio in excess.items()
-        if ratio > 1
-    ]
-    if not over:
-        text = "Complete. The optical moments agree with the digital ones." + losses
-        return RunVerdict("doubtful" if lost else "good", text)
-    return RunVerdict(
-        "bad" if max(excess.values()) > FAR_OFF else "doubtful",
-        f"The optical moments differ from the digital ones: {', '.join(over)}.{losses}",
-        (
-            Remedy("test the bench", command="check"),
-            Remedy("lessen the noise", "repeats", command="capture"),
-        ),
     )

@@ -6,14 +6,16 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from gaitbench.analysis.files.output import require_distinct, require_free, writing
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.reader import Run
-from gaitbench.bench.runs.records import CapturedFrame, Event, Header, ReadBacks
+from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, Header, ReadBacks
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
+from gaitbench.bench.runs.write_ahead import has_foreign_log, remove_side_files
 from gaitbench.calibration.record import Calibration
 
 PAGE_BYTES = 16384
@@ -23,12 +25,14 @@ READERS_PATIENCE_S = 3.0
 @contextmanager
 def replacing_run(path: Path, *, force: bool) -> Iterator[sqlite3.Connection]:
     """Yield an empty database that takes the name `path` once whole. Hold `sole_writer`."""
-    with writing(path, force=force) as scratch:
-        with naming_disk(path), closing(sqlite3.connect(scratch)) as db, db:
-            yield db
-        # SQLite would apply the log of an earlier run of this name to the new file.
-        for leftover in ("-wal", "-shm", "-journal"):
-            path.with_name(path.name + leftover).unlink(missing_ok=True)
+    with (
+        writing(path, force=force, private=True) as scratch,
+        naming_disk(path),
+        closing(sqlite3.connect(scratch)) as db,
+        db,
+    ):
+        yield db
+    remove_side_files(path)
 
 
 @contextmanager
@@ -41,6 +45,7 @@ def copying(run: Run, out: Path, *, force: bool) -> Iterator[sqlite3.Connection]
         with run.connection() as original, naming_disk(out):
             original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
+        _upgrade(copy, run.header.model_copy(update={"id": uuid4().hex}))
         copy.execute("UPDATE run SET closed = 1")
         yield copy
 
@@ -51,15 +56,17 @@ def create_run(path: Path, header: Header, *, force: bool) -> None:
         db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
         db.execute("BEGIN")
         db.execute(f"PRAGMA application_id = {storage.APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {storage.FORMAT_VERSION}")
         for name, columns in storage.TABLES.items():
             db.execute(f"CREATE TABLE {name} ({columns})")
-        db.execute("INSERT INTO run VALUES (?, 0, 1)", [storage.record_cell(header)])
+        _add_columns(db)
+        db.execute("INSERT INTO run VALUES (?, 0, 1, 0, 0)", [storage.record_cell(header)])
 
 
 @contextmanager
-def appending(path: Path) -> Iterator["RunWriter"]:
+def appending(path: Path, header: Header) -> Iterator["RunWriter"]:
     """Yield a writer to an existing run, which is one file again afterwards. Hold `sole_writer`."""
+    if has_foreign_log(path):
+        remove_side_files(path)
     with (
         naming_disk(path),
         closing(sqlite3.connect(path, timeout=30, check_same_thread=False)) as db,
@@ -73,6 +80,8 @@ def appending(path: Path) -> Iterator["RunWriter"]:
             db.execute("UPDATE run SET closed = 0")
         db.execute("PRAGMA wal_checkpoint(FULL)")
         try:
+            with db:
+                _upgrade(db, header)
             yield RunWriter(path, db)
         except BaseException:
             with suppress(sqlite3.Error):  # On a full disk the log stays, and keeps the frames.
@@ -86,10 +95,6 @@ class RunWriter:
 
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self._path, self._db = path, db
-
-    def set_header(self, header: Header) -> None:
-        with self._transaction() as db:
-            db.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
 
     def add_setup(self, calibration: Calibration, setup: Setup, read_backs: ReadBacks) -> int:
         """Store a set-up and its calibration, and return the number by which frames name it."""
@@ -110,14 +115,18 @@ class RunWriter:
         return added.lastrowid
 
     def commit(
-        self, captured: CapturedFrame | None, verified: Sequence[int], exposures: int
+        self, captured: CapturedFrame | None, verified: Sequence[int], effort: Effort
     ) -> None:
-        """Store a frame in place of any earlier take, mark others verified, and count exposures."""
+        """Store a frame in place of any earlier take, mark others verified, and add the effort."""
         with self._transaction() as db:
             if captured is not None:
                 self._put(captured)
             db.executemany("UPDATE frames SET verified = 1 WHERE frame = ?", zip(verified))
-            db.execute("UPDATE run SET exposures = exposures + ?", [exposures])
+            db.execute(
+                "UPDATE run SET exposures = exposures + ?, bench_seconds = bench_seconds + ?, "
+                "setup_seconds = setup_seconds + ?",
+                effort,
+            )
 
     def log(self, event: Event) -> None:
         with self._transaction() as db:
@@ -138,6 +147,21 @@ class RunWriter:
             yield self._db
 
 
+def _upgrade(db: sqlite3.Connection, header: Header) -> None:
+    """Begin a transaction that gives a run this header, and today's format."""
+    db.execute("PRAGMA secure_delete = ON")  # The header of version 1 holds a path.
+    db.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
+    if db.execute("PRAGMA user_version").fetchone() == (1,):
+        _add_columns(db)
+
+
+def _add_columns(db: sqlite3.Connection) -> None:
+    for table, columns in storage.ADDED_COLUMNS.items():
+        for column in columns:
+            db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+    db.execute(f"PRAGMA user_version = {storage.FORMAT_VERSION}")
+
+
 def _enter_wal_mode(db: sqlite3.Connection) -> None:
     """Change modes with no journal on the disk: after a kill, one would bar every reader.
 
@@ -152,7 +176,8 @@ def _enter_wal_mode(db: sqlite3.Connection) -> None:
 def _close(db: sqlite3.Connection) -> None:
     """Move the log into the main file, and only then let that file say that it is whole."""
     db.rollback()
-    db.execute("PRAGMA wal_checkpoint(FULL)")
+    if db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()[0]:
+        return  # A reader holds frames back in the log, so the run must go on saying it is open.
     with db:
         db.execute("UPDATE run SET closed = 1")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

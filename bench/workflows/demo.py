@@ -4,8 +4,8 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import require_free
-from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.analysis.progress import Progress
+from gaitbench.bench.capture.queue import SYNTHETIC, synthetic_source
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.report.run import write_run_report
 from gaitbench.bench.runs.export import export
@@ -14,7 +14,6 @@ from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import RunSummary
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
-from gaitbench.sim.walker import synthetic_walk
 
 
 def demo_files(out: Path) -> dict[str, Path]:
@@ -36,9 +35,7 @@ def demo(
     files = demo_files(out)
     for file in files.values():
         require_free(file, force=force)
-    walk = synthetic_walk()
-    source = source_from_masks(walk.masks, "synthetic walker", walk.fps)
-    labels = Labels(subject="synthetic walker", view="side")
+    source, labels = synthetic_source(), Labels(subject=SYNTHETIC, view="side")
     summary = capture(
         source, files["run"], rig, profile, labels=labels, force=force, progress=progress
     )

@@ -33,6 +33,13 @@ def short_walk(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_walk(short_walk):
+    """Its first three."""
+    np.save(path := short_walk.with_name("tiny.npy"), np.load(short_walk)[:3])
+    return path
+
+
+@pytest.fixture(scope="session")
 def finished_run(measure, tmp_path_factory):
     """A run of 50 frames, of which 3 is empty, 5 unreadable and 7 at the edge. Do not change it."""
     folder = tmp_path_factory.mktemp("finished")

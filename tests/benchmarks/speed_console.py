@@ -34,11 +34,11 @@ def lap():
     LAPS_S.append((time.monotonic(), time.process_time()))
 
 
-def watch_exposures(station):
-    station.rig.before_exposure.append(lap)
+def watch_exposures(bench):
+    bench.rig.before_exposure.append(lap)
 
 
-def take_laps(station):
+def take_laps(bench):
     laps, LAPS_S[:] = np.array(LAPS_S), []
     return laps
 
@@ -100,20 +100,20 @@ def until(condition):
 
 def ask_bench(window, job):
     answers = []
-    window.link.start("checking", job, answers.append)
+    window.bench.start("checking", job, answers.append)
     until(lambda: answers)
     return answers[0]
 
 
 def start_capture(window, walk):
-    window.capture.table.remove(window.capturing.walks)
+    window.capture.table.remove(window.queue.walks)
     window.capture.add([walk])
     until(window.capture.start.isEnabled)
     window.capture.start.click()
 
 
 def idle(window):
-    until(lambda: window.link.activity is None and not window.desk.working)
+    until(lambda: window.bench.activity is None and not window.file_worker.working)
 
 
 def tour(window, walk, folder):
@@ -133,13 +133,13 @@ def tour(window, walk, folder):
     window.align.fourier.view.viewport().removeEventFilter(pulse)
 
     start_capture(window, walk)
-    until(lambda: window.capturing.walks[0].done)
+    until(lambda: window.queue.walks[0].done)
     pulse.report("Starting a capture")
     window.live.fourier.view.viewport().installEventFilter(pulse)
     idle(window)
     pulse.report("Capturing")
 
-    window.open_run(window.capturing.walks[0].run)
+    window.open_run(window.queue.walks[0].run)
     until(lambda: window.review.fourier.seen)
     QFileDialog.getSaveFileName = lambda *_: (str(folder / "report.html"), "")
     window.review.exports["Report"].click()
@@ -154,7 +154,7 @@ def stopping(window, walk, trials=6):
     late, took_s = [], []
     for trial in range(trials):
         start_capture(window, walk)
-        until(lambda least=10 + trial: window.capturing.walks[0].done > least)
+        until(lambda least=10 + trial: window.queue.walks[0].done > least)
         window.activity_bar.stop.click()
         clicked_s = time.monotonic()
         idle(window)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 from gaitbench.bench.api import TEST_PATTERNS
 from gaitbench.bench.api.calibration import Figures
 from gaitbench.bench.console import bench_jobs
-from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.messages import Adjusted, Connected, Knobs, Seen
 from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets import theme
@@ -41,8 +41,8 @@ LONGEST_EXPOSURE_S = 2.0
 
 
 class AlignView(BenchView):
-    def __init__(self, link: Link) -> None:
-        super().__init__(link)
+    def __init__(self, bench: BenchWorker) -> None:
+        super().__init__(bench)
         self.start = button("Start the camera", self._start, "primary")
         self.pattern = choice(TEST_PATTERNS, action=self._turn)
         self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)
@@ -63,10 +63,10 @@ class AlignView(BenchView):
         self.exposure.valueChanged.connect(lambda ms: self._turn(exposure_s=ms / 1e3))
         self.angle.valueChanged.connect(lambda deg: self._turn(angle_deg=deg))
         self.measuring.toggled.connect(self._toggle_measuring)
-        link.changed.connect(self._enable)
-        link.hear(Connected, self._set_limits)
-        link.hear(Adjusted, self._read_back)
-        link.hear(Figures, self._show_figures)
+        bench.changed.connect(self._enable)
+        bench.hear(Connected, self._set_limits)
+        bench.hear(Adjusted, self._read_back)
+        bench.hear(Figures, self._show_figures)
 
     def redraw(self) -> None:
         self.lcd.redraw()
@@ -122,7 +122,7 @@ class AlignView(BenchView):
     def _start(self) -> None:
         self._best = math.nan, math.nan
         knobs = Knobs(self.pattern.currentText(), self.measuring.isChecked(), auto_expose=True)
-        self._link.start("aligning", partial(bench_jobs.align, knobs=knobs), self._ended)
+        self._bench.start("aligning", partial(bench_jobs.align, knobs=knobs), self._ended)
 
     def _ended(self, _: object) -> None:
         self._clear_figures()
@@ -134,17 +134,17 @@ class AlignView(BenchView):
         angle_deg: float | None = None,
         auto_expose: bool = False,
     ) -> None:
-        if self._link.activity == "aligning":
+        if self._bench.activity == "aligning":
             pattern, measuring = self.pattern.currentText(), self.measuring.isChecked()
-            self._link.turn(Knobs(pattern, measuring, exposure_s, angle_deg, auto_expose))
+            self._bench.turn(Knobs(pattern, measuring, exposure_s, angle_deg, auto_expose))
 
     def _toggle_measuring(self) -> None:
         self._clear_figures()
         self._turn()
 
     def _enable(self) -> None:
-        aligning, connected = self._link.activity == "aligning", self._link.connected
-        self.start.setEnabled(self._link.free and not aligning)
+        aligning, connected = self._bench.activity == "aligning", self._bench.connected
+        self.start.setEnabled(self._bench.free and not aligning)
         self.exposure.setEnabled(aligning)
         self.auto.setEnabled(aligning)
         self.angle.setEnabled(aligning and connected is not None and connected.can_turn)

@@ -8,10 +8,10 @@ from PySide6.QtCore import Signal
 
 from gaitbench.bench.api import Calibration
 from gaitbench.bench.api.calibration import Map, Outcome, RoutineRecord, Sweep
-from gaitbench.bench.console import bench_jobs, desk_jobs
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.link import Link
-from gaitbench.bench.console.messages import Connected, Failure, InForce, Progressed
+from gaitbench.bench.console import bench_jobs, file_jobs
+from gaitbench.bench.console.bench_worker import BenchWorker
+from gaitbench.bench.console.file_worker import FileWorker
+from gaitbench.bench.console.messages import Connected, Failure, InForce, RoutineBegun
 from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
@@ -32,9 +32,9 @@ class CalibrateView(BenchView):
     noticed = Signal(str)
     wrote = Signal(Path)
 
-    def __init__(self, link: Link, desk: Desk) -> None:
-        super().__init__(link)
-        self._desk = desk
+    def __init__(self, bench: BenchWorker, file_worker: FileWorker) -> None:
+        super().__init__(bench)
+        self._file_worker = file_worker
         self._calibration: Calibration | None = None
         self._names: list[str] = []
         self._fresh: dict[str, RoutineRecord] = {}
@@ -60,17 +60,17 @@ class CalibrateView(BenchView):
         right = column((row((self.lcd, 1), (self.fourier, 1)), 2), (self.result, 3))
         self.setLayout(row((left, 2), (right, 3)))
 
-        link.changed.connect(self._enable)
+        bench.changed.connect(self._enable)
         self.routines.itemSelectionChanged.connect(self._enable)
-        link.hear(Connected, self._list_routines)
-        link.hear(InForce, self._note_calibration)
-        link.hear(Progressed, self._note_progress)
-        link.hear(RoutineRecord, self._note_result)
+        bench.hear(Connected, self._list_routines)
+        bench.hear(InForce, self._note_calibration)
+        bench.hear(RoutineBegun, self._note_routine)
+        bench.hear(RoutineRecord, self._note_result)
 
     def calibrate(self, names: Sequence[str] = ()) -> None:
         self._fresh.clear()
         self._fill()
-        self._link.start("calibrating", partial(bench_jobs.calibrate, names=names), self._ended)
+        self._bench.start("calibrating", partial(bench_jobs.calibrate, names=names), self._ended)
 
     def redraw(self) -> None:
         super().redraw()
@@ -89,7 +89,7 @@ class CalibrateView(BenchView):
         )
 
     def _enable(self) -> None:
-        free, calibrated = self._link.free, self._calibration is not None
+        free, calibrated = self._bench.free, self._calibration is not None
         self.run_all.setEnabled(free)
         self.run_chosen.setEnabled(free and bool(self._chosen()))
         self.check.setEnabled(free and calibrated)
@@ -108,11 +108,9 @@ class CalibrateView(BenchView):
         if self._calibration and not self._chosen():
             self.routines.selectRow(0)
 
-    def _note_progress(self, progressed: Progressed) -> None:
-        name = progressed.what.rpartition(" ")[2]
-        if self._link.activity == "calibrating" and name in self._names:
-            self._running = name
-            self._fill()
+    def _note_routine(self, begun: RoutineBegun) -> None:
+        self._running = begun.name
+        self._fill()
 
     def _note_result(self, entry: RoutineRecord) -> None:
         self._fresh[entry.routine] = entry
@@ -166,7 +164,7 @@ class CalibrateView(BenchView):
             yield
 
     def _check(self) -> None:
-        self._link.start("checking", bench_jobs.check, self._checked)
+        self._bench.start("checking", bench_jobs.check, self._checked)
 
     def _checked(self, outcome: str | Failure) -> None:
         if isinstance(outcome, str):
@@ -176,5 +174,5 @@ class CalibrateView(BenchView):
         calibration = self._calibration
         assert calibration is not None
         if chosen := ask_output(self, "Report", Path(f"calibration-{calibration.id}.html")):
-            job = partial(desk_jobs.report_calibration, calibration, *chosen)
-            self._desk.work(job, self.wrote.emit)
+            job = partial(file_jobs.report_calibration, calibration, *chosen)
+            self._file_worker.submit(job, self.wrote.emit)

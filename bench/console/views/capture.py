@@ -9,13 +9,21 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 
 from gaitbench.bench.api import Labels
-from gaitbench.bench.api.capturing import MAX_REPEATS, METHODS
+from gaitbench.bench.api.capturing import (
+    MAX_REPEATS,
+    METHODS,
+    SYNTHETIC,
+    Choices,
+    QueuedWalk,
+    WalkReader,
+    list_synthetic,
+)
 from gaitbench.bench.api.walks import BodyPart
-from gaitbench.bench.console.capturing import Capturing
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.bench_worker import BenchWorker
+from gaitbench.bench.console.failures import advising
+from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Failure
-from gaitbench.bench.console.walk_queue import QueuedWalk, synthetic_walks, walks_in
+from gaitbench.bench.console.queue_runner import QueueRunner
 from gaitbench.bench.console.widgets.basics import (
     STRETCH,
     Caption,
@@ -29,7 +37,7 @@ from gaitbench.bench.console.widgets.basics import (
     row,
     side_panel,
 )
-from gaitbench.bench.console.widgets.files import ask_files, ask_folder
+from gaitbench.bench.console.widgets.files import ask_file, ask_files, ask_folder
 from gaitbench.bench.console.widgets.queue_table import QueueTable
 
 MAX_FPS = 10_000
@@ -39,21 +47,21 @@ class CaptureView(View):
     started = Signal()
     review_asked = Signal(Path)
 
-    def __init__(self, link: Link, desk: Desk, capturing: Capturing) -> None:
+    def __init__(self, bench: BenchWorker, file_worker: FileWorker, queue: QueueRunner) -> None:
         super().__init__()
-        self._link, self._desk, self._capturing = link, desk, capturing
-        self._reading = self._just_added = 0
+        self._bench, self._file_worker, self._queue = bench, file_worker, queue
+        self._reading = 0
         self._shown_done = 0
-        self.table = QueueTable(capturing.walks)
+        self.table = QueueTable(queue.walks)
         self.add_files = button("Add files…", lambda: self.add(ask_files(self, "Add walks")))
         self.add_folder = button("Add folder…", self._add_folder)
-        self.add_synthetic = button("Add synthetic walk", lambda: self._read(synthetic_walks))
+        self.add_synthetic = button("Add synthetic walk", lambda: self._read(list_synthetic))
         self.remove = button("Remove", self._remove)
         self.review = button("Review", self._review)
         self.start = button("Start", self.start_queue, "primary")
         self.totals, self.remark = Caption(), Paragraph()
         adding = (self.add_files, self.add_folder, self.add_synthetic)
-        queue = Card(
+        card = Card(
             "Queue",
             (self.table, 1),
             self.remark,
@@ -61,33 +69,41 @@ class CaptureView(View):
             beside=[(self.totals, 1)],
         )
         self.about = self._about_card()
-        self.setLayout(row((queue, 1), side_panel((self.about, 1), self._measuring_card())))
+        self.setLayout(row((card, 1), side_panel((self.about, 1), self._measuring_card())))
 
         self.table.selectionModel().selectionChanged.connect(self._show_chosen)
         self.table.doubleClicked.connect(self._review)
-        link.changed.connect(self._enable)
-        capturing.changed.connect(self._enable)
+        bench.changed.connect(self._enable)
+        queue.changed.connect(self._enable)
 
     def add(self, paths: Iterable[Path]) -> None:
         """Queue the walks that these files and folders hold, once they have been read."""
         for path in paths:
-            self._read(partial(walks_in, path))
+            self._read(partial(WalkReader().list_path, path))
+
+    def add_rest(self, run: Path, source_name: str) -> None:
+        """Queue what an unfinished run lacks. Only the operator knows where its source is."""
+        if any(walk.run == run for walk in self._queue.walks):
+            return
+        ask, source = ask_file if Path(source_name).suffix else ask_folder, None
+        if source_name == SYNTHETIC or (source := ask(self, f"Where is {source_name}?")):
+            self._read(partial(WalkReader().list_rest, run, source))
 
     def restore(self, walks: list[QueuedWalk]) -> None:
         self.table.append(walks)
         self._enable()
 
     def start_queue(self) -> None:
-        capturing = self._capturing
-        capturing.folder = Path(self.folder.text().strip()).expanduser().absolute()
+        queue = self._queue
+        queue.folder = Path(self.folder.text().strip()).expanduser().absolute()
         self.fps.interpretText()
         self.repeats.interpretText()
         self._note_choices()
-        capturing.start()
+        queue.start()
         self.started.emit()
 
     def redraw(self) -> None:
-        if (walk := self._capturing.current) and walk.done != self._shown_done:
+        if (walk := self._queue.current) and walk.done != self._shown_done:
             self._shown_done = walk.done
             self.table.refresh()
 
@@ -111,7 +127,7 @@ class CaptureView(View):
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
-        self.folder = QLineEdit(str(self._capturing.folder))
+        self.folder = QLineEdit(str(self._queue.folder))
         self.browse = button("…", self._choose_folder)
         fields = form(
             ("Method", self.method),
@@ -122,9 +138,8 @@ class CaptureView(View):
         return Card("Measuring", fields, self.start)
 
     def _note_choices(self) -> None:
-        self._capturing.method = self.method.currentText()
-        self._capturing.region = cast(BodyPart, self.region.currentText())
-        self._capturing.repeats = self.repeats.value()
+        part = cast(BodyPart, self.region.currentText())
+        self._queue.choices = Choices(self.method.currentText(), part, self.repeats.value())
 
     def _add_folder(self) -> None:
         if folder := ask_folder(self, "Add a folder of masks"):
@@ -136,35 +151,28 @@ class CaptureView(View):
 
     def _read(self, job: Callable[[], list[QueuedWalk]]) -> None:
         # What is typed for a selected walk is that walk's alone.
-        typed = {} if self.table.chosen else self._typed()
+        typed = Labels() if self.table.chosen else self._typed()
         fps = None if self.table.chosen else self.fps.value() or None
-        if not self._reading:
-            self._just_added = 0
         self._reading += 1
-        self._desk.work(job, partial(self._queue, typed, fps), self._unreadable)
+        self._file_worker.submit(job, partial(self._append, typed, fps), self._unreadable)
         self._enable()
 
-    def _queue(self, typed: dict[str, str], fps: float | None, walks: list[QueuedWalk]) -> None:
+    def _append(self, typed: Labels, fps: float | None, walks: list[QueuedWalk]) -> None:
         self._reading -= 1
         for walk in walks:
             if walk.run is None:
-                walk.labels = Labels(**typed | walk.labels.model_dump(exclude_defaults=True))
-                walk.fps = walk.fps or fps
-        runs = {walk.run for walk in walks if walk.run}
-        self.table.remove([w for w in self._capturing.walks if w.run in runs and w.due])
+                walk.fill_in(typed, fps)
         self.table.append(walks)
-        self._just_added += len(walks)
-        self.table.choose_last(self._just_added)
         self._enable()
 
     def _unreadable(self, failure: Failure) -> None:
         self._reading -= 1
-        self._desk.failed.emit(failure)
+        self._file_worker.failed.emit(failure)
         self._enable()
 
-    def _typed(self) -> dict[str, str]:
+    def _typed(self) -> Labels:
         typed = {name: field.text() for name, field in self.fields.items()}
-        return typed | {"notes": self.notes.toPlainText()}
+        return Labels(**typed, notes=self.notes.toPlainText())
 
     def _editable(self) -> list[QueuedWalk]:
         return [walk for walk in self.table.chosen if walk.due]
@@ -204,17 +212,17 @@ class CaptureView(View):
             self.review_asked.emit(chosen[0].run)
 
     def _enable(self) -> None:
-        chosen, due = self.table.chosen, [walk for walk in self._capturing.walks if walk.due]
+        chosen, due = self.table.chosen, [walk for walk in self._queue.walks if walk.due]
         self.start.setText("Resume" if any(walk.run for walk in due) else "Start")
-        self.start.setEnabled(self._link.free and bool(due))
+        self.start.setEnabled(self._bench.free and bool(due))
         for widget in (self.folder, self.browse):
-            widget.setEnabled(self._capturing.current is None)
+            widget.setEnabled(self._queue.current is None)
         self.remove.setEnabled(any(walk.state != "measuring" for walk in chosen))
         self.review.setEnabled(len(chosen) == 1 and chosen[0].run is not None)
         self.about.setEnabled(not chosen or bool(self._editable()))
         titles = {0: "Walks added next", 1: "The selected walk"}
         self.about.title.say(titles.get(len(chosen), f"The {len(chosen)} selected walks"))
-        self.remark.say(chosen[0].remark if len(chosen) == 1 else "")
+        self.remark.say(advising(chosen[0].remark, chosen[0].remedies) if len(chosen) == 1 else "")
         frames = sum(walk.frames - walk.done for walk in due)
         totals = f"{len(due)} to capture, with {frames:,} frames" if due else ""
         self.totals.say("Reading…" if self._reading else totals)

@@ -5,9 +5,9 @@ from itertools import count
 
 from gaitbench.bench.api.gait import Cycle
 from gaitbench.bench.api.runs import Event, FrameResult
-from gaitbench.bench.console import desk_jobs
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.link import Link
+from gaitbench.bench.console import file_jobs
+from gaitbench.bench.console.bench_worker import BenchWorker
+from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import RunBegun, Verified
 from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets.basics import Caption, column, row, tip
@@ -18,9 +18,9 @@ REDRAWS_PER_HISTORY = 3
 
 
 class LiveView(BenchView):
-    def __init__(self, link: Link, desk: Desk) -> None:
-        super().__init__(link, zoomed=True)
-        self._desk = desk
+    def __init__(self, bench: BenchWorker, file_worker: FileWorker) -> None:
+        super().__init__(bench, zoomed=True)
+        self._file_worker = file_worker
         self._cycle_due = False
         self._redraws = count()
         self.heading = Caption("No capture yet. Queue a walk under Capture.", "", scale=1.15)
@@ -33,10 +33,10 @@ class LiveView(BenchView):
                 (row((pictures, 3), (self.histories, 7)), 1),
             )
         )
-        link.hear(RunBegun, self._begin)
-        link.hear(FrameResult, self._add)
-        link.hear(Verified, self._verify)
-        link.hear(Event, self._tell)
+        bench.hear(RunBegun, self._begin)
+        bench.hear(FrameResult, self._add)
+        bench.hear(Verified, self._verify)
+        bench.hear(Event, self._tell)
 
     def redraw(self) -> None:
         super().redraw()
@@ -46,8 +46,8 @@ class LiveView(BenchView):
         if self._cycle_due and (traces := self.histories.traces):
             self._cycle_due = False
             first = max(0, traces.reached - 2 * PAGE_FRAMES)
-            job = partial(desk_jobs.cycle_of, traces.history(first))
-            self._desk.glance("live cycle", job, partial(self._mark, first))
+            job = partial(file_jobs.cycle_of, traces.history(first))
+            self._file_worker.submit_quick("live cycle", job, partial(self._mark, first))
 
     def _mark(self, first: int, cycle: Cycle | str) -> None:
         traces = self.histories.traces
@@ -61,7 +61,7 @@ class LiveView(BenchView):
         about = (labels.subject, labels.view, labels.condition, f"{header.method} method")
         self.heading.say("  ·  ".join(filter(None, (begun.path.name, *about))))
         self.latest_event.say("")
-        self._desk.forget("live cycle")
+        self._file_worker.forget("live cycle")
         self.lcd.zoom_anew()
         self.histories.begin(begun.traces)
 

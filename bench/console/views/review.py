@@ -13,10 +13,10 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from gaitbench.bench.api.gait import USUAL_FPS, Identification
 from gaitbench.bench.api.runs import ORDER_NAMES, describe_statuses
-from gaitbench.bench.console import desk_jobs
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.desk_jobs import Review, StoredFrame
+from gaitbench.bench.console import file_jobs
 from gaitbench.bench.console.failures import advising
+from gaitbench.bench.console.file_jobs import Review, StoredFrame
+from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Failure
 from gaitbench.bench.console.widgets.basics import (
     Caption,
@@ -41,17 +41,17 @@ RANKS_SHOWN = 3
 
 class ReviewView(View):
     wrote = Signal(Path)
-    resume_asked = Signal(Path)
+    resume_asked = Signal(Path, str)
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, file_worker: FileWorker) -> None:
         super().__init__()
-        self._desk = desk
+        self._file_worker = file_worker
         self.review: Review | None = None
         self._look_at_s = math.inf
         self._samples: dict[int | None, NDArray[np.float64]] = {}
         self._sampling = False
         self.open = button("Open run…", self._choose_run, "primary")
-        self.resume = button("Resume…", lambda: self.resume_asked.emit(self._path))
+        self.resume = button("Resume…", self._resume)
         self.name = Caption("No run is open", "", scale=1.15)
         self.verdict = Paragraph("Open a run, or drop one on the window.", "muted")
         self.facts = QPlainTextEdit(readOnly=True)
@@ -75,10 +75,10 @@ class ReviewView(View):
         self._enable()
 
     def open_run(self, path: Path) -> None:
-        self._desk.forget("run")
+        self._file_worker.forget("run")
         self._look_at_s = math.inf
-        job = partial(desk_jobs.review, path.absolute())
-        self._desk.glance("run", job, self._opened, self._not_opened)
+        job = partial(file_jobs.review, path.absolute())
+        self._file_worker.submit_quick("run", job, self._opened, self._not_opened)
 
     def redraw(self) -> None:
         self.player.advance()
@@ -87,8 +87,8 @@ class ReviewView(View):
         self.histories.redraw()
         if self.review and time.monotonic() > self._look_at_s:
             self._look_at_s = math.inf
-            self._desk.glance(
-                "run", partial(desk_jobs.review, self._path, self.review.stamp), self._update
+            self._file_worker.submit_quick(
+                "run", partial(file_jobs.review, self._path, self.review.stamp), self._update
             )
 
     @property
@@ -96,16 +96,20 @@ class ReviewView(View):
         assert self.review is not None
         return self.review.summary.run
 
+    def _resume(self) -> None:
+        assert self.review is not None
+        self.resume_asked.emit(self._path, self.review.traces.header.source)
+
     def _choose_run(self) -> None:
         if path := ask_file(self, "Open a run", file_kinds("Runs", (".run",))):
             self.open_run(path)
 
     def _not_opened(self, failure: Failure) -> None:
-        self._desk.failed.emit(failure)
+        self._file_worker.failed.emit(failure)
         self._update(None)
 
     def _opened(self, review: Review | None) -> None:
-        self._desk.forget("frame")
+        self._file_worker.forget("frame")
         self.review, self._samples = None, {}
         self.player.halt()
         self.player.slider.setValue(0)
@@ -148,8 +152,8 @@ class ReviewView(View):
     def _go_to(self, frame: int) -> None:
         if self.review:
             self.histories.point_at(frame)
-            self._desk.glance(
-                "frame", partial(desk_jobs.stored_frame, self._path, frame), self._show
+            self._file_worker.submit_quick(
+                "frame", partial(file_jobs.stored_frame, self._path, frame), self._show
             )
 
     def _show(self, stored: StoredFrame) -> None:
@@ -161,7 +165,9 @@ class ReviewView(View):
         elif stored.setup is not None and not self._sampling:
             self._sampling = True
             answer = partial(self._note_samples, self._samples, stored.setup)
-            self._desk.work(partial(desk_jobs.samples_of, self._path, stored.setup), answer, answer)
+            self._file_worker.submit(
+                partial(file_jobs.samples_of, self._path, stored.setup), answer, answer
+            )
         self.fourier.take(seen)
         fps = self.review.traces.header.fps
         when = f", {stored.frame / fps:.2f} s" if fps else ""
@@ -172,7 +178,7 @@ class ReviewView(View):
         self, of_run: dict[int | None, NDArray], setup: int, samples: NDArray | Failure
     ) -> None:
         if isinstance(samples, Failure):
-            self._desk.failed.emit(samples)
+            self._file_worker.failed.emit(samples)
         of_run[setup] = np.empty((0, 2)) if isinstance(samples, Failure) else samples
         self._sampling = False
         self._go_to(self.player.frame)
@@ -187,13 +193,17 @@ class ReviewView(View):
 
     def _export(self, name: str, suffix: str) -> None:
         if chosen := ask_output(self, name, self._path.with_suffix(suffix)):
-            self._desk.work(partial(desk_jobs.export_run, self._path, *chosen), self.wrote.emit)
+            self._file_worker.submit(
+                partial(file_jobs.export_run, self._path, *chosen), self.wrote.emit
+            )
 
     def _identify(self) -> None:
         if model := ask_file(self, "Open a gait model"):
             self.identity.say("Identifying…", "muted")
             answer = partial(self._identified, self._path, model)
-            self._desk.work(partial(desk_jobs.identify_walker, self._path, model), answer, answer)
+            self._file_worker.submit(
+                partial(file_jobs.identify_walker, self._path, model), answer, answer
+            )
 
     def _identified(self, run: Path, model: Path, found: Identification | Failure) -> None:
         if run != self._path:

@@ -17,9 +17,9 @@ from gaitbench.bench.api.skeleton import (
     SkeletonVerdict,
     side_of,
 )
-from gaitbench.bench.console import desk_jobs
-from gaitbench.bench.console.desk import Desk
-from gaitbench.bench.console.desk_jobs import Skeleton
+from gaitbench.bench.console import skeleton_jobs
+from gaitbench.bench.console.file_worker import FileWorker
+from gaitbench.bench.console.skeleton_jobs import Skeleton
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
     STRETCH,
@@ -81,9 +81,9 @@ class StickFigure(Plot):
 
 
 class SkeletonsView(View):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, file_worker: FileWorker) -> None:
         super().__init__()
-        self._desk = desk
+        self._file_worker = file_worker
         self.skeleton: Skeleton | None = None
         self._path: Path | None = None
         self._model: Path | None = None
@@ -120,8 +120,8 @@ class SkeletonsView(View):
     def open_recording(self, path: Path) -> None:
         self._path, fps = path, self.fps.value() or None
         unit = None if self.unit.currentText() == UNSTATED else self.unit.currentText()
-        job = partial(desk_jobs.skeleton, path, self._joint_map, fps, unit, self._model)
-        self._desk.work(job, partial(self._opened, path))
+        job = partial(skeleton_jobs.skeleton, path, self._joint_map, fps, unit, self._model)
+        self._file_worker.submit(job, partial(self._opened, path))
 
     def use_model(self, model: Path) -> None:
         self._model = model

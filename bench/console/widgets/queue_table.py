@@ -2,8 +2,6 @@
 
 from PySide6.QtCore import (
     QAbstractTableModel,
-    QItemSelection,
-    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
     Qt,
@@ -11,7 +9,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from gaitbench.bench.console.walk_queue import QueuedWalk
+from gaitbench.bench.api.capturing import QueuedWalk
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import style_table, tip
 
@@ -50,7 +48,7 @@ class _Model(QAbstractTableModel):
         if role == Role.DisplayRole:
             return _cells(walk)[index.column()]
         if role == Role.ToolTipRole:
-            return tip(walk.source if heading == "Source" else walk.remark)
+            return tip(str(walk.path or "") if heading == "Source" else walk.remark)
         if role == Role.ForegroundRole and heading == "State":
             return QColor(COLOURS.get(walk.state, theme.RED))
         return None
@@ -97,13 +95,6 @@ class QueueTable(QTableView):
         self._model.beginResetModel()
         self._walks[:] = [walk for walk in self._walks if id(walk) not in gone]
         self._model.endResetModel()
-
-    def choose_last(self, count: int) -> None:
-        flag, last = QItemSelectionModel.SelectionFlag, len(self._walks) - 1
-        first = max(last + 1 - count, 0)
-        rows = QItemSelection(self._model.index(first, 0), self._model.index(last, 0))
-        self.selectionModel().select(rows, flag.ClearAndSelect | flag.Rows)
-        self.scrollToBottom()
 
     def refresh(self) -> None:
         self.viewport().update()

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -5,12 +7,13 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
 from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.batch import capture_batch
+from gaitbench.bench.capture.folder import list_runs
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
 
-pytestmark = pytest.mark.usefixtures("own_calibrations")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_calibrations")]
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +35,9 @@ def run_batch(entries, out, *overrides, **options):
 
 def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep_awake):
     entries = [
-        ManifestEntry(walk(tmp_path / "a/w.npy", 4), "../ann", "limp", "side", "coat", fps=30),
+        ManifestEntry(
+            walk(tmp_path / "a/w.npy", 4), "../ann", "limp", "side", "coat", "", 30, "probe"
+        ),
         ManifestEntry(tmp_path / "b/w.npy", "bo"),
         ManifestEntry(walk(tmp_path / "c/w.npy", 5), "bo"),
     ]
@@ -40,9 +45,11 @@ def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep
     batch = run_batch(entries, out)
     assert [walk.summary is not None for walk in batch.walks] == [True, False, True]
     assert "does not exist" in batch.walks[1].problem
-    assert keep_awake.return_value.__exit__.call_count == 1
+    assert keep_awake.return_value.__exit__.call_count == 2
     first, _ = read_manifest(batch.manifest)
-    assert first == ManifestEntry(out / "ann_w.run", "../ann", "limp", "side", "coat", fps=30)
+    assert first == ManifestEntry(
+        out / "ann_w.run", "../ann", "limp", "side", "coat", "", 30, "probe"
+    )
     assert open_run(first.path).header.labels.condition == "coat"
 
     with pytest.raises(InputError, match="already holds runs"):
@@ -50,9 +57,40 @@ def test_a_batch_goes_on_past_a_bad_source_and_resumes_as_a_whole(tmp_path, keep
     done = first.path.read_bytes()
     walk(entries[1].path, 3)
     batch = run_batch(entries, out, resume=True)
-    assert [open_run(row.path).stored_frames for row in read_manifest(batch.manifest)] == [4, 3, 5]
+    assert [open_run(row.path).stored_frames for row in read_manifest(batch.manifest)] == [4, 5, 3]
     assert first.path.read_bytes() == done
     assert len(list(out.iterdir())) == 4
+
+
+def test_namesakes_keep_their_runs_through_later_batches(tmp_path):
+    monday, tuesday = (ManifestEntry(walk(tmp_path / f"{n}/w.npy", n), "ann") for n in (2, 3))
+    out = tmp_path / "runs"
+    run_batch([monday], out)
+    first = (out / "ann_w.run").read_bytes()
+    run_batch([tuesday], out)
+
+    moved = ManifestEntry(monday.path.rename(tmp_path / "w.npy"), "ann")
+    batch = run_batch([tuesday, moved], out, resume=True)
+    assert [walk.run.name for walk in batch.walks] == ["ann_w-2.run", "ann_w.run"]
+    assert (out / "ann_w.run").read_bytes() == first
+    assert [open_run(row.path).stored_frames for row in read_manifest(batch.manifest)] == [2, 3]
+
+
+def test_an_interrupted_forced_batch_does_not_take_old_runs_for_done(tmp_path):
+    entries = [ManifestEntry(walk(tmp_path / f"{n}.npy", n), "ann") for n in (2, 3)]
+    first, second = (walk.summary for walk in run_batch(entries, tmp_path, notes="old").walks)
+    assert second.setup_seconds < first.setup_seconds / 3  # The first's set-up served again.
+
+    def interrupt(what, done, total):
+        raise KeyboardInterrupt
+
+    walk(entries[1].path, 4)
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(entries, tmp_path, force=True, progress=interrupt)
+    assert [open_run(old.run).header.labels.notes for old in (first, second)] == ["old"] * 2
+    runs = [open_run(walk.run) for walk in run_batch(entries, tmp_path, resume=True).walks]
+    assert [(run.stored_frames, run.header.labels.notes) for run in runs] == [(2, ""), (4, "")]
+    assert sorted(tmp_path.glob("*.run*")) == [first.run, second.run]
 
 
 def test_a_failed_bench_ends_the_batch_and_lists_only_whole_runs(tmp_path):
@@ -63,6 +101,13 @@ def test_a_failed_bench_ends_the_batch_and_lists_only_whole_runs(tmp_path):
     assert [row.path.name for row in read_manifest(batch.manifest)] == ["ann_3.run"]
 
 
+def test_a_row_corrected_by_hand_stays_and_a_run_put_there_is_listed(run_copy, tmp_path):
+    manifest = list_runs(tmp_path)
+    manifest.write_text(manifest.read_text("utf-8").replace("Zoë", "Zoe"), "utf-8")
+    shutil.copy(run_copy, tmp_path / "later.run")
+    assert [row.subject for row in read_manifest(list_runs(tmp_path))] == ["Zoe", "Zoë"]
+
+
 def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):
     entries = [ManifestEntry(walk(tmp_path / "w.npy", 3), "ann")]
     write_manifest(entries, tmp_path / "manifest.csv")
@@ -70,10 +115,14 @@ def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):
         run_batch(entries, tmp_path, force=True)
 
 
-def test_each_crossing_gets_a_run_and_a_walk_of_its_own(tmp_path):
+def test_each_crossing_gets_a_run_and_a_walk_of_its_own(tmp_path, mocker):
     masks = synthetic_walk(frames=5).masks
     crossings = [source_from_masks(part, "hall.avi", 30) for part in (masks[:2], masks[2:])]
     entries = [ManifestEntry(tmp_path / "hall.avi", "ann")]
-    batch = run_batch(entries, tmp_path / "runs", open_entry=lambda *_: crossings)
+    for first, source in zip((0, 2), crossings, strict=True):
+        source.path, source.crossing = entries[0].path, first
+    find = mocker.patch("gaitbench.bench.capture.queue.open_walks", return_value=crossings)
+    batch = run_batch(entries, tmp_path / "runs")
+    assert find.call_count == 1
     rows = [(open_run(r.path).stored_frames, r.walk, r.fps) for r in read_manifest(batch.manifest)]
     assert rows == [(2, "hall.1", 30), (3, "hall.2", 30)]

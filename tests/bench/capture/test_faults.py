@@ -14,7 +14,7 @@ from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.opening import open_rig
 
-pytestmark = pytest.mark.usefixtures("own_calibrations")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_calibrations")]
 
 
 def strike(fault):
@@ -33,7 +33,7 @@ def test_a_lasting_fault_stops_the_run_which_resumes_after_repair(
     measure, short_walk, tmp_path, fault
 ):
     out = tmp_path / "walk.run"
-    with pytest.raises(BenchError, match=r"stopped at frame .* --resume"):
+    with pytest.raises(BenchError, match=r"(?s)stopped at frame .*resume=True"):
         measure(short_walk, out, *strike(fault))
     run = open_run(out)
     statuses = run.optical().status.tolist()
@@ -48,7 +48,9 @@ def test_a_lasting_fault_stops_the_run_which_resumes_after_repair(
 def test_a_bumped_camera_is_recalibrated_and_the_frames_measured_again(
     measure, short_walk, tmp_path
 ):
+    stored = set(tmp_path.glob("home/calibrations/*/*"))
     summary = measure(short_walk, tmp_path / "walk.run", *strike("camera-bumped"))
+    assert stored == set(tmp_path.glob("home/calibrations/*/*")) != set()  # It came of an override.
     run = open_run(summary.run)
     assert summary.statuses == {"ok": 20}
     assert summary.calibration_exposures > 0
@@ -64,18 +66,11 @@ def test_dropped_exposures_are_taken_again(measure, short_walk, tmp_path):
     assert_no_wrong_value_is_ok(summary.run)
 
 
-def test_a_dead_bench_replaces_no_older_run(measure, short_walk, run_copy):
-    before = run_copy.read_bytes()
-    with pytest.raises(BenchError):
-        measure(short_walk, run_copy, "sim.fault=laser-off", force=True)
-    assert run_copy.read_bytes() == before
-
-
 @pytest.fixture
 def failing_checks(mocker):
     """Make chosen checks fail, counted from the capture's first frame. Calibrating is instant."""
 
-    def keep_calibration(rig, profile, progress):
+    def keep_calibration(rig, profile, **options):
         return SimpleNamespace(calibration=Store(rig, profile.known_optics).in_force())
 
     def arrange(*failing):

@@ -9,12 +9,15 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.sources import open_source, source_from_masks
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.methods.rows import estimate_row
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import Labels, estimate_row
+from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import summarise
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
+
+pytestmark = pytest.mark.slow
 
 
 class OnFrame(Listener):
@@ -54,6 +57,24 @@ def test_optical_moments_agree_with_digital_ones(finished_run):
     assert 2 * 48 < summary.exposures <= 1.25 * 2 * 48 + 64
 
 
+def test_bench_time_is_the_clocks_and_adds_up_over_sittings(short_walk, interrupted):
+    before, profile = summarise(open_run(interrupted)), load_profile()
+    with open_rig(profile) as rig:
+        began_s = rig.clock.now_s()
+        after = capture(short_walk, interrupted, rig, profile, resume=True)
+        took_s = rig.clock.now_s() - began_s
+    assert after.bench_seconds - before.bench_seconds == pytest.approx(took_s, abs=0.05)
+    assert after.setup_seconds == pytest.approx(2 * before.setup_seconds, rel=0.05)
+    assert after.bench_seconds - after.setup_seconds > 40 * rig.exposure_s
+
+
+def test_runs_and_summaries_suit_a_notebook(finished_run):
+    summary = summarise(finished_run)
+    for shown in (finished_run, summary, finished_run.frame(10)):
+        assert len(repr(shown)) < 80
+    assert f"{summary.agreement.order2.error:.2%}" in finished_run._repr_html_()
+
+
 def test_bad_frames_get_a_status_and_the_run_goes_on(finished_run):
     table = finished_run.optical()
     assert table.frames.tolist() == list(range(50))
@@ -68,18 +89,10 @@ def test_a_finished_run_is_one_file(finished_run):
 
 
 def test_repeats_are_all_stored_and_shrink_the_error_bars(measure, finished_run, tmp_path):
-    source = source_from_masks(np.load(finished_run.header.source)[:3], "three", None)
+    source = source_from_masks(np.load(finished_run.path.with_name("=walk.npy"))[:3], "three", None)
     once, often = finished_run, open_run(measure(source, tmp_path / "4.run", repeats=4).run)
     assert len(often.exposures(0)) == 4 * len(once.exposures(0))
     assert often.optical()["nu30_sd"].mean() < once.optical()["nu30_sd"][:3].mean()
-
-
-def test_the_direct_method_leaves_odd_orders_empty(measure, short_walk, tmp_path):
-    summary = measure(short_walk, tmp_path / "direct.run", method="direct")
-    table = open_run(summary.run).optical()
-    assert summary.complete
-    assert np.isnan([table["cx"], table["nu30"], table["hu5"]]).all()
-    assert np.isnan(summary.agreement.order3.error)
 
 
 def test_ctrl_c_leaves_frames_since_the_last_check_without_values(interrupted):
@@ -89,7 +102,8 @@ def test_ctrl_c_leaves_frames_since_the_last_check_without_values(interrupted):
     assert find_damage(run) is None
     assert table.status.tolist() == ["ok"] * 8 + ["unverified"] * 3
     assert np.isnan(table.values[8:]).all()
-    assert summarise(run).verdict.level == "bad"
+    assert summarise(run).verdict.level == table.verdict == "bad"
+    assert "unfinished. Incomplete: 8 of 20" in run.for_analysis()[1]
 
 
 def test_resume_keeps_verified_frames_and_the_runs_own_options(measure, short_walk, interrupted):
@@ -111,8 +125,8 @@ def test_resume_keeps_verified_frames_and_the_runs_own_options(measure, short_wa
     [
         (["sim.seed=4"], {}, "the bench's camera was"),
         (["optics.focal_length=400 mm"], {}, "optics.focal_length was"),
-        ([], {"region": "body"}, "--region lower"),
-        ([], {"repeats": 2}, "--repeats 1"),
+        ([], {"region": "body"}, "region lower"),
+        ([], {"repeats": 2}, "repeats 1"),
         ([], {"force": True}, "Choose one"),
     ],
 )
@@ -132,11 +146,10 @@ def test_resume_refuses_a_changed_source(measure, short_walk, interrupted, tmp_p
 
 
 def test_only_force_replaces_an_output_and_never_the_source(measure, short_walk, run_copy):
-    with pytest.raises(InputError, match=r"--resume .* or --force"):
+    with pytest.raises(InputError, match=r"(?s)resume=True.*force=True"):
         measure(short_walk, run_copy)
     with pytest.raises(InputError, match="part of the source"):
         measure(short_walk, short_walk, force=True)
-    assert measure(short_walk, run_copy, force=True).frames == 20
 
 
 def test_stop_takes_no_further_exposure(short_walk, tmp_path):

@@ -1,10 +1,16 @@
 import csv
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
+
+from gaitbench.bench import api
+
+pytestmark = pytest.mark.slow
 
 
 def rows_of(path):
@@ -31,6 +37,22 @@ def test_a_stopped_capture_is_exported_with_a_warning_and_resumed(gaitbench, sho
     result = json.loads(gaitbench("capture", short_walk, "--out", run, "--resume", "--json").stdout)
     assert (result["frames"], result["complete"], result["simulated"]) == (20, True, True)
     assert result["exposures"] > 40
+    assert 0 < result["setup_seconds"] < result["bench_seconds"]
+
+
+def test_a_bad_run_exits_with_1_and_says_so_in_every_row(gaitbench, run_copy, tmp_path):
+    with closing(sqlite3.connect(run_copy)) as db, db:  # Each frame gets another's exposures.
+        cells = db.execute("SELECT counts, frame + 7 FROM exposures").fetchall()
+        db.executemany("UPDATE exposures SET counts = ? WHERE frame = ?", cells)
+    done = gaitbench("reanalyse", run_copy, "--out", tmp_path / "bad.run", "--json", status=1)
+    assert json.loads(done.stdout)["verdict"]["level"] == "bad"
+    run = api.open_run(tmp_path / "bad.run")
+    api.write_csv(run.optical(), tmp_path / "bad.csv")
+    assert {(row["verdict"], row["simulated"]) for row in rows_of(tmp_path / "bad.csv")} == {
+        ("bad", "1")
+    }
+    with pytest.raises(api.BenchError, match=r"bad\.run is a bad run"):
+        run.for_analysis()
 
 
 @pytest.mark.usefixtures("own_calibrations")

@@ -24,7 +24,7 @@ def test_a_missing_extra_is_named():
 
 
 def test_only_the_window_imports_qt():
-    modules = ("cli.main", "console.worker", "console.bench_jobs", "console.desk_jobs")
+    modules = ("cli.main", "console.worker", "console.bench_jobs", "console.file_jobs")
     imports = "; ".join(f"import gaitbench.bench.{module}" for module in modules)
     assert python(f"import sys; {imports}; print('PySide6' in sys.modules)").stdout == "False\n"
 

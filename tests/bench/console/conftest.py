@@ -19,7 +19,9 @@ class Operator:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def wait_idle(self):
-        self.until(lambda: self.window.link.activity is None and not self.window.desk.working)
+        self.until(
+            lambda: self.window.bench.activity is None and not self.window.file_worker.working
+        )
 
     def go(self, view):
         self.window.tabs.setCurrentWidget(view)
@@ -72,7 +74,7 @@ class Operator:
         return path
 
     def open_bench(self, bench):
-        self.window.link.open_bench(str(bench))
+        self.window.bench.open_profile(str(bench))
         self.wait_idle()
 
     def calibrate(self):
@@ -84,10 +86,10 @@ class Operator:
         self.drop(*paths)
         self.wait_idle()
         self.click(self.window.capture.start)
-        return self.window.capturing.walks[0]
+        return self.window.queue.walks[0]
 
-    def way_on(self, name):
-        self.click(self.window.banner.ways_on[name])
+    def next_step(self, name):
+        self.click(self.window.banner.next_steps[name])
 
     @property
     def message(self):
@@ -114,7 +116,7 @@ def windows(console_home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAITBENCH_HOME", str(console_home))
         while opened and not opened[-1].close():
-            opened[-1].link.process.join(0.05)
+            opened[-1].bench.process.join(0.05)
             QApplication.processEvents()
 
 
@@ -131,7 +133,7 @@ def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     window = windows[-1]
     operator = Operator(window, qtbot, monkeypatch, tmp_path)
     operator.open_bench(operator.write_profile())
-    window.capture.table.remove(window.capturing.walks)
+    window.capture.table.remove(window.queue.walks)
     window.capture.folder.setText(str(tmp_path / "runs"))
     window.banner.hide()
     return operator

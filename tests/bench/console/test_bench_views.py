@@ -48,7 +48,7 @@ def test_a_refusal_shows_its_remedy_and_the_health(calibrated):
     assert "Check that the laser is on" in calibrated.message
     assert cells(window.calibrate.routines, 1)["axis"] == "failed"
     calibrated.until(lambda: "failed" in window.bench_bar.health.text())
-    calibrated.way_on("Align")
+    calibrated.next_step("Align")
     assert window.tabs.currentWidget() is window.align
 
 
@@ -98,6 +98,6 @@ def test_a_bad_profile_is_a_message_with_a_way_on(operator):
     assert "colour" in operator.message
     assert not operator.window.calibrate.run_all.isEnabled()
     operator.write_profile()
-    operator.way_on("Reconnect")
+    operator.next_step("Reconnect")
     operator.wait_idle()
     assert operator.window.calibrate.run_all.isEnabled()

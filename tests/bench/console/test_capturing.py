@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gaitbench.bench.api import read_manifest
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 
@@ -16,12 +17,13 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
     view = calibrated.go(window.capture)
     calibrated.choose(view.add_files, long_walk)
     calibrated.wait_idle()
+    view.table.selectRow(0)
     labels = Labels(subject="<b>Ada</b>", view="side", condition="coat", notes="=1+1 & more")
     for name, field in (*view.fields.items(), ("notes", view.notes)):
         calibrated.type(field, getattr(labels, name))
     calibrated.enter(view.fps, "25")
     calibrated.click(view.start)
-    (walk,) = window.capturing.walks
+    (walk,) = window.queue.walks
     assert window.tabs.currentWidget() is window.live
 
     calibrated.until(lambda: walk.done)
@@ -45,7 +47,7 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
     run = open_run(walk.run)
     assert run.complete
     assert (walk.state, run.header.labels, run.header.fps) == ("good", labels, 25)
-    assert len(list(walk.run.parent.iterdir())) == 1
+    assert {path.name for path in walk.run.parent.iterdir()} == {walk.run.name, "manifest.csv"}
 
     histories = window.live.histories
     calibrated.until(lambda: "120 a minute" in histories.gait.text())
@@ -59,15 +61,19 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
 
 def test_a_queue_goes_on_past_a_bad_source_and_replaces_no_run(calibrated, short_walk, tmp_path):
     manifest = tmp_path / "walks.csv"
-    manifest.write_text(f"path,subject\ngone.npy,Bo\n{short_walk},Cy\n", encoding="utf-8")
+    manifest.write_text(
+        f"path,subject,walk,label\ngone.npy,Bo\n{short_walk},Cy,walk,limp\n", encoding="utf-8"
+    )
     (tmp_path / "runs").mkdir()
     (tmp_path / "runs" / "Cy_walk.run").write_text("an older file")
     calibrated.start_capture(manifest)
     calibrated.wait_idle()
-    walks = calibrated.window.capturing.walks
+    walks = calibrated.window.queue.walks
     assert [walk.state for walk in walks] == ["refused", "good"]
     assert "gone.npy" in calibrated.message
     assert open_run(walks[1].run).header.labels.subject == "Cy"
+    (listed,) = read_manifest(tmp_path / "runs" / "manifest.csv")
+    assert (listed.path, listed.walk, listed.label) == (walks[1].run, "walk", "limp")
     assert (tmp_path / "runs" / "Cy_walk.run").read_text() == "an older file"
 
 
@@ -83,9 +89,9 @@ def test_an_unplugged_camera_is_a_message_with_a_way_on(calibrated, short_walk):
     assert 0 < len(open_run(walk.run).frames_to_measure()) <= 12
 
     calibrated.write_profile()
-    calibrated.way_on("Reconnect")
+    calibrated.next_step("Reconnect")
     calibrated.wait_idle()
-    calibrated.way_on("Resume")
+    calibrated.next_step("Resume")
     calibrated.wait_idle()
     assert open_run(walk.run).complete
 
@@ -93,10 +99,10 @@ def test_an_unplugged_camera_is_a_message_with_a_way_on(calibrated, short_walk):
 def test_the_window_outlives_a_crashed_bench(calibrated, long_walk):
     walk = calibrated.start_capture(long_walk)
     calibrated.until(lambda: walk.done > 10)
-    calibrated.window.link.process.kill()
+    calibrated.window.bench.process.kill()
     calibrated.wait_idle()
     assert "ended unexpectedly" in calibrated.message
     assert open_run(walk.run).stored_frames >= walk.done
-    calibrated.way_on("Reconnect")
+    calibrated.next_step("Reconnect")
     calibrated.wait_idle()
-    assert "Resume" in calibrated.window.banner.ways_on
+    assert "Resume" in calibrated.window.banner.next_steps

@@ -36,7 +36,7 @@ def test_scrubbing_and_exporting(operator, finished_run, run_copy, tmp_path):
     assert area == pytest.approx(finished_run.optical()["m00"][30])
     assert h5py.is_hdf5(tmp_path / "a.h5")
     page = (tmp_path / "a.html").read_bytes()
-    assert b"Complete" in page
+    assert b"Frames without values" in page
 
     operator.choose(view.exports["Report"], tmp_path / "a")  # No dialog asked about a.html.
     operator.wait_idle()
@@ -76,9 +76,9 @@ def test_following_a_run_that_another_process_writes(calibrated, long_walk, tmp_
 
     moved = shutil.move(walk.run, tmp_path / "moved.run")
     window.capture.table.remove([walk])
-    calibrated.click(review_of(calibrated, moved).resume)
+    calibrated.choose(review_of(calibrated, moved).resume, long_walk)
     calibrated.wait_idle()
-    assert [(rest.source, rest.run) for rest in window.capturing.walks] == [(walk.source, moved)]
+    assert [(rest.path, rest.run) for rest in window.queue.walks] == [(long_walk, moved)]
     assert window.capture.start.text() == "Resume"
 
 

@@ -1,6 +1,6 @@
 """The window as a whole."""
 
-from gaitbench.bench.console.walk_queue import load_queue, queue_file
+from gaitbench.bench.api.capturing import load_queue
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
 
@@ -16,6 +16,7 @@ def test_every_view_fits_a_small_screen(operator):
 
 def test_closing_mid_capture_loses_neither_frames_nor_the_queue(calibrated, long_walk, short_walk):
     walk = calibrated.start_capture(long_walk, short_walk)
+    calibrated.window.capture.table.selectRow(1)
     calibrated.type(calibrated.go(calibrated.window.capture).fields["subject"], "Di")
     calibrated.until(lambda: walk.done > 10)
     seen = walk.done
@@ -25,6 +26,6 @@ def test_closing_mid_capture_loses_neither_frames_nor_the_queue(calibrated, long
     assert find_damage(run) is None
     assert seen <= run.stored_frames < 200
 
-    first, second = load_queue(queue_file())
+    first, second = load_queue()
     assert (first.state, first.run) == ("stopped", walk.run)
     assert (second.state, second.labels.subject) == ("waiting", "Di")

@@ -10,6 +10,8 @@ from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.summary import summarise
 from gaitbench.config.loading import load_profile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def page(finished_run, tmp_path_factory):
@@ -26,7 +28,8 @@ def test_the_verdict_comes_first_and_says_that_the_bench_is_simulated(page, fini
     assert f"{summary.agreement.order3.error:.2%}" in page
 
 
-def test_the_page_is_self_contained_and_notes_stay_text(page):
+def test_the_page_is_self_contained_and_notes_stay_text(page, home):
+    assert str(home.parent) not in page
     assert [source[:15] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == [
         "data:image/png;"
     ] * 4

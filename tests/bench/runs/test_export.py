@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import stat
 
 import h5py
 import numpy as np
@@ -13,6 +15,9 @@ from gaitbench.bench.runs.storage import RunNotWritten
 ORDERS = ["20", "11", "02", "30", "21", "12", "03"]
 MOMENTS = ["m00", "cx", "cy", *(kind + order for kind in ("mu", "nu") for order in ORDERS)]
 MOMENTS += [f"hu{n}" for n in range(1, 8)]
+ABOUT = ["simulated", "verdict", "left_out", "source_frame"]
+
+pytestmark = pytest.mark.slow
 
 
 def test_csv_has_the_fixed_columns_and_loses_no_digit(finished_run, tmp_path):
@@ -20,7 +25,8 @@ def test_csv_has_the_fixed_columns_and_loses_no_digit(finished_run, tmp_path):
     with (tmp_path / "walk.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     errors = [f"{name}_sd" for name in MOMENTS]
-    assert list(rows[0]) == ["frame", "source", "time_s", "status", *MOMENTS, *errors, "simulated"]
+    assert list(rows[0]) == ["frame", "source", "time_s", "status", *MOMENTS, *errors, *ABOUT]
+    assert {row["verdict"] for row in rows} == {"doubtful"}
     assert [rows[10][key] for key in ("frame", "time_s", "simulated")] == ["10", "0.4", "1"]
     assert rows[10]["source"] == "'=walk.npy#10"
     assert float(rows[10]["hu5"]) == finished_run.optical()["hu5"][10]
@@ -40,6 +46,14 @@ def test_hdf5_holds_moments_exposures_and_settings(finished_run, tmp_path):
         assert file.attrs["complete"]
 
 
+@pytest.mark.parametrize("name", ["shared.csv", "shared.h5"])
+def test_what_is_shared_names_no_folder_and_is_private(finished_run, home, tmp_path, name):
+    export(finished_run, tmp_path / name)
+    for path in (tmp_path / name, finished_run.path):
+        assert os.fsencode(home.parent) not in path.read_bytes()
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
 @pytest.mark.parametrize(
     "name, write, size",
     [
@@ -56,7 +70,7 @@ def test_a_full_disk_leaves_the_older_file(finished_run, tmp_path, full_disk, na
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "older")]
 
 
-@pytest.mark.parametrize("name, cause", [("old.csv", "--force"), ("new.xlsx", ".csv or .h5")])
+@pytest.mark.parametrize("name, cause", [("old.csv", "force=True"), ("new.xlsx", ".csv or .h5")])
 def test_a_taken_or_unknown_output_is_refused(finished_run, tmp_path, name, cause):
     (tmp_path / "old.csv").touch()
     with pytest.raises(InputError, match=cause):

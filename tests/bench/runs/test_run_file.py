@@ -1,9 +1,12 @@
+import io
+import json
 import lzma
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -14,9 +17,12 @@ from gaitbench.bench.runs.info import inspect_run
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import is_run, open_run
 from gaitbench.bench.runs.reanalysis import reanalyse
-from gaitbench.bench.runs.storage import RunNotWritten
+from gaitbench.bench.runs.storage import RunNotWritten, sealed
+from gaitbench.bench.runs.write_ahead import sqlite_address
 
 FORMATS = Path(__file__).parents[2] / "formats"
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -51,7 +57,7 @@ def killed(measure, short_walk, tmp_path_factory):
 def test_a_frame_comes_back_with_its_silhouette_patterns_and_calibration(finished_run):
     captured = finished_run.frame(10)
     left, top, width, height = captured.result.digital.box
-    mask = np.load(finished_run.header.source)[10] > 0
+    mask = np.load(finished_run.path.with_name("=walk.npy"))[10] > 0
     np.testing.assert_array_equal(captured.body, mask[top : top + height, left : left + width])
     assert [pattern.shape for pattern in captured.patterns] == [(600, 800)] * len(
         captured.exposures
@@ -81,6 +87,44 @@ def test_a_copy_without_its_log_never_passes_for_the_run(killed, measure, short_
     assert measure(short_walk, path, resume=True).statuses == {"ok": 20}
 
 
+def test_a_good_run_copied_onto_a_killed_one_is_not_harmed_by_its_log(
+    killed, finished_run, measure, short_walk, tmp_path
+):
+    shutil.copy(killed[1], tmp_path)
+    path = shutil.copy(finished_run.path, tmp_path / "walk.run")
+    info = inspect_run(open_run(path))
+    assert (info.header, info.frames, info.complete) == (finished_run.header, 50, True)
+    assert "left from another capture" in info.notes[0]
+    with pytest.raises(InputError, match="frames differ"):
+        measure(short_walk, path, resume=True)
+    assert path.read_bytes() == finished_run.path.read_bytes()
+
+    assert measure(finished_run.path.with_name("=walk.npy"), path, resume=True).frames == 50
+    assert list(tmp_path.iterdir()) == [path]
+    assert find_damage(open_run(path)) is None
+
+
+def test_an_open_run_does_not_take_the_log_of_another(killed, run_copy, tmp_path):
+    execute(run_copy, "UPDATE run SET closed = 0")
+    shutil.copy(killed[1], f"{run_copy}-wal")
+    info = inspect_run(open_run(run_copy))
+    assert (info.frames, info.intact) == (50, False)
+
+
+def test_a_killed_run_opens_where_no_index_can_be_written(killed, tmp_path):
+    path, log = (Path(shutil.copy(file, tmp_path)) for file in killed)
+    (tmp_path / "walk.run-shm").symlink_to("nowhere/index")  # Even root cannot write this one.
+    info = inspect_run(open_run(path))
+    assert (info.frames, info.intact) == (13, True)
+    assert log.read_bytes() == killed[1].read_bytes()
+
+
+def test_sqlite_takes_the_address_of_a_windows_share(run_copy):
+    on_share = run_copy.as_uri().replace("file:///", "file://")  # Its first folder as the host.
+    with closing(sqlite3.connect(f"{sqlite_address(on_share)}?mode=ro", uri=True)) as db:
+        assert db.execute("SELECT count(*) FROM frames").fetchone() == (50,)
+
+
 def test_a_stale_log_does_not_leak_into_a_new_run(killed, finished_run, tmp_path):
     shutil.copy(killed[1], tmp_path)
     again = reanalyse(finished_run, tmp_path / "walk.run")
@@ -96,7 +140,7 @@ def test_a_full_disk_loses_no_committed_frame(killed, measure, short_walk, tmp_p
 
     with (
         full_disk(killed[1].stat().st_size),
-        pytest.raises(RunNotWritten, match=r"has room .* --resume"),
+        pytest.raises(RunNotWritten, match=r"(?s)has room .*resume=True"),
     ):
         measure(short_walk, tmp_path / "walk.run", listener=Note())
     run = open_run(tmp_path / "walk.run")
@@ -111,6 +155,7 @@ def test_a_full_disk_loses_no_committed_frame(killed, measure, short_walk, tmp_p
         ("UPDATE exposures SET counts = zeroblob(length(counts)) WHERE frame = 9", "frame 9"),
         ("UPDATE frames SET moments = digital_moments WHERE frame = 9", "frame 9"),
         ("UPDATE frames SET status = 'ok' WHERE frame = 7", "frame 7"),
+        ("UPDATE frames SET left_out = 0.5 WHERE frame = 9", "frame 9"),
         ("DELETE FROM frames WHERE frame = 20", "frame 20 is missing"),
         ("DELETE FROM patterns WHERE frame = 20", "part of frame 20"),
         ("DELETE FROM calibrations", "a record is missing"),
@@ -147,7 +192,7 @@ def test_a_flipped_byte_is_noticed_or_changes_no_result(sample, tmp_path):
         (lambda path: path.write_bytes(path.read_bytes()[:90]), "damaged or cut short"),
         (lambda path: path.write_bytes(b""), "not a gaitbench run"),
         (lambda path: execute(path, "PRAGMA application_id = 7"), "not a gaitbench run"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "version 2.*Upgrade"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "version 3.*Upgrade"),
         (lambda path: execute(path, "CREATE VIEW extra AS SELECT 1"), "not those of a run"),
         (lambda path: path.unlink(), "does not exist"),
     ],
@@ -175,3 +220,24 @@ def test_the_sample_of_format_1_opens_and_reanalyses(sample, tmp_path):
     assert find_damage(run) is None
     optical, digital = reanalyse(run, tmp_path / "again.run").tables()
     np.testing.assert_allclose(optical["m00"], digital["m00"], rtol=0.02)
+
+
+def test_a_run_of_format_1_exports_the_values_that_it_did(sample, tmp_path):
+    export(open_run(sample), tmp_path / "now.h5")
+    then = io.BytesIO(lzma.decompress((FORMATS / "export-v1.h5.xz").read_bytes()))
+    with h5py.File(then) as old, h5py.File(tmp_path / "now.h5") as new:
+        for group in ("moments", "digital", "exposures"):
+            for name, dataset in old[group].items():
+                np.testing.assert_array_equal(new[group][name], dataset)
+        assert {**old.attrs, "version": 2}.items() <= dict(new.attrs).items()
+
+
+def test_the_folder_in_a_run_of_format_1_goes_no_further(sample, tmp_path):
+    with closing(sqlite3.connect(sample)) as db, db:
+        header = json.loads(db.execute("SELECT header FROM run").fetchone()[0][:-4])
+        header["source"] = r"C:\patients\Jane Doe\side"
+        db.execute("UPDATE run SET header = ?", [sealed(json.dumps(header).encode())])
+    assert open_run(sample).header.source == "side"
+    for write, name in ((export, "a.h5"), (reanalyse, "a.run")):
+        write(open_run(sample), tmp_path / name)
+        assert b"Jane" not in (tmp_path / name).read_bytes()

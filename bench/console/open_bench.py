@@ -19,6 +19,7 @@ from gaitbench.bench.api import (
     open_rig,
 )
 from gaitbench.bench.api.calibration import CameraResponse, Geometry
+from gaitbench.bench.api.capturing import CaptureSession, WalkReader
 from gaitbench.bench.api.devices import Profile
 from gaitbench.bench.console.messages import (
     Connected,
@@ -34,7 +35,7 @@ from gaitbench.bench.console.messages import (
 ANSWER_POLL_S = 0.05
 
 
-class Station:
+class OpenBench:
     """Passed to each job. It tells the window of every exposure, and heeds Stop before each."""
 
     rig: Rig
@@ -51,11 +52,13 @@ class Station:
         self._marks = np.empty((0, 2))
         self._shown: NDArray[np.uint8] | None = None
         self._devices = ExitStack()
+        self.reader = WalkReader(self.progress)
+        self.session: CaptureSession | None = None
 
-    def connect(self, bench: str, overrides: Sequence[str]) -> None:
+    def connect(self, name: str, overrides: Sequence[str]) -> None:
         """Open a bench in place of the last, from its profile as the file stands now."""
         self.close()
-        self.profile = load_profile(bench, overrides)
+        self.profile = load_profile(name, overrides)
         routines = tuple(routine.name for routine in installed_routines())
         self.rig = rig = self._devices.enter_context(open_rig(self.profile, ask=self._ask))
         rig.before_exposure.append(lambda: self.control.raise_if_stopped())

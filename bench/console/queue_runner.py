@@ -8,20 +8,17 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from gaitbench.bench.api.capturing import DEFAULT_METHOD
+from gaitbench.bench.api.capturing import Choices, QueuedWalk
 from gaitbench.bench.api.runs import FrameResult, RunSummary
-from gaitbench.bench.api.walks import BodyPart
 from gaitbench.bench.console import bench_jobs
-from gaitbench.bench.console.failures import advising
-from gaitbench.bench.console.link import Link
+from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.messages import Failure, RunBegun
-from gaitbench.bench.console.walk_queue import QueuedWalk
 
 PACE_FRAMES = 300
 """The time left is judged from this many of the latest frames."""
 
 
-class Capturing(QObject):
+class QueueRunner(QObject):
     """A bad source is passed over. A stop or a failed bench halts the queue, ready to resume."""
 
     changed = Signal()
@@ -29,21 +26,19 @@ class Capturing(QObject):
     finished = Signal(list)
     """Nothing more is due. It carries the walks that were tried since the last start."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, bench: BenchWorker) -> None:
         super().__init__()
-        self._link = link
+        self._bench = bench
         self.walks: list[QueuedWalk] = []
         self.current: QueuedWalk | None = None
         self.folder = Path("runs").absolute()
-        self.method: str = DEFAULT_METHOD
-        self.region: BodyPart = "body"
-        self.repeats = 1
+        self.choices = Choices()
         self._tried: dict[int, QueuedWalk] = {}
         self._stored_s: deque[float] = deque(maxlen=PACE_FRAMES)
         self._going_on = False
-        link.hear(RunBegun, self._note_run)
-        link.hear(FrameResult, self._note_frame)
-        link.changed.connect(self._note_steering)
+        bench.hear(RunBegun, self._note_run)
+        bench.hear(FrameResult, self._note_frame)
+        bench.changed.connect(self._note_steering)
 
     @property
     def seconds_left(self) -> float | None:
@@ -71,48 +66,44 @@ class Capturing(QObject):
             self.finished.emit(list(self._tried.values()))
         else:
             if walk.run is None:
-                walk.method, walk.region, walk.repeats = self.method, self.region, self.repeats
-            walk.state, walk.remark = "measuring", ""
+                walk.choices = self.choices
+            walk.enter("measuring")
+            first = not self._tried
             self._tried[id(walk)] = walk
-            paused = self._link.paused
-            out = walk.run or walk.free_run_path(self.folder)
-            job = partial(bench_jobs.capture_walk, walk=walk, out=out)
-            self._link.start("capturing", job, self._ended)
+            paused = self._bench.paused
+            job = partial(bench_jobs.capture_walk, walk=walk, folder=self.folder, first=first)
+            self._bench.start("capturing", job, self._ended)
             if paused:  # Pause was pressed just as the last walk ended.
-                self._link.steer("pause")
+                self._bench.steer("pause")
         self.changed.emit()
 
     def _note_steering(self) -> None:
-        if self._link.stopping:
+        if self._bench.stopping:
             self._going_on = False
-        if self._link.paused:
+        if self._bench.paused:
             self._stored_s.clear()
 
     def _note_run(self, begun: RunBegun) -> None:
         assert self.current is not None
-        self.current.run, self.current.frames = begun.path, begun.traces.header.frames
+        self.current.run = self.current.run or begun.path
+        self.current.frames = begun.traces.header.frames
         self.changed.emit()
 
     def _note_frame(self, result: FrameResult) -> None:
         assert self.current is not None
         self.current.done = result.optical.frame + 1
-        if not self._link.paused:
+        if not self._bench.paused:
             self._stored_s.append(time.monotonic())
 
     def _ended(self, outcome: RunSummary | Failure) -> None:
         walk, self.current = self.current, None
         assert walk is not None
         if isinstance(outcome, RunSummary):
-            walk.state, walk.remark = (
-                outcome.verdict.level,
-                advising(outcome.verdict.text, outcome.verdict.remedies),
-            )
-            walk.done = outcome.frames
+            walk.finish(outcome)
         elif outcome.cause == "stopped":
-            walk.state = "stopped"
+            walk.enter("stopped")
         else:
-            walk.state = "refused" if outcome.cause == "input" else "failed"
-            walk.remark = outcome.text
+            walk.enter("refused" if outcome.cause == "input" else "failed", outcome.text)
         if self._going_on and walk.state not in ("stopped", "failed"):
             self._capture_next()
         else:

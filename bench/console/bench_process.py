@@ -11,9 +11,9 @@ from gaitbench.bench.api import Control
 from gaitbench.bench.console.failures import failure_of
 from gaitbench.bench.console.mailbox import Mailbox
 from gaitbench.bench.console.messages import Ended, Knobs
-from gaitbench.bench.console.station import Station
+from gaitbench.bench.console.open_bench import OpenBench
 
-Job = Callable[[Station], object]
+Job = Callable[[OpenBench], object]
 
 POST_EVERY_S = 1 / 50
 
@@ -23,14 +23,14 @@ def serve(orders: Connection, news: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the window's to act on.
     outbox, over = Mailbox(), threading.Event()
     jobs: SimpleQueue[tuple[Job, Control] | None] = SimpleQueue()
-    station = Station(outbox.put)
-    threading.Thread(target=_listen, args=(orders, jobs, station), daemon=True).start()
+    bench = OpenBench(outbox.put)
+    threading.Thread(target=_listen, args=(orders, jobs, bench), daemon=True).start()
     poster = threading.Thread(target=_post, args=(outbox, news, over), daemon=True)
     poster.start()
-    with suppress(KeyboardInterrupt), closing(station):  # An open rig turns SIGTERM into that.
-        for job, station.control in iter(jobs.get, None):
+    with suppress(KeyboardInterrupt), closing(bench):  # An open rig turns SIGTERM into that.
+        for job, bench.control in iter(jobs.get, None):
             try:
-                outcome = job(station)
+                outcome = job(bench)
             except Exception as error:  # noqa: BLE001 - The window shows it, and the bench lives on.
                 outcome = failure_of(error)
             outbox.put(Ended(outcome))
@@ -39,7 +39,7 @@ def serve(orders: Connection, news: Connection) -> None:
 
 
 def _listen(
-    orders: Connection, jobs: "SimpleQueue[tuple[Job, Control] | None]", station: Station
+    orders: Connection, jobs: "SimpleQueue[tuple[Job, Control] | None]", bench: OpenBench
 ) -> None:
     control = Control()
     with suppress(EOFError, OSError):
@@ -52,11 +52,11 @@ def _listen(
                 case "stop":
                     control.stop()
                 case "done":
-                    station.answered.set()
+                    bench.answered.set()
                 case Knobs():
-                    station.knobs.put(order)
+                    bench.knobs.put(order)
                 case _:
-                    control, station.knobs = Control(), SimpleQueue()
+                    control, bench.knobs = Control(), SimpleQueue()
                     jobs.put((order, control))
     control.stop()
     jobs.put(None)

@@ -1,4 +1,4 @@
-"""Work on files and numbers that needs no bench. Each job runs in one of the desk's processes."""
+"""Work on files and numbers that needs no bench. Each job runs in a `FileWorker` process."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,23 +9,17 @@ from numpy.typing import NDArray
 
 from gaitbench.bench.api import (
     Calibration,
-    InputError,
-    classify,
-    distance_table,
     export,
     find_cycle,
     identify,
     load_gait_model,
-    load_skeleton_model,
     open_run,
     read_history,
-    read_recording,
     summarise,
 )
 from gaitbench.bench.api.calibration import CameraResponse
 from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle
 from gaitbench.bench.api.runs import RunSummary, is_being_written, stored_estimator
-from gaitbench.bench.api.skeleton import Playback, SkeletonVerdict, playback
 from gaitbench.bench.console.failures import explained
 from gaitbench.bench.console.messages import Seen, Shown
 from gaitbench.bench.console.traces import Traces
@@ -53,15 +47,6 @@ class StoredFrame:
     seen: Seen | None = None
 
 
-@dataclass(frozen=True)
-class Skeleton:
-    """A recording ready to play. In place of what cannot be had stands the reason."""
-
-    playback: Playback
-    metres: NDArray[np.floating] | str
-    verdict: SkeletonVerdict | str
-
-
 def cycle_of(history: History) -> Cycle | str:
     """Return the gait cycle, or why there is none."""
     try:
@@ -73,7 +58,7 @@ def cycle_of(history: History) -> Cycle | str:
 def review(path: Path, known: tuple[object, ...] = ()) -> Review | None:
     """Read a run, unless its stamp is still the `known` one."""
     run, being_written = open_run(path), is_being_written(path)
-    stamp = (run.header, run.stored_frames, run.exposure_count, being_written)
+    stamp = (run.header, run.stored_frames, run.effort.exposures, being_written)
     if stamp == known:
         return None
     summary, traces = summarise(run), Traces.of(run)
@@ -130,21 +115,3 @@ def identify_walker(path: Path, model: Path) -> Identification:
     gait_model, view = load_gait_model(model), open_run(path).header.labels.view
     known = any(view and gallery.view == view for gallery in gait_model.galleries)
     return identify(gait_model, read_history(path), view if known else None)
-
-
-def skeleton(
-    path: Path, joint_map: Path | None, fps: float | None, unit: str | None, model: Path | None
-) -> Skeleton:
-    recording = read_recording(path, joint_map=joint_map, fps=fps, unit=unit)
-    metres: NDArray[np.floating] | str
-    verdict: SkeletonVerdict | str = "Open a model to get a verdict."
-    try:
-        metres = distance_table(recording).metres.astype(np.float32)
-    except InputError as reason:
-        metres = explained(reason)
-    try:
-        if model:
-            verdict = classify(load_skeleton_model(model), recording)
-    except InputError as reason:
-        verdict = explained(reason)
-    return Skeleton(playback(recording), metres, verdict)

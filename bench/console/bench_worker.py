@@ -11,10 +11,10 @@ from typing import Any, Literal, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from gaitbench.bench.console.bench_process import Job, serve
 from gaitbench.bench.console.mailbox import Mailbox
 from gaitbench.bench.console.messages import Connected, Ended, Failure, Knobs, Steer
-from gaitbench.bench.console.station import Station
-from gaitbench.bench.console.worker import Job, serve
+from gaitbench.bench.console.open_bench import OpenBench
 
 T = TypeVar("T")
 Activity = Literal["connecting", "aligning", "calibrating", "checking", "capturing"]
@@ -28,16 +28,16 @@ class _Gone:
     """The bench's process has ended."""
 
 
-class Link(QObject):
+class BenchWorker(QObject):
     """Starts and steers jobs, and passes on the bench's news. No call waits for the bench."""
 
     changed = Signal()
     """The activity, or whether it is paused or connected."""
     failed = Signal(Failure)
 
-    def __init__(self, bench: str, overrides: Sequence[str]) -> None:
+    def __init__(self, profile_name: str, overrides: Sequence[str]) -> None:
         super().__init__()
-        self.bench, self._overrides = bench, tuple(overrides)
+        self.profile_name, self._overrides = profile_name, tuple(overrides)
         self.connected: Connected | None = None
         self.paused = self.stopping = False
         self.alive = False
@@ -60,18 +60,18 @@ class Link(QObject):
     def hear(self, kind: type[T], hearer: Callable[[T], None]) -> None:
         self._hearers[kind].append(hearer)
 
-    def open_bench(
-        self, bench: str | None = None, then: Callable[[Any], None] | None = None
+    def open_profile(
+        self, name: str | None = None, then: Callable[[Any], None] | None = None
     ) -> None:
         """Open this bench again, or another, to which the overrides were not meant to apply."""
-        if bench not in (None, self.bench):
-            self.bench, self._overrides = str(bench), ()
+        if name not in (None, self.profile_name):
+            self.profile_name, self._overrides = str(name), ()
         if not self.alive:
             self._spawn()
         self.connected = None
         self.start(
             "connecting",
-            partial(Station.connect, bench=self.bench, overrides=self._overrides),
+            partial(OpenBench.connect, name=self.profile_name, overrides=self._overrides),
             then,
         )
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from gaitbench.bench.console.desk_process import prepare
 from gaitbench.bench.console.failures import failure_of
+from gaitbench.bench.console.file_process import prepare
 from gaitbench.bench.console.messages import Failure
 
 T = TypeVar("T")
@@ -24,8 +24,8 @@ class _Task:
     future: "Future[Any] | None" = None
 
 
-class Desk(QObject):
-    """Two lanes of one process each, so that a long job never holds up a glance at a frame.
+class FileWorker(QObject):
+    """Two lanes of one process each, so that a long job never holds up a look at a frame.
 
     Threads would not do: drawing a report holds Python's lock for long enough to stall a window.
     """
@@ -43,7 +43,7 @@ class Desk(QObject):
         """Whether a slow job, such as an export, is unfinished."""
         return any(task.topic is None for task in self._tasks)
 
-    def work(
+    def submit(
         self,
         job: Callable[[], T],
         then: Callable[[T], None],
@@ -52,9 +52,9 @@ class Desk(QObject):
         """Do a job that may be slow, after those asked for earlier."""
         task = _Task(job, then, otherwise or self.failed.emit, None)
         self._tasks.append(task)
-        self._submit(task)
+        self._start(task)
 
-    def glance(
+    def submit_quick(
         self,
         topic: str,
         job: Callable[[], T],
@@ -64,7 +64,7 @@ class Desk(QObject):
         """Do a quick job. It replaces any of the same topic that has not begun."""
         self._tasks = [task for task in self._tasks if task.topic != topic or task.future]
         self._tasks.append(_Task(job, then, otherwise or self.failed.emit, topic))
-        self._submit_glance()
+        self._start_quick()
 
     def forget(self, *topics: str) -> None:
         """Drop these topics' jobs, whose results are no longer wanted."""
@@ -79,18 +79,18 @@ class Desk(QObject):
                 task.then(task.future.result())
             else:
                 task.otherwise(failure_of(error))
-        self._submit_glance()
+        self._start_quick()
 
     def close(self) -> None:
         for lane in self._lanes.values():
             lane.shutdown(wait=False, cancel_futures=True)
 
-    def _submit_glance(self) -> None:
-        glances = [task for task in self._tasks if task.topic is not None]
-        if glances and not any(task.future for task in glances):
-            self._submit(glances[0])
+    def _start_quick(self) -> None:
+        quick = [task for task in self._tasks if task.topic is not None]
+        if quick and not any(task.future for task in quick):
+            self._start(quick[0])
 
-    def _submit(self, task: _Task) -> None:
+    def _start(self, task: _Task) -> None:
         slow = task.topic is None
         try:
             task.future = self._lane(slow).submit(task.job)

@@ -1,4 +1,4 @@
-"""The start of a desk's process, which never imports Qt."""
+"""The start of a `FileWorker`'s process, which never imports Qt."""
 
 import multiprocessing
 import os
@@ -11,7 +11,7 @@ def prepare() -> None:
     """Import the jobs ahead of need, leave Ctrl-C to the window, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    import_module("gaitbench.bench.console.desk_jobs")
+    import_module("gaitbench.bench.console.file_jobs")
 
 
 def _end_with_parent() -> None:

@@ -1,0 +1,171 @@
+"""The walks that wait to be captured, from the command line or in the console."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from gaitbench.analysis.errors import InputError, Remedy, remedies_of
+from gaitbench.analysis.files.manifest import ManifestEntry, is_manifest, read_manifest
+from gaitbench.analysis.masks.sources import Source, source_from_masks, walks_in
+from gaitbench.analysis.progress import Progress
+from gaitbench.analysis.video.opening import open_walks
+from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.records import Labels
+from gaitbench.bench.runs.replacement import replaced_by
+from gaitbench.bench.runs.summary import RunSummary
+from gaitbench.bench.runs.verdict import VerdictLevel
+from gaitbench.sim.walker import synthetic_walk
+
+SYNTHETIC = "synthetic walker"
+
+WalkState = Literal["waiting", "measuring", "stopped", "failed", "refused"] | VerdictLevel
+"""`failed` is the bench's fault, and `refused` the source's. A complete run has its verdict."""
+
+
+class QueuedWalk(BaseModel):
+    """A walk, what is known of it, and how far its capture has got."""
+
+    path: Path | None
+    """None stands for the synthetic walker."""
+    crossing: int | None = None
+    """In footage, the video's frame at which the walk starts."""
+    number: int | None = None
+    """Which of several crossings it is, from 1."""
+    frames: int = 0
+    fps: float | None = None
+    labels: Labels = Labels()
+    choices: Choices = Choices()
+    run: Path | None = None
+    done: int = 0
+    state: WalkState = "waiting"
+    remark: str = ""
+    remedies: tuple[Remedy, ...] = ()
+
+    @property
+    def name(self) -> str:
+        name = self.path.name if self.path else SYNTHETIC
+        return f"{name}, crossing {self.number}" if self.number else name
+
+    @property
+    def stem(self) -> str:
+        return self.path.stem if self.path else SYNTHETIC
+
+    @property
+    def due(self) -> bool:
+        return self.state in ("waiting", "stopped", "failed", "refused")
+
+    @property
+    def run_labels(self) -> Labels:
+        """Each of several crossings is a walk of its own."""
+        if not self.number:
+            return self.labels
+        walk = f"{self.labels.walk or self.stem}.{self.number}"
+        return self.labels.model_copy(update={"walk": walk})
+
+    def fill_in(self, labels: Labels, fps: float | None) -> None:
+        """Take these labels and this frame rate wherever the walk has none."""
+        self.labels = labels.model_copy(update=self.labels.model_dump(exclude_defaults=True))
+        self.fps = self.fps or fps
+
+    def enter(self, state: WalkState, remark: str = "", remedies: Iterable[Remedy] = ()) -> None:
+        self.state, self.remark, self.remedies = state, remark, tuple(remedies)
+
+    def finish(self, summary: RunSummary) -> None:
+        self.run, self.done = summary.run, summary.frames
+        self.enter(summary.verdict.level, summary.verdict.text, summary.verdict.remedies)
+
+
+class WalkReader:
+    """Lists and opens walks. It keeps the last footage, since finding its crossings is slow."""
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        self._progress = progress
+        self._footage: dict[tuple[Path, int], list[Source]] = {}
+
+    def list_path(self, path: Path, fps: float | None = None) -> list[QueuedWalk]:
+        """List a source, a video's crossings, a manifest's rows, or a folder of any of the first.
+
+        Of several sources, one that cannot be read is listed as `refused`.
+        """
+        if is_manifest(path):
+            return self.list_entries(read_manifest(path, must_exist=False), fps)
+        found = walks_in(path) if path.is_dir() else []
+        if found in ([], [path]):
+            return self._list_source(path, fps, Labels())
+        names = ("_".join((*p.parent.relative_to(path).parts, p.stem)) for p in found)
+        entries = (ManifestEntry(p, "", walk=name) for p, name in zip(found, names, strict=True))
+        return self.list_entries(entries, fps)
+
+    def list_entries(
+        self, entries: Iterable[ManifestEntry], fps: float | None = None
+    ) -> list[QueuedWalk]:
+        """`fps` serves the entries that state none."""
+        walks = []
+        for entry in entries:
+            labels, rate = Labels.model_validate(vars(entry)), entry.fps or fps
+            try:
+                walks += self._list_source(entry.path, rate, labels)
+            except (InputError, OSError) as refusal:
+                walks.append(QueuedWalk(path=entry.path.absolute(), fps=rate, labels=labels))
+                walks[-1].enter("refused", str(refusal), remedies_of(refusal))
+        return walks
+
+    def list_rest(self, run: Path, source: Path | None) -> list[QueuedWalk]:
+        """List what an unfinished run lacks. A run does not say where its `source` is."""
+        opened = open_run(run)
+        header = opened.header
+        return [
+            QueuedWalk(
+                path=source and source.absolute(),
+                crossing=header.crossing,
+                frames=header.frames,
+                fps=header.fps,
+                labels=header.labels,
+                run=replaced_by(run.absolute()),
+                done=header.frames - len(opened.frames_to_measure()),
+                state="stopped",
+            )
+        ]
+
+    def open(self, walk: QueuedWalk) -> Source:
+        if walk.path is None:
+            return synthetic_source(walk.fps)
+        sources = self._sources(walk.path, walk.fps)
+        for source in sources:
+            if source.crossing == walk.crossing or (walk.crossing is None and len(sources) == 1):
+                source.fps = walk.fps or source.fps
+                return source
+        raise InputError(f"{walk.path} has changed since it was queued. Queue it again.")
+
+    def _list_source(self, path: Path, fps: float | None, labels: Labels) -> list[QueuedWalk]:
+        sources = self._sources(path.absolute(), fps)
+        return [
+            QueuedWalk(
+                path=path.absolute(),
+                crossing=source.crossing,
+                number=number if len(sources) > 1 else None,
+                frames=len(source),
+                fps=fps or source.fps,
+                labels=labels,
+            )
+            for number, source in enumerate(sources, 1)
+        ]
+
+    def _sources(self, path: Path, fps: float | None) -> list[Source]:
+        key = path, path.stat().st_mtime_ns if path.exists() else 0
+        sources = self._footage.get(key) or open_walks(path, fps, self._progress)
+        self._footage = {} if sources[0].crossing is None else {key: sources}
+        return sources
+
+
+def synthetic_source(fps: float | None = None) -> Source:
+    walk = synthetic_walk()
+    return source_from_masks(walk.masks, SYNTHETIC, fps or walk.fps)
+
+
+def list_synthetic() -> list[QueuedWalk]:
+    source = synthetic_source()
+    return [QueuedWalk(path=None, frames=len(source), fps=source.fps)]

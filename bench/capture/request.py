@@ -1,0 +1,69 @@
+"""A capture of whatever a path holds, checked before the bench is touched."""
+
+from pathlib import Path
+
+from gaitbench.analysis.errors import InputError, Remedy, with_remedies
+from gaitbench.analysis.files.manifest import is_manifest
+from gaitbench.analysis.progress import Progress
+from gaitbench.bench.capture.batch import Batch, plan_batch, work_through
+from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.queue import WalkReader
+from gaitbench.bench.capture.walk import CaptureSession, require_usable_output
+from gaitbench.bench.runs.records import Labels
+from gaitbench.bench.runs.summary import RunSummary
+from gaitbench.config.profile import Profile
+from gaitbench.drivers.rig import Rig
+
+
+class CaptureRequest:
+    """One walk goes to the run `out`. Several, or a manifest's, go to the folder `out`."""
+
+    def __init__(
+        self,
+        source: Path,
+        out: Path,
+        choices: Choices,
+        labels: Labels,
+        *,
+        fps: float | None,
+        resume: bool,
+        force: bool,
+        progress: Progress | None,
+    ) -> None:
+        self._out, self._resume, self._force, self._progress = out, resume, force, progress
+        self._reader = reader = WalkReader(progress)
+        if is_manifest(source) and labels.subject:
+            raise InputError("A manifest names its own subjects. Give no other.")
+        self._walks = walks = reader.list_path(source, fps)
+        self.is_batch = is_manifest(source) or len(walks) > 1
+        for walk in walks:
+            walk.choices = choices
+            walk.fill_in(labels, fps)
+            if walk.number:
+                walk.fill_in(Labels(subject=walk.stem), fps)
+        if not self.is_batch:
+            self._source = reader.open(walks[0])
+            require_usable_output(out, self._source, resume=resume, force=force)
+        elif out.suffix.lower() == ".run":
+            raise InputError(
+                f"{source} holds several walks, and each gets a run.",
+                Remedy("give them a folder", "out", "DIR"),
+            )
+        else:
+            plan_batch(walks, out, reader, resume=resume, force=force)
+
+    def carry_out(self, rig: Rig, profile: Profile) -> RunSummary | Batch:
+        session = CaptureSession(rig, profile, self._progress)
+        resume, force = self._resume, self._force
+        try:
+            if self.is_batch:
+                return work_through(
+                    self._walks, self._out, session, self._reader, force=force and not resume
+                )
+            (walk,) = self._walks
+            return session.capture(
+                self._source, self._out, walk.choices, walk.labels, resume=resume, force=force
+            )
+        except KeyboardInterrupt as interruption:
+            with_remedies(interruption, Remedy("carry on", "resume", True))
+            raise

@@ -1,0 +1,99 @@
+"""One stretch of work on a run: opening it, measuring what it lacks, and noting how that ended."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from gaitbench.analysis.errors import Remedy, with_remedies
+from gaitbench.analysis.masks.sources import Source
+from gaitbench.analysis.moments.table import digital_rows
+from gaitbench.analysis.progress import Progress
+from gaitbench.bench.capture.control import Control, Listener, Stopped
+from gaitbench.bench.capture.loop import Loop
+from gaitbench.bench.capture.recalibration import Recalibration
+from gaitbench.bench.capture.recorder import Recorder
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.records import Event, Header
+from gaitbench.bench.runs.storage import RunNotWritten
+from gaitbench.bench.runs.writer import appending, create_run
+from gaitbench.drivers.errors import BenchError
+from gaitbench.drivers.rig import Rig
+
+
+class Sitting:
+    def __init__(
+        self,
+        source: Source,
+        path: Path,
+        header: Header,
+        frames: list[int],
+        progress: Progress | None,
+        listener: Listener,
+    ) -> None:
+        self._source, self._path, self._header, self._frames = source, path, header, frames
+        self._progress, self._listener = progress, listener
+        self._frame = frames[0]
+        self._recorder: Recorder | None = None
+        self._unstored: list[Event] = []
+        if path.exists() and open_run(path).setups():
+            self.tell("Resumed.")
+        else:
+            for note in source.notes:
+                self._log(Event(message=note))
+
+    def tell(self, message: str) -> None:
+        """The listener hears at once, and the run as soon as it is open."""
+        self._log(Event(frame=self._frame, message=message))
+
+    def measure(self, rig: Rig, recalibration: Recalibration, control: Control) -> None:
+        path, header = self._path, self._header
+        if not path.exists():  # Only now, so that a bench which cannot measure leaves no file.
+            create_run(path, header, force=False)
+        with (
+            self._saying_what_is_kept(),
+            appending(path, header) as writer,
+            closing(Recorder(writer, self._listener, lambda: recalibration.effort)) as recorder,
+            self._recording_the_end(recorder),
+        ):
+            self._recorder = recorder
+            for event in self._unstored:
+                recorder.log(event)
+            self._listener.run_started(path, header)
+            rows = digital_rows(self._source, header.region, self._frames)
+            Loop(rows, header.repeats, rig, recalibration, recorder, control, self._reach).run()
+
+    def _log(self, event: Event) -> None:
+        if self._recorder:
+            self._recorder.log(event)
+        else:
+            self._unstored.append(event)
+        self._listener.event(event)
+
+    def _reach(self, frame: int) -> None:
+        self._frame = frame
+        self._listener.showing("frame")
+        if self._progress:
+            self._progress(f"Measuring {self._path.name}", frame + 1, self._header.frames)
+
+    @contextmanager
+    def _recording_the_end(self, recorder: Recorder) -> Iterator[None]:
+        try:
+            yield
+        except (BenchError, Stopped, KeyboardInterrupt) as cause:
+            with suppress(RunNotWritten):  # The first failure is the one to report.
+                recorder.commit()
+                told = f"Stopped: {cause}" if isinstance(cause, BenchError) else "Interrupted."
+                self.tell(told.replace(str(self._path), self._path.name))  # Runs are shared.
+            raise
+
+    @contextmanager
+    def _saying_what_is_kept(self) -> Iterator[None]:
+        try:
+            yield
+        except BenchError as failure:
+            failure.args = (
+                f"{failure} The capture stopped at frame {self._frame} of {self._header.frames}, "
+                f"and {self._path} keeps what was verified.",
+            )
+            with_remedies(failure, Remedy("carry on after the repair", "resume", True))
+            raise
