@@ -1,5 +1,6 @@
 """The `genicam` driver: any maker's camera, through its GenTL producer and Harvester."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,10 @@ from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.sfnc_camera import POLL_S, SfncCamera
 from gaitbench.drivers.sfnc_features import SfncOptions
 from gaitbench.drivers.vendor import listed, needing_extra
+
+# Harvester's own logger prints a traceback for each error, which this driver puts into words.
+_LOG = logging.getLogger(__name__)
+_LOG.addHandler(logging.NullHandler())
 
 
 class GenTlOptions(SfncOptions):
@@ -26,18 +31,19 @@ class GenTlCamera(SfncCamera):
         failures = genapi.GenericException, gentl.GenericException, OSError
         super().__init__(f"GenICam camera {options.serial}", failures)
         self._in_use = gentl.AccessDeniedException, gentl.ResourceInUseException
-        self._harvester = core.Harvester()
+        self._harvester = core.Harvester(logger=_LOG)
         self._incomplete: list[object] = []
         self._start(lambda: self._open(options, core, genapi))
 
     def _open(self, options: GenTlOptions, core: Any, genapi: Any) -> None:
-        producer = Path(options.producer).expanduser()
-        if not producer.is_file() or producer.suffix.lower() != ".cti":
+        producer = Path(options.producer).expanduser().absolute()
+        try:
+            self._harvester.add_file(str(producer), check_existence=True, check_validity=True)
+        except OSError as error:
             raise DeviceError(
-                f"{producer} is not a .cti file. Install the software of the camera's maker, and "
-                "set camera.producer to the file that it adds to GENICAM_GENTL64_PATH."
-            )
-        self._harvester.add_file(str(producer.absolute()), check_validity=True)
+                f"{producer} is not a producer that loads. Install the software of the camera's "
+                "maker, and set camera.producer to its .cti file, in GENICAM_GENTL64_PATH."
+            ) from error
         self._harvester.update()
         present = {device.serial_number: device for device in self._harvester.device_info_list}
         models = {serial: f"{one.vendor} {one.model}" for serial, one in present.items()}

@@ -105,7 +105,7 @@ def test_setting_that_does_not_hold_is_an_error(added, open_camera):
     [
         ({}, "TriggerSelector is missing"),
         ({"serial": "4711"}, r"4711 is not there.* 0 \(.*Viky\)"),
-        ({"producer": "absent.cti"}, r"not a \.cti file"),
+        ({"producer": "absent.cti"}, r"absent\.cti is not a producer"),
         ({"bits": 12}, "no 12-bit monochrome format"),
     ],
 )
