@@ -59,6 +59,7 @@ if TYPE_CHECKING:
         calibration as calibration,
         capturing as capturing,
         devices as devices,
+        experiments as experiments,
         files as files,
         gait as gait,
         runs as runs,
@@ -85,7 +86,9 @@ if TYPE_CHECKING:
         read_history as read_history,
         read_walks as read_walks,
     )
+    from gaitbench.bench.workflows.measure import measure as measure
     from gaitbench.bench.workflows.silhouettes import write_silhouettes as write_silhouettes
+    from gaitbench.bench.workflows.sweep import sweep as sweep
     from gaitbench.bench.workflows.synthetic_skeletons import (
         synthetic_examples as synthetic_examples,
         synthetic_recording as synthetic_recording,

@@ -13,6 +13,7 @@ from gaitbench.bench.cli import (
     capture,
     console,
     devices,
+    experiments,
     gait,
     profile,
     runs,
@@ -28,7 +29,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (capture, runs, profile, calibrate, devices, console, walks, gait, skeleton):
+for commands in (
+    capture,
+    experiments,
+    runs,
+    profile,
+    calibrate,
+    devices,
+    console,
+    walks,
+    gait,
+    skeleton,
+):
     app.add_typer(commands.app)
 adopt_commands(app)
 

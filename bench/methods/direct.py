@@ -1,118 +1,146 @@
-"""Sets a bench up for the `direct` method, and watches that its pictures stay the same.
+"""Sets a bench up for the `direct` method, and watches it with known shapes.
 
-The method's own errors are too large to show a fault, so pictures are compared instead. Known
-shapes measure those errors once, for the error bars.
+With `measurement.stripes` off, the recipe as published takes over.
 """
 
-from dataclasses import replace
-from itertools import cycle
+import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.direct import DirectEstimator, about_centroid, usual_h_px
-from gaitbench.analysis.moments.estimate import window_moments
-from gaitbench.analysis.moments.layout import Pattern
-from gaitbench.analysis.moments.registration import find_shift
+from gaitbench.analysis.moments.crosstalk import compensated
+from gaitbench.analysis.moments.differences import (
+    USUAL_H_CYCLES,
+    WIDEST_H_CYCLES,
+    Correction,
+    Differences,
+    FieldReading,
+    StripedEstimator,
+    h_px_of,
+)
+from gaitbench.analysis.moments.estimate import Estimator, Floats, window_moments
+from gaitbench.analysis.moments.layout import Layout, Pattern, Picture
+from gaitbench.analysis.moments.plane import FourierPlane
+from gaitbench.analysis.moments.stripes import SHIFTS, FieldReader, Stripes, possible_stripes
+from gaitbench.bench.methods import knobs, published
 from gaitbench.bench.methods.protocol import Meter, Setup
-from gaitbench.calibration.baselines import calibrated_model, drift_px
+from gaitbench.bench.methods.watch import DriftWatch, Watch
+from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.routines.beam import Beam
+from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.config.measurement import Measurement
-from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig, encloses
 
-KNOWN_SHAPES = 24
-BRIGHTEST_LEVEL = 0.8
-"""The peak of the brightest pattern, as a part of the camera's range."""
-FOLLOW_BRIGHTNESS, FOLLOW_DRIFT_PX = 0.03, 0.2
-MOST_CHANGE = 0.2
+USUAL_ERRORS = {"area": 0.02, "order2": 0.04, "order3": 0.2}
+KEYS = ("h", "stripes")
+KNOWN_SHAPES = 32
 
 
 def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Meter:
-    return DirectMeter(rig, calibration, measurement)
+    kind = StripedMeter if measurement.stripes else published.PublishedMeter
+    return kind(rig, calibration, measurement)
 
 
-def estimator(calibration: Calibration, setup: Setup) -> DirectEstimator:
-    """The exposures are of the lit window, and then of shapes whose moments the settings hold."""
-    exposures, settings = setup.exposures, setup.settings
-    model, known = calibrated_model(calibration), np.array(settings["known_moments"])
-    bare = DirectEstimator(
-        model.layout,
-        model.plane.moved(*settings["drift_px"]),
-        model.detector,
-        settings["h_px"],
-        full_window=model.detector.signal(exposures[:1]),
-        error=np.zeros(()),
+def estimator(calibration: Calibration, setup: Setup) -> Estimator:
+    kind = _striped_estimator if "stripes" in setup.settings else published.estimator
+    return kind(calibration, setup)
+
+
+def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimator:
+    """The exposures are of known shapes, whose window moments the settings hold."""
+    settings, layout = setup.settings, calibration.result(Exposure).layout
+    period, across, down = settings["stripes"]
+    region = Region(*settings["region"])
+    plane = calibration.result(Geometry).plane(region).moved(*settings["drift_px"])
+    knobs.require_h_within(settings["h_px"], h_px_of(WIDEST_H_CYCLES, layout, plane), calibration)
+    field = FieldReader(
+        Stripes(layout, period, (across, down)), plane, detector_of(calibration, region)
     )
-    errors = [bare.read(exposure[None]) for exposure in exposures[1:]] - known
-    return replace(bare, error=errors.T @ errors / len(errors))
+    frames = setup.exposures.reshape(-1, SHIFTS, region.height, region.width)
+
+    def read_all(differences: Differences) -> list[FieldReading]:
+        return [_trusted(differences.read(frame)) for frame in frames]
+
+    usual_px = h_px_of(USUAL_H_CYCLES, layout, plane)
+    differences = Differences(field, settings["h_px"])
+    in_use = read_all(differences)
+    usual = in_use if settings["h_px"] == usual_px else read_all(Differences(field, usual_px))
+    correction = Correction.fit(np.array(settings["known_moments"]), usual, in_use)
+    pilot = float(np.mean([reading.pilots for reading in usual]))
+    return StripedEstimator(differences, correction, pilot)
 
 
-class DirectMeter:
+class StripedMeter:
     def __init__(self, rig: Rig, calibration: Calibration, measurement: Measurement) -> None:
-        model = calibrated_model(calibration)
-        self._rig, self._layout, self._detector = rig, model.layout, model.detector
-        h_px = usual_h_px(model.layout, model.plane)
-        if measurement.h_m is not None:
-            h_px = measurement.h_m / calibration.optics.camera_pitch_m
-        widest_px = min(rig.region.width, rig.region.height) / 5
-        if h_px > widest_px:
-            widest_um = 1e6 * widest_px * calibration.optics.camera_pitch_m
-            raise InputError(f"measurement.h is too wide: at most {widest_um:.0f} um fits.")
-        drift = drift_px(calibration, self._picture(self._layout.pattern(False, side=1)))
-        self._shorten_exposure()
+        layout, sensor = calibration.result(Exposure).layout, rig.camera.sensor.whole
+        drift = knobs.turn_knobs(rig, calibration, measurement) or knobs.find_drift(
+            rig, calibration
+        )
+        plane = calibration.result(Geometry).plane(sensor).moved(*drift)
+        self._rig, (self._stripes, region) = rig, _stripes_in_view(layout, plane, sensor)
+        self._crosstalk = calibration.result(Beam).crosstalk
+        rig.set_region(region)
+        detector = detector_of(calibration, region)
+        knobs.expose_for(rig, self._stripes.patterns(True), detector, measurement)
 
-        rng = np.random.default_rng(2)
-        shown = [self._layout.fit(shapes.figure(rng)) for _ in range(KNOWN_SHAPES)]
-        patterns = [self._layout.pattern(True), *map(self._layout.pattern, shown)]
-        exposures = np.concatenate([rig.grab(pattern) for pattern in patterns])
+        known = shapes.assorted(np.random.default_rng(4), KNOWN_SHAPES)
         settings = {
             "method": "direct",
-            "h_px": h_px,
+            "stripes": [self._stripes.period, *self._stripes.diagonal],
+            "region": [region.left, region.top, region.width, region.height],
+            "h_px": knobs.h_px(measurement, calibration) or h_px_of(USUAL_H_CYCLES, layout, plane),
             "drift_px": drift,
-            "known_moments": [about_centroid(window_moments(shape)).tolist() for shape in shown],
+            "known_moments": [window_moments(shape).tolist() for shape in known],
         }
-        self.setup = Setup(settings, exposures)
-        self.estimator = estimator(calibration, self.setup)
+        self.setup = Setup(settings, np.concatenate([self._expose(shape) for shape in known]))
+        self.estimator = _striped_estimator(calibration, self.setup)
         self.drifted = False
-        # Two unlike patterns in turn, or an LCD that froze on one would pass every check.
-        marks = [self._layout.pattern(True), self._layout.pattern(_stripes(shown[0].shape), 1)]
-        self._marks = cycle([(pattern, self._picture(pattern)) for pattern in marks])
+        self._watch = Watch(self._measure)
+        steadiness = calibration.result(Steadiness)
+        self._drift = DriftWatch(self._stripes.patch_centres, plane.step, steadiness)
 
-    def patterns(self, body: Pattern) -> list[Pattern]:
-        return [self._layout.pattern(self._layout.fit(body))]
+    def patterns(self, body: Picture) -> list[Pattern]:
+        return self._stripes.patterns(compensated(self._stripes.layout.fit(body), self._crosstalk))
 
     def check(self) -> None:
-        pattern, before = next(self._marks)
-        now = self._picture(pattern)
-        # Away from the leak's peak, the pattern decides what the picture holds.
-        peak = before > 0.1 * before.max()
-        flanks = (ndimage.gaussian_filter(before, 2) > 0.002 * before.max()) & ~peak
-        change = abs(now[peak].sum() / before[peak].sum() - 1)
-        flank_change = np.abs(now - before)[flanks].sum() / before[flanks].sum()
-        if change > MOST_CHANGE or flank_change > 2 * MOST_CHANGE:
-            raise BenchChanged("A known pattern's picture is not what it was at the start.")
-        moved_px = np.hypot(*(find_shift(before, now) or (0, 0)))
-        self.drifted = bool(change > FOLLOW_BRIGHTNESS or moved_px > FOLLOW_DRIFT_PX)
+        self._watch.check()
+        self.drifted = self._drift.drifted
 
-    def _picture(self, pattern: Pattern) -> NDArray[np.floating]:
-        return self._detector.signal(self._rig.grab(pattern))
+    def _expose(self, shape: Picture) -> NDArray[np.uint16]:
+        return np.concatenate([self._rig.grab(pattern) for pattern in self.patterns(shape)])
 
-    def _shorten_exposure(self) -> None:
-        """The samples lie on the bright centre, which the `reference` method lets saturate."""
-        rig, detector = self._rig, self._detector
-        for _ in range(8):
-            pictures = [self._picture(self._layout.pattern(lit)) for lit in (True, False)]
-            peak = np.max(np.where(detector.hot, 0, pictures + detector.dark)) / detector.saturation
-            if peak < 0.95:
-                rig.set_exposure(rig.exposure_s * BRIGHTEST_LEVEL / peak)
-                return
-            rig.set_exposure(rig.exposure_s / 4)
-        raise BenchChanged("The centre of the picture saturates even the shortest exposure.")
+    def _measure(self, shape: Picture) -> tuple[Floats, Floats]:
+        reading = _trusted(self.estimator.read(self._expose(shape)))
+        self._drift.see(reading.phases)
+        return reading.moments - window_moments(shape), reading.covariance
 
 
-def _stripes(shape: tuple[int, ...]) -> Pattern:
-    return np.indices(shape)[0] * 4 // shape[0] % 2 == 0
+def _trusted(reading: FieldReading | None) -> FieldReading:
+    if reading is None:
+        raise BenchChanged("A known shape saturates the camera.")
+    if reading.doubt:
+        raise BenchChanged(reading.doubt)
+    return reading
+
+
+def _stripes_in_view(layout: Layout, plane: FourierPlane, sensor: Region) -> tuple[Stripes, Region]:
+    """Return the best stripes whose first order the sensor sees, and the region around it."""
+    for stripes in possible_stripes(layout):
+        col, row = map(round, plane.pixels(stripes.carrier))
+        half = 4 * math.ceil(stripes.reach / plane.step / 4)
+        region = Region(col - half, row - half, 2 * half, 2 * half)
+        if encloses(sensor, region):
+            return stripes, region
+    needed_px = (1 / stripes.period + stripes.reach) / plane.step
+    raise InputError(
+        "The stripes' first order falls off the sensor: `direct` needs "
+        f"{needed_px:.0f} pixels from the spot, both across and down. Move the camera to put the "
+        "spot nearer a corner, or use a shorter Fourier lens."
+    )

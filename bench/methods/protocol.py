@@ -6,20 +6,23 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.estimate import Estimator
-from gaitbench.analysis.moments.layout import Pattern
+from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
+from gaitbench.analysis.moments.layout import Pattern, Picture
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
 CHECK_EVERY_FRAMES = 8
+CHECKS_AT_SETUP = 6
+"""Enough for a steady error to be found before the first frame."""
 
 
 @dataclass(frozen=True)
 class Setup:
     """With the calibration, all that is needed to read a run's exposures again.
 
-    `settings` are plain JSON, and hold the method's name under `method`.
+    `settings` are plain JSON, and hold the method's name under `method`. A method whose samples
+    are spaced h keeps that under `h_px`, where a reanalysis may change it.
     """
 
     settings: dict[str, Any]
@@ -36,14 +39,22 @@ class Meter(Protocol):
     @property
     def estimator(self) -> Estimator: ...
 
-    def patterns(self, body: Pattern) -> list[Pattern]:
-        """Return what to show for a body that is cropped to its bounding box."""
+    def patterns(self, body: Picture) -> list[Pattern]:
+        """Return what to show for a mask, or for weights from 0 to 1, that fill the window."""
 
     def check(self) -> None:
         """Measure a known shape, and raise `BenchChanged` if it comes out wrong."""
 
 
 class MeasuringMethod(Protocol):
+    @property
+    def USUAL_ERRORS(self) -> dict[str, float]:  # noqa: N802
+        """By order: the relative error that a healthy run stays within."""
+
+    @property
+    def KEYS(self) -> tuple[str, ...]:  # noqa: N802
+        """The keys under `measurement` that it reads and other methods may not."""
+
     def set_up(self, rig: Rig, calibration: Calibration, measurement: Measurement) -> Meter:
         """Take the set-up exposures on a rig that has the calibration's settings.
 
@@ -52,3 +63,9 @@ class MeasuringMethod(Protocol):
 
     def estimator(self, calibration: Calibration, setup: Setup) -> Estimator:
         """Rebuild a meter's estimator from what a run stores."""
+
+
+def estimate_on(rig: Rig, meter: Meter, body: Picture, box: Box, repeats: int = 1) -> Estimate:
+    """Show a body, and estimate its moments from the exposures and its box."""
+    exposures = [rig.grab(pattern, repeats) for pattern in meter.patterns(body)]
+    return meter.estimator.estimate(np.concatenate(exposures), box)

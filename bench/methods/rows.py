@@ -20,4 +20,6 @@ def estimate_row(
         return replace(row, status="unverified"), estimate
     if estimate.saturated:
         return replace(row, status="saturated"), estimate
+    if estimate.swamped:
+        return replace(row, status="swamped"), estimate
     return replace(row, values=estimate.values, sd=estimate.sd, bands=estimate.bands), estimate

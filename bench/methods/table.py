@@ -2,7 +2,7 @@
 
 from gaitbench.analysis.moments.estimate import Estimator
 from gaitbench.bench.methods import direct, reference
-from gaitbench.bench.methods.protocol import MeasuringMethod, Meter, Setup
+from gaitbench.bench.methods.protocol import CHECKS_AT_SETUP, MeasuringMethod, Meter, Setup
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
@@ -15,11 +15,22 @@ DEFAULT_METHOD = "reference"
 
 
 def open_meter(
-    rig: Rig, calibration: Calibration, measurement: Measurement, method: str = DEFAULT_METHOD
+    rig: Rig,
+    calibration: Calibration,
+    measurement: Measurement,
+    method: str = DEFAULT_METHOD,
+    *,
+    checked: bool = True,
 ) -> Meter:
-    """Apply a calibration and take the set-up exposures, or raise `BenchChanged`."""
+    """Apply a calibration, take the set-up exposures and check them, or raise `BenchChanged`.
+
+    Only a study of errors does without the checks.
+    """
     calibration.apply(rig)
-    return METHODS[method].set_up(rig, calibration, measurement)
+    meter = METHODS[method].set_up(rig, calibration, measurement)
+    for _ in range(CHECKS_AT_SETUP if checked else 0):
+        meter.check()
+    return meter
 
 
 def estimator_for(calibration: Calibration, setup: Setup) -> Estimator:

@@ -4,13 +4,14 @@ A camera sees no phase, so only the area and the second order can be had. The LC
 removed, and on a real bench it swamps both.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS
+from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.plane import Detector, FourierPlane, Image
@@ -18,9 +19,16 @@ from gaitbench.analysis.moments.plane import Detector, FourierPlane, Image
 STEPS = np.array([(i, j) for j in (0, -1, 1) for i in (0, -1, 1)])
 """The nine samples, in units of h along x and y."""
 MEASURED = [RAW_ORDERS.index(order) for order in ((0, 0), (2, 0), (1, 1), (0, 2))]
-UNMEASURED_COLUMNS = ~np.isin(
-    COLUMNS, ["m00", "mu20", "mu11", "mu02", "nu20", "nu11", "nu02", "hu1", "hu2"]
-)
+SECOND = ("20", "11", "02")
+RESTS_ON = {
+    "m00": ["m00"],
+    **{f"{kind}{pq}": ["m00", f"nu{pq}"] for kind in ("mu", "nu") for pq in SECOND},
+    **{name: ["m00", *(f"nu{pq}" for pq in SECOND)] for name in ("hu1", "hu2")},
+}
+"""The columns that can be had, each with those that must be sound for it to be."""
+MOST_OF_SPREAD = 0.5
+"""A bounding box alone misses by the known shapes' spread. Light must miss by less than this part
+of it, since one person's frames vary less than the known shapes do."""
 USUAL_H_CYCLES = 0.09
 """Across the window's height. Three-point differences are then good to half a percent."""
 
@@ -38,7 +46,7 @@ def about_centroid(moments: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class DirectEstimator:
+class PublishedEstimator:
     layout: Layout
     plane: FourierPlane
     detector: Detector
@@ -47,6 +55,17 @@ class DirectEstimator:
     """The picture of the whole window lit, which sets the scale of areas."""
     error: Floats
     """The mean square error of known shapes' window moments."""
+    swamped: frozenset[str] = frozenset()
+    """The columns in which known shapes came out no better than their bounding boxes."""
+
+    def judged_on(self, exposures: NDArray[np.uint16], known: Floats) -> Self:
+        """Return an estimator that knows its errors, from one exposure of each known shape."""
+        measured = np.array([self.read(exposure[None]) for exposure in exposures])
+        errors, truths = measured - known, table_values(known)
+        missed = np.sqrt(np.mean((table_values(measured) - truths) ** 2, axis=0))
+        sound = missed < MOST_OF_SPREAD * truths.std(axis=0)
+        swamped = frozenset(name for name, ok in zip(COLUMNS, sound, strict=True) if not ok)
+        return replace(self, error=errors.T @ errors / len(errors), swamped=swamped)
 
     def samples(self) -> Floats:
         return self.plane.pixels(STEPS * self.h_px * self.plane.step)
@@ -60,14 +79,23 @@ class DirectEstimator:
         x, y = np.pi * self.h_px * self.plane.step * np.array(self.layout.window)
         moments = np.zeros(len(RAW_ORDERS))
         moments[MEASURED] = centre, -along_x / x**2, -mixed / (x * y), -along_y / y**2
-        return moments / self._amplitudes(self.full_window)[0, 0]
+        return moments / max(self._amplitudes(self.full_window)[0, 0], 1)
 
     def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
         if self.detector.clipped(exposures.max(axis=0)).any():
             return Estimate.missing(saturated=True)
-        values, sd = frame_values(self.read(exposures), self.error, box)
-        values[UNMEASURED_COLUMNS] = sd[UNMEASURED_COLUMNS] = np.nan
-        return Estimate(values, sd, Estimate.missing().bands)
+        moments = self.read(exposures)
+        if moments[0] * np.prod(self.layout.window) < 1:  # Less light than one LCD pixel passes.
+            return Estimate.missing(swamped=True)
+        values, sd = frame_values(moments, self.error, box)
+        had = [name in RESTS_ON for name in COLUMNS]
+        sound = [name in RESTS_ON and self.swamped.isdisjoint(RESTS_ON[name]) for name in COLUMNS]
+        return replace(
+            Estimate.missing(swamped=not any(sound)),
+            values=np.where(sound, values, np.nan),
+            sd=np.where(sound, sd, np.nan),
+            withheld=np.where(had, values, np.nan),
+        )
 
     def _amplitudes(self, signal: Image) -> Floats:
         intensity = ndimage.map_coordinates(signal, self.samples().T[::-1], output=float, order=3)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.moments.digital import COLUMNS
-from gaitbench.analysis.moments.direct import DirectEstimator, usual_h_px
+from gaitbench.analysis.moments.published import PublishedEstimator, usual_h_px
 
 LIGHT = 5e-4
 
@@ -10,7 +10,9 @@ LIGHT = 5e-4
 def measure(plain, body, box, h_px, light=LIGHT):
     layout = plain.layout
     full = plain.detector.signal(plain.expose(layout.pattern(True), LIGHT))
-    estimator = DirectEstimator(layout, plain.plane, plain.detector, h_px, full, np.eye(10) * 1e-8)
+    estimator = PublishedEstimator(
+        layout, plain.plane, plain.detector, h_px, full, np.eye(10) * 1e-8
+    )
     return estimator.estimate(plain.expose(layout.pattern(layout.fit(body)), light), box)
 
 

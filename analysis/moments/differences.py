@@ -1,0 +1,184 @@
+"""The `direct` method with stripes: central differences of the complex field, spaced h.
+
+With F the transform of the window, and W x H its size in LCD pixels, a window moment is
+
+    m_pq = ∂^p/∂fx^p ∂^q/∂fy^q F(0, 0) / ((-iπW)^p · (-iπH)^q)
+
+Each derivative is the textbook central difference over seven samples along its axis.
+"""
+
+from dataclasses import dataclass
+from math import factorial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.digital import RAW_ORDERS
+from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
+from gaitbench.analysis.moments.layout import Layout
+from gaitbench.analysis.moments.plane import FourierPlane
+from gaitbench.analysis.moments.stripes import SHIFTS, Complexes, FieldReader
+
+POINTS = np.arange(-3, 4)
+GRID = np.reshape(np.meshgrid(POINTS, POINTS), (2, -1))
+"""The samples, in units of h along x and y."""
+DERIVATIVES = np.linalg.inv(np.vander(POINTS, increasing=True))[:4] * [
+    [factorial(order)] for order in range(4)
+]
+"""Row n takes seven samples, one apart, to the nth derivative at the middle one."""
+USUAL_H_CYCLES = 0.2
+"""Across the window's height. A walker's third order is then truncated by under 1%."""
+WIDEST_H_CYCLES = 0.8
+"""The outermost samples then have under a third of the patches' amplitude."""
+
+BRIGHTNESS_RANGE = 0.7, 1.4
+MOST_UNEVENNESS = 0.2
+"""Of the four shifts' fields, as a part of the area. One missed pattern gives 0.45."""
+MOST_UNSHIFTED = 3
+"""The field that the shifts leave alone, over the area. A line along the stripes gives π/2."""
+FAINTEST_AREA = 0.02
+"""As a part of the window. Stray light alone may upset those two tests on a smaller shape."""
+
+
+def h_px_of(cycles: float, layout: Layout, plane: FourierPlane) -> float:
+    """Return the spacing, in camera pixels, of so many cycles across the window's height."""
+    return cycles / (layout.window[1] * plane.step)
+
+
+@dataclass(frozen=True)
+class FieldReading:
+    """A frame's window moments, pooled over the two patches."""
+
+    moments: Floats
+    covariance: Floats
+    phases: Floats
+    """Of the area, as each patch sees it. A shift of the picture shows here."""
+    pilots: Floats
+    doubt: str | None
+
+
+class Differences:
+    """Window moments as the differences give them, with the covariance of read and shot noise."""
+
+    def __init__(self, field: FieldReader, h_px: float) -> None:
+        self.field = field
+        h = h_px * field.plane.step
+        self.offsets: Floats = GRID.astype(float) * h
+        x, y = -1j * np.pi * h * np.array(field.stripes.layout.window)
+        self._stencils = np.array(
+            [np.outer(DERIVATIVES[q] / y**q, DERIVATIVES[p] / x**p).ravel() for p, q in RAW_ORDERS]
+        )
+        self._sampler = field.sampler(self.offsets)
+        self._by_pixel = self._stencils @ self._sampler
+
+    def read(self, exposures: NDArray[np.uint16]) -> FieldReading | None:
+        """Return None if an exposure is saturated."""
+        if self.field.detector.clipped(exposures.max(axis=0)).any():
+            return None
+        fringes, waves = self.field.fringes(exposures), self.field.waves
+        demodulated = fringes.stepped * waves
+        samples = demodulated.real @ self._sampler.T + 1j * (demodulated.imag @ self._sampler.T)
+        each = samples @ self._stencils.T
+        phases = np.angle(each[:, 0])
+        turns = np.exp(-1j * phases) / len(waves)  # A real shape has a real area.
+        moments = (turns @ each).real
+
+        weights = self._by_pixel * np.abs(turns @ waves) * np.sqrt(fringes.variance / 2)
+        noise = (weights @ weights.conj().T).real
+        noise += fringes.pilot_variance * np.outer(moments, moments)
+        by_shift = fringes.by_shift @ (self._by_pixel[0] * waves).T
+        doubt = None
+        if not _follows_shifts(by_shift, np.sqrt(noise[0, 0])):
+            doubt = "The fringes do not follow the stripes: the LCD does not show each pattern."
+        return FieldReading(moments, noise, phases, fringes.pilots, doubt)
+
+
+def _follows_shifts(by_shift: Complexes, area_sd: float) -> bool:
+    """`by_shift` is the field at the order, `[shift, patch]`. It should turn evenly with them."""
+    unshifted, area, uneven, _ = np.abs(np.fft.fft(by_shift, axis=0) / SHIFTS).mean(axis=1)
+    area = max(area, FAINTEST_AREA)
+    return unshifted < MOST_UNSHIFTED * area and uneven < MOST_UNEVENNESS * area + 5 * area_sd
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What known shapes show of the optics: an uneven beam and sensor mix the moments a little.
+
+    It is fitted at the usual h, whatever the h in use. A wide h's truncation therefore stays in
+    the results, as in the paper's, and in their error bars.
+    """
+
+    matrix: Floats
+    """Takes the differences to window moments. It has no constant, so no light gives no shape."""
+    leverage: Floats
+    """The fit's own variance at moments m is m·leverage·m times that of one known shape."""
+    scatter: Floats
+    """The covariance of the known shapes' errors."""
+    excess: Floats
+    """The part of that which read and shot noise do not explain."""
+    area: float
+    """The known shapes' mean area."""
+
+    @classmethod
+    def fit(
+        cls, truths: Floats, usual: list[FieldReading], in_use: list[FieldReading]
+    ) -> "Correction":
+        measured = np.array([reading.moments for reading in usual])
+        inverse = np.linalg.pinv(measured)
+        matrix = (inverse @ truths).T
+        errors = np.array([matrix @ reading.moments for reading in in_use]) - truths
+        scatter = errors.T @ errors / (len(truths) - len(matrix))
+        noise = matrix @ np.mean([reading.covariance for reading in in_use], axis=0) @ matrix.T
+        root = np.linalg.cholesky(noise)
+        ratios, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, scatter).T))
+        hidden = np.sqrt(2 / (len(truths) - len(matrix)))  # So few shapes cannot rule this out.
+        excess = root @ directions * np.sqrt((ratios - 1).clip(hidden))
+        return cls(matrix, inverse @ inverse.T, scatter, excess @ excess.T, truths[:, 0].mean())
+
+    def apply(self, moments: Floats, noise: Floats) -> tuple[Floats, Floats]:
+        covariance = self.matrix @ noise @ self.matrix.T
+        corrected = self.matrix @ moments
+        covariance += self.excess * max(corrected[0], FAINTEST_AREA) / self.area
+        return corrected, covariance + self.scatter * (moments @ self.leverage @ moments)
+
+
+@dataclass(frozen=True)
+class StripedEstimator:
+    differences: Differences
+    correction: Correction
+    pilot: float
+    """Its mean at the set-up."""
+
+    @property
+    def plane(self) -> FourierPlane:
+        return self.differences.field.plane
+
+    def samples(self) -> Floats:
+        return self.plane.pixels(
+            self.differences.offsets.T + self.differences.field.stripes.carrier
+        )
+
+    def read(self, exposures: NDArray[np.uint16]) -> FieldReading | None:
+        """Return None if an exposure is saturated."""
+        raw = self.differences.read(exposures)
+        if raw is None:
+            return None
+        doubt, brightness = raw.doubt, raw.pilots / self.pilot
+        if brightness.min() < BRIGHTNESS_RANGE[0]:
+            doubt = (
+                f"The patches' fringes have fallen to {brightness.min():.0%}: the light has "
+                "failed, the camera has moved, or the LCD does not show each pattern."
+            )
+        elif brightness.max() > BRIGHTNESS_RANGE[1]:
+            doubt = f"The patches' fringes have risen to {brightness.max():.0%}."
+        moments, covariance = self.correction.apply(raw.moments, raw.covariance)
+        return FieldReading(moments, covariance, raw.phases, raw.pilots, doubt)
+
+    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
+        reading = self.read(exposures)
+        if reading is None:
+            return Estimate.missing(saturated=True)
+        if reading.doubt:
+            return Estimate.missing(doubt=reading.doubt)
+        values, sd = frame_values(reading.moments, reading.covariance, box)
+        return Estimate(values, sd, Estimate.missing().bands)

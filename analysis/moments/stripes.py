@@ -1,0 +1,166 @@
+"""Stripes carry a silhouette's transform away from the leak, and shifting them gives its phase.
+
+The window is filled with diagonal stripes, so that its transform F appears again around their first
+order. The leak comes from an unstriped rectangle, and sends almost nothing along a diagonal.
+
+Two striped patches stand beside the window, and light the same order with the fields R1 and R2.
+Moving the window's stripes by k quarters of a period multiplies F by i^k, and leaves the patches:
+
+    I_k = |i^k·F + R1 + R2|²        so        Σ (-i)^k·I_k / 4 = F·R1* + F·R2*
+
+A patch's field is a known envelope times a plane wave. Multiplying by that wave and averaging over
+a few fringes leaves F times the envelope. The patches' fringes with each other, R1·R2*, are the
+pilot: the brightness of each exposure.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.layout import Layout, Pattern, Point
+from gaitbench.analysis.moments.plane import Detector, FourierPlane, Image
+
+Complexes = NDArray[np.complex128]
+
+SHIFTS = 4
+"""Patterns a frame, each a quarter of a period on from the last."""
+REACH_CYCLES = 0.2
+"""How far from the first order the camera is read, in cycles per unit of the layout."""
+PERIOD_UNITS = 2.5, 4
+"""The stripes' usual period, and the longest: its order only just clears the leak's cross."""
+ROLL_OFF_UNITS = 6
+"""How far beyond the window a sample still sees the LCD. The body's own fringes lie past that.
+
+Chosen among 6 and 7 on `sim` and `sim-rough`, one seed each, with 40 frames of side walks.
+"""
+
+
+@dataclass(frozen=True)
+class Stripes:
+    """What the LCD shows. The arrangement is part of a run's format."""
+
+    layout: Layout
+    period: int
+    """In LCD pixels along a row or a column. A multiple of `SHIFTS`, so that shifts are exact."""
+    diagonal: Point
+    """The signs of fx and fy at the order that is read."""
+
+    @property
+    def carrier(self) -> Floats:
+        """The first order's frequency, in cycles per LCD pixel."""
+        return np.array(self.diagonal) / self.period
+
+    @property
+    def reach(self) -> float:
+        return REACH_CYCLES / self.layout.unit
+
+    @property
+    def patch_centres(self) -> tuple[Point, Point]:
+        """Both lie below the window's middle, so that neither's twin image falls on the other."""
+        unit = self.layout.unit
+        return (20 * unit, 11 * unit), (-20 * unit, 11 * unit)
+
+    def patterns(self, contents: Pattern | bool) -> list[Pattern]:
+        """Return the panel for each shift, with `contents` in the window."""
+        return [self.layout.pattern(contents & lit) | self._patches for lit in self._in_window]
+
+    def envelope(self, offsets: Floats) -> Floats:
+        """Return a patch's amplitude at frequencies `[2, ...]` from the order."""
+        width, height = self.layout.patch
+        return np.sinc(width * offsets[0]) * np.sinc(height * offsets[1])
+
+    @cached_property
+    def _in_window(self) -> list[Pattern]:
+        return [self._lit(self.layout.window[::-1], shift) for shift in range(SHIFTS)]
+
+    @cached_property
+    def _patches(self) -> Pattern:
+        return self.layout.patches_at(*self.patch_centres) & self._lit(self.layout.panel, 0)
+
+    def _lit(self, shape: tuple[int, ...], shift: int) -> Pattern:
+        y, x = np.ogrid[: shape[0], : shape[1]]
+        along = self.diagonal[0] * x + self.diagonal[1] * y + shift * self.period // SHIFTS
+        return along % self.period < self.period // 2
+
+
+def possible_stripes(layout: Layout) -> list[Stripes]:
+    """Return the stripes that would serve, best first: finer ones keep the orders farther apart."""
+    usual, longest = (round(units * layout.unit / SHIFTS) for units in PERIOD_UNITS)
+    return [
+        Stripes(layout, SHIFTS * quarter, diagonal)
+        for quarter in range(usual | 1, longest + 1)  # Odd, or they beat with a grey's dither.
+        for diagonal in ((1, 1), (-1, 1), (1, -1), (-1, -1))
+    ]
+
+
+@dataclass(frozen=True)
+class Fringes:
+    """A frame's exposures over their pilots, scaled so that a lit window's F is 1 at the order."""
+
+    by_shift: Image
+    """`[shift, pixel]`."""
+    variance: Image
+    """Of each pixel of `stepped`, from read and shot noise."""
+    pilots: Floats
+    """Of each exposure, in counts."""
+    pilot_variance: float
+    """Of their mean, as a fraction."""
+
+    @property
+    def stepped(self) -> Complexes:
+        """F·R1* + F·R2* at each pixel."""
+        first, second, third, fourth = self.by_shift
+        return ((first - third) + 1j * (fourth - second)) / SHIFTS
+
+
+class FieldReader:
+    """Turns exposures of the first order into samples of the complex field F."""
+
+    def __init__(self, stripes: Stripes, plane: FourierPlane, detector: Detector) -> None:
+        self.stripes, self.plane, self.detector = stripes, plane, detector
+        frequencies = plane.frequencies(detector.dark.shape).reshape(2, -1)
+        self._offsets = offsets = frequencies - stripes.carrier[:, None]
+        self.waves = np.exp(-2j * np.pi * np.array(stripes.patch_centres) @ offsets)
+        """Each patch's plane wave, as `[patch, pixel]`."""
+        taper = np.cos(np.pi / 2 * np.minimum(np.hypot(*offsets) / stripes.reach, 1)) ** 2
+        power = stripes.envelope(offsets) ** 2
+        self._pilot = self.waves[0] * self.waves[1].conj() * taper * power / (taper @ power**2)
+
+    def fringes(self, exposures: NDArray[np.uint16]) -> Fringes:
+        """The exposures come pattern by pattern, with any number of repeats."""
+        signals = np.array([self._signal(exposure).ravel() for exposure in exposures], float)
+        variances = self.detector.variance(signals)
+        pilots = np.abs(signals @ self._pilot).clip(1e-9)
+        layout = self.stripes.layout
+        scales = np.prod(layout.patch) / np.prod(layout.window) / pilots
+        return Fringes(
+            (signals * scales[:, None]).reshape(SHIFTS, -1, signals.shape[1]).mean(axis=1),
+            (scales / len(signals)) ** 2 @ variances,
+            pilots,
+            float(np.sum(variances @ np.abs(self._pilot) ** 2 / 2 / (len(signals) * pilots) ** 2)),
+        )
+
+    def sampler(self, offsets: Floats) -> Floats:
+        """Return weights `[sample, pixel]` that take `stepped * wave` to F at `offsets[2, sample]`.
+
+        They are a raised-cosine filter, which passes all that the window can send, and then the
+        division by the patch's envelope.
+        """
+        layout = self.stripes.layout
+        roll_off = ROLL_OFF_UNITS * layout.unit
+        weights = self.plane.step**2 / self.stripes.envelope(offsets)[:, None]
+        for wanted, seen, length in zip(offsets, self._offsets, layout.window, strict=True):
+            lines, line_of_sample = np.unique(wanted, return_inverse=True)
+            apart = seen - lines[:, None]
+            softening = np.sinc(roll_off * apart + 0.5) + np.sinc(roll_off * apart - 0.5)
+            kernel = (length + roll_off) * np.sinc((length + roll_off) * apart) * softening
+            weights = weights * (np.pi / 4 * kernel)[line_of_sample]
+        return weights
+
+    def _signal(self, exposure: NDArray[np.uint16]) -> Image:
+        signal = self.detector.signal(exposure[None]).astype(np.float32, copy=False)
+        return np.where(self.detector.hot, cv2.medianBlur(signal, 3), signal)

@@ -1,0 +1,16 @@
+"""What `measure` and `sweep` take and return."""
+
+from typing import TYPE_CHECKING
+
+from gaitbench.bench.api._lazy import on_demand
+
+if TYPE_CHECKING:
+    from gaitbench.analysis.masks.stills import read_still as read_still
+    from gaitbench.analysis.moments.still import (
+        STATUS_MEANINGS as STATUS_MEANINGS,
+        StillMoments as StillMoments,
+    )
+    from gaitbench.bench.workflows.measure import MeasuredStills as MeasuredStills
+    from gaitbench.bench.workflows.sweep import ErrorSweep as ErrorSweep
+else:
+    __getattr__, __dir__, __all__ = on_demand(__name__)

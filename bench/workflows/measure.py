@@ -1,0 +1,189 @@
+"""Measuring still pictures as they are, with no cleaning and no run file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.output import require_suffix
+from gaitbench.analysis.masks.stills import Weights, read_still, still_weights
+from gaitbench.analysis.moments.estimate import Box, Estimate
+from gaitbench.analysis.moments.still import (
+    STATUS_MEANINGS,
+    StillMoments,
+    StillStatus,
+    by_column,
+    weighted_values,
+)
+from gaitbench.analysis.progress import Progress
+from gaitbench.bench.capture.control import Listener
+from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.recalibration import Recalibration
+from gaitbench.bench.methods.knobs import keeping_exposure
+from gaitbench.bench.methods.protocol import estimate_on
+from gaitbench.bench.methods.table import DEFAULT_METHOD
+from gaitbench.calibration.baselines import calibrated_model
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.config.profile import Profile
+from gaitbench.drivers.rig import Rig
+
+Picture = Path | str | NDArray
+Placement = Literal["fit", "fixed"]
+
+USUAL_REPEATS = 8
+"""A still can wait, and a thin or dim one needs the light."""
+LEAST_AREA_SDS = 5
+"""Every other moment is divided by the area, so a fainter picture has no sound error bars."""
+
+
+@dataclass(frozen=True, repr=False)
+class MeasuredStills:
+    pictures: list[StillMoments]
+    method: str
+    placement: Placement
+    repeats: int
+    simulated: bool
+    events: list[str]
+    """What had to be done about a bench that was not calibrated, or changed meanwhile."""
+
+    def __len__(self) -> int:
+        return len(self.pictures)
+
+    def __iter__(self) -> Iterator[StillMoments]:
+        return iter(self.pictures)
+
+    def __getitem__(self, index: int) -> StillMoments:
+        return self.pictures[index]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.pictures))
+
+    def _repr_html_(self) -> str:
+        from gaitbench.bench.report.stills import stills_html
+
+        return stills_html(self.pictures)
+
+    def write_report(self, out: Path | str, *, force: bool = False) -> None:
+        """Write one page, with each picture beside its Fourier transform and its moments."""
+        from gaitbench.bench.report.page import write_page
+        from gaitbench.bench.report.stills import still_figure
+
+        require_suffix(Path(out), ".html", ".htm")
+        values = {"measured": self, "figure_of": still_figure, "meanings": STATUS_MEANINGS}
+        write_page("stills.html", Path(out), force=force, **values)
+
+
+def measure(
+    pictures: Picture | Sequence[Picture],
+    rig: Rig,
+    profile: Profile,
+    *,
+    placement: Placement = "fit",
+    method: str | None = None,
+    repeats: int | None = None,
+    progress: Progress | None = None,
+    listener: Listener | None = None,
+) -> MeasuredStills:
+    """Measure image files or arrays, calibrating first if the bench has no calibration.
+
+    `fit` stretches the bounding box of what is lit onto the LCD's window. `fixed` maps the whole
+    picture onto it, so that position and size reach the light. A known shape vouches for each
+    result. The camera's settings are put back afterwards.
+    """
+    Choices(method=method, repeats=repeats)
+    if placement not in get_args(Placement):
+        raise InputError(f"The placement is fit or fixed, not {placement!r}.")
+    method = method or DEFAULT_METHOD
+    repeats = repeats or profile.measurement.repeats or USUAL_REPEATS
+    named = _read(pictures)
+    listener = listener or Listener()
+    events: list[str] = []
+    results = []
+    with keeping_exposure(rig, profile) as profile, rig.restoring_state():
+        bench = Recalibration(rig, profile, method, progress, listener, events.append)
+        bench.begin(None)
+        for name, picture in named:
+            shown, box = _placed(picture, placement)
+            estimate = _verified(rig, bench, listener, shown, box, repeats) if shown.any() else None
+            listener.showing("frame")
+            results.append(_result(name, picture, shown, estimate, rig, bench, profile))
+            if progress:
+                progress("Measuring", len(results), len(named))
+    return MeasuredStills(results, method, placement, repeats, rig.simulated, events)
+
+
+def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:
+    listed = [pictures] if isinstance(pictures, Path | str | np.ndarray) else list(pictures)
+    if not listed:
+        raise InputError("There is no picture to measure.")
+    return [
+        (Path(one).name, read_still(one))
+        if isinstance(one, Path | str)
+        else (f"picture {number}", still_weights(one, f"Picture {number}"))
+        for number, one in enumerate(listed, 1)
+    ]
+
+
+def _placed(picture: Weights, placement: Placement) -> tuple[Weights, Box]:
+    if placement == "fixed" or not picture.any():
+        return picture, Box(0, 0, *picture.shape[::-1])
+    left, top, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
+    return picture[top : top + height, left : left + width], Box(left, top, width, height)
+
+
+def _verified(
+    rig: Rig, bench: Recalibration, listener: Listener, shown: Weights, box: Box, repeats: int
+) -> Estimate:
+    """Measure until a check vouches for the result, or mending the bench gives up and raises."""
+    while True:
+        try:
+            listener.showing("frame")
+            estimate = estimate_on(rig, bench.meter, shown, box, repeats)
+            if estimate.doubt:
+                raise BenchChanged(estimate.doubt)
+            bench.check()
+        except BenchChanged as change:
+            bench.mend(change)
+        else:
+            if bench.meter.drifted:
+                bench.take_setup()
+            return estimate
+
+
+def _status(estimate: Estimate | None) -> StillStatus:
+    if estimate is None:
+        return "empty"
+    if estimate.saturated or estimate.swamped:
+        return "saturated" if estimate.saturated else "swamped"
+    return "ok" if estimate.values[0] > LEAST_AREA_SDS * estimate.sd[0] else "faint"
+
+
+def _result(
+    name: str,
+    picture: Weights,
+    shown: Weights,
+    estimate: Estimate | None,
+    rig: Rig,
+    bench: Recalibration,
+    profile: Profile,
+) -> StillMoments:
+    """Expose the plain transform as well: the picture alone, seen on the axis."""
+    model, calibrated = calibrated_model(bench.calibration), bench.calibration.result(Exposure)
+    pattern = model.layout.fit(shown)
+    with rig.restoring_state():
+        rig.set_region(calibrated.region)
+        rig.set_exposure(profile.measurement.exposure_s or calibrated.exposure_s)
+        transform = rig.grab(model.layout.pattern(pattern))[0]
+    status = _status(estimate)
+    if estimate is None or status != "ok":
+        estimate = Estimate.missing()
+    optical, sd, digital = map(by_column, (estimate.values, estimate.sd, weighted_values(picture)))
+    return StillMoments(
+        name, status, optical, sd, digital, picture, pattern, transform, model.plane
+    )

@@ -1,0 +1,73 @@
+"""Moments again, from stored exposures."""
+
+import lzma
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gaitbench.bench import api
+from gaitbench.bench.runs import storage
+
+pytestmark = pytest.mark.slow
+
+FORMATS = Path(__file__).parents[2] / "formats"
+
+
+@pytest.fixture(scope="module")
+def direct_run(measure, short_walk, tmp_path_factory):
+    out = tmp_path_factory.mktemp("direct") / "walk.run"
+    return api.open_run(measure(short_walk, out, method="direct").run)
+
+
+def test_another_h_needs_no_new_capture(direct_run, tmp_path):
+    wide = api.reanalyse(direct_run, tmp_path / "wide.run", overrides=["measurement.h=50 um"])
+    usual, widened = (api.agreement(*run.tables()).order3.error for run in (direct_run, wide))
+    assert widened > 2 * usual
+    assert wide.header.profile["measurement"]["h"] == "5e-05 m"
+    again = api.reanalyse(wide, tmp_path / "again.run")
+    np.testing.assert_allclose(again.optical().values, wide.optical().values)
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("measurement.stripes=false", "Only measurement.h"),
+        ("measurement.h=30", "needs a unit"),
+        ("measurement.h=1 mm", "can be from"),
+    ],
+)
+def test_what_would_need_a_new_capture_is_refused(direct_run, tmp_path, override, cause):
+    with pytest.raises((api.InputError, api.ProfileError), match=cause):
+        api.reanalyse(direct_run, tmp_path / "new.run", overrides=[override])
+    assert not (tmp_path / "new.run").exists()
+
+
+def test_the_reference_method_has_no_h(finished_run, tmp_path):
+    with pytest.raises(api.InputError, match="no samples spaced h"):
+        api.reanalyse(finished_run, tmp_path / "new.run", overrides=["measurement.h=30 um"])
+
+
+def test_reanalysis_vouches_for_no_frame_that_a_check_did_not(finished_run, run_copy, tmp_path):
+    unchecked = replace(finished_run.results()[10], verified=False)
+    dimmed = storage.counts_cell(finished_run.exposures(11) // 2)
+    with closing(sqlite3.connect(run_copy)) as db, db:
+        db.execute(storage.PUT_FRAME, storage.frame_cells(unchecked))
+        db.execute("UPDATE exposures SET counts = ? WHERE frame = 11", [dimmed])
+    again = api.reanalyse(api.open_run(run_copy), tmp_path / "again.run")
+    assert again.frames_to_measure() == [10, 11]
+    assert np.isnan(again.optical()["m00"][[10, 11]]).all()
+
+
+def test_a_direct_run_of_version_1_is_read_as_published(tmp_path):
+    path = tmp_path / "old.run"
+    path.write_bytes(lzma.decompress((FORMATS / "run-direct-v1.run.xz").read_bytes()))
+    old = api.open_run(path)
+    again = api.reanalyse(old, tmp_path / "again.run")
+    np.testing.assert_allclose(again.optical().values, old.optical().values, rtol=1e-5)
+    wide = api.reanalyse(old, tmp_path / "wide.run", overrides=["measurement.h=30 um"])
+    usual, widened = (api.agreement(*run.tables()).order2.error for run in (old, wide))
+    assert usual < 0.01 < 0.03 < widened
