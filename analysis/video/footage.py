@@ -15,6 +15,7 @@ Picture = NDArray[np.uint8]  # [row, col, (blue, green, red)]
 MAX_FRAMES = 36_000  # Ten minutes at 60 frames a second.
 MIN_SIDE_PX = 48
 WORKING_SIDE_PX = 640  # Of the longer side. The body's moments gain nothing from more.
+POSE_SIDE_PX = 1400
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # The offset tames the noise in deep black.
 
@@ -35,7 +36,7 @@ class Footage:
             if self._video.fps is None:
                 raise InputError(f"{path} gives neither a frame rate nor times. Convert it to MP4.")
             self.times_s = np.arange(len(self._video)) / self._video.fps
-        self.shape = next(self._decoded([0])).shape[:2]
+        self.shape = next(self.decoded([0])).shape[:2]
         if min(self.shape) < MIN_SIDE_PX:
             raise InputError(f"{path} is too small: each side needs {MIN_SIDE_PX} pixels.")
 
@@ -44,7 +45,7 @@ class Footage:
 
     def pictures(self, frames: Sequence[int]) -> Iterator[Picture]:
         """At these rising frame numbers."""
-        return (shrunk(picture, WORKING_SIDE_PX) for picture in self._decoded(frames))
+        return (shrunk(picture, WORKING_SIDE_PX) for picture in self.decoded(frames))
 
     def evenly_spaced(self, first: int, last: int) -> tuple[list[int], float]:
         """Frame numbers at a steady rate, and that rate. If the video's varies, some repeat."""
@@ -58,7 +59,7 @@ class Footage:
         grid_s = np.arange(times_s[0], times_s[-1] + interval_s / 2, interval_s)
         return np.interp(grid_s, times_s, numbers).round().astype(int).tolist(), 1 / interval_s
 
-    def _decoded(self, frames: Sequence[int]) -> Iterator[Picture]:
+    def decoded(self, frames: Sequence[int]) -> Iterator[Picture]:
         for frame, picture in zip(frames, self._video.read(frames), strict=True):
             if picture is None:
                 raise InputError(f"{self.path} is damaged at frame {frame}.")
@@ -68,6 +69,15 @@ class Footage:
 def log_grey(picture: Picture) -> NDArray[np.float32]:
     """On this scale a shadow, or a change of exposure, adds a constant."""
     return np.asarray(cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG), np.float32)
+
+
+def halved(picture: Picture) -> Picture:
+    """Halve a picture until the pose model loses nothing more by it. Halving is quick."""
+    while max(picture.shape) > POSE_SIDE_PX:
+        rows, cols = picture.shape[0] // 2, picture.shape[1] // 2
+        even = picture[: 2 * rows, : 2 * cols]
+        picture = np.asarray(cv2.resize(even, (cols, rows), interpolation=cv2.INTER_AREA), np.uint8)
+    return picture
 
 
 def shrunk(picture: NDArray, longer_side_px: int) -> NDArray:
