@@ -1,14 +1,13 @@
 """The empty scene in a fixed camera's footage, kept in step with wandering and exposure."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.video import camera_motion
-from gaitbench.analysis.video.footage import Footage, Picture, log_grey
+from gaitbench.analysis.video.footage import WORKING_SIDE_PX, Footage, Picture, log_grey, shrunk
+from gaitbench.analysis.video.pose_model import FETCH
 
 SAMPLES = 41
 MAX_UNEXPLAINED = 0.3  # The share of a usual picture that may differ from the scene.
@@ -19,15 +18,13 @@ class Background:
 
     def __init__(self, footage: Footage) -> None:
         """Raises InputError if the camera pans, zooms or shakes."""
-        samples = _samples_if_fixed(footage)
+        samples, self.flow = _samples_if_fixed(footage)
         self.scene = _median(samples)
         for _ in range(2):  # The first median is blurred by the camera's wandering.
             registration = camera_motion.Registration(self.scene)
             warps = [registration.follow(one, steps=12) for one in samples]
             aligned = [_exposed_like(self.scene, one) for one in map(_warped, samples, warps)]
             self.scene = _median(aligned)
-        for end in (aligned[0], aligned[-1]):
-            self.scene = _without_ghosts(self.scene, end)
         self._registration = camera_motion.Registration(self.scene)
         spreads = [np.median(cv2.absdiff(one, self.scene)[::2, ::2]) for one in aligned]
         self.noise_levels = 1.5 * float(np.median(spreads))
@@ -48,54 +45,27 @@ class Background:
 
 def _moving(footage: Footage, evidence: str) -> InputError:
     return InputError(
-        f"{footage.path} is from a moving camera: {evidence}. "
-        "Film from a tripod, and neither pan nor zoom."
+        f"{footage.path} is from a moving camera: {evidence}. Background subtraction needs a tripod.",
+        FETCH,
     )
 
 
-def _samples_if_fixed(footage: Footage) -> list[Picture]:
+def _samples_if_fixed(footage: Footage) -> tuple[list[Picture], camera_motion.SceneFlow]:
     sampled = set(np.linspace(0, len(footage) - 1, SAMPLES).astype(int).tolist())
-    ticks = footage.times_s // camera_motion.FLOW_INTERVAL_S
-    tracked = set(np.unique(ticks, return_index=True)[1].tolist())
-    frames = sorted(sampled | tracked)
-    samples = []
-
-    def in_one_pass() -> Iterator[Picture]:
-        for frame, picture in zip(frames, footage.pictures(frames), strict=True):
-            if frame in sampled:
-                samples.append(picture)
-            if frame in tracked:
-                yield picture
-
-    wander, speed = camera_motion.wander_and_speed(in_one_pass())
-    if wander > camera_motion.MAX_WANDER or speed > camera_motion.MAX_SPEED_PER_S:
-        shift = f"the scene shifts by up to {wander:.0%} of the picture, at {speed:.0%} a second"
-        raise _moving(footage, shift)
-    return samples
+    samples, flow = [], camera_motion.SceneFlow()
+    for frame, picture in enumerate(footage.decoded(range(len(footage)))):
+        flow.push(footage.times_s[frame], picture)
+        if frame in sampled:
+            samples.append(shrunk(picture, WORKING_SIDE_PX))
+    shift, speed = flow.shift_and_speed(-np.inf, np.inf)
+    if shift > 2 * camera_motion.MAX_WANDER or speed > camera_motion.MOST_SPEED_PER_S:
+        evidence = f"the scene shifts by {shift:.0%} of the picture, at {speed:.0%} a second"
+        raise _moving(footage, evidence)
+    return samples, flow
 
 
 def _median(pictures: list[Picture]) -> Picture:
     return np.partition(pictures, len(pictures) // 2, axis=0)[len(pictures) // 2].copy()
-
-
-def _without_ghosts(scene: Picture, other: Picture) -> Picture:
-    """Someone who comes straight at the camera hides one spot for long, and so enters the median.
-
-    Where the two pictures differ, the one with an edge around that patch holds the walker.
-    """
-    tones, square = (log_grey(scene), log_grey(other)), np.ones((5, 5), np.uint8)
-    differ = cv2.morphologyEx(
-        (np.abs(tones[0] - tones[1]) > 0.2).view(np.uint8), cv2.MORPH_OPEN, square
-    )
-    count, patches = cv2.connectedComponents(cv2.dilate(differ, square))
-    rims = cv2.morphologyEx(differ, cv2.MORPH_GRADIENT, square[:3, :3]).view(bool)
-    in_scene, in_other = (
-        np.bincount(patches[rims], cv2.morphologyEx(one, cv2.MORPH_GRADIENT, square)[rims], count)
-        for one in tones
-    )
-    return np.where(
-        np.take(in_scene > 2 * in_other, patches.astype(np.intp))[..., None], other, scene
-    )
 
 
 def _warped(picture: Picture, warp: NDArray | None) -> NDArray:

@@ -1,8 +1,5 @@
 """How a camera moved: a little, as on a hand or a light tripod, or too much to be called fixed."""
 
-from collections.abc import Iterable
-from itertools import pairwise
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -10,21 +7,45 @@ from numpy.typing import NDArray
 from gaitbench.analysis.video.footage import Picture, log_grey, shrunk
 
 # Distances are shares of the picture's longer side.
-MAX_WANDER = 0.15  # From the usual position.
-MAX_SPEED_PER_S = 0.035  # The median over the video.
+MAX_WANDER = 0.15
+"""How far from its usual place a picture can be registered."""
+MOST_SHIFT = 0.1
+"""A scene that shifts by more during one walk would falsify its speed by a tenth or so."""
+MOST_SPEED_PER_S = 0.035
 FLOW_INTERVAL_S = 0.12
 
 _THUMBNAIL_PX = 160
 
 
-def wander_and_speed(pictures: Iterable[Picture]) -> tuple[float, float]:
-    """From the optical flow between pictures FLOW_INTERVAL_S apart."""
-    tones = (log_grey(shrunk(picture, _THUMBNAIL_PX)) for picture in pictures)
-    greys = ((128 + 100 * (one - np.median(one))).clip(0, 255).astype(np.uint8) for one in tones)
-    flows = np.array([_flow(*pair) for pair in pairwise(greys)] or [np.zeros(3)])
-    path = np.cumsum(flows[:, :2], axis=0)
-    wander = np.linalg.norm(path - np.median(path, axis=0), axis=1).max()
-    return float(wander), float(np.median(flows[:, 2]) / FLOW_INTERVAL_S)
+class SceneFlow:
+    """The optical flow of the scene through a video. Give it pictures in order."""
+
+    def __init__(self) -> None:
+        self._grey: NDArray[np.uint8] | None = None
+        self._seen_s = -np.inf
+        self._flows: list[tuple[float, float, float, float]] = []
+
+    def push(self, time_s: float, picture: Picture) -> None:
+        if time_s - self._seen_s < 0.99 * FLOW_INTERVAL_S:
+            return
+        tones = log_grey(shrunk(picture, _THUMBNAIL_PX))
+        grey = (128 + 100 * (tones - np.median(tones))).clip(0, 255).astype(np.uint8)
+        if self._grey is not None:
+            right, down, distance = _flow(self._grey, grey)
+            self._flows.append((time_s, right, down, distance / (time_s - self._seen_s)))
+        self._grey, self._seen_s = grey, time_s
+
+    def shift_and_speed(self, first_s: float, last_s: float) -> tuple[float, float]:
+        """How far the scene got between two times, and its median speed."""
+        flows = np.reshape([flow for flow in self._flows if first_s < flow[0] <= last_s], (-1, 4))
+        if not len(flows):
+            return 0, 0
+        path = np.cumsum(flows[:, 1:3], axis=0)
+        return float(np.ptp(path, axis=0).max()), float(np.median(flows[:, 3]))
+
+    def shifts(self, first_s: float, last_s: float) -> bool:
+        """Whether the camera pans between two times."""
+        return self.shift_and_speed(first_s, last_s)[0] > MOST_SHIFT
 
 
 class Registration:

@@ -1,148 +1,113 @@
-"""From a fixed camera's footage to masks, one walk for each crossing of the walker."""
+"""From footage to masks: one walk for each time that someone walks through it one way."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice, pairwise
+from itertools import combinations
 from pathlib import Path
 from typing import overload
 
-import cv2
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.signal import find_peaks
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.masks.cleaning import Body, clean
+from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.progress import Progress
-from gaitbench.analysis.video.background import Background
-from gaitbench.analysis.video.footage import Footage
-from gaitbench.analysis.video.foreground import MIN_HEIGHT, Mask, Sighting, sight
-from gaitbench.analysis.video.shadows import without_shadows
+from gaitbench.analysis.video.camera_motion import SceneFlow
+from gaitbench.analysis.video.footage import Footage, halved
+from gaitbench.analysis.video.networks import PoseNetworks
+from gaitbench.analysis.video.people import PersonTracker
+from gaitbench.analysis.video.pose_model import PoseWeights, find_weights
+from gaitbench.analysis.video.sightings import Sighting
+from gaitbench.analysis.video.stays import MIN_CROSSING_S, Stay, camera_moves, walks_among
+from gaitbench.analysis.video.subtraction import subtracted_walks
 
-MIN_CROSSING_S = 0.6
-MAX_GAP_S = 0.3
-MIN_TRAVEL_HEIGHTS = 0.3
-_SIGHTINGS_HELD = 200  # Bounds the memory when someone stays in the picture.
+HINDSIGHT_S = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Crossing:
-    """Masks of the video's size, evenly spaced in time, and their frame numbers in the video."""
+    """One walk in a video. Its `frames` are numbers in the video, evenly spaced in time."""
 
-    masks: Sequence[Mask]
     frames: list[int]
     fps: float
+    sightings: Sequence[Sighting | None]
+    """None where the whole walker was not seen."""
+    shape: tuple[int, ...]
+    moving_camera: bool = False
+    person: int | None = None
+    """From 1, in a video that shows several walkers at once."""
+
+    def __repr__(self) -> str:
+        return f"<Crossing: frames {self.frames[0]} to {self.frames[-1]}, {self.fps:.4g} a second>"
+
+    @property
+    def masks(self) -> Sequence[Mask]:
+        """Of the video's size."""
+        return _Masks(self.sightings, self.shape)
 
 
 def find_crossings(video: Path | str, *, progress: Progress | None = None) -> list[Crossing]:
-    """Each stretch in which the whole body is in the picture and keeps to one direction.
+    """Each stretch in which a whole body is in the picture and keeps to one direction.
 
-    Raises InputError if the video is unreadable, the camera moves, or nobody crosses.
+    Uses the pose model if there is one, and else background subtraction. Raises InputError if the
+    video is unreadable, nobody walks in it, or subtraction gives poor masks.
     """
     return crossings_in(Footage(Path(video)), progress)
 
 
 def crossings_in(footage: Footage, progress: Progress | None = None) -> list[Crossing]:
     """`find_crossings` for footage that is already open."""
-    background = Background(footage)
-    bodies = dict(_whole_bodies(footage, background, progress))
-    crossings = []
-    for stay in _stays(bodies, footage):
-        for first, last in pairwise(_turns([bodies[frame] for frame in stay])):
-            part = stay[first:last]
-            lasts_s = footage.times_s[part[-1]] - footage.times_s[part[0]]
-            if lasts_s >= MIN_CROSSING_S and _travels([bodies[frame] for frame in part]):
-                frames, fps = footage.evenly_spaced(part[0], part[-1])
-                shapes = background.scene.shape[:2], footage.shape
-                crossings.append(
-                    Crossing(_Masks([bodies.get(n) for n in frames], *shapes), frames, fps)
-                )
-    if not crossings:
+    if weights := find_weights():
+        return posed_crossings(footage, weights, progress)
+    walks, flow = subtracted_walks(footage, progress)
+    return [_crossing(walk, footage, flow) for walk in walks]
+
+
+def posed_crossings(
+    footage: Footage, weights: PoseWeights, progress: Progress | None = None
+) -> list[Crossing]:
+    """The crossings that the pose model finds, whose sightings have joints."""
+    tracker, flow = PersonTracker(PoseNetworks(weights), HINDSIGHT_S), SceneFlow()
+    sightings = []
+    for frame, picture in enumerate(map(halved, footage.decoded(range(len(footage))))):
+        sightings += tracker.push(frame, footage.times_s[frame], picture)
+        flow.push(footage.times_s[frame], picture)
+        if progress:
+            progress("Finding the walkers", frame + 1, len(footage))
+    walks = walks_among(sightings, footage.times_s, flow)
+    if not walks:
         raise InputError(
-            f"Nobody crosses the picture in {footage.path}. It takes a fixed camera, and "
-            f"{MIN_CROSSING_S} s of walking with the whole body in view, at least {MIN_HEIGHT:.0%} "
-            "of the picture tall. A walker on a treadmill never uncovers the background, and so "
-            "needs masks made some other way."
+            f"Nobody walks in {footage.path}: {'no one who is seen' if sightings else 'no one'} "
+            f"takes steps for {MIN_CROSSING_S} s with their whole body in view."
         )
-    return crossings
+    people = dict(_people(walks, sightings))
+    return [_crossing(walk, footage, flow, people.get(walk[0].track)) for walk in walks]
 
 
-def _whole_bodies(
-    footage: Footage, background: Background, progress: Progress | None
-) -> Iterator[tuple[int, Body]]:
-    """The frames with a walker who touches no edge."""
-
-    def sightings() -> Iterator[tuple[int, Sighting | None]]:
-        for frame, picture in enumerate(footage.pictures(range(len(footage)))):
-            yield frame, sight(*background.matched(picture), background.noise_levels)
-            if progress:
-                progress("Finding the walker", frame + 1, len(footage))
-
-    for _, run in groupby(sightings(), key=lambda pair: pair[1] is None):
-        while held := {frame: one for frame, one in islice(run, _SIGHTINGS_HELD) if one}:
-            masks = without_shadows(list(held.values()))
-            for (frame, one), mask in zip(held.items(), masks, strict=True):
-                if (body := clean(mask)) and not body.at_edge:
-                    yield frame, Body(body.mask, one.left + body.left, one.top + body.top, False)
+def _people(walks: Sequence[Stay], sightings: Sequence[Sighting]) -> Iterator[tuple[int, int]]:
+    """Number the walkers' tracks if two were seen at once. Otherwise all may be one person."""
+    frames: dict[int, set[int]] = {walk[0].track: set() for walk in walks}
+    for one in sightings:
+        frames.get(one.track, set()).add(one.frame)
+    if any(len(one & other) > 2 for one, other in combinations(frames.values(), 2)):
+        yield from ((track, number) for number, track in enumerate(frames, start=1))
 
 
-def _stays(bodies: dict[int, Body], footage: Footage) -> list[list[int]]:
-    """Runs of frames that follow one walker. Scraps of a body entering or leaving are dropped."""
-    stays: list[list[int]] = []
-    for frame, body in bodies.items():
-        if stays and footage.times_s[frame] - footage.times_s[stays[-1][-1]] <= MAX_GAP_S:
-            before = bodies[stays[-1][-1]]
-            if abs(_middle(body) - _middle(before)) < 0.5 * max(body.height, before.height):
-                stays[-1].append(frame)
-                continue
-        stays.append([frame])
-    for stay in stays:
-        for end in (0, -1):
-            while len(stay) > 1 and _is_scrap([bodies[frame] for frame in stay[:: end or 1][:12]]):
-                stay.pop(end)
-    return stays
-
-
-def _is_scrap(from_end: Sequence[Body]) -> bool:
-    return bool(from_end[0].mask.sum() < 0.7 * np.median([body.mask.sum() for body in from_end]))
-
-
-def _middle(body: Body) -> float:
-    return body.left + body.width / 2
-
-
-def _course(bodies: Sequence[Body]) -> np.ndarray:
-    """Progress in body heights: across the picture, or else towards the camera."""
-    heights = median_filter([body.height for body in bodies], 9, mode="nearest")
-    across, nearer = (
-        np.array([_middle(body) for body in bodies]) / np.median(heights),
-        np.log(heights),
-    )
-    return max(across, 1.5 * nearer, key=np.ptp)
-
-
-def _turns(bodies: Sequence[Body]) -> list[int]:
-    """The indices that bound each stretch in one direction."""
-    course = _course(bodies)
-    turns = (find_peaks(sign * course, prominence=MIN_TRAVEL_HEIGHTS)[0] for sign in (1, -1))
-    return sorted({0, len(bodies), *np.concatenate(list(turns)).tolist()})
-
-
-def _travels(bodies: Sequence[Body]) -> bool:
-    course = _course(bodies)
-    return bool(abs(course[-1] - course[0]) >= MIN_TRAVEL_HEIGHTS)
+def _crossing(walk: Stay, footage: Footage, flow: SceneFlow, person: int | None = None) -> Crossing:
+    first, last = walk[0].frame, walk[-1].frame
+    frames, fps = footage.evenly_spaced(first, last)
+    seen = {one.frame: one for one in walk}
+    moves = camera_moves(walk, footage.times_s, flow)
+    return Crossing(frames, fps, [seen.get(n) for n in frames], footage.shape, moves, person)
 
 
 class _Masks(Sequence[Mask]):
     """Whole pictures drawn on demand, since a phone's would fill the memory."""
 
-    def __init__(
-        self, bodies: list[Body | None], working: tuple[int, ...], shape: tuple[int, ...]
-    ) -> None:
-        self._bodies, self._working, self._shape = bodies, working, shape
+    def __init__(self, sightings: Sequence[Sighting | None], shape: tuple[int, ...]) -> None:
+        self._sightings, self._shape = sightings, shape
 
     def __len__(self) -> int:
-        return len(self._bodies)
+        return len(self._sightings)
 
     @overload
     def __getitem__(self, index: int) -> Mask: ...
@@ -150,10 +115,6 @@ class _Masks(Sequence[Mask]):
     def __getitem__(self, index: slice) -> "_Masks": ...
     def __getitem__(self, index: int | slice) -> "Mask | _Masks":
         if isinstance(index, slice):
-            return _Masks(self._bodies[index], self._working, self._shape)
-        mask = np.zeros(self._working, np.uint8)
-        if body := self._bodies[index]:
-            mask[body.top : body.top + body.height, body.left : body.left + body.width] = (
-                255 * body.mask
-            )
-        return cv2.resize(mask, self._shape[::-1]) > 127
+            return _Masks(self._sightings[index], self._shape)
+        one = self._sightings[index]
+        return one.drawn(self._shape) if one else np.zeros(self._shape, bool)

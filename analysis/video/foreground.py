@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Change:
     """The surroundings of the walker in one picture. All arrays are [row, col] of that part."""
 
     left: int
@@ -31,7 +31,7 @@ class Sighting:
     shaded: Mask  # The background's texture shows through, or the darkness fades in.
 
 
-def sight(picture: Picture, scene: Picture, noise_levels: float) -> Sighting | None:
+def change_in(picture: Picture, scene: Picture, noise_levels: float) -> Change | None:
     """None if nothing of a walker's size is in the picture."""
     rows = len(picture)
     certain = _opened(_changed_beyond_shadow(picture, scene, noise_levels), 3, 3)
@@ -49,7 +49,7 @@ def sight(picture: Picture, scene: Picture, noise_levels: float) -> Sighting | N
     tinted = certain[part] & (change[part] > np.log(DEEPEST_SHADOW) + 0.15)
     shaded = shaded & ~certain[part] | _fades_in(change[part]) & ~tinted
     kinds = certain[part] & ~shaded, outlined[part] & ~shaded, shaded
-    return Sighting(left, top, tone[part].copy(), change[part].copy(), *kinds)
+    return Change(left, top, tone[part].copy(), change[part].copy(), *kinds)
 
 
 def _changed_beyond_shadow(picture: Picture, scene: Picture, noise_levels: float) -> Mask:

@@ -16,6 +16,7 @@ MOST_PEOPLE = 4
 SEARCH_INTERVAL_S = (0.06, 0.12)
 """Between runs of the detector, while nobody is followed and while somebody is."""
 LOST_AFTER_S = 0.25
+PROVEN_AFTER_S = 0.5
 LEAST_CROP_PX = 16  # From its centre to its top.
 
 _SAME_PERSON = 0.08  # The mean distance between two poses' landmarks, in sides of their crops.
@@ -25,6 +26,7 @@ _SAME_PERSON = 0.08  # The mean distance between two poses' landmarks, in sides 
 class _Track:
     number: int
     pose: Pose
+    found_s: float
     seen_s: float
     velocity: complex = 0
 
@@ -62,8 +64,11 @@ class PersonTracker:
             for track in self._newcomers(picture, time_s, poses):
                 sightings += self._followed_back(replace(track))
                 followed.append(track)
+        # A shadow or a coat may be taken for someone, but not for long.
+        proven = [track.pose for track in followed if time_s - track.found_s >= PROVEN_AFTER_S]
         sightings += [
-            sighting_of_pose(track.pose, poses, frame, track.number, picture) for track in followed
+            sighting_of_pose(track.pose, proven, frame, track.number, picture.shape)
+            for track in followed
         ]
         self._past.append((frame, time_s, picture, poses))
         while self._past and self._past[0][1] <= time_s - self._hindsight_s:
@@ -97,7 +102,7 @@ class PersonTracker:
             pose = rough and self._pose(picture, rough.next_crop)
             if pose and not _is_among(pose, poses):
                 poses.append(pose)
-                self._tracks.append(_Track(next(self._numbers), pose, time_s))
+                self._tracks.append(_Track(next(self._numbers), pose, time_s, time_s))
                 yield self._tracks[-1]
 
     def _followed_back(self, track: _Track) -> Iterator[Sighting]:
@@ -107,7 +112,7 @@ class PersonTracker:
                 return
             track.move(pose, time_s)
             poses.append(pose)
-            yield sighting_of_pose(pose, poses, frame, track.number, picture)
+            yield sighting_of_pose(pose, poses, frame, track.number, picture.shape)
 
 
 def live_frames(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, median_filter, percentile_filter
 
 from gaitbench.analysis.masks.cleaning import Body, clean
-from gaitbench.analysis.video.foreground import FAINTEST, Mask, Sighting
+from gaitbench.analysis.video.foreground import FAINTEST, Mask, Change
 
 LEVELS = 12  # Heights on the body, with one more above the head and one below the feet.
 ROUNDS = 2
@@ -24,23 +24,23 @@ _BINS = 192
 _LEARNT_FROM = 40  # Pictures.
 
 
-def without_shadows(sightings: Sequence[Sighting]) -> list[Mask]:
-    """A mask of the walker alone for each of a run of sightings."""
-    masks = _first_guess(sightings)
+def without_shadows(changes: Sequence[Change]) -> list[Mask]:
+    """A mask of the walker alone for each of a run of changes."""
+    masks = _first_guess(changes)
     for _ in range(ROUNDS):
-        postures = _postures(sightings, masks)
-        step = 1 + len(sightings) // _LEARNT_FROM
-        looks = _looks(sightings[::step], masks[::step], postures[::step])
-        masks = [_decided(*pair, looks) for pair in zip(sightings, postures, strict=True)]
+        postures = _postures(changes, masks)
+        step = 1 + len(changes) // _LEARNT_FROM
+        looks = _looks(changes[::step], masks[::step], postures[::step])
+        masks = [_decided(*pair, looks) for pair in zip(changes, postures, strict=True)]
     return masks
 
 
-def _first_guess(sightings: Sequence[Sighting]) -> list[Mask]:
+def _first_guess(changes: Sequence[Change]) -> list[Mask]:
     """What is certain, and outlined limbs wherever they are likelier than a sharp shadow."""
-    masks = [_placed(clean(one.certain), one.certain) for one in sightings]
+    masks = [_placed(clean(one.certain), one.certain) for one in changes]
     too_squat = np.median([_fill(mask) for mask in masks]) > WHOLE_BODY_FILL
-    shadow_is_sharp = np.median(list(map(_outlines_beside_trunk, sightings, masks))) > 1
-    for index, (one, mask) in enumerate(zip(sightings, masks, strict=True)):
+    shadow_is_sharp = np.median(list(map(_outlines_beside_trunk, changes, masks))) > 1
+    for index, (one, mask) in enumerate(zip(changes, masks, strict=True)):
         widths = mask.sum(axis=1, keepdims=True)
         share_above = widths.cumsum(axis=0) / max(1, widths.sum())
         rows = too_squat & (widths <= 0.3 * widths.max())
@@ -53,10 +53,10 @@ def _first_guess(sightings: Sequence[Sighting]) -> list[Mask]:
     return masks
 
 
-def _outlines_beside_trunk(sighting: Sighting, mask: Mask) -> float:
+def _outlines_beside_trunk(change: Change, mask: Mask) -> float:
     """In pixels a row. A sharp shadow on a wall has some; a soft one has none."""
     upper = np.array_split(np.flatnonzero(mask.any(axis=1)), 2)[0]
-    apart = sighting.outlined & ~_grown(mask, 7)
+    apart = change.outlined & ~_grown(mask, 7)
     return float(np.median(apart[upper].sum(axis=1))) if len(upper) else 0.0
 
 
@@ -75,37 +75,37 @@ def _fill(mask: Mask) -> float:
     return mask.sum() / mask.any(axis=1).sum() ** 2 if mask.any() else np.inf
 
 
-def _postures(sightings: Sequence[Sighting], masks: Sequence[Mask]) -> NDArray[np.float64]:
-    """[sightings, (axis, top, height)] within each sighting, steadied over time."""
+def _postures(changes: Sequence[Change], masks: Sequence[Mask]) -> NDArray[np.float64]:
+    """[changes, (axis, top, height)] within each change, steadied over time."""
     found = np.zeros((len(masks), 3))
-    for index, (one, mask) in enumerate(zip(sightings, masks, strict=True)):
+    for index, (one, mask) in enumerate(zip(changes, masks, strict=True)):
         rows, cols = np.nonzero(mask if mask.any() else ~mask)
         upper = rows <= (rows[0] + rows[-1]) / 2
         found[index] = one.left + np.median(cols[upper]), one.top + rows[0], one.top + rows[-1] + 1
     axis, top = found[:, 0], median_filter(found[:, 1], 9, mode="nearest")
     height = np.maximum(percentile_filter(found[:, 2], 65, 15, mode="reflect") - top, 1)
-    return np.column_stack([axis, top, height]) - [(one.left, one.top, 0) for one in sightings]
+    return np.column_stack([axis, top, height]) - [(one.left, one.top, 0) for one in changes]
 
 
-def _down(sighting: Sighting, posture: NDArray[np.float64]) -> NDArray[np.float64]:
+def _down(change: Change, posture: NDArray[np.float64]) -> NDArray[np.float64]:
     """[row, 1]: 0 at the top of the head and 1 at the soles."""
-    return (np.arange(len(sighting.tone))[:, None] + 0.5 - posture[1]) / posture[2]
+    return (np.arange(len(change.tone))[:, None] + 0.5 - posture[1]) / posture[2]
 
 
-def _cells(sighting: Sighting, posture: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
+def _cells(change: Change, posture: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
     """Each pixel's place in the flattened [level, bin] histograms of tone, change and kind."""
-    level = (_down(sighting, posture) * LEVELS + 1).clip(0, LEVELS + 1).astype(np.intp)
-    kind = np.where(sighting.certain, 2, sighting.outlined)
-    bins = sighting.tone / _BIN_WIDTH, sighting.change / _BIN_WIDTH + _BINS / 2, kind
+    level = (_down(change, posture) * LEVELS + 1).clip(0, LEVELS + 1).astype(np.intp)
+    kind = np.where(change.certain, 2, change.outlined)
+    bins = change.tone / _BIN_WIDTH, change.change / _BIN_WIDTH + _BINS / 2, kind
     return tuple(level * _BINS + values.clip(0, _BINS - 1).astype(np.intp) for values in bins)
 
 
 def _looks(
-    sightings: Sequence[Sighting], masks: Sequence[Mask], postures: NDArray[np.float64]
+    changes: Sequence[Change], masks: Sequence[Mask], postures: NDArray[np.float64]
 ) -> NDArray[np.float32]:
     """[3, cells]: the log odds for the body that each tone, change and kind adds."""
     counts = np.zeros((4, (LEVELS + 2) * _BINS))
-    for one, mask, posture in zip(sightings, masks, postures, strict=True):
+    for one, mask, posture in zip(changes, masks, postures, strict=True):
         tones, changes, kinds = _cells(one, posture)
         beside = ~_grown(mask, 3) & (
             np.abs(np.arange(mask.shape[1]) - posture[0]) < 0.4 * posture[2]
@@ -122,15 +122,15 @@ def _looks(
     return np.array([tone, -change, 0.5 * (on_body - off_body)], np.float32)
 
 
-def _decided(sighting: Sighting, posture: NDArray[np.float64], looks: NDArray[np.float32]) -> Mask:
-    evidence = sum(map(np.take, looks, _cells(sighting, posture)))
-    down = _down(sighting, posture)
-    aside = np.abs(np.arange(sighting.tone.shape[1]) - posture[0]) / posture[2]
+def _decided(change: Change, posture: NDArray[np.float64], looks: NDArray[np.float32]) -> Mask:
+    evidence = sum(map(np.take, looks, _cells(change, posture)))
+    down = _down(change, posture)
+    aside = np.abs(np.arange(change.tone.shape[1]) - posture[0]) / posture[2]
     # Before its tone is looked at: how far from the axis a pixel is as likely body as not.
     even = np.interp(down, [0, 0.12, 0.22, 0.6, 1], [0.03, 0.045, 0.08, 0.08, 0.03])
     fading = np.interp(down, [0.12, 0.45, 1], [0.015, 0.04, 0.12])
     beyond = np.maximum(0, np.abs(down - 0.5) - 0.5) / 0.03
     prior = np.clip((even - aside) / fading, -4, 1) - np.minimum(beyond, 3)
-    odds = (evidence + prior - 3 * sighting.shaded).clip(-3, 3)
+    odds = (evidence + prior - 3 * change.shaded).clip(-3, 3)
     odds = cv2.GaussianBlur(odds.astype(np.float32), (0, 0), max(0.7, posture[2] / 170))
-    return _placed(clean(odds > 0), sighting.certain)
+    return _placed(clean(odds > 0), change.certain)

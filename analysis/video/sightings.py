@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.masks.pieces import Mask, crop
-from gaitbench.analysis.video.footage import Picture
-
-if TYPE_CHECKING:
-    from gaitbench.analysis.video.networks import Pose
+from gaitbench.analysis.video.networks import Pose
 
 # Pairs of the pose model's landmarks: left, then right.
 EARS, SHOULDERS, ELBOWS, WRISTS, FINGERS = [7, 8], [11, 12], [13, 14], [15, 16], [19, 20]
@@ -37,8 +34,6 @@ class Sighting:
     height: int
     area: int
     bits: NDArray[np.uint8]
-    clothes: NDArray[np.float64]
-    """The mean colours of the trunk and of the legs."""
     is_whole: bool
     """Whether neither the picture's edge nor another person cuts the body."""
     points: NDArray[np.complex128] | None = None
@@ -46,16 +41,13 @@ class Sighting:
     """The landmarks, as in `Pose`, where the pose model made the mask."""
 
     @classmethod
-    def of(cls, mask: Mask, left: int, top: int, frame: int, picture: Picture) -> Self:
+    def of(cls, mask: Mask, left: int, top: int, frame: int, shape: tuple[int, ...]) -> Self:
         """`mask` is not empty, and lies at `left` and `top` in the picture."""
         mask, left, top = crop(mask, left, top)
-        (height, width), shape = mask.shape, picture.shape[:2]
-        part, lit = picture[top : top + height, left : left + width], mask.view(np.uint8)
-        halves = (slice(height * fifth // 5, height * (fifth + 1) // 5 + 1) for fifth in (1, 3))
-        clothes = np.array([cv2.mean(part[rows], lit[rows])[:3] for rows in halves])
+        height, width = mask.shape
         is_whole = min(left, top, shape[1] - left - width, shape[0] - top - height) > 0
         box = left, top, width, height, int(np.count_nonzero(mask))
-        return cls(frame, 0, shape, *box, np.packbits(mask, axis=1), clothes, is_whole)
+        return cls(frame, 0, shape, *box, np.packbits(mask, axis=1), is_whole)
 
     @property
     def mask(self) -> Mask:
@@ -74,9 +66,9 @@ class Sighting:
 
 
 def sighting_of_pose(
-    pose: "Pose", everyone: Sequence["Pose"], frame: int, track: int, picture: Picture
+    pose: Pose, everyone: Sequence[Pose], frame: int, track: int, shape: tuple[int, ...]
 ) -> Sighting:
-    rows, cols = picture.shape[:2]
+    rows, cols = shape[:2]
     mask, tolerance_px = pose.mask, _SOLE_BEYOND_EDGE * len(pose.mask)
     is_inside = (
         min(pose.points.real.min(), pose.points.imag.min()) > 0
@@ -85,13 +77,13 @@ def sighting_of_pose(
     )
     if is_inside and mask[: rows - 1 - pose.top].any():
         mask = mask[: rows - 1 - pose.top]  # Soles that stand on the edge are not cut by it.
-    sighting = Sighting.of(mask, pose.left, pose.top, frame, picture)
+    sighting = Sighting.of(mask, pose.left, pose.top, frame, (rows, cols))
     shared = sum(_overlap_px(pose, other) for other in everyone if other is not pose)
     is_whole = bool(sighting.is_whole and is_inside and shared <= MOST_OVERLAP * sighting.area)
     return replace(sighting, track=track, is_whole=is_whole, points=pose.points, metres=pose.metres)
 
 
-def _overlap_px(one: "Pose", other: "Pose") -> int:
+def _overlap_px(one: Pose, other: Pose) -> int:
     left, top = max(one.left, other.left), max(one.top, other.top)
     parts = [pose.mask[top - pose.top :, left - pose.left :] for pose in (one, other)]
     rows, cols = np.minimum(parts[0].shape, parts[1].shape)
