@@ -6,7 +6,7 @@ little memory, and any part of a walk can be cleaned again with the same result.
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import Literal, NamedTuple
 
@@ -43,6 +43,8 @@ class Body:
     """Whether the whole body, not only the part kept, is cut by the picture's edge."""
     left_out: float = 0.0
     """The share of the picture's lit pixels that are not the whole body's."""
+    raw: Mask | None = field(default=None, repr=False, compare=False)
+    """The whole picture's mask, before cleaning."""
 
     @property
     def width(self) -> int:
@@ -95,28 +97,28 @@ def clean_stream(
 
 
 class _Seen:
-    """What a frame says by itself."""
+    """What a frame says by itself. A witness has a figure that its neighbours may go by."""
 
     def __init__(self, frame: Frame) -> None:
         self.frame, self.is_witness = frame, False
         self.pieces = None if frame.mask is None or not frame.mask.any() else Pieces(frame.mask)
         if self.pieces and frame.mask is not None:
-            self.shape, self.figure = frame.mask.shape, self.pieces.figure
-            self.is_witness = frame.framing.shape in (None, self.shape)
+            self.figure = self.pieces.figure
+            self.is_witness = frame.framing.shape in (None, frame.mask.shape)
             self.is_crowded = _has_second_figure(self.pieces, self.figure)
 
 
-def _cleaned(seen: _Seen, window: Sequence[_Seen], region: BodyPart) -> CleanedFrame:
+def _cleaned(seen: _Seen, window: Sequence[_Seen], part: BodyPart) -> CleanedFrame:
     frame, pieces = seen.frame, seen.pieces
     known_as = frame.index, frame.name, frame.number
-    if pieces is None:
+    if pieces is None or frame.mask is None:
         absent: MaskStatus = "missing" if frame.is_missing else "unreadable"
         return CleanedFrame(*known_as, absent if frame.mask is None else "empty", None)
     window = window if seen.is_witness else [seen]
     # Pieces get lost more often than gained, so the taller frames tell the height.
     height = sorted([one.figure.height for one in window])[3 * len(window) // 4]
     figure = seen.figure if len(pieces.large) == 1 else _placed(seen, pieces, window, height)
-    body = _body(pieces, figure, frame.framing, seen.shape, region)
+    body = _body(pieces, figure, frame.framing, frame.mask, part)
     status: MaskStatus = "ok"
     if not seen.is_witness:
         status = "other-size"
@@ -149,15 +151,13 @@ def _placed(seen: _Seen, pieces: Pieces, window: Sequence[_Seen], height: int) -
     )
 
 
-def _body(
-    pieces: Pieces, figure: Figure, framing: Framing, shape: tuple[int, ...], region: BodyPart
-) -> Body:
+def _body(pieces: Pieces, figure: Figure, framing: Framing, raw: Mask, part: BodyPart) -> Body:
     lit, left, top = pieces.drawn(figure)
     left_out = 0.0 if lit is pieces.lit else 1 - np.count_nonzero(lit) / pieces.area
-    at_edge = framing.cuts(left, top, lit, shape)
-    if region == "lower":
+    at_edge = framing.cuts(left, top, lit, raw.shape)
+    if part == "lower":
         lit, left, top = crop(lit[len(lit) // 2 :], left, top + len(lit) // 2)
-    return Body(lit, left, top, at_edge, float(left_out))
+    return Body(lit, left, top, at_edge, float(left_out), raw)
 
 
 def _is_in_clutter(pieces: Pieces, figure: Figure) -> bool:

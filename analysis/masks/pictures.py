@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.masks.numbering import number_frames, places_of
-from gaitbench.analysis.masks.tones import NotMasks, to_mask
+from gaitbench.analysis.masks.tones import is_photograph
 
 MAX_FRAMES = 200_000
 MAX_PIXELS = 40_000_000
@@ -152,7 +152,7 @@ class Folder:
                 Remedy("list a folder of walks", command="manifest"),
             )
         _require_within_limits(path, frames=len(images))
-        numbering = number_frames(images, self._is_photograph)
+        numbering = number_frames(images, lambda file: is_photograph(self._picture(file)))
         _require_within_limits(path, frames=numbering.places[-1] + 1)
         self.files, self.places = numbering.files, numbering.places
         self.numbers = numbering.numbers
@@ -167,15 +167,6 @@ class Folder:
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
         return (self._picture(self.files[index]) for index in indices)
-
-    def _is_photograph(self, file: Path) -> bool:
-        pixels = self._picture(file)
-        try:
-            if pixels is not None:
-                to_mask(pixels)
-        except InputError as error:
-            return isinstance(error, NotMasks)
-        return False
 
     @staticmethod
     def _picture(file: Path) -> NDArray | None:

@@ -19,6 +19,9 @@ from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.masks.tones import NotMasks, reading_of
 
 SAMPLED_FRAMES = 7
+MOVING_CAMERA = "moving-camera.txt"
+"""A file of this name marks a folder of masks as filmed by a moving camera."""
+MOVING_CAMERA_NOTE = "The camera or the ground moves, so the walk has no speed."
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ class Source:
         """How the pictures were read, wherever that took a decision."""
         missing = len(self) - len(self._pictures)
         gaps = [f"Frames missing from the sequence: {missing} of {len(self)}."] if missing else []
-        return tuple(map(printable, (*self._pictures.notes, *gaps, *self._reading.notes)))
+        moving = [MOVING_CAMERA_NOTE] if self.moving_camera else []
+        return tuple(map(printable, (*self._pictures.notes, *gaps, *self._reading.notes, *moving)))
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Yield the frames at these rising indices."""
@@ -119,9 +123,13 @@ def open_source(path: Path | str, fps: float | None = None) -> Source:
     `InputError` for anything else that cannot be used.
     """
     path = Path(path)
-    pictures = open_pictures(path)
+    return source_of(path, open_pictures(path), fps)
+
+
+def source_of(path: Path, pictures: Pictures, fps: float | None) -> Source:
+    """`open_source` for pictures that are already open."""
     source = Source(str(path.absolute()), pictures, pictures.fps if fps is None else fps)
-    source.path = path.absolute()
+    source.path, source.moving_camera = path.absolute(), (path / MOVING_CAMERA).exists()
     return source
 
 
@@ -130,14 +138,16 @@ def source_from_masks(
     name: str,
     fps: float | None,
     frame_names: Sequence[str] | None = None,
+    *,
     frame_numbers: Sequence[int] | None = None,
+    notes: Sequence[str] = (),
 ) -> Source:
     """Wrap masks that are already in memory, such as a synthetic walk."""
     if len(masks) == 0:
         raise InputError(f"{name} holds no frames.")
     numbers = frame_numbers or range(len(masks))
     frame_names = frame_names or [f"{Path(name).name}#{number}" for number in numbers]
-    return Source(name, _InMemory(masks, frame_names, numbers), fps)
+    return Source(name, _InMemory(masks, frame_names, numbers, notes), fps)
 
 
 def walks_in(folder: Path | str) -> list[Path]:
@@ -189,12 +199,16 @@ def printable(name: str) -> str:
 
 class _InMemory:
     def __init__(
-        self, masks: Sequence[NDArray] | NDArray, names: Sequence[str], numbers: Sequence[int]
+        self,
+        masks: Sequence[NDArray] | NDArray,
+        names: Sequence[str],
+        numbers: Sequence[int],
+        notes: Sequence[str],
     ) -> None:
         self._masks, self._names = masks, names
         self.places: Sequence[int] = range(len(masks))
         self.numbers: Sequence[int | None] = numbers
-        self.notes: Sequence[str] = ()
+        self.notes = notes
         self.files: list[Path] = []
         self.fps: float | None = None
 

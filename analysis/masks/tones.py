@@ -102,6 +102,15 @@ def to_mask(pixels: NDArray) -> Mask:
     return mask
 
 
+def is_photograph(pixels: NDArray | None) -> bool:
+    try:
+        if pixels is not None:
+            to_mask(pixels)
+    except InputError as error:
+        return isinstance(error, NotMasks)
+    return False
+
+
 @dataclass(frozen=True)
 class _Cut:
     """Two tones, cut halfway. With a `shadow`, halfway between that and the figure."""
@@ -195,6 +204,8 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
             sum(cv2.calcHist([one], [0], None, [256], [0, 256]) for one in pictures)
         )
     else:
+        if len(np.unique(pictures[0][::8, ::8])) > MOST_LABELS:  # Spares sorting a photograph.
+            return None
         tones = np.unique(np.concatenate([np.unique(one) for one in pictures]))
     if not 2 < len(tones) <= MOST_LABELS:
         return None

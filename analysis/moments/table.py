@@ -1,7 +1,7 @@
 """The moments table: one row per frame, measured optically or computed digitally."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html import escape
 from itertools import islice
 from pathlib import Path
@@ -26,10 +26,23 @@ from gaitbench.analysis.moments.digital import COLUMNS, bodies_values
 from gaitbench.analysis.progress import Progress
 
 Status = Literal[MaskStatus, "saturated", "swamped", "unverified"]
+STATUS_MEANINGS: dict[Status, str] = {
+    "ok": "measured",
+    "at-edge": "the picture's edge cuts the body",
+    "broken": "part of the body is lost, or something has joined it",
+    "crowded": "there is a second figure",
+    "other-size": "the picture has another size than the walk's",
+    "empty": "there is no body",
+    "missing": "the source skips this frame",
+    "unreadable": "the picture is damaged, or is not a mask",
+    "saturated": "the camera saturated",
+    "swamped": "the light says no more than the bounding box",
+    "unverified": "no check of the bench has vouched for it",
+}
 UNTRUSTED = ("broken", "crowded", "other-size")
 """Frames that are measured, though what was measured may not be one whole walker."""
 
-_FRAMES_AT_ONCE = 256
+_FRAMES_AT_ONCE = 40  # Each holds its whole picture.
 _NOTEBOOK_COLUMNS = ("frame", "time_s", "status", "left_out", "m00", "cx", "cy", "nu20", "nu02")
 _NOTEBOOK_ROWS = 8
 
@@ -176,10 +189,6 @@ def describe_statuses(counts: dict[str, int]) -> str:
     return ", ".join(f"{counts[status]} {status}" for status in commonest) or "none"
 
 
-def digital_row(frame: Frame, region: BodyPart) -> tuple[MomentsRow, Body | None]:
-    return next(stream_rows([frame], region))
-
-
 def digital_rows(
     source: Source, region: BodyPart = "body", frames: Sequence[int] | None = None
 ) -> Iterator[tuple[MomentsRow, Body | None]]:
@@ -228,13 +237,11 @@ def _stacked(rows: Sequence[NDArray | tuple[int, ...] | None], width: int) -> ND
     return stacked
 
 
-def write_csv(
-    table: MomentsTable, out: Path | str, *, simulated: bool | None = None, force: bool = False
-) -> None:
+def write_csv(table: MomentsTable, out: Path | str, *, force: bool = False) -> None:
     """Write a moments table, for its owner alone to read."""
     out = Path(out)
     require_suffix(out, ".csv")
-    columns = (table if simulated is None else replace(table, simulated=simulated)).columns()
+    columns = table.columns()
     numbers = [None if np.isnan(number) else int(number) for number in table.numbers]
     columns["source_frame"] = np.array(numbers, object)
     rows = ([column.item(row) for column in columns.values()] for row in range(len(table)))

@@ -45,7 +45,7 @@ class Background:
 
 def _moving(footage: Footage, evidence: str) -> InputError:
     return InputError(
-        f"{footage.path} is from a moving camera: {evidence}. Background subtraction needs a tripod.",
+        f"{footage.path} is from a moving camera: {evidence}. Film from a tripod.",
         FETCH,
     )
 

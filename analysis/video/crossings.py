@@ -1,7 +1,7 @@
 """From footage to masks: one walk for each time that someone walks through it one way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import overload
@@ -12,7 +12,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.camera_motion import SceneFlow
-from gaitbench.analysis.video.footage import Footage, halved
+from gaitbench.analysis.video.footage import Footage
 from gaitbench.analysis.video.networks import PoseNetworks
 from gaitbench.analysis.video.people import PersonTracker
 from gaitbench.analysis.video.pose_model import PoseWeights, find_weights
@@ -35,6 +35,7 @@ class Crossing:
     moving_camera: bool = False
     person: int | None = None
     """From 1, in a video that shows several walkers at once."""
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Crossing: frames {self.frames[0]} to {self.frames[-1]}, {self.fps:.4g} a second>"
@@ -58,8 +59,8 @@ def crossings_in(footage: Footage, progress: Progress | None = None) -> list[Cro
     """`find_crossings` for footage that is already open."""
     if weights := find_weights():
         return posed_crossings(footage, weights, progress)
-    walks, flow = subtracted_walks(footage, progress)
-    return [_crossing(walk, footage, flow) for walk in walks]
+    walks, flow, notes = subtracted_walks(footage, progress)
+    return [replace(_crossing(walk, footage, flow), notes=tuple(notes)) for walk in walks]
 
 
 def posed_crossings(
@@ -68,7 +69,7 @@ def posed_crossings(
     """The crossings that the pose model finds, whose sightings have joints."""
     tracker, flow = PersonTracker(PoseNetworks(weights), HINDSIGHT_S), SceneFlow()
     sightings = []
-    for frame, picture in enumerate(map(halved, footage.decoded(range(len(footage))))):
+    for frame, picture in enumerate(footage.for_pose_model()):
         sightings += tracker.push(frame, footage.times_s[frame], picture)
         flow.push(footage.times_s[frame], picture)
         if progress:

@@ -1,6 +1,7 @@
 """A camera's video as upright colour pictures of a workable size, each with its time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -23,10 +24,10 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # The offset tames the nois
 class Footage:
     """Opening it reads the video once, and refuses one that is damaged or past a limit."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, opened: Video | None = None) -> None:
         if not path.is_file():
             raise InputError(f"{path} {'is not a video' if path.exists() else 'does not exist'}.")
-        self.path, self._video = path, Video(path)
+        self.path, self._video = path, opened or Video(path)
         if not 1 < len(self._video) <= MAX_FRAMES:
             raise InputError(
                 f"{path} has {len(self._video):,} frames; footage may have 2 to {MAX_FRAMES:,}."
@@ -47,6 +48,15 @@ class Footage:
         """At these rising frame numbers."""
         return (shrunk(picture, WORKING_SIDE_PX) for picture in self.decoded(frames))
 
+    def for_pose_model(self) -> Iterator[Picture]:
+        """Every picture, halved. The next is decoded on another core while this one is used."""
+        pictures = map(halved, self.decoded(range(len(self))))
+        with ThreadPoolExecutor(1) as decoder:
+            coming = decoder.submit(next, pictures, None)
+            while (picture := coming.result()) is not None:
+                coming = decoder.submit(next, pictures, None)
+                yield picture
+
     def evenly_spaced(self, first: int, last: int) -> tuple[list[int], float]:
         """Frame numbers at a steady rate, and that rate. If the video's varies, some repeat."""
         times_s = self.times_s[first : last + 1]
@@ -60,6 +70,7 @@ class Footage:
         return np.interp(grid_s, times_s, numbers).round().astype(int).tolist(), 1 / interval_s
 
     def decoded(self, frames: Sequence[int]) -> Iterator[Picture]:
+        """At the video's own size."""
         for frame, picture in zip(frames, self._video.read(frames), strict=True):
             if picture is None:
                 raise InputError(f"{self.path} is damaged at frame {frame}.")

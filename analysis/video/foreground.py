@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.masks.cleaning import clean
+from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.video.footage import Picture, log_grey
 
 DEEPEST_SHADOW = 0.4  # The least share of the light that is left in a shadow.
@@ -15,11 +16,9 @@ FAINTEST = 0.14  # The least change of tone that is more than noise.
 
 _EDGE = 0.05  # How far the tone at an edge is from the mean around it.
 
-Mask = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
-class Change:
+class Surroundings:
     """The surroundings of the walker in one picture. All arrays are [row, col] of that part."""
 
     left: int
@@ -31,7 +30,7 @@ class Change:
     shaded: Mask  # The background's texture shows through, or the darkness fades in.
 
 
-def change_in(picture: Picture, scene: Picture, noise_levels: float) -> Change | None:
+def surroundings_in(picture: Picture, scene: Picture, noise_levels: float) -> Surroundings | None:
     """None if nothing of a walker's size is in the picture."""
     rows = len(picture)
     certain = _opened(_changed_beyond_shadow(picture, scene, noise_levels), 3, 3)
@@ -49,7 +48,7 @@ def change_in(picture: Picture, scene: Picture, noise_levels: float) -> Change |
     tinted = certain[part] & (change[part] > np.log(DEEPEST_SHADOW) + 0.15)
     shaded = shaded & ~certain[part] | _fades_in(change[part]) & ~tinted
     kinds = certain[part] & ~shaded, outlined[part] & ~shaded, shaded
-    return Change(left, top, tone[part].copy(), change[part].copy(), *kinds)
+    return Surroundings(left, top, tone[part].copy(), change[part].copy(), *kinds)
 
 
 def _changed_beyond_shadow(picture: Picture, scene: Picture, noise_levels: float) -> Mask:

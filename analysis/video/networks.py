@@ -3,7 +3,6 @@
 The input ranges, the anchors and the crop are those that MediaPipe's own pipeline gives them.
 """
 
-import os
 from dataclasses import dataclass
 from typing import Self
 
@@ -123,7 +122,7 @@ class _Network:
                 "pip install 'gaitbench[pose]'."
             ) from error
         try:
-            self._run = Interpreter(model_content=model, num_threads=min(2, os.cpu_count() or 1))
+            self._run = Interpreter(model_content=model, num_threads=1)
             self._run.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{weights.path} is damaged: {error}", FETCH) from error
@@ -155,7 +154,9 @@ def _refined(points: NDArray, heatmaps: NDArray) -> NDArray:
 def _drawn(odds: NDArray, crop: Crop, shape: tuple[int, ...]) -> tuple[Mask, int, int] | None:
     """The mask in the picture's pixels, from its log odds in the crop's."""
     x, y, width, height = cv2.boundingRect((odds > 0).view(np.uint8))
-    box = np.array([[x - 1, y - 1], [x + width, y - 1], [x - 1, y + height], [x + width, y + height]])
+    box = np.array(
+        [[x - 1, y - 1], [x + width, y - 1], [x - 1, y + height], [x + width, y + height]]
+    )
     corners = crop.placed(box, _CROP_PX)
     left, top = max(0, int(corners.real.min())), max(0, int(corners.imag.min()))
     right, bottom = min(shape[1], corners.real.max() + 2), min(shape[0], corners.imag.max() + 2)

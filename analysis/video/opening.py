@@ -1,42 +1,61 @@
 """The walks that a SOURCE holds, whether it is masks or footage."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.masks.pictures import VIDEO_SUFFIXES
-from gaitbench.analysis.masks.sources import Source, open_source, source_from_masks
-from gaitbench.analysis.masks.tones import NotMasks
+from gaitbench.analysis.masks.pictures import Video, open_pictures
+from gaitbench.analysis.masks.sources import Source, source_from_masks, source_of
+from gaitbench.analysis.masks.tones import NotMasks, is_photograph
 from gaitbench.analysis.progress import Progress
+
+_GLANCED_AT = 6  # Frames.
 
 
 def open_walks(
-    path: Path, fps: float | None = None, progress: Progress | None = None
+    path: Path | str, fps: float | None = None, progress: Progress | None = None
 ) -> list[Source]:
-    """Return the one walk in a source of masks, or each crossing of the walker in footage."""
-    try:
-        return [open_source(path, fps)]
-    except NotMasks:
-        if path.suffix.lower() not in VIDEO_SUFFIXES or path.is_dir():
-            raise
-    from gaitbench.analysis.video.crossings import find_crossings
-
-    sources = []
-    for crossing in find_crossings(path, progress=progress):
-        first, rate = crossing.frames[0], crossing.fps if fps is None else fps
-        names = [f"{path.name}#{frame}" for frame in crossing.frames]
-        name = f"{path.absolute()}#{first}"
-        source = source_from_masks(crossing.masks, name, rate, names, crossing.frames)
-        source.path, source.crossing = path.absolute(), first
-        sources.append(source)
-    return sources
+    """Return the one walk in a source of masks, or each walk in footage."""
+    path = Path(path)
+    pictures = open_pictures(path)
+    if not isinstance(pictures, Video):
+        return [source_of(path, pictures, fps)]
+    # Samples from all through a video cost as much as decoding it, so look at its start first.
+    if not all(map(is_photograph, pictures.read([0, _GLANCED_AT]))):
+        with suppress(NotMasks):
+            return [source_of(path, pictures, fps)]
+    return list(_walks_in_footage(path, pictures, fps, progress))
 
 
-def open_walk(path: Path, fps: float | None = None, progress: Progress | None = None) -> Source:
+def _walks_in_footage(
+    path: Path, video: Video, fps: float | None, progress: Progress | None
+) -> Iterator[Source]:
+    from gaitbench.analysis.video.crossings import crossings_in
+    from gaitbench.analysis.video.footage import Footage
+
+    for crossing in crossings_in(Footage(path, video), progress):
+        source = source_from_masks(
+            crossing.masks,
+            f"{path.absolute()}#{crossing.frames[0]}",
+            crossing.fps if fps is None else fps,
+            [f"{path.name}#{frame}" for frame in crossing.frames],
+            frame_numbers=crossing.frames,
+            notes=[*video.notes, *crossing.notes],
+        )
+        source.path, source.crossing = path.absolute(), crossing.frames[0]
+        source.moving_camera = crossing.moving_camera
+        yield source
+
+
+def open_walk(
+    path: Path | str, fps: float | None = None, progress: Progress | None = None
+) -> Source:
     """Return a source's only walk, and refuse footage that has several."""
     walk, *others = open_walks(path, fps, progress)
     if others:
         raise InputError(
-            f"The walker crosses {path} {len(others) + 1} times, and each crossing is a walk.",
+            f"{path} holds {len(others) + 1} walks: one each time that someone crosses it.",
             Remedy("measure them all", "out", "DIR", command="capture"),
             Remedy("make a source of each", command="silhouettes"),
         )

@@ -13,7 +13,7 @@ from gaitbench.analysis.video.networks import Crop, Pose, PoseNetworks
 from gaitbench.analysis.video.sightings import Sighting, sighting_of_pose
 
 MOST_PEOPLE = 4
-SEARCH_INTERVAL_S = (0.06, 0.12)
+SEARCH_INTERVAL_S = (0.06, 0.15)
 """Between runs of the detector, while nobody is followed and while somebody is."""
 LOST_AFTER_S = 0.25
 PROVEN_AFTER_S = 0.5
@@ -84,7 +84,7 @@ class PersonTracker:
         found = {n: pose for n, crop in expected.items() if (pose := self._pose(picture, crop))}
         for pair in combinations(list(found), 2):
             if all(n in found for n in pair) and _is_among(found[pair[0]], [found[pair[1]]]):
-                # Where one passes another, both crops find the nearer. It is who was expected there.
+                # Where one passes another, both crops find the nearer: who was expected there.
                 del found[max(pair, key=lambda n: _distance(found[n].next_crop, expected[n]))]
         followed = [track for track in self._tracks if track.number in found]
         for track in followed:
@@ -134,7 +134,7 @@ def live_frames(
 
 
 def _windows(shape: Sequence[int]) -> list[Crop]:
-    """The whole picture, and squares along it: the detector sees too little to find small people."""
+    """The whole picture, and squares along it, in which small people are easier to find."""
     rows, cols = shape[:2]
     middle, longer = complex(cols, rows) / 2, max(rows, cols)
     side = min(rows, cols, 0.6 * longer) if rows > cols else rows

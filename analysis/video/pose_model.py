@@ -50,12 +50,12 @@ def find_weights() -> PoseWeights | None:
     return _read(fetched_path()) if fetched_path().exists() else None
 
 
-def fetch_pose_model(address: str = ADDRESS) -> Path:
+def fetch_pose_model(mirror: str | None = None) -> Path:
     """Download the model from its makers or a mirror, unless it is here, and return its path.
 
     Only the published file is accepted, by its digest.
     """
-    path = fetched_path()
+    address, path = mirror or ADDRESS, fetched_path()
     if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256:
         return path
     by_hand = f"Or download it elsewhere, and name the file in {VARIABLE}."

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, median_filter, percentile_filter
 
 from gaitbench.analysis.masks.cleaning import Body, clean
-from gaitbench.analysis.video.foreground import FAINTEST, Mask, Change
+from gaitbench.analysis.masks.pieces import Mask
+from gaitbench.analysis.video.foreground import FAINTEST, Surroundings
 
 LEVELS = 12  # Heights on the body, with one more above the head and one below the feet.
 ROUNDS = 2
@@ -24,23 +25,23 @@ _BINS = 192
 _LEARNT_FROM = 40  # Pictures.
 
 
-def without_shadows(changes: Sequence[Change]) -> list[Mask]:
-    """A mask of the walker alone for each of a run of changes."""
-    masks = _first_guess(changes)
+def without_shadows(run: Sequence[Surroundings]) -> list[Mask]:
+    """A mask of the walker alone for each of a run of pictures."""
+    masks = _first_guess(run)
     for _ in range(ROUNDS):
-        postures = _postures(changes, masks)
-        step = 1 + len(changes) // _LEARNT_FROM
-        looks = _looks(changes[::step], masks[::step], postures[::step])
-        masks = [_decided(*pair, looks) for pair in zip(changes, postures, strict=True)]
+        postures = _postures(run, masks)
+        step = 1 + len(run) // _LEARNT_FROM
+        looks = _looks(run[::step], masks[::step], postures[::step])
+        masks = [_decided(*pair, looks) for pair in zip(run, postures, strict=True)]
     return masks
 
 
-def _first_guess(changes: Sequence[Change]) -> list[Mask]:
+def _first_guess(run: Sequence[Surroundings]) -> list[Mask]:
     """What is certain, and outlined limbs wherever they are likelier than a sharp shadow."""
-    masks = [_placed(clean(one.certain), one.certain) for one in changes]
+    masks = [_placed(clean(one.certain), one.certain) for one in run]
     too_squat = np.median([_fill(mask) for mask in masks]) > WHOLE_BODY_FILL
-    shadow_is_sharp = np.median(list(map(_outlines_beside_trunk, changes, masks))) > 1
-    for index, (one, mask) in enumerate(zip(changes, masks, strict=True)):
+    shadow_is_sharp = np.median(list(map(_outlines_beside_trunk, run, masks))) > 1
+    for index, (one, mask) in enumerate(zip(run, masks, strict=True)):
         widths = mask.sum(axis=1, keepdims=True)
         share_above = widths.cumsum(axis=0) / max(1, widths.sum())
         rows = too_squat & (widths <= 0.3 * widths.max())
@@ -53,10 +54,10 @@ def _first_guess(changes: Sequence[Change]) -> list[Mask]:
     return masks
 
 
-def _outlines_beside_trunk(change: Change, mask: Mask) -> float:
+def _outlines_beside_trunk(seen: Surroundings, mask: Mask) -> float:
     """In pixels a row. A sharp shadow on a wall has some; a soft one has none."""
     upper = np.array_split(np.flatnonzero(mask.any(axis=1)), 2)[0]
-    apart = change.outlined & ~_grown(mask, 7)
+    apart = seen.outlined & ~_grown(mask, 7)
     return float(np.median(apart[upper].sum(axis=1))) if len(upper) else 0.0
 
 
@@ -75,37 +76,37 @@ def _fill(mask: Mask) -> float:
     return mask.sum() / mask.any(axis=1).sum() ** 2 if mask.any() else np.inf
 
 
-def _postures(changes: Sequence[Change], masks: Sequence[Mask]) -> NDArray[np.float64]:
-    """[changes, (axis, top, height)] within each change, steadied over time."""
+def _postures(run: Sequence[Surroundings], masks: Sequence[Mask]) -> NDArray[np.float64]:
+    """[pictures, (axis, top, height)] within the surroundings, steadied over time."""
     found = np.zeros((len(masks), 3))
-    for index, (one, mask) in enumerate(zip(changes, masks, strict=True)):
+    for index, (one, mask) in enumerate(zip(run, masks, strict=True)):
         rows, cols = np.nonzero(mask if mask.any() else ~mask)
         upper = rows <= (rows[0] + rows[-1]) / 2
         found[index] = one.left + np.median(cols[upper]), one.top + rows[0], one.top + rows[-1] + 1
     axis, top = found[:, 0], median_filter(found[:, 1], 9, mode="nearest")
     height = np.maximum(percentile_filter(found[:, 2], 65, 15, mode="reflect") - top, 1)
-    return np.column_stack([axis, top, height]) - [(one.left, one.top, 0) for one in changes]
+    return np.column_stack([axis, top, height]) - [(one.left, one.top, 0) for one in run]
 
 
-def _down(change: Change, posture: NDArray[np.float64]) -> NDArray[np.float64]:
+def _down(seen: Surroundings, posture: NDArray[np.float64]) -> NDArray[np.float64]:
     """[row, 1]: 0 at the top of the head and 1 at the soles."""
-    return (np.arange(len(change.tone))[:, None] + 0.5 - posture[1]) / posture[2]
+    return (np.arange(len(seen.tone))[:, None] + 0.5 - posture[1]) / posture[2]
 
 
-def _cells(change: Change, posture: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
+def _cells(seen: Surroundings, posture: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
     """Each pixel's place in the flattened [level, bin] histograms of tone, change and kind."""
-    level = (_down(change, posture) * LEVELS + 1).clip(0, LEVELS + 1).astype(np.intp)
-    kind = np.where(change.certain, 2, change.outlined)
-    bins = change.tone / _BIN_WIDTH, change.change / _BIN_WIDTH + _BINS / 2, kind
+    level = (_down(seen, posture) * LEVELS + 1).clip(0, LEVELS + 1).astype(np.intp)
+    kind = np.where(seen.certain, 2, seen.outlined)
+    bins = seen.tone / _BIN_WIDTH, seen.change / _BIN_WIDTH + _BINS / 2, kind
     return tuple(level * _BINS + values.clip(0, _BINS - 1).astype(np.intp) for values in bins)
 
 
 def _looks(
-    changes: Sequence[Change], masks: Sequence[Mask], postures: NDArray[np.float64]
+    run: Sequence[Surroundings], masks: Sequence[Mask], postures: NDArray[np.float64]
 ) -> NDArray[np.float32]:
     """[3, cells]: the log odds for the body that each tone, change and kind adds."""
     counts = np.zeros((4, (LEVELS + 2) * _BINS))
-    for one, mask, posture in zip(changes, masks, postures, strict=True):
+    for one, mask, posture in zip(run, masks, postures, strict=True):
         tones, changes, kinds = _cells(one, posture)
         beside = ~_grown(mask, 3) & (
             np.abs(np.arange(mask.shape[1]) - posture[0]) < 0.4 * posture[2]
@@ -122,15 +123,15 @@ def _looks(
     return np.array([tone, -change, 0.5 * (on_body - off_body)], np.float32)
 
 
-def _decided(change: Change, posture: NDArray[np.float64], looks: NDArray[np.float32]) -> Mask:
-    evidence = sum(map(np.take, looks, _cells(change, posture)))
-    down = _down(change, posture)
-    aside = np.abs(np.arange(change.tone.shape[1]) - posture[0]) / posture[2]
+def _decided(seen: Surroundings, posture: NDArray[np.float64], looks: NDArray[np.float32]) -> Mask:
+    evidence = sum(map(np.take, looks, _cells(seen, posture)))
+    down = _down(seen, posture)
+    aside = np.abs(np.arange(seen.tone.shape[1]) - posture[0]) / posture[2]
     # Before its tone is looked at: how far from the axis a pixel is as likely body as not.
     even = np.interp(down, [0, 0.12, 0.22, 0.6, 1], [0.03, 0.045, 0.08, 0.08, 0.03])
     fading = np.interp(down, [0.12, 0.45, 1], [0.015, 0.04, 0.12])
     beyond = np.maximum(0, np.abs(down - 0.5) - 0.5) / 0.03
     prior = np.clip((even - aside) / fading, -4, 1) - np.minimum(beyond, 3)
-    odds = (evidence + prior - 3 * change.shaded).clip(-3, 3)
+    odds = (evidence + prior - 3 * seen.shaded).clip(-3, 3)
     odds = cv2.GaussianBlur(odds.astype(np.float32), (0, 0), max(0.7, posture[2] / 170))
-    return _placed(clean(odds > 0), change.certain)
+    return _placed(clean(odds > 0), seen.certain)

@@ -122,7 +122,8 @@ def _is_walk(part: Stay, times_s: Signal, is_followed: bool) -> bool:
         apart = np.pad(np.abs(stride), 1)
         between = _frames_in(0.1, part, times_s)
         steps = apart[find_peaks(apart, prominence=LEAST_STRIDE_HEIGHTS, distance=between)[0]]
-        return bool(len(steps) > 1 and steps.sum() >= MIN_STEPPED_HEIGHTS)
+        is_standing = np.median(apart) < 0.25 * np.quantile(apart, 0.9)
+        return bool(not is_standing and len(steps) > 1 and steps.sum() >= MIN_STEPPED_HEIGHTS)
     leads = np.sign(stride[np.abs(stride) > LEAST_STRIDE_HEIGHTS])
     return bool(travels or np.count_nonzero(np.diff(leads)) >= MIN_STEPS_ON_THE_SPOT)
 

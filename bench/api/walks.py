@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     )
     from gaitbench.analysis.masks.cleaning import BodyPart as BodyPart
     from gaitbench.analysis.masks.sources import Source as Source, walks_in as walks_in
+    from gaitbench.analysis.video.joints import extract_skeleton as extract_skeleton
     from gaitbench.analysis.video.opening import open_walk as open_walk
+    from gaitbench.analysis.video.pose_model import fetch_pose_model as fetch_pose_model
     from gaitbench.bench.workflows.silhouettes import (
         CONTACT_SHEET as CONTACT_SHEET,
         MANIFEST as MANIFEST,

@@ -1,16 +1,17 @@
-"""`gaitbench manifest` and `gaitbench silhouettes`: getting walks ready."""
+"""`gaitbench manifest`: listing a data set's walks."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gaitbench.bench import api
+from gaitbench.bench.cli import video
 from gaitbench.bench.cli.options import Force, Fps, Json
-from gaitbench.bench.cli.terminal import emit, progress_bar
+from gaitbench.bench.cli.terminal import emit
 
 app = typer.Typer()
+app.add_typer(video.app)
 
 
 @app.command()
@@ -45,34 +46,4 @@ def manifest(
             for name, values in found.items()
             if values
         ),
-    )
-
-
-@app.command()
-def silhouettes(
-    video: Annotated[Path, typer.Argument(metavar="VIDEO", help="Footage from a fixed camera.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
-    subject: Annotated[
-        str | None, typer.Option(help="The walker's name in the manifest; else the video's.")
-    ] = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Turn a video into masks: one folder for each crossing of the walker."""
-
-    with progress_bar() as progress:
-        walks = api.write_silhouettes(video, out, subject=subject, force=force, progress=progress)
-    emit(
-        as_json,
-        {
-            "walks": [asdict(walk) for walk in walks],
-            "contact_sheet": out / api.walks.CONTACT_SHEET,
-            "manifest": out / api.walks.MANIFEST,
-        },
-        *(
-            f"{one.path}: frames {one.first_frame} to {one.last_frame}, at {one.fps:.4g} a second"
-            for one in walks
-        ),
-        f"Check the masks by eye in {out / api.walks.CONTACT_SHEET}. "
-        f"{out / api.walks.MANIFEST} lists the walks.",
     )

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from gaitbench.analysis.video.crossings import Crossing
 from gaitbench.analysis.video.footage import Footage, Picture
-from gaitbench.analysis.video.foreground import Mask
+from gaitbench.analysis.video.sightings import Sighting
 from gaitbench.bench.report.page import plot_style
 
 COLUMNS = 10
@@ -18,28 +18,32 @@ _CELL_PX = (140, 190)
 @plot_style()
 def contact_sheet(footage: Footage, crossings: Mapping[str, Crossing]) -> Figure:
     """One row for each crossing, from its first frame to its last."""
-    masks: dict[int, Mask] = {}
     rows = {}
     for name, crossing in crossings.items():
-        picks = np.linspace(0, len(crossing.frames) - 1, COLUMNS).astype(int).tolist()
-        rows[name] = [crossing.frames[pick] for pick in picks]
-        masks |= {crossing.frames[pick]: crossing.masks[pick] for pick in picks}
-    pictures = zip(sorted(masks), footage.pictures(sorted(masks)), strict=True)
-    cells = {frame: _outlined(picture, masks[frame]) for frame, picture in pictures}
+        seen = [one for one in crossing.sightings if one]
+        rows[name] = [seen[pick] for pick in np.linspace(0, len(seen) - 1, COLUMNS).astype(int)]
+    shown = [one for row in rows.values() for one in row]
+    frames = sorted({one.frame for one in shown})
+    cells = {
+        (frame, one.track): _outlined(picture, one)
+        for frame, picture in zip(frames, footage.pictures(frames), strict=True)
+        for one in shown
+        if one.frame == frame
+    }
 
     figure = Figure(figsize=(14.5, 0.3 + 2.2 * len(rows)))
     figure.suptitle(f"{footage.path.name}, by frame")
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
-    for axes, (name, frames) in zip(grid, rows.items(), strict=True):
-        axes.imshow(np.hstack([cells[frame] for frame in frames]))
-        axes.set_xticks((np.arange(COLUMNS) + 0.5) * _CELL_PX[0], map(str, frames))
+    for axes, (name, row) in zip(grid, rows.items(), strict=True):
+        axes.imshow(np.hstack([cells[one.frame, one.track] for one in row]))
+        axes.set_xticks((np.arange(COLUMNS) + 0.5) * _CELL_PX[0], [str(one.frame) for one in row])
         axes.set(yticks=[], ylabel=name)
     return figure
 
 
-def _outlined(picture: Picture, mask: Mask) -> Picture:
+def _outlined(picture: Picture, walker: Sighting) -> Picture:
     """The walker and their surroundings, in (red, green, blue)."""
-    lit = cv2.resize(mask * np.uint8(255), picture.shape[1::-1], interpolation=cv2.INTER_AREA)
+    lit = walker.drawn(picture.shape) * np.uint8(255)
     left, top, width, height = cv2.boundingRect(lit) if lit.any() else (0, 0, *lit.shape[::-1])
     zoom = _CELL_PX[1] / (1.25 * height)
     corner = np.divide(_CELL_PX, 2) - zoom * np.array([left + width / 2, top + height / 2])

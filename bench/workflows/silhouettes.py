@@ -2,23 +2,26 @@
 
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.manifest import ManifestEntry, write_manifest
+from gaitbench.analysis.files.output import OWNER_ONLY
+from gaitbench.analysis.masks.sources import MOVING_CAMERA, MOVING_CAMERA_NOTE
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.crossings import Crossing, crossings_in
 from gaitbench.analysis.video.footage import Footage
 from gaitbench.bench.report.contact_sheet import contact_sheet
 
 CONTACT_SHEET, MANIFEST = "contact-sheet.png", "manifest.csv"
-_OURS = re.compile(rf"walk-\d+(/frame-[\d.]+png)?|{CONTACT_SHEET}|{MANIFEST}")
+_OURS = re.compile(rf"walk-\d+(/frame-[\d.]+png|/{MOVING_CAMERA})?|{CONTACT_SHEET}|{MANIFEST}")
+_CLUTTER = (".", "thumbs.db", "ehthumbs.db", "desktop.ini")  # What file browsers leave behind.
+_OWNER_ONLY_FOLDER = 0o700
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class WrittenWalk:
     last_frame: int
     frames: int
     fps: float
+    subject: str
+    moving_camera: bool
+    notes: tuple[str, ...]
 
 
 def write_silhouettes(
@@ -45,32 +51,40 @@ def write_silhouettes(
     _require_replaceable(out, force)
     footage = Footage(video)
     crossings = crossings_in(footage, progress)
-    names = [f"walk-{number:02}" for number in range(1, len(crossings) + 1)]
-    out.mkdir(parents=True, exist_ok=True)
+    walks = {f"walk-{number:02}": one for number, one in enumerate(crossings, start=1)}
+    written = [_written(out / name, one, subject or video.stem) for name, one in walks.items()]
+    out.mkdir(_OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as folder:
-        scratch, entries = Path(folder), []
-        for name, crossing in zip(names, crossings, strict=True):
+        scratch = Path(folder)
+        for name, crossing in walks.items():
             _write_masks(crossing, scratch / name)
-            entries.append(
-                ManifestEntry(scratch / name, subject or video.stem, fps=round(crossing.fps, 3))
-            )
+        entries = [
+            ManifestEntry(scratch / one.path.name, one.subject, fps=round(one.fps, 3))
+            for one in written
+        ]
         write_manifest(entries, scratch / MANIFEST)
-        contact_sheet(footage, dict(zip(names, crossings, strict=True))).savefig(
-            scratch / CONTACT_SHEET
-        )
+        contact_sheet(footage, walks).savefig(scratch / CONTACT_SHEET)
+        for path in scratch.rglob("*"):
+            path.chmod(_OWNER_ONLY_FOLDER if path.is_dir() else OWNER_ONLY)
         _require_replaceable(out, force)
         for old in _visible(out):
             old.rename(scratch / f"old-{old.name}")
-        for name in (*names, CONTACT_SHEET, MANIFEST):
+        for name in (*walks, CONTACT_SHEET, MANIFEST):
             (scratch / name).rename(out / name)
-    return [
-        WrittenWalk(out / name, one.frames[0], one.frames[-1], len(one.frames), one.fps)
-        for name, one in zip(names, crossings, strict=True)
-    ]
+    return written
+
+
+def _written(path: Path, crossing: Crossing, name: str) -> WrittenWalk:
+    frames, moving = crossing.frames, crossing.moving_camera
+    subject = f"{name}-{crossing.person}" if crossing.person else name
+    notes = (*crossing.notes, MOVING_CAMERA_NOTE) if moving else crossing.notes
+    return WrittenWalk(
+        path, frames[0], frames[-1], len(frames), crossing.fps, subject, moving, notes
+    )
 
 
 def _visible(folder: Path) -> Sequence[Path]:
-    return [path for path in folder.glob("*") if not path.name.startswith(".")]
+    return [path for path in folder.glob("*") if not path.name.lower().startswith(_CLUTTER)]
 
 
 def _require_replaceable(out: Path, force: bool) -> None:
@@ -87,8 +101,9 @@ def _require_replaceable(out: Path, force: bool) -> None:
 
 def _write_masks(crossing: Crossing, folder: Path) -> None:
     folder.mkdir()
-    uses: Counter[int] = Counter()
-    for frame, mask in zip(crossing.frames, crossing.masks, strict=True):
-        uses[frame] += 1  # Where the video's rate drops, a frame fills several places.
-        again = f".{uses[frame]}" if uses[frame] > 1 else ""
-        Image.fromarray(mask * np.uint8(255)).save(folder / f"frame-{frame:06}{again}.png")
+    # Numbered without gaps, which would be lost time: a varying rate has been evened out.
+    for number, mask in enumerate(crossing.masks, start=crossing.frames[0]):
+        _, png = cv2.imencode(".png", mask * np.uint8(255))
+        (folder / f"frame-{number:06}.png").write_bytes(png.tobytes())
+    if crossing.moving_camera:
+        (folder / MOVING_CAMERA).write_text(f"{MOVING_CAMERA_NOTE}\n", encoding="utf-8")

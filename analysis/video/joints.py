@@ -1,0 +1,141 @@
+"""A walker's joints from a video, as a skeleton recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.signal import find_peaks
+
+from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix
+from gaitbench.analysis.files.tables import write_table
+from gaitbench.analysis.progress import Progress
+from gaitbench.analysis.skeleton.joints import JOINTS
+from gaitbench.analysis.video import sightings as marks
+from gaitbench.analysis.video.crossings import Crossing, posed_crossings
+from gaitbench.analysis.video.footage import Footage
+from gaitbench.analysis.video.pose_model import FETCH, find_weights
+from gaitbench.analysis.video.stays import Stay, is_side_on
+
+FOCAL_LENGTH = 0.8
+"""In the picture's longer sides: a phone's usual lens. It sets only the travel in depth."""
+
+_PAIRS = {
+    "Shoulder": marks.SHOULDERS,
+    "Elbow": marks.ELBOWS,
+    "Wrist": marks.WRISTS,
+    "Hand": marks.FINGERS,
+    "Hip": marks.HIPS,
+    "Knee": marks.KNEES,
+    "Ankle": marks.ANKLES,
+    "Foot": marks.TOES,
+}
+_MEAN_OF = {
+    "SpineBase": marks.HIPS,
+    "SpineMid": marks.HIPS + marks.SHOULDERS,
+    "Neck": marks.SHOULDERS,
+    "Head": marks.EARS,
+    **{f"{name}Left": pair[:1] for name, pair in _PAIRS.items()},
+    **{f"{name}Right": pair[1:] for name, pair in _PAIRS.items()},
+}
+_LEGS = np.array([marks.KNEES, marks.ANKLES, marks.HEELS, marks.TOES])
+
+
+@dataclass(frozen=True)
+class ExtractedWalk:
+    """Which of a video's walks was written."""
+
+    crossing: int
+    crossings: int
+    first_frame: int
+    last_frame: int
+    frames: int
+    fps: float
+    moving_camera: bool
+
+
+def extract_skeleton(
+    video: Path | str,
+    out: Path | str,
+    *,
+    crossing: int | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> ExtractedWalk:
+    """Write the joints of a video's longest walk, or of the one numbered `crossing` from 1.
+
+    The table is in metres, with x to the right, y up and z towards the camera.
+    """
+    video, out = Path(video), Path(out)
+    require_suffix(out, ".csv")
+    require_distinct(out, video)
+    require_free(out, force=force)
+    footage, weights = Footage(video), find_weights()
+    if weights is None:
+        raise InputError(f"Joints cannot be found in {video} without the pose model.", FETCH)
+    walks = posed_crossings(footage, weights, progress)
+    if crossing is None:
+        crossing = 1 + int(np.argmax([len(walk.frames) for walk in walks]))
+    if not 1 <= crossing <= len(walks):
+        raise InputError(f"{video} has no crossing {crossing}: it has {len(walks)}.")
+    walk = walks[crossing - 1]
+    frames, positions = joints_of(walk)
+    table = np.column_stack([footage.times_s[frames], positions.reshape(len(frames), -1)])
+    header = ["time_s", *(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")]
+    write_table(out, header, table.round(5).tolist(), force=force, private=True)
+    span = frames[0], frames[-1], len(frames)
+    return ExtractedWalk(crossing, len(walks), *span, walk.fps, walk.moving_camera)
+
+
+def joints_of(walk: Crossing) -> tuple[list[int], NDArray[np.float64]]:
+    """Return the frames in which the walker is seen, and `[frame, joint, 3]` in `JOINTS`' order."""
+    stay = list({one.frame: one for one in walk.sightings if one}.values())
+    points, metres = np.array([one.points for one in stay]), np.array([one.metres for one in stay])
+    metres_per_px = _scale(points, metres, walk.fps)[:, None]
+    rows, cols = stay[0].shape
+    # The picture places a joint better than the model's own metres do, which give only its depth.
+    flat = (points - complex(cols, rows) / 2) * metres_per_px
+    if is_side_on(stay):
+        flat = _with_alternating_legs(flat, stay)
+    depth = metres[..., 2] + FOCAL_LENGTH * max(rows, cols) * metres_per_px
+    positions = np.stack([flat.real, -flat.imag, -depth], axis=-1)
+    if walk.moving_camera:  # Its travel is unknown, so the walker is left as on a treadmill.
+        positions[..., ::2] -= positions[:, marks.HIPS, ::2].mean(axis=1, keepdims=True)
+    joints = np.stack([positions[:, _MEAN_OF[joint]].mean(axis=1) for joint in JOINTS], axis=1)
+    return [one.frame for one in stay], joints
+
+
+def _scale(points: NDArray, metres: NDArray, fps: float) -> NDArray[np.float64]:
+    """Metres to a pixel at the walker, smoothed over a stride, in which the model's size wavers."""
+    flat = metres[..., 0] + 1j * metres[..., 1]
+    scales, frames = flat.std(axis=1) / points.std(axis=1), np.arange(len(points))
+    trend = np.polyval(np.polyfit(frames, scales, 1), frames)
+    return trend + gaussian_filter1d(scales - trend, fps)
+
+
+def _with_alternating_legs(flat: NDArray[np.complex128], stay: Stay) -> NDArray[np.complex128]:
+    """From the side, the model often takes the far leg for the near one. But legs take turns."""
+    lead = flat[:, marks.ANKLES[0]].real - flat[:, marks.ANKLES[1]].real
+    apart = median_filter(np.abs(lead), 3, mode="nearest")
+    widest = np.quantile(apart, 0.9)
+    passes = find_peaks(-apart, height=-0.5 * widest, prominence=0.4 * widest)[0]
+    # Feet that rest side by side may well be drawn up to each other, with one always leading.
+    if not len(passes) or np.mean(apart < 0.25 * widest) > 0.35:
+        return flat
+    is_swapped = (np.sign(lead) != _leaders(lead, passes.tolist())) & (np.abs(lead) > 0.15 * widest)
+    mended = flat.copy()
+    mended[np.ix_(is_swapped, _LEGS.ravel())] = flat[np.ix_(is_swapped, _LEGS[:, ::-1].ravel())]
+    return mended
+
+
+def _leaders(lead: NDArray, passes: Sequence[int]) -> NDArray:
+    """The sign that `lead` should have. Each step and the two on either side vote on it."""
+    bounds = [0, *passes, len(lead)]
+    turns = (-1) ** np.arange(len(bounds) - 1)
+    votes = turns * [lead[first:last].sum() for first, last in pairwise(bounds)]
+    pooled = np.convolve(votes, np.ones(5))[2:-2]
+    return np.repeat(turns * np.sign(pooled), np.diff(bounds))
