@@ -54,7 +54,9 @@ if TYPE_CHECKING:
     from gaitbench.analysis.skeleton.training import train_skeleton_model as train_skeleton_model
     from gaitbench.analysis.skeleton.verdict import Stream as Stream, classify as classify
     from gaitbench.analysis.video.crossings import find_crossings as find_crossings
+    from gaitbench.analysis.video.joints import extract_skeleton as extract_skeleton
     from gaitbench.analysis.video.opening import open_walks as open_walks
+    from gaitbench.analysis.video.pose_model import fetch_pose_model as fetch_pose_model
     from gaitbench.bench.api import (
         calibration as calibration,
         capturing as capturing,
