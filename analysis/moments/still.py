@@ -47,11 +47,17 @@ class StillMoments:
         return f"<{self.name}: {self.status}; area {area}, digitally {self.digital['m00']:.5g}>"
 
     def rows(self) -> list[tuple[str, str, str, str]]:
-        """Return each moment's name, optical value, sd and digital value, as text for a table."""
-        return [
-            (name, *_worded(self.optical[name], self.sd[name], self.digital[name]))
-            for name in HEADLINE_COLUMNS
-        ]
+        columns = (np.array(list(one.values())) for one in (self.optical, self.sd, self.digital))
+        return worded_moments(*columns)
+
+
+def worded_moments(optical: Floats, sd: Floats, digital: Floats) -> list[tuple[str, str, str, str]]:
+    """Return each moment's name, optical value, sd and digital value, as text for a table.
+
+    The arrays are in the order of `COLUMNS`.
+    """
+    places = map(COLUMNS.index, HEADLINE_COLUMNS)
+    return [(COLUMNS[at], *_worded(optical[at], sd[at], digital[at])) for at in places]
 
 
 def by_column(values: Floats) -> dict[str, float]:

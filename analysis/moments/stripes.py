@@ -32,11 +32,10 @@ REACH_CYCLES = 0.2
 """How far from the first order the camera is read, in cycles per unit of the layout."""
 PERIOD_UNITS = 2.5, 4
 """The stripes' usual period, and the longest: its order only just clears the leak's cross."""
-ROLL_OFF_UNITS = 6
-"""How far beyond the window a sample still sees the LCD. The body's own fringes lie past that.
-
-Chosen among 6 and 7 on `sim` and `sim-rough`, one seed each, with 40 frames of side walks.
-"""
+MARGIN_UNITS, ROLL_OFF_UNITS = 1, 4
+"""A sample sees this far beyond the window in full, and then fades out before the body's own
+fringes. The best of nine settings on `sim`, `sim-ideal` and `sim-lab`, one seed each, with 30
+frames of side walks and 26 letters and lines."""
 
 
 @dataclass(frozen=True)
@@ -153,12 +152,13 @@ class FieldReader:
         layout = self.stripes.layout
         roll_off = ROLL_OFF_UNITS * layout.unit
         weights = self.plane.step**2 / self.stripes.envelope(offsets)[:, None]
-        for wanted, seen, length in zip(offsets, self._offsets, layout.window, strict=True):
+        spans = np.add(layout.window, 2 * MARGIN_UNITS * layout.unit + roll_off)
+        for wanted, seen, span in zip(offsets, self._offsets, spans, strict=True):
             lines, line_of_sample = np.unique(wanted, return_inverse=True)
             apart = seen - lines[:, None]
             softening = np.sinc(roll_off * apart + 0.5) + np.sinc(roll_off * apart - 0.5)
-            kernel = (length + roll_off) * np.sinc((length + roll_off) * apart) * softening
-            weights = weights * (np.pi / 4 * kernel)[line_of_sample]
+            kernel = span * np.sinc(span * apart) * softening * np.pi / 4
+            weights = weights * kernel[line_of_sample]
         return weights
 
     def _signal(self, exposure: NDArray[np.uint16]) -> Image:

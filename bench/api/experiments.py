@@ -9,8 +9,12 @@ if TYPE_CHECKING:
     from gaitbench.analysis.moments.still import (
         STATUS_MEANINGS as STATUS_MEANINGS,
         StillMoments as StillMoments,
+        worded_moments as worded_moments,
     )
-    from gaitbench.bench.workflows.measure import MeasuredStills as MeasuredStills
+    from gaitbench.bench.workflows.measure import (
+        MeasuredStills as MeasuredStills,
+        picture_on_panel as picture_on_panel,
+    )
     from gaitbench.bench.workflows.sweep import ErrorSweep as ErrorSweep
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -13,6 +13,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import require_suffix
 from gaitbench.analysis.masks.stills import Weights, read_still, still_weights
 from gaitbench.analysis.moments.estimate import Box, Estimate
+from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.analysis.moments.still import (
     STATUS_MEANINGS,
     StillMoments,
@@ -29,7 +30,7 @@ from gaitbench.bench.methods.protocol import estimate_on
 from gaitbench.bench.methods.table import DEFAULT_METHOD
 from gaitbench.calibration.baselines import calibrated_model
 from gaitbench.calibration.errors import BenchChanged
-from gaitbench.calibration.routines.exposure import Exposure
+from gaitbench.calibration.routines.exposure import Exposure, layout_for
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
@@ -116,6 +117,14 @@ def measure(
             if progress:
                 progress("Measuring", len(results), len(named))
     return MeasuredStills(results, method, placement, repeats, rig.simulated, events)
+
+
+def picture_on_panel(
+    picture: Weights, rig: Rig, profile: Profile, placement: Placement = "fit"
+) -> Pattern:
+    """Return the LCD's panel with a picture alone in its window. It needs no calibration."""
+    layout = layout_for(rig, profile.known_optics)
+    return layout.pattern(layout.fit(_placed(picture, placement)[0]))
 
 
 def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:

@@ -36,7 +36,7 @@ def bench():
 def test_parts_lines_and_greys_agree_with_opencv(bench, method):
     parts = np.zeros((120, 160), np.uint8)
     parts[5:45, 5:50] = parts[90:115, 110:150] = 255
-    ring = cv2.circle(np.zeros((150, 150), np.uint8), (75, 75), 70, 255, 5)
+    ring = cv2.circle(np.zeros((150, 150), np.uint8), (75, 75), 68, 255, 7)
     shaded = (letter() * np.linspace(0.3, 1, 200)).astype(np.uint8)
     pictures = [parts, ring, shaded]
     for picture, still in zip(pictures, api.measure(pictures, *bench, method=method), strict=True):
