@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.skeleton.joints import LEGS
 
 TRAVEL_LEGS = 0.5  # Less than this in a window is walking on the spot.
+TURN_COSINE = 0.5
 
 
 def leg_columns(joints: Sequence[str]) -> list[int]:
@@ -36,6 +37,13 @@ def body_axes(legs: NDArray[np.floating]) -> NDArray[np.floating]:
     right = mean[3] - mean[0]
     right = _unit(right - forward * (right @ forward) - up * (right @ up))
     return np.array([right, forward, up]).T
+
+
+def turns(headings: NDArray[np.floating]) -> bool:
+    """Whether `headings[frame, axis]` turn by over 60 degrees, from the first third to the last."""
+    third = len(headings) // 3
+    first, last = headings[:third].sum(axis=0), headings[-third:].sum(axis=0)
+    return bool(first @ last < TURN_COSINE * np.sqrt((first @ first) * (last @ last)))
 
 
 def _unit(vector: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ LONG_GAP_S = 0.4
 CLOCK_PERIOD_S = 60.0  # Some recorders keep only the second within the minute.
 LONGEST_WRAP_S = 10.0
 CLOCK_ROUNDING_S = 0.002
+FROZEN_FRAMES = 6  # A coarse clock repeats itself, but not this often.
 JUMP_LEGS = 0.4
 FASTEST_LEGS_S = 3.0
 LONGEST_BONE_LEGS = 1.2
@@ -75,6 +77,7 @@ class Cleaner:
         self._counts: Counter[str] = Counter()
         self._steps: Counter[tuple[float, int]] = Counter()
         self._frames = 0
+        self._repeats = 0
         self._last: _Frame | None = None
         self._jumped: _Frame | None = None
         self._now_s = 0.0
@@ -97,6 +100,11 @@ class Cleaner:
             self._counts[status] += 1
             self._frames += 1
         return statuses, samples
+
+    @property
+    def frozen(self) -> bool:
+        """Whether frames keep coming while the clock stands."""
+        return self._repeats >= FROZEN_FRAMES
 
     @property
     def faults(self) -> Faults:
@@ -126,8 +134,10 @@ class Cleaner:
             return self._start_stretch(frame, samples)
         step_s = _elapsed_s(last, frame)
         if -LONG_GAP_S <= step_s <= 0:
+            self._repeats += 1
             return "repeated"
-        is_gap = abs(step_s) > LONG_GAP_S
+        is_gap = abs(step_s) > LONG_GAP_S or self.frozen
+        self._repeats = 0
         has_jumped = not is_gap and not _within_reach(last, frame)
         if has_jumped and not (self._jumped and _within_reach(self._jumped, frame)):
             self._jumped = frame  # A glitch, unless the next frame agrees with it.
@@ -163,6 +173,26 @@ class Cleaner:
         # A frame that is merely late, by up to three quarters of a step, is not dropped.
         missed = np.floor(step_s / max(usual_s, 1e-4) + 0.25) - frames
         return int(np.maximum(missed, 0) @ counts)
+
+
+def clock_froze(status: Sequence[Status]) -> bool:
+    """Whether the clock stands at the end of these frames, or stood for a fifth of them."""
+    timed = [each for each in status if each != "corrupt"]
+    runs = [(each == "repeated") * len(list(run)) for each, run in groupby(timed)]
+    frozen = sum(run for run in runs if run >= FROZEN_FRAMES)
+    return frozen > 0 and (runs[-1] >= FROZEN_FRAMES or frozen > len(timed) / 5)
+
+
+def elapsed(times_s: NDArray[np.float64], status: Sequence[Status]) -> NDArray[np.float64]:
+    """Each frame's time since the first. One that is left out gets it from the sound ones."""
+    sound = np.flatnonzero(np.array(status) == "ok")
+    steps_s = np.diff(unwrapped(times_s[sound]))
+    frame_s = np.median(steps_s / np.diff(sound)) if len(steps_s) else 1 / RATE_HZ
+    steps_s[steps_s <= 0] = abs(frame_s)  # The clock was set back.
+    frames = np.arange(len(status))
+    beyond_s = (frames - np.clip(frames, sound[0], sound[-1])) * abs(frame_s)
+    known_s = np.interp(frames, sound, np.concatenate([[0], np.cumsum(steps_s)])) + beyond_s
+    return known_s - known_s[0]
 
 
 def unwrapped(times_s: NDArray[np.float64]) -> NDArray[np.float64]:

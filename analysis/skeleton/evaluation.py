@@ -9,13 +9,14 @@ import numpy as np
 from joblib import Parallel, delayed
 from natsort import natsorted
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.features import WINDOW_RANGE
+from gaitbench.analysis.skeleton.leaks import refuse_leaks
 from gaitbench.analysis.skeleton.model import NORMAL
+from gaitbench.analysis.skeleton.scores import Outcome, Scores, intervals
 from gaitbench.analysis.skeleton.training import (
     Example,
     Prepared,
@@ -38,60 +39,7 @@ TRAINING_WALKS = 2
 TEST_HOP = {"summary": 3, "paper": 1}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What became of one test recording. `label` is None if it got no verdict."""
-
-    name: str
-    subject: str
-    truth: str
-    label: str | None
-    abnormal_score: float
-    windows: int
-    windows_right: int
-    faults: Faults
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Accuracies are balanced over the labels. A recording with no verdict counts as wrong.
-
-    `binary_accuracy` asks only whether normal was told from abnormal. `auc` is that of the
-    abnormal score, over the recordings that have one. What cannot be worked out is NaN.
-    """
-
-    recordings: int
-    no_verdict: int
-    window_accuracy: float
-    recording_accuracy: float
-    binary_accuracy: float
-    auc: float
-
-    @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Scores":
-        """Pool the outcomes."""
-        judged = [o for o in outcomes if o.label is not None]
-        abnormal = [o.truth != NORMAL for o in judged]
-        scores = [o.abnormal_score for o in judged]
-        detected = [
-            (
-                o.truth == NORMAL,
-                o.label is not None and (o.label == NORMAL) == (o.truth == NORMAL),
-                1,
-            )
-            for o in outcomes
-        ]
-        return cls(
-            len(outcomes),
-            len(outcomes) - len(judged),
-            _balanced([(o.truth, o.windows_right, o.windows) for o in judged]),
-            _balanced([(o.truth, o.label == o.truth, 1) for o in outcomes]),
-            _balanced(detected),
-            float(roc_auc_score(abnormal, scores)) if len(set(abnormal)) == 2 else np.nan,
-        )
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SkeletonEvaluation:
     """`outcomes` holds those at each speed; the recorded pace is 1."""
 
@@ -100,6 +48,13 @@ class SkeletonEvaluation:
     normal_only: bool
     training_share: float
     outcomes: dict[float, list[Outcome]]
+
+    def __repr__(self) -> str:
+        low, high = self.intervals["recording_accuracy"]
+        return (
+            f"SkeletonEvaluation({self.scores.recording_accuracy:.1%} ({low:.1%} to {high:.1%}) of "
+            f"{self.scores.recordings} recordings, by {self.protocol})"
+        )
 
     @property
     def test_share(self) -> float:
@@ -110,6 +65,11 @@ class SkeletonEvaluation:
     def scores(self) -> Scores:
         """Of all test recordings, at the recorded pace."""
         return Scores.of(self.outcomes[1])
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """A 95% confidence interval for each share in `scores`, over the subjects."""
+        return intervals(self.outcomes[1])
 
     @property
     def by_speed(self) -> dict[float, Scores]:
@@ -205,7 +165,7 @@ def compare_windows(
 
 
 def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> list[Fold]:
-    """Training and test examples. No walk is ever in both.
+    """Training and test examples. No walk is ever in both, as a copy or another view either.
 
     `subject` leaves out each subject in turn. `split` is one fold, which trains on two walks
     of each subject and label, drawn with `seed`.
@@ -214,6 +174,7 @@ def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> lis
         subjects = natsorted({example.subject for example in examples})
         if len(subjects) < 2:
             raise InputError("Leaving one subject out needs at least two subjects.")
+        refuse_leaks(examples, [example.subject for example in examples])
         return [
             ([e for e in examples if e.subject != s], [e for e in examples if e.subject == s])
             for s in subjects
@@ -231,6 +192,7 @@ def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> lis
             f"no `{min(untested)}` walk to test. Add walks.",
             Remedy("leave one subject out instead", "protocol", "subject"),
         )
+    refuse_leaks([*known, *unknown], [True] * len(known) + [False] * len(unknown))
     return [(known, unknown)]
 
 
@@ -243,18 +205,19 @@ def _test_fold(
         recording, windows = example.recording, unknown[example]
         if speed != 1:
             windows = Windows.of(recording.sped_up(speed), model.describer)
-        label, score, each = judge(model, windows, TEST_HOP[model.method]) or (None, np.nan, [])
-        right = sum(window.label == example.label for window in each)
-        who = (recording.name, example.subject, example.label)
-        return Outcome(*who, label, score, len(each), right, windows.cleaned.faults)
+        verdict = judge(model, windows, TEST_HOP[model.method])
+        return Outcome(
+            name=recording.name,
+            subject=example.subject,
+            truth=example.label,
+            label=verdict.label,
+            abnormal_score=np.nan if verdict.abnormal_score is None else verdict.abnormal_score,
+            windows=len(verdict.windows),
+            windows_right=sum(window.label == example.label for window in verdict.windows),
+            faults=verdict.faults,
+            walk=example.walk,
+            reason=verdict.reason,
+        )
 
     outcomes = {speed: [test(example, speed) for example in unknown] for speed in speeds}
     return model.corpus.windows_used / model.corpus.windows_available, outcomes
-
-
-def _balanced(counts: Sequence[tuple[object, int, int]]) -> float:
-    """The mean over classes of the share that was right, from rows of (class, right, tried)."""
-    totals: dict[object, NDArray[np.floating]] = defaultdict(lambda: np.zeros(2))
-    for kind, right, tried in counts:
-        totals[kind] += (right, tried)
-    return float(np.mean([right / tried for right, tried in totals.values()])) if totals else np.nan

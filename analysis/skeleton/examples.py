@@ -32,7 +32,7 @@ def read_examples(
     for entry, walk in zip(entries, _walks(entries), strict=True):
         recording = read_recording(entry.path, joint_map=joint_map, fps=entry.fps or fps, unit=unit)
         label = spellings.setdefault(entry.label.casefold(), entry.label)
-        examples.append(Example(recording, entry.subject, label, walk))
+        examples.append(Example(recording, entry.subject, label, walk, Path(manifest).name))
         if progress:
             progress("Reading the recordings", len(examples), len(entries))
     return examples

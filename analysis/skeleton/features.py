@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.body import body_axes, leg_columns
-from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, Pair, lengths, opposite, pairs_of
+from gaitbench.analysis.skeleton.body import body_axes, leg_columns, turns
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, lengths, mirrored_pair, pairs_of
 
 SkeletonMethod = Literal["summary", "paper"]
 Features = NDArray[np.float32]
@@ -50,7 +50,6 @@ class WindowStatistics:
     needs_metres = False
     SPAN = 90
     STILL_LEGS = 0.04  # Ankles that pass each other by less than this (rms) are standing.
-    TURN_COSINE = 0.5
     _STATISTICS = 9
     _ACROSS = ("Ankle", "Knee", "Hip", "Foot", "Shoulder", "Elbow", "Wrist")
     _SPINE = (("SpineBase", "Neck"), ("SpineBase", "Head"), ("Neck", "Head"))
@@ -63,8 +62,8 @@ class WindowStatistics:
 
     def __init__(self, joints: Sequence[str], window: int) -> None:
         across = [(f"{part}Left", f"{part}Right") for part in self._ACROSS]
-        wanted = [*across, *self._SPINE, *self._LEFT, *map(_mirrored, self._LEFT)]
-        self.pairs = [pair for pair in wanted if {*pair, *_mirrored(pair)} <= set(joints)]
+        wanted = [*across, *self._SPINE, *self._LEFT, *map(mirrored_pair, self._LEFT)]
+        self.pairs = [pair for pair in wanted if {*pair, *mirrored_pair(pair)} <= set(joints)]
         self.joints = tuple(j for j in JOINTS if any(j in pair for pair in self.pairs))
         self.window, self.span = window, max(window, self.SPAN)
         _, pair, direction = np.indices((self._STATISTICS, len(self.pairs), len(DIRECTIONS)))
@@ -98,7 +97,7 @@ class WindowStatistics:
         spread = np.sqrt(np.einsum("ij,ij->j", signals, signals) / count)
 
         lead = DIRECTIONS.index("forward")  # Of the first pair: right ankle ahead of left.
-        if spread[lead] < self.STILL_LEGS or self._turns(vectors[:, self._hips, :3]):
+        if spread[lead] < self.STILL_LEGS or turns(vectors[:, self._hips, :3]):
             return None
         harmonics = _stride_harmonics(signals[:, lead] / spread[lead]) @ signals / count
         rows = (mean, spread, ranked[few], median, ranked[-1 - few], harmonics.ravel())
@@ -108,8 +107,8 @@ class WindowStatistics:
         """The rows of features that the same walks would give with left and right exchanged."""
         partners, signs = [], []
         for pair in self.pairs:
-            is_across = _mirrored(pair) == pair[::-1]
-            partners.append(self.pairs.index(pair if is_across else _mirrored(pair)))
+            is_across = mirrored_pair(pair) == pair[::-1]
+            partners.append(self.pairs.index(pair if is_across else mirrored_pair(pair)))
             signs.append((1, -1, -1, 1) if is_across else (-1, 1, 1, 1))
         sign = np.array(signs, dtype=np.float32)
         rows = features.reshape(len(features), self._STATISTICS, *sign.shape)[:, :, partners]
@@ -118,11 +117,6 @@ class WindowStatistics:
         harmonics = (-sign * cos1, -sign * sin1, sign * sin2, sign * cos2)  # Half a stride later.
         mirrored = np.stack([sign * mean, spread, low, sign * median, high, *harmonics], axis=1)
         return mirrored.reshape(features.shape)
-
-    def _turns(self, hip_lines: NDArray[np.floating]) -> bool:
-        third = len(hip_lines) // 3
-        first, last = hip_lines[:third].sum(axis=0), hip_lines[-third:].sum(axis=0)
-        return bool(first @ last < self.TURN_COSINE * np.sqrt((first @ first) * (last @ last)))
 
 
 Describer = Concatenation | WindowStatistics
@@ -146,10 +140,6 @@ def describer_for(
     return (
         WindowStatistics(ordered, window) if method == "summary" else Concatenation(ordered, window)
     )
-
-
-def _mirrored(pair: Pair) -> Pair:
-    return opposite(pair[0]), opposite(pair[1])
 
 
 def _stride_harmonics(lead: NDArray[np.floating]) -> NDArray[np.floating]:

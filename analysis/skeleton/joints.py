@@ -56,6 +56,11 @@ def opposite(joint: str) -> str:
     return joint.replace("Left", "Right") if "Left" in joint else joint.replace("Right", "Left")
 
 
+def mirrored_pair(pair: Pair) -> Pair:
+    """The same distance on the other side of the body."""
+    return opposite(pair[0]), opposite(pair[1])
+
+
 def side_of(name: str) -> Side:
     """The side of the body that a joint or a distance lies on."""
     if ("Left" in name) == ("Right" in name):
@@ -66,6 +71,11 @@ def side_of(name: str) -> Side:
 def lengths(vectors: NDArray[np.floating]) -> NDArray[np.floating]:
     """Euclidean length along the last axis; quicker than `norm` on the arrays of one frame."""
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+
+
+def angles_deg(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The angle between vectors that lie along the last axis."""
+    return np.degrees(np.arctan2(lengths(np.cross(first, second)), (first * second).sum(axis=-1)))
 
 
 def leg_lengths(poses: NDArray[np.floating], joints: Sequence[str]) -> NDArray[np.floating]:

@@ -6,30 +6,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.model_selection import GroupKFold
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.cleaning import Faults
-from gaitbench.analysis.skeleton.departure import Departure, NormalRange
+from gaitbench.analysis.skeleton.cycles import NormalBand
+from gaitbench.analysis.skeleton.departure import NormalRange
 from gaitbench.analysis.skeleton.features import (
     Describer,
-    Features,
     SkeletonMethod,
     WindowStatistics,
     describer_for,
 )
 from gaitbench.analysis.skeleton.forest import Forest
-from gaitbench.analysis.skeleton.joints import JOINTS
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
+from gaitbench.analysis.skeleton.limits import (
+    TrainingWindows,
+    fit_departure,
+    fit_portable,
+    fit_signatures,
+)
 from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Corpus, SkeletonModel
+from gaitbench.analysis.skeleton.proportions import Proportions
 from gaitbench.analysis.skeleton.recording import Recording
 from gaitbench.analysis.skeleton.windows import Windows
 
 TREES = 100
 MAX_WINDOWS = 6000
-FALSE_ALARMS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class Example:
     subject: str
     label: str
     walk: str
+    source: str | None = None  # The name of its manifest.
 
 
 Prepared = dict[Example, Windows]
@@ -66,6 +71,8 @@ class SkeletonSettings:
 
 def as_binary(examples: Sequence[Example]) -> list[Example]:
     """The same examples, with every label but `normal` replaced by `abnormal`."""
+    if not any(example.label == NORMAL for example in examples):
+        raise InputError("No recording has the label `normal`, to tell abnormal gait from.")
     return [
         e if e.label == NORMAL else replace(e, label=ABNORMAL, walk=f"{e.label} {e.walk}")
         for e in examples
@@ -80,7 +87,17 @@ def train_skeleton_model(
 ) -> SkeletonModel:
     """Learn the labels, or, if all are `normal`, learn to flag departures from them."""
     settings = settings or SkeletonSettings()
-    return fit(prepare(examples, settings.describer(examples)), settings, progress)
+    describer = settings.describer(examples)
+
+    def trained(describer: Describer) -> SkeletonModel:
+        model = fit(prepare(examples, describer), settings, progress)
+        normal = [example.recording for example in examples if example.label == NORMAL]
+        return replace(model, band=NormalBand.of(normal, describer.pairs) if normal else None)
+
+    model = trained(describer)
+    if settings.method == "paper" or describer.joints == LEGS:
+        return model
+    return replace(model, legs=trained(WindowStatistics(LEGS, describer.window)))
 
 
 def prepare(examples: Sequence[Example], describer: Describer) -> Prepared:
@@ -91,30 +108,54 @@ def prepare(examples: Sequence[Example], describer: Describer) -> Prepared:
 def fit(
     prepared: Prepared, settings: SkeletonSettings, progress: Progress | None = None
 ) -> SkeletonModel:
-    """As `train`, on examples that are already cleaned."""
+    """A model from cleaned examples, with no band to draw and no model of the legs alone."""
     examples = list(prepared)
-    if not any(example.label == NORMAL for example in examples):
-        raise InputError("No training recording has the label `normal`; a model needs some.")
     describer = prepared[examples[0]].describer
-    labels = (NORMAL, *sorted({example.label for example in examples} - {NORMAL}))
-    rows, weights, owners, corpus = _training_windows(prepared, settings, progress)
-    if isinstance(describer, WindowStatistics):  # An abnormality is the same on either side.
-        rows = np.concatenate([rows, describer.mirror(rows)])
-        weights, owners = np.tile(weights, 2), np.tile(owners, 2)
-    targets = np.array([labels.index(example.label) for example in examples])[owners]
-    normal = NormalRange.of(rows[targets == 0])
+    labels = tuple(sorted({e.label for e in examples}, key=lambda label: (label != NORMAL, label)))
+    if len(labels) == 1 and labels != (NORMAL,):
+        raise InputError(
+            f"Every training recording is labelled `{labels[0]}`. A model needs a second label, "
+            "or the label `normal`."
+        )
+    windows, corpus = _training_windows(prepared, labels, settings, progress)
     if progress:
         progress("Learning", 0, 1)
-    judge: Forest | Departure
-    if len(labels) == 1:
-        subjects = np.array([example.subject for example in examples])[owners]
-        threshold = _threshold(rows, weights, owners, subjects)
-        labels, judge = (NORMAL, ABNORMAL), Departure.of(normal.standardise(rows), threshold)
+    # An abnormality is the same on either side.
+    both = windows.with_mirror_images(describer)
+    usual = both.of_label(0) if labels[0] == NORMAL else both
+    used = np.unique(windows.owners)
+    traits = np.array([prepared[examples[owner]].traits for owner in used])
+    proportions = Proportions.of(traits, np.array([examples[owner].subject for owner in used]))
+    settled = (settings.method, describer.window, describer.joints, labels, corpus)
+    model = SkeletonModel(*settled, NormalRange.of(usual.rows), proportions)
+    if len(labels) > 1:
+        forest = new_forest(settings.method, settings.seed).fit(both.rows, both.targets)
+        model = replace(model, forest=Forest.of(forest))
+    elif len(set(usual.subjects)) > 1:
+        model = replace(model, labels=(NORMAL, ABNORMAL), departure=fit_departure(usual))
     else:
-        judge = Forest.of(new_forest(settings.method, settings.seed).fit(rows, targets))
-    return SkeletonModel(
-        settings.method, describer.window, describer.joints, labels, corpus, normal, judge
-    )
+        raise InputError(
+            "Training on normal walks alone needs at least two subjects, because the threshold "
+            "is set on people who are left out of the training."
+        )
+    if isinstance(describer, WindowStatistics) and model.knows_normal:
+        return _guarded(model, describer, windows, usual)
+    return model
+
+
+def _guarded(
+    model: SkeletonModel,
+    method: WindowStatistics,
+    windows: TrainingWindows,
+    normal: TrainingWindows,
+) -> SkeletonModel:
+    """Add the guards against unknown gaits and other systems. The paper's method has none."""
+    if model.labels != (NORMAL, ABNORMAL):
+        model = replace(model, signatures=fit_signatures(windows, model.normal, method))
+    if len(set(normal.subjects)) < 2:
+        return model
+    portable = fit_portable(normal, method) if model.joints == LEGS else None
+    return replace(model, departure=model.departure or fit_departure(normal), portable=portable)
 
 
 def new_forest(method: SkeletonMethod, seed: int) -> ExtraTreesClassifier | RandomForestClassifier:
@@ -127,9 +168,8 @@ def new_forest(method: SkeletonMethod, seed: int) -> ExtraTreesClassifier | Rand
 
 
 def _training_windows(
-    prepared: Prepared, settings: SkeletonSettings, progress: Progress | None
-) -> tuple[Features, NDArray[np.floating], NDArray[np.intp], Corpus]:
-    """Rows of features, their weights, the example of each, and the counts."""
+    prepared: Prepared, labels: Sequence[str], settings: SkeletonSettings, progress: Progress | None
+) -> tuple[TrainingWindows, Corpus]:
     if settings.max_windows < 1:
         raise InputError("The number of training windows must be at least 1.")
     examples, recordings = list(prepared), list(prepared.values())
@@ -152,26 +192,11 @@ def _training_windows(
             Remedy("shorten the window", "window"),
         )
     faults = sum((windows.cleaned.faults for windows in recordings), Faults())
+    subjects = np.array([example.subject for example in examples])[owners]
+    targets = np.array([labels.index(example.label) for example in examples])[owners]
     used = len(set(owners))
-    corpus = Corpus(used, len(examples) - used, len(rows), available.total(), faults)
-    return np.array(rows), np.array(weights), np.array(owners), corpus
-
-
-def _threshold(
-    rows: Features, weights: NDArray[np.floating], owners: NDArray[np.intp], subjects: NDArray
-) -> float:
-    """The distance that `FALSE_ALARMS` of normal recordings pass when their walker is unknown."""
-    people = len(set(subjects))
-    if people < 2:
-        raise InputError(
-            "Training on normal walks alone needs at least two subjects, because the threshold "
-            "is set on people who are left out of the training."
-        )
-    distances = np.empty(len(rows))
-    for known, unknown in GroupKFold(min(people, 10)).split(rows, groups=subjects):
-        normal = NormalRange.of(rows[known])
-        departure = Departure.of(normal.standardise(rows[known]))
-        distances[unknown] = departure.log_distances(normal.standardise(rows[unknown]))
-    _, recording = np.unique(owners, return_inverse=True)
-    means = np.bincount(recording, distances * weights) / np.bincount(recording, weights)
-    return float(np.quantile(means, 1 - FALSE_ALARMS, method="higher"))
+    counts = (used, len(examples) - used, len(rows), available.total())
+    source = ", ".join(sorted({example.source for example in examples if example.source}))
+    corpus = Corpus(*counts, faults, len(set(subjects)), source or None)
+    chosen = TrainingWindows(np.array(rows), np.array(weights), np.array(owners), subjects, targets)
+    return chosen, corpus

@@ -1,23 +1,34 @@
-"""Verdicts on a whole recording, and on frames as they arrive."""
+"""The verdict on a whole recording, or the reason why there is none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.cleaning import LONG_GAP_S, RATE_HZ, Cleaner, Faults, Sample
-from gaitbench.analysis.skeleton.features import DIRECTIONS, Features
-from gaitbench.analysis.skeleton.joints import JOINTS, Side, leg_lengths, pair_name, side_of
-from gaitbench.analysis.skeleton.model import NORMAL, SkeletonModel
-from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, joint_columns, unit_of
+from gaitbench.analysis.errors import Remedy
+from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Faults, clock_froze
+from gaitbench.analysis.skeleton.explanation import Evidence, departing_leg, drivers
+from gaitbench.analysis.skeleton.features import Features, WindowStatistics
+from gaitbench.analysis.skeleton.joints import LEGS, Side
+from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, Decision, SkeletonModel, score_of
+from gaitbench.analysis.skeleton.proportions import FEWEST_TO_TELL, Traits
+from gaitbench.analysis.skeleton.recording import Recording
+from gaitbench.analysis.skeleton.walking import other_than_walking
 from gaitbench.analysis.skeleton.windows import Windows
 
 NOTICE = "This is a research aid, not a diagnosis."
-DRIVERS = 5
 EXPLAINED_WINDOWS = 64
-ONE_SIDED_RATIO = 1.25
+
+Reason = Literal["frozen-clock", "too-short", "not-walking", "other-system", "missing-joints"]
+
+
+class Obstacle(NamedTuple):
+    """Why a model cannot judge a recording."""
+
+    reason: Reason
+    explanation: str
+    remedies: tuple[Remedy, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,159 +38,143 @@ class WindowVerdict:
     frame: int
     time_s: float
     label: str
-    abnormal_score: float
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A distance's `share` of the evidence for a verdict, and the `direction` that gave most."""
-
-    distance: str
-    direction: str
-    side: Side
-    share: float
+    abnormal_score: float | None
 
 
 @dataclass(frozen=True)
 class SkeletonVerdict:
-    """`abnormal_score` is above 0.5 unless the label is `normal`, which has no `side`."""
+    """Either a `label` or the `reason` for none. `explanation` says more, where there is more.
 
-    label: str
-    abnormal_score: float
-    side: Side | None
-    drivers: list[Evidence]
+    `abnormal_score` is above 0.5 unless the label is `normal`. `side` is a leg that clearly
+    departs from normal gait, and `joints` are those that were judged.
+    """
+
     faults: Faults
-    windows: list[WindowVerdict]
+    label: str | None = None
+    abnormal_score: float | None = None
+    runner_up: str | None = None
+    reason: Reason | None = None
+    explanation: str | None = None
+    remedies: tuple[Remedy, ...] = ()
+    side: Side | None = None
+    joints: tuple[str, ...] = ()
+    drivers: list[Evidence] = field(default_factory=list)
+    windows: list[WindowVerdict] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        shown = ("label", "reason", "abnormal_score", "side", "runner_up")
+        known = {name: value for name in shown if (value := getattr(self, name)) is not None}
+        return f"SkeletonVerdict({', '.join(f'{k}={v!r}' for k, v in known.items())})"
 
 
 def classify(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
-    """Judge a recording. Raises `InputError` if it lacks a joint or holds no whole window."""
-    windows = Windows.of(recording, model.describer)
-    judged = judge(model, windows)
-    if judged is None:
-        raise InputError(f"{recording.name} gets no verdict: {_why_no_verdict(windows)}")
-    label, score, per_window = judged
-    # Thinning could skip the few windows in which a long recording's walker walks.
-    hop = max(1, len(per_window) // EXPLAINED_WINDOWS)
-    rows = np.array([w.features for i, w in enumerate(windows.every(1)) if i % hop == 0])
-    side = None if label == NORMAL else _side(model, rows)
-    drivers = _drivers(model, rows, label)
-    return SkeletonVerdict(label, score, side, drivers, windows.cleaned.faults, per_window)
+    """Judge a recording. Raises `InputError` only if it lacks a leg, or a unit that is needed."""
+    legs = model.legs or model
+    if missing := [joint for joint in model.joints if joint not in recording.joints]:
+        windows = Windows.of(recording, WindowStatistics(LEGS, model.window))
+    elif not len(windows := Windows.of(recording, model.describer)) and model.legs:
+        windows = Windows.of(recording, legs.describer)  # Some other joint is mostly lost.
+    faults, chosen = windows.cleaned.faults, model if windows.describer is model.describer else legs
+    if obstacle := _not_a_walk(windows):
+        return SkeletonVerdict(faults, **obstacle._asdict())
+    if obstacle := unlike_training(model, windows.traits, missing):
+        if legs.portable:
+            carried = _judged(legs, Windows.of(recording, legs.describer), 1, carried=True)
+            if carried.label == NORMAL:
+                cleared = "Only the legs' symmetry and rough range of motion were judged."
+                return replace(carried, explanation=f"{obstacle.explanation} {cleared}")
+        return SkeletonVerdict(faults, **obstacle._asdict())
+    verdict = _explained(_judged(chosen, windows, 1), chosen, windows)
+    if verdict.label and chosen is not model:
+        lacking = ", ".join(missing) or "some other joints"
+        return replace(verdict, explanation=f"Judged by the legs alone, for want of {lacking}.")
+    return verdict
 
 
-def judge(
-    model: SkeletonModel, windows: Windows, hop: int = 1
-) -> tuple[str, float, list[WindowVerdict]] | None:
-    """A recording's label and score, and the verdict on every `hop`-th window, if it has any."""
+def judge(model: SkeletonModel, windows: Windows, hop: int) -> SkeletonVerdict:
+    """For evaluations: the verdict by every `hop`-th window, with no stand-in and no drivers."""
+    if obstacle := _not_a_walk(windows) or unlike_training(model, windows.traits, []):
+        return SkeletonVerdict(windows.cleaned.faults, **obstacle._asdict())
+    return _judged(model, windows, hop)
+
+
+def unlike_training(model: SkeletonModel, traits: Traits, missing: list[str]) -> Obstacle | None:
+    """What keeps a model's labels from a skeleton with these traits and without these joints."""
+    if mismatch := model.proportions.mismatch(traits):
+        return Obstacle(
+            "other-system",
+            f"Its skeleton is not built like those that the model learnt from ({mismatch}).",
+            (Remedy("learn from this system's recordings", command="skeleton train"),),
+        )
+    if missing and not (model.legs and model.proportions.comparable(traits) >= FEWEST_TO_TELL):
+        shared = tuple(joint for joint in model.joints if joint not in missing)
+        joints = (
+            "legs" if shared == LEGS else ",".join(["legs", *(j for j in shared if j not in LEGS)])
+        )
+        return Obstacle(
+            "missing-joints",
+            f"It has no {', '.join(missing)}, which the model uses.",
+            (
+                Remedy("name them in a table", "joint_map"),
+                Remedy("make a model without them", "joints", joints, command="skeleton train"),
+            ),
+        )
+    return None
+
+
+def weigh(model: SkeletonModel, rows: Features, *, carried: bool) -> NDArray[np.floating]:
+    """Evidence for `decide`: the model's own, or what is `carried` over to another system."""
+    return model.carried_excess(rows) if carried else model.evidence(rows)
+
+
+def decide(model: SkeletonModel, evidence: NDArray[np.floating], *, carried: bool) -> Decision:
+    """From a row of `weigh`, or a weighted mean of rows."""
+    if not carried:
+        return model.decide(evidence)
+    score = score_of(float(evidence))
+    return Decision(ABNORMAL if score > 0.5 else NORMAL, score)
+
+
+def _not_a_walk(windows: Windows) -> Obstacle | None:
+    window, cleaned = windows.describer.window, windows.cleaned
+    if clock_froze(cleaned.status):
+        return Obstacle("frozen-clock", "Its frames kept coming while its clock stood still.")
+    if not len(windows):
+        longest = max((len(stretch.poses) for stretch in cleaned.stretches), default=0)
+        return Obstacle(
+            "too-short",
+            f"Its longest unbroken stretch has {longest} frames at 30 a second, and {window} "
+            f"({window / RATE_HZ:.1f} s) are needed.",
+        )
+    if doing := other_than_walking(windows.activities):
+        return Obstacle("not-walking", f"The subject mostly {doing}.")
+    return None
+
+
+def _judged(
+    model: SkeletonModel, windows: Windows, hop: int, *, carried: bool = False
+) -> SkeletonVerdict:
     verdicts, evidence, weights = [], [], []
     for batch, rows in windows.batches(hop):
-        for window, row in zip(batch, model.evidence(rows), strict=True):
-            verdicts.append(WindowVerdict(window.frame, window.time_s, *model.decide(row)))
+        for window, row in zip(batch, weigh(model, rows, carried=carried), strict=True):
+            label, score, _ = decide(model, row, carried=carried)
+            if label == NORMAL or not carried:
+                verdicts.append(WindowVerdict(window.frame, window.time_s, label, score))
             evidence.append(row)
             weights.append(window.weight)
-    if not verdicts:
-        return None
-    return *model.decide(np.average(evidence, axis=0, weights=weights)), verdicts
+    faults = windows.cleaned.faults
+    if not evidence:
+        why = "The subject stands or turns in every window."
+        return SkeletonVerdict(faults, reason="not-walking", explanation=why)
+    decision = decide(model, np.average(evidence, axis=0, weights=weights), carried=carried)
+    return SkeletonVerdict(faults, *decision, joints=model.joints, windows=verdicts)
 
 
-class Stream:
-    """Push one frame, and get the verdict on the latest window. Its memory does not grow.
-
-    Each frame has the positions of `joints`, by default Kinect's 20 (or 25, whose last five are
-    ignored). The verdicts are those that `classify` gives for each window.
-    """
-
-    def __init__(
-        self, model: SkeletonModel, joints: Sequence[str] = JOINTS, *, unit: str | None = None
-    ) -> None:
-        self._model, self._unit = model, unit
-        self._columns = joint_columns("The stream", joints, model.joints)
-        self._shapes = {(len(joints), 3), (25 if tuple(joints) == JOINTS else len(joints), 3)}
-        self._cleaner = Cleaner(model.joints)
-        self._scale = None if model.describer.needs_metres else 1.0
-        self._recent: NDArray[np.floating] = np.empty(0)
-        self._current: WindowVerdict | None = None
-        self._pushed = 0
-        self._last_sound_s = 0.0
-
-    def push(self, positions: ArrayLike, time_s: float | None = None) -> WindowVerdict | None:
-        """Take `positions[joint, 3]`; frames without a time are a thirtieth of a second apart.
-
-        Gives None until a whole window has arrived, also after a long gap or a jump, and while
-        the walker stands or turns.
-        """
-        pose = np.asarray(positions, dtype=np.float64)
-        if pose.shape not in self._shapes:
-            raise InputError(f"A frame must have the shape {min(self._shapes)}, not {pose.shape}.")
-        time_s = self._pushed / RATE_HZ if time_s is None else time_s
-        self._pushed += 1
-        statuses, samples = self._cleaner.feed(np.array([time_s]), pose[None, self._columns])
-        for sample in samples:
-            self._remember(sample)
-        if samples:
-            self._current = self._judge(samples[-1])
-        if statuses == ["ok"]:
-            self._last_sound_s = time_s
-        elif not abs(time_s - self._last_sound_s) <= LONG_GAP_S:
-            return None  # The skeleton is lost, and the last verdict is no longer current.
-        return self._current
-
-    @property
-    def faults(self) -> Faults:
-        """The faults of the frames so far."""
-        return self._cleaner.faults
-
-    def _remember(self, sample: Sample) -> None:
-        describer, poses = self._model.describer, sample.pose[None]
-        if self._scale is None:
-            leg = float(leg_lengths(poses, describer.joints)[0])
-            self._scale = METRES_PER_UNIT[unit_of("The stream", leg, self._unit)]
-        row = describer.per_frame(poses * self._scale)
-        recent = row if sample.starts_stretch else np.concatenate([self._recent, row])
-        self._recent = recent[-describer.span :]
-
-    def _judge(self, latest: Sample) -> WindowVerdict | None:
-        if len(self._recent) < self._model.window:
-            return None
-        features = self._model.describer.describe(self._recent)
-        if features is None:
-            return None
-        evidence = self._model.evidence(features[None])[0]
-        return WindowVerdict(latest.frame, latest.time_s, *self._model.decide(evidence))
-
-
-def _why_no_verdict(windows: Windows) -> str:
-    window, cleaned = windows.describer.window, windows.cleaned
-    if len(windows):
-        return f"the walker stands or turns in every window. {cleaned.faults}"
-    longest = max((len(stretch.poses) for stretch in cleaned.stretches), default=0)
-    return (
-        f"it is shorter than the model's window. Its longest unbroken stretch has {longest} "
-        f"frames at 30 a second, and {window} ({window / RATE_HZ:.1f} s) are needed. "
-        f"{cleaned.faults}"
-    )
-
-
-def _drivers(model: SkeletonModel, rows: Features, label: str) -> list[Evidence]:
-    describer = model.describer
-    evidence = np.zeros((len(describer.pairs), len(DIRECTIONS)))
-    at = (describer.pair_of_feature, describer.direction_of_feature)
-    np.add.at(evidence, at, model.contributions(rows, label))
-    in_favour = np.maximum(evidence.sum(axis=1), 0)
-    drivers = []
-    for pair in np.argsort(-in_favour)[: min(DRIVERS, np.count_nonzero(in_favour))]:
-        name, direction = pair_name(describer.pairs[pair]), DIRECTIONS[evidence[pair].argmax()]
-        share = float(in_favour[pair] / in_favour.sum())
-        drivers.append(Evidence(name, direction, side_of(name), share))
-    return drivers
-
-
-def _side(model: SkeletonModel, rows: Features) -> Side:
-    """The side whose distances lie clearly further from the normal range."""
-    describer = model.describer
-    sides = np.array([side_of(pair_name(pair)) for pair in describer.pairs])
-    squares = (model.normal.standardise(rows) ** 2).mean(axis=0)
-    left, right = (squares[sides[describer.pair_of_feature] == s].mean() for s in ("left", "right"))
-    if max(left, right) < ONE_SIDED_RATIO * min(left, right):
-        return "both"
-    return "left" if left > right else "right"
+def _explained(verdict: SkeletonVerdict, model: SkeletonModel, windows: Windows) -> SkeletonVerdict:
+    if verdict.label is None:
+        return verdict
+    # Thinning could skip the few windows in which a long recording's walker walks.
+    hop = max(1, len(verdict.windows) // EXPLAINED_WINDOWS)
+    rows = np.array([w.features for i, w in enumerate(windows.every(1)) if i % hop == 0])
+    side = departing_leg(model, rows) if model.knows_normal and verdict.label != NORMAL else None
+    return replace(verdict, side=side, drivers=drivers(model, rows, verdict.label))

@@ -1,4 +1,4 @@
-"""The windows of a recording. None spans a long gap or a jump."""
+"""The windows of a recording. Each is of walking, and none spans a long gap or a jump."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaitbench.analysis.skeleton.body import leg_columns
 from gaitbench.analysis.skeleton.features import Describer, Features
+from gaitbench.analysis.skeleton.proportions import Traits, traits_of
 from gaitbench.analysis.skeleton.recording import (
     METRES_PER_UNIT,
     Cleaned,
@@ -15,6 +17,7 @@ from gaitbench.analysis.skeleton.recording import (
     clean,
     unit_of,
 )
+from gaitbench.analysis.skeleton.walking import Activity
 
 
 class Window(NamedTuple):
@@ -33,6 +36,8 @@ class Windows:
     describer: Describer
     cleaned: Cleaned
     scale: float
+    activities: list[Activity]
+    traits: Traits  # From all of the recording's joints, whichever the describer uses.
 
     @classmethod
     def of(cls, recording: Recording, describer: Describer) -> "Windows":
@@ -41,7 +46,10 @@ class Windows:
         scale = 1.0
         if describer.needs_metres and cleaned.stretches:
             scale = METRES_PER_UNIT[unit_of(recording.name, cleaned.leg_length, recording.unit)]
-        return cls(describer, cleaned, scale)
+        legs = leg_columns(describer.joints)
+        activities = [Activity.of(stretch.poses[:, legs]) for stretch in cleaned.stretches]
+        sound = recording.positions[np.array(cleaned.status) == "ok"]
+        return cls(describer, cleaned, scale, activities, traits_of(sound, recording.joints))
 
     def __len__(self) -> int:
         """How many windows fit, whether or not the walker walks in them."""
@@ -51,13 +59,17 @@ class Windows:
     def every(self, hop: int) -> Iterator[Window]:
         """Every `hop`-th window of each stretch, in order, and centred in the stretch."""
         window, span = self.describer.window, self.describer.span
-        for stretch in self.cleaned.stretches:
+        for stretch, activity in zip(self.cleaned.stretches, self.activities, strict=True):
             spare = len(stretch.poses) - window
             if spare < 0:
                 continue
             frames = self.describer.per_frame(stretch.poses * self.scale)
+            walking = activity.walking
             for end in range(window + spare % hop // 2, len(frames) + 1, hop):
-                features = self.describer.describe(frames[max(0, end - span) : end])
+                start = max(0, end - span)
+                if not walking[(start + end) // 2]:
+                    continue
+                features = self.describer.describe(frames[start:end])
                 if features is not None:
                     frame, time_s = int(stretch.frames[end - 1]), float(stretch.times_s[end - 1])
                     yield Window(frame, time_s, min(end, span) ** 2, features)

@@ -7,6 +7,10 @@ from gaitbench.bench.api._lazy import on_demand
 if TYPE_CHECKING:
     from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation as SkeletonEvaluation
     from gaitbench.analysis.skeleton.joints import PAIR_NAMES as PAIR_NAMES, side_of as side_of
+    from gaitbench.analysis.skeleton.measures import (
+        GaitMeasures as GaitMeasures,
+        write_measures as write_measures,
+    )
     from gaitbench.analysis.skeleton.model import NORMAL as NORMAL, SkeletonModel as SkeletonModel
     from gaitbench.analysis.skeleton.names import joints_named as joints_named
     from gaitbench.analysis.skeleton.playback import Playback as Playback, playback as playback
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
     )
     from gaitbench.bench.report.skeleton import (
         write_evaluation_report as write_evaluation_report,
+        write_measures_report as write_measures_report,
         write_relevance_report as write_relevance_report,
         write_verdict_report as write_verdict_report,
         write_windows_report as write_windows_report,
@@ -39,7 +44,10 @@ if TYPE_CHECKING:
     from gaitbench.bench.report.skeleton_text import (
         Account as Account,
         Listing as Listing,
+        gist as gist,
+        limits_of as limits_of,
         of_evaluation as of_evaluation,
+        of_measures as of_measures,
         of_relevance as of_relevance,
         of_verdict as of_verdict,
         of_windows as of_windows,

@@ -1,6 +1,8 @@
 """`gaitbench skeleton`: detecting and naming abnormal gait in skeleton recordings."""
 
 import sys
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from gaitbench.bench import api
+from gaitbench.bench.cli import skeleton_results as results, video
 from gaitbench.bench.cli.options import Force, Fps, Json, Report
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
@@ -16,8 +19,10 @@ app = typer.Typer(
     help="Detect and name abnormal gait in skeleton recordings. A research aid, not a diagnosis.",
     no_args_is_help=True,
 )
+app.command()(video.extract)
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="A table of path, subject and label.")]
+RecordingFile = Annotated[Path, Argument(help="A table, or a TRC, C3D or BVH file.")]
 MethodOption = Annotated[
     Literal["summary", "paper"],
     Option("--method", help="Statistics along the body's axes, or the paper's raw distances."),
@@ -52,7 +57,7 @@ Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to work in.")]
 
 @app.command()
 def distances(
-    file: Annotated[Path, Argument(help="A table, or a TRC, C3D or BVH file.")],
+    file: RecordingFile,
     out: Annotated[Path, Option("--out", metavar="FILE.csv", help="The table to write.")],
     joint_map: JointMap = None,
     fps: Fps = None,
@@ -61,8 +66,7 @@ def distances(
     as_json: Json = False,
 ) -> None:
     """Write the 190 distances between the joints of each frame, in metres."""
-
-    _require_free(out, force)
+    api.files.require_free(out, force=force)
     recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
     table = api.skeleton.write_distances(recording, out, force=force)
     frames, missing = len(table.metres), recording.missing
@@ -73,6 +77,29 @@ def distances(
         *([f"Missing joints, whose distances are empty: {', '.join(missing)}."] if missing else []),
         str(table.faults),
     )
+
+
+@app.command()
+def measures(
+    file: RecordingFile,
+    out: Annotated[
+        Path | None, Option("--out", metavar="FILE.csv", help="Each stride, and the summary.")
+    ] = None,
+    joint_map: JointMap = None,
+    fps: Fps = None,
+    unit: Unit = None,
+    report: Report = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Find foot strikes and foot-offs, and measure each stride. No model is needed."""
+    recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+    found = api.measure_gait(recording)
+    if out:
+        api.skeleton.write_measures(found, out, force=force)
+    if report:
+        api.skeleton.write_measures_report(recording, report, force=force)
+    results.show(as_json, results.of_measures(found), api.skeleton.of_measures(found))
 
 
 @app.command()
@@ -92,9 +119,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn the labels; with only `normal`, learn to flag departures."""
-    from dataclasses import asdict
-
-    _require_free(out, force)
+    api.files.require_free(out, force=force)
     settings = api.skeleton.SkeletonSettings(
         method, window, _joint_names(joints), max_windows, seed
     )
@@ -109,6 +134,7 @@ def train(
         {**model.settings, **asdict(corpus)},
         f"Wrote {out}: {', '.join(model.labels)}, from {corpus.recordings} recordings.",
         f"Method {method}, window {model.window}, {len(model.joints)} joints.",
+        *api.skeleton.limits_of(model),
         *api.skeleton.thinning(corpus.windows_used / corpus.windows_available),
         *(
             [f"Left out, with no whole window of walking: {corpus.unused}."]
@@ -122,7 +148,10 @@ def train(
 @app.command()
 def classify(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model from `train`.")],
-    file: Annotated[Path, Argument(help="A recording, or - for a table on standard input.")],
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Recordings, or - for a table on standard input."),
+    ],
     json_lines: Annotated[
         bool, Option("--json-lines", help="With -: an object for each frame, then the verdict.")
     ] = False,
@@ -133,23 +162,27 @@ def classify(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Give a verdict for the recording, and one for each window."""
-    from gaitbench.bench.cli import skeleton_results as results
-
-    _require_free(report, force)
+    """Give a verdict for each recording and each of its windows, or the reason for none."""
     model = api.load_skeleton_model(model_file)
-    if str(file) == "-":
+    read = partial(api.read_recording, joint_map=joint_map, fps=fps, unit=unit)
+    if len(files) > 1:
+        if report or json_lines or Path("-") in files:
+            raise api.InputError("--report, --json-lines and - are for one recording at a time.")
+        results.show_each(as_json, model, files, read)
+        return
+    if files == [Path("-")]:
         with open(
             sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
         ) as text:
             frames = api.skeleton.read_lines(text, joint_map=joint_map, fps=fps, unit=unit)
             recording = results.follow(model, frames, as_json=as_json, lines=json_lines)
     else:
-        recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+        recording = read(files[0])
     found = api.classify(model, recording)
     if report:
-        api.skeleton.write_verdict_report(found, recording, report, force=force)
-    results.show(as_json or json_lines, results.of_verdict(found), api.skeleton.of_verdict(found))
+        api.skeleton.write_verdict_report(found, model, recording, report, force=force)
+    account = api.skeleton.of_verdict(found, model)
+    results.show(as_json or json_lines, results.of_verdict(found), account)
 
 
 @app.command()
@@ -174,9 +207,6 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Cross-validate, also with the test recordings slowed and sped up."""
-    from gaitbench.bench.cli import skeleton_results as results
-
-    _require_free(report, force)
     settings = api.skeleton.SkeletonSettings(
         method, window, _joint_names(joints), max_windows, seed
     )
@@ -215,9 +245,6 @@ def windows(
     as_json: Json = False,
 ) -> None:
     """Compare window sizes for normal against abnormal gait, under both protocols."""
-    from gaitbench.bench.cli import skeleton_results as results
-
-    _require_free(report, force)
     settings = api.skeleton.SkeletonSettings(method, None, _joint_names(joints), max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
@@ -248,9 +275,6 @@ def relevance(
     as_json: Json = False,
 ) -> None:
     """Rank single distances by how well each tells normal from abnormal gait."""
-    from gaitbench.bench.cli import skeleton_results as results
-
-    _require_free(report, force)
     examples = _examples(manifest, joint_map, fps, unit)
     with progress_bar() as progress:
         found = api.rank_distances(
@@ -269,21 +293,13 @@ def relevance(
     results.show(as_json, vars(found) | {"ranking": ranking}, api.skeleton.of_relevance(found, 10))
 
 
-def _require_free(path: Path | None, force: bool) -> None:
-
-    if path:
-        api.files.require_free(path, force=force)
-
-
 def _joint_names(text: str | None) -> list[str] | None:
-
     return api.skeleton.joints_named(text) if text else None
 
 
 def _examples(
     manifest: Path, joint_map: Path | None, fps: float | None, unit: str | None
 ) -> list["api.skeleton.Example"]:
-
     with progress_bar() as progress:
         return api.read_examples(
             manifest, joint_map=joint_map, fps=fps, unit=unit, progress=progress

@@ -1,48 +1,96 @@
 """What the `gaitbench skeleton` commands print."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from rich.box import SIMPLE_HEAD
-from rich.table import Column, Table
-from rich.text import Text
-
-from gaitbench.bench.api import InputError, Stream
-from gaitbench.bench.api.skeleton import (
-    MAX_FRAMES,
-    NOTICE,
-    Account,
-    Listing,
-    Recording,
-    SkeletonEvaluation,
-    SkeletonModel,
-    SkeletonVerdict,
-)
-from gaitbench.bench.cli.terminal import emit
+from gaitbench.bench import api
+from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
 
 if TYPE_CHECKING:
-    pass
+    from rich.table import Table
+
+    from gaitbench.bench.api.skeleton import (
+        Account,
+        GaitMeasures,
+        Listing,
+        Recording,
+        SkeletonEvaluation,
+        SkeletonModel,
+        SkeletonVerdict,
+    )
 
 
-def show(as_json: bool, result: Mapping[str, object], account: Account) -> None:
+def show(
+    as_json: bool, result: Mapping[str, object], account: Account, failure: Exception | None = None
+) -> None:
     """Print the result for a script, or the account for a person."""
-    emit(as_json, result, account.headline, *map(_table, account.listings), *account.notes)
+    tables = map(_table, account.listings)
+    emit(as_json, result, account.headline, *tables, *account.notes, failure=failure)
+
+
+def show_each(
+    as_json: bool, model: SkeletonModel, files: Sequence[Path], read: Callable[[Path], Recording]
+) -> None:
+    """Print a verdict for each file. One that cannot be read fails the command, but only last."""
+    recordings, rows, notes, unread = [], [], [], 0
+    with progress_bar() as progress:
+        for done, file in enumerate(files, start=1):
+            try:
+                verdict = api.classify(model, read(file))
+            except (api.InputError, OSError) as error:
+                unread += 1
+                found: dict[str, object] = {
+                    "label": None,
+                    "reason": "unreadable",
+                    "error": str(error),
+                }
+                rows.append((str(file), "Not read", "-"))
+                notes.append(api.files.advising(str(error), api.remedies_of(error)))
+            else:
+                found, score = of_verdict(verdict), verdict.abnormal_score
+                shown = "-" if score is None else f"{score:.2f}"
+                rows.append((str(file), api.skeleton.gist(verdict), shown))
+                if verdict.explanation:
+                    notes.append(f"{file}: {verdict.explanation}")
+            recordings.append({"file": str(file), **found})
+            progress("Judging the recordings", done, len(files))
+    judged = sum(each["label"] is not None for each in recordings)
+    account = api.skeleton.Account(
+        f"{judged} of {len(files)} recordings got a verdict.",
+        [api.skeleton.Listing("Verdicts", ("File", "Verdict", "Abnormal score"), rows, 2)],
+        [*notes, *api.skeleton.limits_of(model), api.skeleton.NOTICE],
+    )
+    failure = api.InputError(f"{unread} of {len(files)} files could not be read.")
+    show(as_json, {"recordings": recordings}, account, failure if unread else None)
 
 
 def of_verdict(verdict: SkeletonVerdict) -> dict[str, object]:
     """The keys of `classify --json`."""
-    return asdict(verdict) | {"notice": NOTICE}
+    return asdict(verdict) | {"notice": api.skeleton.NOTICE}
 
 
-def of_evaluation(evaluation: "SkeletonEvaluation") -> dict[str, object]:
+def of_measures(measures: GaitMeasures) -> dict[str, object]:
+    """The keys of `measures --json`."""
+    summary = measures.summary
+    return {
+        **{name: each.mean for name, each in summary.items()},
+        "summary": {name: each._asdict() for name, each in summary.items()},
+        **asdict(measures),
+    }
+
+
+def of_evaluation(evaluation: SkeletonEvaluation) -> dict[str, object]:
     """The keys of `evaluate --json`."""
     return asdict(evaluation.scores) | {
+        "intervals": evaluation.intervals,
         **asdict(evaluation.settings),
         "protocol": evaluation.protocol,
         "normal_only": evaluation.normal_only,
@@ -53,7 +101,7 @@ def of_evaluation(evaluation: "SkeletonEvaluation") -> dict[str, object]:
         "labels": evaluation.labels,
         "confusion": evaluation.confusion.tolist(),
         "faults": evaluation.faults,
-        "notice": NOTICE,
+        "notice": api.skeleton.NOTICE,
     }
 
 
@@ -64,23 +112,25 @@ def follow(
 
     With `as_json` the lines go to standard error, which leaves the output to one object.
     """
+    import numpy as np
+
     frames = iter(frames)
     first = next(frames, None)
     if first is None:
-        raise InputError("The input has a header but no frames.")
-    stream = Stream(model, first.joints, unit=first.unit)
-    kept: deque[Recording] = deque(maxlen=MAX_FRAMES)
-    print(NOTICE, file=sys.stderr)
+        raise api.InputError("The input has a header but no frames.")
+    stream = api.Stream(model, first.joints, unit=first.unit)
+    kept: deque[Recording] = deque(maxlen=api.skeleton.MAX_FRAMES)
+    print(api.skeleton.NOTICE, file=sys.stderr)
     for number, frame in enumerate(chain([first], frames)):
         kept.append(frame)
         current = stream.push(frame.positions[0], float(frame.times_s[0]))
         label, score = (current.label, current.abnormal_score) if current else (None, None)
         if lines:
-            print(
-                json.dumps({"frame": number, "label": label, "abnormal_score": score}), flush=True
-            )
+            answer = {"label": label, "abnormal_score": score, "reason": stream.reason}
+            print(json.dumps({"frame": number, **answer}), flush=True)
         else:
-            line = f"{number}\t{label}\t{score:.2f}" if current else f"{number}\tno verdict"
+            detail = stream.reason or ("" if score is None else f"{score:.2f}")
+            line = f"{number}\t{harmless(label or 'no verdict')}\t{detail}"
             print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
     return replace(
         first,
@@ -90,13 +140,21 @@ def follow(
 
 
 def _table(listing: Listing) -> Table:
+    from rich.box import SIMPLE_HEAD
+    from rich.table import Column, Table
+    from rich.text import Text
+
     columns = (
-        Column(Text(name), justify="left" if i < listing.text_columns else "right", overflow="fold")
+        Column(
+            Text(harmless(name)),
+            justify="left" if i < listing.text_columns else "right",
+            overflow="fold",
+        )
         for i, name in enumerate(listing.header)
     )
     table = Table(
         *columns, box=SIMPLE_HEAD, title=listing.title, title_justify="left", collapse_padding=True
     )
     for row in listing.rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(harmless(cell)) for cell in row))
     return table

@@ -6,30 +6,51 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
+from gaitbench.analysis.skeleton.cycles import GaitCycles
 from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
-from gaitbench.analysis.skeleton.model import NORMAL
+from gaitbench.analysis.skeleton.explanation import Evidence
+from gaitbench.analysis.skeleton.measures import measure_gait
+from gaitbench.analysis.skeleton.model import NORMAL, SkeletonModel
 from gaitbench.analysis.skeleton.playback import playback
 from gaitbench.analysis.skeleton.recording import Recording
 from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
 from gaitbench.bench.report import skeleton_plots as plots, skeleton_text as text
 from gaitbench.bench.report.page import write_page
+from gaitbench.bench.report.skeleton_walk_plots import cycle_figure, pose_figure
 
 if TYPE_CHECKING:
     from gaitbench.analysis.skeleton.relevance import Relevance
 
 
 def write_verdict_report(
-    verdict: SkeletonVerdict, recording: Recording, out: Path | str, *, force: bool = False
+    verdict: SkeletonVerdict,
+    model: SkeletonModel,
+    recording: Recording,
+    out: Path | str,
+    *,
+    force: bool = False,
 ) -> None:
-    """The verdict, its score over time, and the distances and side that drove it."""
-    caption = (
-        "The shaded scores are abnormal. A distance runs from its first joint to its second; a "
-        "dashed line is the same distance on the other side of the body."
-    )
-    figures = [(plots.verdict_figure(verdict, playback(recording)), caption)]
-    tone = "good" if verdict.label == NORMAL else "doubtful"
-    title = f"Gait of {Path(recording.name).name}"
-    _write(title, text.of_verdict(verdict), figures, out, force, tone)
+    """The verdict, with the pose, the measures and the curves to check it against."""
+    account = text.of_verdict(verdict, model)
+    judged_by = model.legs if model.legs and verdict.joints == model.legs.joints else model
+    figures = []
+    if verdict.drivers:
+        caption = (
+            "The shaded scores are abnormal. A distance runs from its first joint to its second; a "
+            "dashed line is the same distance on the other side of the body."
+        )
+        figures.append(
+            (plots.verdict_figure(verdict, playback(recording, verdict.joints)), caption)
+        )
+    tone = {None: "", NORMAL: "good"}.get(verdict.label, "doubtful")
+    # Another system's curves would leave the band for no fault of the walker's.
+    comparable = judged_by if verdict.drivers else None
+    _write_walk(recording, account, figures, comparable, verdict.drivers, out, force, tone)
+
+
+def write_measures_report(recording: Recording, out: Path | str, *, force: bool = False) -> None:
+    """The pose, the measures and the joint angles, with no model."""
+    _write_walk(recording, None, [], None, [], out, force, "")
 
 
 def write_evaluation_report(
@@ -56,6 +77,38 @@ def write_relevance_report(relevance: "Relevance", out: Path | str, *, force: bo
     ]
     account = text.of_relevance(relevance, len(relevance.ranking))
     _write("Skeleton gait: single distances", account, figures, out, force)
+
+
+def _write_walk(
+    recording: Recording,
+    verdict: text.Account | None,
+    verdict_figures: list[tuple[Figure, str]],
+    model: SkeletonModel | None,
+    drivers: Sequence[Evidence],
+    out: Path | str,
+    force: bool,
+    tone: str,
+) -> None:
+    measures = measure_gait(recording)
+    account = text.of_measures(measures)
+    if verdict:
+        notes = dict.fromkeys([*account.notes, *verdict.notes])
+        account = text.Account(verdict.headline, [*verdict.listings, *account.listings], [*notes])
+    cycles, figures = GaitCycles.of(recording), []
+    walks = bool(measures.strides)
+    if pose := pose_figure(recording, cycles if walks else None):
+        figures.append((pose, "The recorded pose. The left side is blue and the right orange."))
+    if walks:
+        caption = (
+            "Each stride (thin) and their mean, from one strike of that side's foot to the next."
+        )
+        if model and model.band:
+            caption += (
+                " Grey: the training set's normal strides, to one and two standard deviations."
+            )
+        figures.append((cycle_figure(cycles, model, drivers), caption))
+    title = f"Gait of {Path(recording.name).name}"
+    _write(title, account, [*figures, *verdict_figures], out, force, tone)
 
 
 def _write(

@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
+from gaitbench.analysis.skeleton.explanation import Evidence
 from gaitbench.analysis.skeleton.features import DIRECTIONS
 from gaitbench.analysis.skeleton.joints import JOINTS, bones_of, lengths, opposite
 from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.playback import Playback
-from gaitbench.analysis.skeleton.verdict import Evidence, SkeletonVerdict
+from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
 from gaitbench.bench.report.page import plot_style
 from gaitbench.bench.report.skeleton_text import PAPER_ACCURACY, PROTOCOLS
 
@@ -47,11 +48,12 @@ def verdict_figure(verdict: SkeletonVerdict, walk: Playback) -> Figure:
     grid = figure.add_gridspec(1 + len(shown), 2, width_ratios=(3, 1))
     score = figure.add_subplot(grid[0, 0])
     frames = np.array([window.frame for window in verdict.windows])
-    scores = np.array([window.abnormal_score for window in verdict.windows])
+    scores = np.array([window.abnormal_score for window in verdict.windows], dtype=float)
     score.plot(walk.times_s[frames], scores, ".", color="black", markersize=3)
     score.axhspan(0.5, 1.05, color="C1", alpha=0.08, linewidth=0)
     score.set(ylim=(-0.05, 1.05), xlim=(0, walk.times_s[-1]), yticks=(0, 0.5, 1))
     score.set_title("Abnormal score of the window that ends at each time", loc="left")
+    score.set_visible(verdict.abnormal_score is not None)
     axes = score
     for i, driver in enumerate(shown):
         axes.tick_params(labelbottom=False)
@@ -69,6 +71,7 @@ def evaluation_figure(evaluation: "SkeletonEvaluation") -> Figure:
     labels, subjects = evaluation.labels, evaluation.by_subject
     figure = Figure(figsize=(WIDTH_IN, 1.6 + 0.25 * min(max(len(labels), len(subjects)), 40)))
     scores, people = figure.subplots(1, 2, width_ratios=(3, 2))
+    scores.set_visible(NORMAL in labels)
     jitter = np.random.default_rng(0)
     for row, label in enumerate(labels):
         values = [o.abnormal_score for o in evaluation.outcomes[1] if o.truth == label]

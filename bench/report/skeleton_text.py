@@ -1,16 +1,20 @@
 """Skeleton results in words and tables, which the terminal and the pages both show."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gaitbench.analysis.skeleton.model import NORMAL
+from gaitbench.analysis.skeleton.measures import MEASURES, GaitMeasures
+from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, SkeletonModel
 from gaitbench.analysis.skeleton.verdict import NOTICE, SkeletonVerdict
+from gaitbench.bench.report.remedies import advising
 
 if TYPE_CHECKING:  # These import scikit-learn, which a verdict does not need.
-    from gaitbench.analysis.skeleton.evaluation import Scores, SkeletonEvaluation
+    from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
     from gaitbench.analysis.skeleton.relevance import Relevance
+    from gaitbench.analysis.skeleton.scores import Scores
 
 PROTOCOLS = {"subject": "leaving one subject out", "split": "training on two walks of each kind"}
 # Meng et al. 2016, on their DAI recordings.
@@ -19,7 +23,17 @@ PAPER_ACCURACY = {
     "subject": {1: 0.7319, 42: 0.8872, 60: 0.9797},
 }
 _BALANCED = "Accuracies are balanced over the labels; a recording with no verdict counts as wrong."
-_SIDES = {"left": "mostly on the left", "right": "mostly on the right", "both": "on no clear side"}
+_MEASURES = {
+    "cadence_per_min": ("Cadence (steps/min)", 1),
+    "speed_m_s": ("Speed (m/s)", 2),
+    "stride_time_s": ("Stride time (s)", 2),
+    "step_time_s": ("Step time (s)", 2),
+    "stride_length_m": ("Stride length (m)", 2),
+    "step_length_m": ("Step length (m)", 2),
+    "step_width_m": ("Step width (m)", 2),
+    "stance_percent": ("Stance (%)", 1),
+    "double_support_percent": ("Double support (%)", 1),
+}
 
 
 @dataclass(frozen=True)
@@ -51,16 +65,81 @@ def thinning(share: float, what: str = "training") -> list[str]:
     return [f"The {what} windows were thinned to {share:.1%} of all."] if share < 0.995 else []
 
 
-def of_verdict(verdict: SkeletonVerdict) -> Account:
+def gist(verdict: SkeletonVerdict) -> str:
+    """A verdict in a few words."""
+    if verdict.label is None:
+        return f"No verdict ({verdict.reason})"
+    return verdict.label + (f", mostly in the {verdict.side} leg" if verdict.side else "")
+
+
+def of_model(model: SkeletonModel) -> str:
+    """What a model is, and what it learnt from."""
+    corpus = model.corpus
+    people = f" of {corpus.subjects} subjects" if corpus.subjects else ""
+    source = f" in {corpus.source}" if corpus.source else ""
+    labels = ", ".join(model.labels) if model.forest else NORMAL
+    return (
+        f"Model{f' {model.name}' if model.name else ''}: method {model.method}, window "
+        f"{model.window}, {len(model.joints)} joints, trained on {corpus.recordings} recordings"
+        f"{people}{source} ({labels})."
+    )
+
+
+def limits_of(model: SkeletonModel) -> list[str]:
+    """A note that a model cannot tell a gait that it has never seen, if it cannot."""
+    is_open = not model.forest or (model.departure and model.knows_normal)
+    return (
+        [] if is_open else ["This model gives one of its labels even to a gait it has never seen."]
+    )
+
+
+def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
     """A recording's verdict and what drove it."""
-    side = f", {_SIDES[verdict.side]}" if verdict.side else ""
-    flagged = sum(window.label != NORMAL for window in verdict.windows)
+    said = [f"{gist(verdict)}."]
+    if verdict.abnormal_score is not None:
+        said.append(f"Abnormal score {verdict.abnormal_score:.2f} (abnormal above 0.5).")
+    if verdict.drivers:
+        agreeing = sum(window.label == verdict.label for window in verdict.windows)
+        said.append(f"{agreeing} of {len(verdict.windows)} windows agree.")
+    if verdict.runner_up:
+        unnamed = verdict.label == ABNORMAL and ABNORMAL not in model.labels
+        kind = "It is of no trained kind; the nearest is" if unnamed else "The runner-up is"
+        said.append(f"{kind} {verdict.runner_up}.")
+    if verdict.explanation:
+        said.append(advising(verdict.explanation, verdict.remedies))
     rows = [(d.distance, d.direction, d.side, f"{d.share:.0%}") for d in verdict.drivers]
+    listing = Listing("What drove it", ("Distance", "Direction", "Side", "Share"), rows, 3)
+    notes = [of_model(model), *limits_of(model), str(verdict.faults), NOTICE]
+    return Account(" ".join(said), [listing] if rows else [], notes)
+
+
+def of_measures(measures: GaitMeasures) -> Account:
+    """The summary of a walk's measures, and each stride's."""
+    summary, strides = measures.summary, measures.strides
+    notes = [advising(" ".join(measures.missing), measures.remedies)] if measures.missing else []
+    if not strides:
+        return Account("No stride could be measured.", [], [*notes, str(measures.faults)])
+    summed = [
+        (
+            title,
+            *(_number(value, digits) for value in summary[name][:3]),
+            *(_number(value, 1) for value in summary[name][3:]),
+        )
+        for name, (title, digits) in _MEASURES.items()
+    ]
+    shown = MEASURES[2:]
+    each = [
+        (s.side, f"{s.start_s:.2f}", *(_number(getattr(s, n), _MEASURES[n][1]) for n in shown))
+        for s in strides
+    ]
+    header = ("Measure", "Mean", "Left", "Right", "Asymmetry (%)", "Variability (%)")
     return Account(
-        f"{verdict.label}{side}. Abnormal score {verdict.abnormal_score:.2f} (abnormal above 0.5); "
-        f"{flagged} of {len(verdict.windows)} windows are abnormal.",
-        [Listing("What drove it", ("Distance", "Direction", "Side", "Share"), rows, 3)],
-        [str(verdict.faults), NOTICE],
+        f"{len(strides)} strides{', on a treadmill or a moving origin' * measures.treadmill}.",
+        [
+            Listing("Measures", header, summed),
+            Listing("Strides", ("Side", "Strike (s)", *(_MEASURES[n][0] for n in shown)), each),
+        ],
+        [*notes, str(measures.faults)],
     )
 
 
@@ -71,24 +150,34 @@ def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
     subjects = [*evaluation.by_subject.items(), ("All", scores)]
     speeds = [(f"{speed:.2f}x", each) for speed, each in evaluation.by_speed.items()]
     counts = zip(labels, evaluation.confusion.tolist(), strict=True)
+    bounds = evaluation.intervals
+    ranges = {name: " to ".join(map(percent, pair)) for name, pair in bounds.items()}
+    titles = dict(zip(bounds, header[2:], strict=True))
+    overall = [(titles[n], percent(getattr(scores, n)), ranges[n]) for n in bounds]
+    reasons = Counter(outcome.reason for outcome in evaluation.outcomes[1] if outcome.reason)
+    unjudged = ", ".join(f"{reason} {count}" for reason, count in reasons.items())
+    trained = {outcome.truth for outcome in evaluation.outcomes[1]}
     listings = [
+        Listing("Overall", ("", "Accuracy", "95% interval"), overall),
         Listing("By subject", ("Subject", *header), [_row(*item) for item in subjects]),
         Listing("With the tests at another pace", ("Pace", *header), [_row(*s) for s in speeds]),
         Listing(
             "Recordings by label (rows) and verdict (columns)",
             ("", *labels, "none"),
-            [(label, *map(str, row)) for label, row in counts],
+            [(label, *map(str, row)) for label, row in counts if any(row)],
         ),
     ]
-    trained_on = "normal walks alone" if evaluation.normal_only else f"{len(labels)} labels"
+    trained_on = "normal walks alone" if evaluation.normal_only else f"{len(trained)} labels"
     return Account(
-        f"{percent(scores.recording_accuracy)} per recording and {percent(scores.window_accuracy)} "
-        f"per window, {PROTOCOLS[evaluation.protocol]}.",
+        f"{percent(scores.recording_accuracy)} per recording (95% interval "
+        f"{ranges['recording_accuracy']}) and {percent(scores.window_accuracy)} per window, "
+        f"{PROTOCOLS[evaluation.protocol]}.",
         listings,
         [
             f"Method {settings.method}, window {settings.window}, {len(settings.joints or ())} "
             f"joints, seed {settings.seed}, trained on {trained_on}.",
             _BALANCED,
+            *([f"No verdict: {unjudged}."] if unjudged else []),
             *thinning(evaluation.training_share),
             *thinning(evaluation.test_share, "test"),
             str(evaluation.faults),
@@ -145,6 +234,10 @@ def of_relevance(relevance: "Relevance", count: int) -> Account:
             str(relevance.faults),
         ],
     )
+
+
+def _number(value: float, digits: int) -> str:
+    return "-" if math.isnan(value) else f"{value:.{digits}f}"
 
 
 def _row(name: str, scores: "Scores") -> list[str]:

@@ -9,14 +9,15 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from skeleton_data import examples, print_account
 
-from gaitbench.analysis.skeleton.evaluation import Scores, evaluate_skeletons
+from gaitbench.analysis.skeleton.evaluation import evaluate_skeletons
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
+from gaitbench.analysis.skeleton.scores import Scores
 from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
 from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.bench.report.skeleton import write_evaluation_report
 from gaitbench.bench.report.skeleton_text import of_evaluation
 
-# The method was chosen while looking at the folds that test the other four subjects.
+# The features and the forest were chosen on the other four subjects.
 UNSEEN_SUBJECTS = ("2", "5", "8")
 EXPERIMENTS = {
     "labels": {},
@@ -50,15 +51,13 @@ def invariance() -> None:
     everything, random = examples(), np.random.default_rng(0)
     model = train_skeleton_model([e for e in everything if e.subject not in UNSEEN_SUBJECTS])
     tests = [e for e in everything if e.subject in UNSEEN_SUBJECTS][::5]
-    same, sides = Counter(), Counter()
+    same = Counter()
     for example in tests:
         verdict = classify(model, example.recording)
-        sides[example.label, str(verdict.side)] += 1
         for change, recording in changed(example.recording, random).items():
             same[change] += classify(model, recording).label == verdict.label
     for change, count in same.items():
         print(f"{change}: the same label for {count} of {len(tests)}")
-    print("Sides:", dict(sorted(sides.items())))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyqtgraph as pg
 
+from gaitbench.bench.api import InputError
 from gaitbench.bench.api.skeleton import (
     FPS_RANGE,
     METRES_PER_UNIT,
@@ -18,6 +19,7 @@ from gaitbench.bench.api.skeleton import (
     side_of,
 )
 from gaitbench.bench.console import skeleton_jobs
+from gaitbench.bench.console.failures import explained
 from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.skeleton_jobs import Skeleton
 from gaitbench.bench.console.widgets import theme
@@ -68,16 +70,13 @@ class StickFigure(Plot):
 
     def draw(self, playback: Playback, frame: int) -> None:
         points = playback.poses[frame][:, [self._across, UP]]
-        sound = bool(np.isfinite(points).all())
+        seen = np.isfinite(points).all(axis=1)
         for side, limbs in self.limbs.items():
             bones = [bone for bone in playback.bones if side_of(playback.joints[bone[1]]) == side]
-            ends = points[np.array(bones if sound else [], int).ravel()]
+            ends = points[np.array([bone for bone in bones if seen[list(bone)].all()], int).ravel()]
             limbs.setData(*ends.T, connect="pairs", antialias=True)
-        if sound:
-            sizes = [22 if joint == "Head" else 6 for joint in playback.joints]
-            self.joints.setData(pos=points, size=sizes)
-        else:
-            self.joints.setData([], [])
+        sizes = np.array([22 if joint == "Head" else 6 for joint in playback.joints])
+        self.joints.setData(*points[seen].T, size=sizes[seen])
 
 
 class SkeletonsView(View):
@@ -187,13 +186,17 @@ class SkeletonsView(View):
             plot.setXRange(0, times_s[-1], padding=0.01)
         self._draw_distances()
         verdict = skeleton.verdict
-        windows = [] if isinstance(verdict, str) else verdict.windows
+        judged = [] if isinstance(verdict, str) else verdict.windows
+        windows = [window for window in judged if window.abnormal_score is not None]
         self.scores.setData(
             times_s[[w.frame for w in windows]], [w.abnormal_score for w in windows]
         )
         if isinstance(verdict, str):
             self.label.say("–", "")
             self.details.say(verdict, "muted")
+        elif verdict.label is None:
+            self.label.say("no verdict", "muted")
+            self.details.say(_explained(verdict), "")
         else:
             self.label.say(verdict.label, "good" if verdict.label == NORMAL else "doubtful")
             self.details.say(_explained(verdict), "")
@@ -228,7 +231,18 @@ class SkeletonsView(View):
 
 
 def _explained(verdict: SkeletonVerdict) -> str:
-    side = f"\nSide: {verdict.side}" if verdict.side else ""
+    score = verdict.abnormal_score
+    facts = {
+        "Reason": verdict.reason,
+        "Abnormal score": None if score is None else f"{score:.2f}",
+        "Leg": verdict.side,
+        "Runner-up": verdict.runner_up,
+    }
     drivers = "".join(f"\n  {d.share:.0%}  {d.distance}" for d in verdict.drivers)
-    evidence = f"\n\nMost of the evidence:{drivers}" if drivers else ""
-    return f"Abnormal score: {verdict.abnormal_score:.2f}{side}{evidence}\n\n{verdict.faults}"
+    parts = (
+        "\n".join(f"{name}: {value}" for name, value in facts.items() if value),
+        verdict.explanation and explained(InputError(verdict.explanation, *verdict.remedies)),
+        drivers and f"Most of the evidence:{drivers}",
+        str(verdict.faults),
+    )
+    return "\n\n".join(filter(None, parts))

@@ -3,13 +3,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import Faults
-from gaitbench.analysis.skeleton.evaluation import Outcome, Scores, evaluate_skeletons, folds
-from gaitbench.analysis.skeleton.training import SkeletonSettings, as_binary
+from gaitbench.analysis.skeleton.evaluation import evaluate_skeletons, folds
+from gaitbench.analysis.skeleton.scores import Outcome, Scores, intervals
+from gaitbench.analysis.skeleton.training import Example, SkeletonSettings, as_binary
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
+pytestmark = pytest.mark.slow
 QUICK = SkeletonSettings(max_windows=60)
 
 
@@ -70,3 +73,51 @@ def test_normal_only_training_ranks_departures_first():
     assert evaluation.labels == ["normal", "abnormal"]
     assert [scores.auc for scores in evaluation.by_speed.values()] == [1, 1]
     assert evaluation.outcomes[1.5][0].windows < evaluation.outcomes[1][0].windows
+
+
+def test_intervals_are_wilson_s_unless_whole_subjects_fail_together():
+    def interval(is_right):
+        outcomes = [
+            Outcome("", str(s), "a", "ab"[not is_right(s, w)], np.nan, 1, 1, Faults(), str(w))
+            for s, w, _ in np.ndindex(10, 10, 2)
+        ]
+        return intervals(outcomes)["recording_accuracy"]
+
+    for right in (8, 10):
+        wilson = binomtest(10 * right, 100).proportion_ci(method="wilson")
+        assert interval(lambda _, walk, right=right: walk < right) == pytest.approx(wilson)
+    low, high = interval(lambda subject, _: subject < 8)
+    assert (low, high) == pytest.approx(binomtest(8, 10).proportion_ci(method="wilson"), abs=0.08)
+
+
+def test_labels_need_not_include_normal():
+    examples = [e for e in synthetic_examples() if e.label in ("lurch", "steppage")]
+    scores = evaluate_skeletons(examples, QUICK, speeds=()).scores
+    assert scores.recording_accuracy == 1
+    assert np.isnan([scores.binary_accuracy, scores.auc]).all()
+    with pytest.raises(InputError, match="No recording has the label `normal`"):
+        evaluate_skeletons(examples, QUICK, binary=True)
+
+
+def test_a_copy_on_the_other_side_is_refused_though_cut_moved_and_rounded():
+    examples = synthetic_examples(2)
+    walk = examples[1].recording
+    points = (1000 * walk.positions[17::2, :, ::-1] + 300).round()
+    copy = replace(walk, name="copy", positions=points, times_s=walk.times_s[: len(points)])
+    folds([*examples, Example(copy, "0", "lurch", "9")], "subject")
+    with pytest.raises(InputError, match=r"copy.* hold the same frames"):
+        folds([*examples, Example(copy, "1", "lurch", "9")], "subject")
+
+
+def test_another_camera_s_view_is_refused_but_another_walk_at_that_time_is_not():
+    def seen(walk, start_s, frames=np.s_[:]):
+        noise = np.random.default_rng(round(100 * start_s)).normal(0, 0.015, walk.positions.shape)
+        points, times_s = walk.positions[:, :, [1, 0, 2]] + noise, walk.times_s + start_s
+        return replace(walk, positions=points[frames], times_s=times_s[frames])
+
+    walk = synthetic_recording()
+    first = Example(seen(walk, 20), "a", "normal", "1")
+    with pytest.raises(InputError, match="same steps at the same time"):
+        folds([first, Example(seen(walk, 20.01, np.s_[4:-3]), "b", "normal", "1")], "subject")
+    for other in (seen(walk, 41), seen(walk, 19.7, np.s_[10:])):
+        assert len(folds([first, Example(other, "b", "normal", "1")], "subject")) == 2

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.analysis.skeleton.windows import Windows
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
+pytestmark = pytest.mark.slow
 FORMATS = Path(__file__).parents[2] / "formats"
 ROWS = np.random.default_rng(0).normal(size=(300, 8)).astype(np.float32)
 
@@ -55,18 +57,46 @@ def test_a_saved_model_gives_the_same_verdict(models, walk, tmp_path, kind):
 
 
 @pytest.mark.parametrize(
-    ("name", "label"), [("summary", "steppage"), ("paper", "steppage"), ("normal", "abnormal")]
+    ("name", "label"),
+    [
+        ("summary-v1", "steppage"),
+        ("paper-v1", "steppage"),
+        ("normal-v1", "abnormal"),
+        ("summary-v2", "steppage"),
+    ],
 )
-def test_models_of_version_1_open(name, label):
+def test_stored_models_open_and_are_guarded(name, label):
+    model = load_skeleton_model(FORMATS / f"skeleton-{name}.model")
     walk = synthetic_recording("steppage", 1, take=5)
-    assert classify(load_skeleton_model(FORMATS / f"skeleton-{name}-v1.model"), walk).label == label
+    assert classify(model, walk).label == label
+    assert classify(model, replace(walk, positions=walk.positions[::-1])).reason == "not-walking"
+    walk.positions[:, [12, 16], 0] *= 2
+    assert classify(model, walk).reason == "other-system"
+
+
+def test_a_model_is_private_and_keeps_all_its_parts(models, tmp_path):
+    save_skeleton_model(models["summary"], tmp_path / "m")
+    assert os.name == "nt" or (tmp_path / "m").stat().st_mode & 0o077 == 0
+    loaded = load_skeleton_model(tmp_path / "m")
+    for part in ("band", "portable", "signatures", "departure"):
+        np.testing.assert_equal(*(vars(getattr(m.legs, part)) for m in (loaded, models["summary"])))
+    assert (loaded.name, loaded.corpus.subjects) == ("m", 4)
 
 
 def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
-    model = models["paper"]
-    looping = replace(model.judge, children=np.zeros_like(model.judge.children))
-    for change in ({"judge": looping}, {"window": 3}, {"joints": ("Tail",)}, {"labels": ("a",)}):
-        save_skeleton_model(replace(model, **change), tmp_path / "m")
+    model = models["summary"].legs
+    looping = replace(model.forest, children=np.zeros_like(model.forest.children))
+    for change in (
+        {"forest": looping},
+        {"forest": None},
+        {"joints": JOINTS},
+        {"joints": ("Tail",)},
+        {"labels": ("a",)},
+        {"band": models["summary"].band},
+        {"departure": models["summary"].departure},
+        {"departure": replace(model.departure, threshold=np.array(np.nan))},
+    ):
+        save_skeleton_model(replace(model, **change), tmp_path / "m", force=True)
         with pytest.raises(InputError, match="damaged"):
             load_skeleton_model(tmp_path / "m")
 
@@ -74,7 +104,7 @@ def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
 def test_training_refusals():
     examples = synthetic_examples(1)
     for some, settings, cause in [
-        (examples[1:], SkeletonSettings(), "label `normal`"),
+        (examples[1:2], SkeletonSettings(), "needs a second label"),
         (examples[:1], SkeletonSettings(max_windows=10), "at least two subjects"),
         (examples, SkeletonSettings(window=200), "200 frames of unbroken"),
         (examples, SkeletonSettings(window=1), "10 to 300"),

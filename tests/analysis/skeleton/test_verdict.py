@@ -1,17 +1,20 @@
 from dataclasses import replace
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
-from gaitbench.analysis.skeleton.verdict import Stream, classify
+from gaitbench.analysis.skeleton.stream import Stream
+from gaitbench.analysis.skeleton.training import Example, SkeletonSettings, train_skeleton_model
+from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 from gaitbench.sim.skeleton_walker import GAITS, synthetic_skeleton
 
+pytestmark = pytest.mark.slow
 KINDS = ("summary", "paper", "normal only")
 
 
@@ -87,24 +90,143 @@ def test_a_stream_s_verdict_lapses_when_the_skeleton_is_lost(models, walk):
         stream.push(np.zeros((17, 3)))
 
 
-def test_no_verdict_without_a_window_of_straight_walking(models, walk):
-    with pytest.raises(InputError, match=r"has 30 frames .* 33 \(1.1 s\) are needed"):
-        classify(models["summary"], stranger("normal", seconds=1))
+def only(walk, joints):
+    return replace(walk, joints=joints, positions=walk.positions[:, [*map(JOINTS.index, joints)]])
+
+
+def rebuilt(walk, trunk=0.75, foot=0.75):
+    """The walk as a system would give it that places the neck and the toes otherwise."""
+    points = walk.positions.copy()
+    points[:, 1:12] += (trunk - 1) * (points[:, [2]] - points[:, [0]])
+    points[:, [15, 19]] += (foot - 1) * (points[:, [15, 19]] - points[:, [14, 18]])
+    return replace(walk, positions=points)
+
+
+def streamed(model, walk):
+    stream = Stream(model, walk.joints)
+    frames = zip(walk.positions, walk.times_s, strict=True)
+    return [(v.label if (v := stream.push(*frame)) else stream.reason) for frame in frames]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_verdict_without_a_window_of_walking(models, walk, kind):
+    short = classify(models[kind], stranger("normal", seconds=0.6))
+    assert (short.label, short.reason, short.abnormal_score) == (None, "too-short", None)
+    assert "has 18 frames" in short.explanation
     standing = walk.positions[:1] + np.random.default_rng(0).normal(0, 0.003, walk.positions.shape)
+    for positions in (standing, walk.positions[::-1]):
+        verdict = classify(models[kind], replace(walk, positions=positions))
+        assert (verdict.label, verdict.reason, verdict.windows) == (None, "not-walking", [])
+        assert streamed(models[kind], replace(walk, positions=positions))[-1] == "not-walking"
+
+
+def test_a_tight_turn_is_not_judged(models, walk):
     turns = Rotation.from_euler("z", 100 * walk.times_s[:50, None], degrees=True).as_matrix()
     turning = replace(walk, positions=walk.positions[:50] @ turns, times_s=walk.times_s[:50])
-    for recording in (replace(walk, positions=standing), turning):
-        with pytest.raises(InputError, match="stands or turns"):
-            classify(models["summary"], recording)
+    assert classify(models["summary"], turning).reason == "not-walking"
 
 
-def test_legs_alone_need_a_model_of_legs(models):
-    walk = synthetic_recording("stiff_legged", 9)
-    legs = replace(walk, joints=LEGS, positions=walk.positions[:, list(map(JOINTS.index, LEGS))])
-    with pytest.raises(InputError, match="no SpineBase, Neck, Head"):
-        classify(models["summary"], legs)
-    model = train_skeleton_model(
-        synthetic_examples(), SkeletonSettings(joints=LEGS, max_windows=100)
-    )
-    assert classify(model, legs) == classify(model, walk)
-    assert classify(model, legs).label == "stiff_legged"
+def test_only_the_walking_part_of_a_recording_is_judged(models):
+    walk = stranger("normal", seconds=9)
+    walk.positions[180:] = walk.positions[179:89:-1]
+    verdict = classify(models["summary"], walk)
+    assert verdict.label == "normal"
+    assert 180 < verdict.windows[-1].frame < 240
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_system_s_skeleton_gets_no_pathology(models, walk, kind):
+    verdict = classify(models[kind], rebuilt(walk))
+    assert (verdict.label, verdict.reason) == (None, "other-system")
+    assert "trunk" in verdict.explanation
+    assert streamed(models[kind], rebuilt(walk))[-1] == "other-system"
+    assert classify(models[kind], rebuilt(walk, 0.93, 0.93)).reason is None
+
+
+def test_a_normal_walk_carries_over_to_another_system_but_an_even_shuffle_does_not(models):
+    model, walk = models["summary"], rebuilt(stranger("normal"))
+    verdict = classify(model, walk)
+    assert (verdict.label, verdict.joints, verdict.drivers) == ("normal", LEGS, [])
+    assert streamed(model, walk)[-1] == "normal"
+    shuffle, limp = walk.positions.copy(), walk.positions.copy()
+    shuffle[:, 12:, 1] -= 0.5 * (shuffle[:, 12:, 1] - shuffle[:, :1, 1])
+    limp[:, 16:, 1] -= 0.15 * (limp[:, 16:, 1] - limp[:, :1, 1])
+    for positions in (shuffle, limp):
+        assert classify(model, replace(walk, positions=positions)).reason == "other-system"
+
+
+def test_a_gait_that_was_not_trained_is_plain_abnormal():
+    examples = [e for e in synthetic_examples(4) if e.label != "lurch"]
+    model = train_skeleton_model(examples, SkeletonSettings(max_windows=90))
+    verdict = classify(model, stranger("lurch"))
+    assert (verdict.label, verdict.side) == ("abnormal", None)
+    assert verdict.abnormal_score > 0.5
+    assert classify(replace(model, departure=None), stranger("lurch")).label == "normal"
+    assert classify(replace(model, signatures=None), stranger("lurch")).label in model.labels[1:]
+
+
+def test_severities_are_told_apart_and_limps_on_either_side_are_one_gait():
+    def limp(severity, seed):
+        normal, stiff = (
+            synthetic_skeleton("stiff_legged", seed, side=s)[1] for s in ("left", "right")
+        )
+        normal[:, 12:16] = stiff[:, 12:16]
+        points = normal + severity * (stiff - normal)
+        if seed % 2:
+            points = points[:, [JOINTS.index(opposite(joint)) for joint in JOINTS]] * [-1, 1, 1]
+        return Recording("limp", JOINTS, points, np.arange(120) / 30)
+
+    severities = {"normal": 0, "mild": 0.5, "severe": 1}
+    examples = [
+        Example(limp(s, n), str(n), label, "") for label, s in severities.items() for n in range(4)
+    ]
+    model = train_skeleton_model(examples, SkeletonSettings(joints=LEGS, max_windows=90))
+    for seed in (8, 9):
+        assert [classify(model, limp(s, seed)).label for s in severities.values()] == [*severities]
+
+    model = train_skeleton_model(examples[4:], SkeletonSettings(joints=LEGS, max_windows=60))
+    verdict = classify(model, limp(1, 9))
+    assert (verdict.label, verdict.runner_up) == ("severe", "mild")
+    assert (verdict.abnormal_score, verdict.side) == (None, None)
+
+
+def test_no_side_is_named_unless_one_leg_alone_departs(models):
+    both = stranger("stiff_legged")
+    both.positions[:, 12:16] = stranger("stiff_legged", side="left").positions[:, 12:16]
+    for walk in (both, stranger("lurch")):
+        verdict = classify(models["normal only"], walk)
+        assert (verdict.label, verdict.side) == ("abnormal", None)
+
+
+def test_a_frozen_clock_gets_no_verdict(models):
+    walk = stranger("steppage", seconds=5)
+    walk.times_s[140:] = walk.times_s[139]
+    assert streamed(models["summary"], walk)[144:] == ["steppage", *["frozen-clock"] * 5]
+    assert classify(models["summary"], walk).reason == "frozen-clock"
+
+    for frames, reason in ((10, None), (40, "frozen-clock")):
+        walk = stranger("steppage", seconds=5)
+        walk.times_s[60 : 60 + frames] = walk.times_s[59]
+        assert classify(models["summary"], walk).reason == reason
+        assert streamed(models["summary"], walk)[60 + frames] == "too-short"
+
+
+def test_the_joints_that_both_have_are_used(models):
+    model, walk = models["summary"], stranger("stiff_legged")
+    headless = only(walk, tuple(joint for joint in JOINTS if joint != "Head"))
+    walk.positions[10:, JOINTS.index("Head")] = np.nan
+    for recording in (headless, walk):
+        verdict = classify(model, recording)
+        assert (verdict.label, verdict.side, verdict.joints) == ("stiff_legged", "right", LEGS)
+    assert streamed(model, headless)[-1] == "stiff_legged"
+
+
+def test_bare_legs_cannot_show_their_system_and_are_told_which_model_would_serve(models):
+    model, legs = models["summary"], only(stranger("stiff_legged"), LEGS)
+    verdict = classify(model, legs)
+    assert (verdict.label, verdict.reason) == (None, "missing-joints")
+    assert verdict.remedies[-1] == Remedy(ANY, "joints", "legs", "skeleton train")
+    assert classify(model.legs, legs).label == "stiff_legged"
+    assert classify(model, only(stranger("normal"), LEGS)).label == "normal"
+    with pytest.raises(InputError, match="no HipRight"):
+        classify(model, only(stranger("normal"), LEGS[:3]))

@@ -11,14 +11,19 @@ from typer.testing import CliRunner
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton import training
 from gaitbench.analysis.skeleton.examples import read_examples
+from gaitbench.bench.cli.command import adopt_commands
 from gaitbench.bench.cli.skeleton import app
 from gaitbench.sim.skeleton_walker import synthetic_skeleton
 
+pytestmark = pytest.mark.slow
+adopt_commands(app)
 LIMP = "<b>$limp$ [red]"
 
 
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+def run(*arguments, status=0):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -53,18 +58,51 @@ def test_distances(folder, tmp_path):
     assert (len(table[7]), table[7]["frame"]) == (191, "7")
     ankles = np.linalg.norm(pose[14] - pose[18])
     assert float(table[7]["AnkleLeft-AnkleRight"]) == pytest.approx(ankles, abs=1e-6)
-    with pytest.raises(InputError, match="--force"):
-        run("distances", folder / "normal01.csv", "--out", out)
+    run("distances", folder / "normal01.csv", "--out", out, status=2)
 
 
 def test_classify_keeps_a_label_as_text(folder, tmp_path):
     page = tmp_path / "v.html"
     said = run("classify", folder / "model", folder / "stiff_legged00.csv", "--report", page)
-    assert said.startswith(f"{LIMP}, mostly on the right.")
+    assert said.startswith(f"{LIMP}, mostly in the right leg.")
     html = page.read_text("utf-8")
     assert "&lt;b&gt;$limp$" in html
-    assert "data:image/png" in html
+    assert html.count("data:image/png") == 3
+    for told in ("Model model:", "12 recordings of 2 subjects in walks.csv", "runner-up is normal"):
+        assert told in html
     assert all("not a diagnosis" in text for text in (said, html))
+
+
+def test_several_files_each_get_an_answer(folder, tmp_path):
+    table = np.loadtxt(folder / "normal00.csv", delimiter=",")
+    np.savetxt(tmp_path / "back.csv", np.c_[table[:, 0], table[::-1, 1:]], delimiter=",")
+    files = [folder / "normal00.csv", tmp_path / "back.csv", tmp_path / "absent.csv"]
+    for count, status in ((2, 0), (3, 2)):
+        found = json.loads(
+            run("classify", folder / "model", *files[:count], "--json", status=status)
+        )
+        answers = [(r["label"], r["reason"]) for r in found["recordings"]]
+        assert answers == [("normal", None), (None, "not-walking"), (None, "unreadable")][:count]
+    said = run("classify", folder / "model", files[1], "--report", tmp_path / "v.html")
+    assert said.startswith("No verdict (not-walking). The subject mostly steps backwards.")
+
+
+def test_measures(tmp_path):
+    times_s, poses = synthetic_skeleton(seconds=6)
+    np.savetxt(tmp_path / "walk.csv", np.c_[times_s, poses.reshape(-1, 60)], "%.4f", ",")
+    outputs = ("--out", tmp_path / "m.csv", "--report", tmp_path / "m.html")
+    found = json.loads(run("measures", tmp_path / "walk.csv", *outputs, "--json"))
+    travelled = poses[-1, 0, 1] - poses[0, 0, 1]
+    assert found["speed_m_s"] == pytest.approx(travelled / times_s[-1], rel=0.03)
+    assert found["cadence_per_min"] * found["step_length_m"] / 60 == pytest.approx(
+        found["speed_m_s"], rel=0.03
+    )
+    assert set(found["heel_strikes_s"]) == set(found["toe_offs_s"]) == {"left", "right"}
+    rows = list(csv.DictReader((tmp_path / "m.csv").read_text().splitlines()))
+    assert [row["row"] for row in rows].count("stride") == len(found["strides"]) > 4
+    mean = next(row for row in rows if (row["row"], row["side"]) == ("mean", "both"))
+    assert float(mean["speed_m_s"]) == pytest.approx(found["speed_m_s"], abs=1e-4)
+    assert "Double support" in (tmp_path / "m.html").read_text("utf-8")
 
 
 def test_standard_input_is_answered_frame_by_frame(folder):
@@ -87,6 +125,7 @@ def test_evaluate(folder, tmp_path, few_trees):
     found = json.loads(run("evaluate", folder / "walks.csv", *options))
     assert (found["recording_accuracy"], found["confusion"]) == (1, [[6, 0, 0], [0, 6, 0]])
     assert found["window_accuracy"] > 0.9
+    assert 0.5 < found["intervals"]["recording_accuracy"][0] < 0.9
     assert [row["subject"] for row in found["subjects"]] == ["0", "1"]
     assert "thinned" in (tmp_path / "e.html").read_text("utf-8")
 
@@ -124,10 +163,11 @@ def test_a_folder_is_a_walk_when_the_manifest_names_none(folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "name"), [("distances", "normal00.csv"), ("train", "walks.csv")]
+    ("command", "name"),
+    [("distances", "normal00.csv"), ("measures", "normal00.csv"), ("train", "walks.csv")],
 )
 def test_force_never_replaces_the_input(folder, command, name):
     before = (folder / name).read_bytes()
-    with pytest.raises(InputError, match="being read"):
-        run(command, folder / name, "--out", folder / name, "--force")
+    said = run(command, folder / name, "--out", folder / name, "--force", "--json", status=2)
+    assert "being read" in said
     assert (folder / name).read_bytes() == before

@@ -1,0 +1,187 @@
+"""Spatial and temporal measures of a walk, for each stride and in summary. They need no model."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, field, fields
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitbench.analysis.errors import InputError, Remedy, remedies_of
+from gaitbench.analysis.files.tables import write_table
+from gaitbench.analysis.skeleton.cleaning import Faults
+from gaitbench.analysis.skeleton.events import SIDES, Passage, Swing, Walk
+from gaitbench.analysis.skeleton.joints import lengths
+from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, unit_of
+from gaitbench.analysis.skeleton.walking import other_than_walking
+
+LONGEST_STRIDE_S = 4.0
+FEWEST_FOR_VARIABILITY = 3  # Strides of one side.
+
+
+@dataclass(frozen=True)
+class Stride:
+    """From one strike of a foot to its next. Its step is the one that ends it.
+
+    `double_support_percent` counts both of the stride's periods on two feet.
+    """
+
+    side: str
+    start_s: float
+    end_s: float
+    toe_off_s: float
+    cadence_per_min: float
+    speed_m_s: float
+    stride_time_s: float
+    step_time_s: float
+    stride_length_m: float
+    step_length_m: float
+    step_width_m: float
+    stance_percent: float
+    double_support_percent: float
+
+
+MEASURES = tuple(each.name for each in fields(Stride))[4:]
+
+
+class MeasureSummary(NamedTuple):
+    """One measure over the strides. `mean` weighs the sides equally.
+
+    `asymmetry_percent` is right less left, over their mean. `variability_percent` is the standard
+    deviation within a side, over the mean.
+    """
+
+    mean: float
+    left: float
+    right: float
+    asymmetry_percent: float
+    variability_percent: float
+
+
+@dataclass(frozen=True)
+class GaitMeasures:
+    """Events by side, in seconds from the first frame, and the strides between them.
+
+    What the recording cannot give is NaN, and `missing` says why.
+    """
+
+    heel_strikes_s: dict[str, list[float]]
+    toe_offs_s: dict[str, list[float]]
+    strides: list[Stride]
+    treadmill: bool
+    faults: Faults
+    missing: list[str] = field(default_factory=list)
+    remedies: list[Remedy] = field(default_factory=list)
+
+    @property
+    def summary(self) -> dict[str, MeasureSummary]:
+        """Each of `MEASURES`."""
+        return {name: _summarised(self.strides, name) for name in MEASURES}
+
+    def __repr__(self) -> str:
+        means = (f"{name}={each.mean:.3g}" for name, each in self.summary.items())
+        return f"GaitMeasures({len(self.strides)} strides, {', '.join(means)})"
+
+
+def measure_gait(recording: Recording) -> GaitMeasures:
+    """Find the events and strides of straight walking, on the ground or on a treadmill."""
+    walk = Walk.of(recording)
+    strikes: dict[str, list[float]] = {side: [] for side in SIDES}
+    offs: dict[str, list[float]] = {side: [] for side in SIDES}
+    if cause := _unmeasurable(walk):
+        return GaitMeasures(
+            strikes, offs, [], False, walk.faults, [f"Nothing is measured: {cause}."]
+        )
+    missing, remedies = [], []
+    try:
+        metres = METRES_PER_UNIT[unit_of(recording.name, walk.leg_length, recording.unit)]
+    except InputError as error:
+        metres, remedies = np.nan, remedies_of(error)
+        missing.append(f"Lengths and speed are missing. {error}")
+    for swing in (swing for passage in walk.passages for swing in passage.swings):
+        for events, time_s in ((strikes, swing.strike_s), (offs, swing.off_s)):
+            if np.isfinite(time_s):
+                events[SIDES[swing.foot]].append(time_s)
+    strides = [
+        _stride(passage, *swings, metres)
+        for passage in walk.passages
+        for swings in stride_swings(passage)
+    ]
+    if not strides:
+        missing.append("It holds no whole stride of straight walking.")
+    if not {"FootLeft", "FootRight"} <= set(recording.joints):
+        missing.append(
+            "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
+        )
+    treadmill = bool(max(walk.passages, key=lambda each: each.walking.sum()).belt.any())
+    return GaitMeasures(strikes, offs, strides, treadmill, walk.faults, missing, remedies)
+
+
+def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:
+    """Each three swings in turn whose strikes make a stride."""
+    swings = passage.swings
+    for first, other, last in zip(swings, swings[1:], swings[2:], strict=False):
+        in_turn = first.foot == last.foot != other.foot
+        if in_turn and first.strike_s < other.strike_s < last.strike_s:
+            during = slice(passage.sample_at(first.strike_s), passage.sample_at(last.strike_s))
+            if last.strike_s - first.strike_s < LONGEST_STRIDE_S and passage.walking[during].all():
+                yield first, other, last
+
+
+def write_measures(measures: GaitMeasures, out: Path | str, *, force: bool = False) -> None:
+    """Write a CSV file with a row for each stride, and then one for each part of the summary."""
+    summary = measures.summary.values()
+    rows: list[tuple[object, ...]] = [("stride", *astuple(each)) for each in measures.strides]
+    for part, values in zip(MeasureSummary._fields, zip(*summary, strict=True), strict=True):
+        kind = ("mean", part) if part in SIDES else (part, "both")
+        rows.append((*kind, None, None, None, *values))
+    rounded = ([round(x, 4) if isinstance(x, float) else x for x in row] for row in rows)
+    header = ["row", *(each.name for each in fields(Stride))]
+    write_table(Path(out), header, rounded, force=force, private=True)
+
+
+def _unmeasurable(walk: Walk) -> str | None:
+    if not walk.activities:
+        return "no frame holds both legs"
+    if walk.clock_froze:
+        return "the clock stands still"
+    doing = other_than_walking(walk.activities)
+    return doing and f"the subject mostly {doing}"
+
+
+def _stride(passage: Passage, first: Swing, other: Swing, last: Swing, metres: float) -> Stride:
+    start, middle, end = map(passage.footprint, (first, other, last))
+    right, _, up = passage.axes[passage.sample_at(other.strike_s)].T
+    length = float(lengths(end - start))
+    ahead = (end - start) / length
+    across = np.cross(ahead, up)
+    across *= np.sign(across @ right) * (1 if last.foot else -1) / lengths(across)
+    duration_s = last.strike_s - first.strike_s
+    on_both_s = (other.off_s - first.strike_s, last.off_s - other.strike_s)
+    return Stride(
+        side=SIDES[last.foot],
+        start_s=first.strike_s,
+        end_s=last.strike_s,
+        toe_off_s=last.off_s,
+        cadence_per_min=120 / duration_s,
+        speed_m_s=metres * length / duration_s,
+        stride_time_s=duration_s,
+        step_time_s=last.strike_s - other.strike_s,
+        stride_length_m=metres * length,
+        step_length_m=metres * float((end - middle) @ ahead),
+        step_width_m=metres * float((end - middle) @ across),
+        stance_percent=100 * (last.off_s - first.strike_s) / duration_s,
+        # A foot-off before the other's strike is an error of timing, since this is walking.
+        double_support_percent=100 * sum(on_both_s) / duration_s if min(on_both_s) >= 0 else np.nan,
+    )
+
+
+def _summarised(strides: list[Stride], name: str) -> MeasureSummary:
+    every = (np.array([getattr(s, name) for s in strides if s.side == side]) for side in SIDES)
+    sides = [values[np.isfinite(values)] for values in every]
+    left, right = (float(values.mean()) if len(values) else np.nan for values in sides)
+    mean = (left + right) / 2 if all(map(len, sides)) else float(np.fmax(left, right))
+    variances = [values.var(ddof=1) for values in sides if len(values) >= FEWEST_FOR_VARIABILITY]
+    spread = float(np.sqrt(np.mean(variances))) if variances else np.nan
+    percent = 100 / abs(mean) if mean else np.nan
+    return MeasureSummary(mean, left, right, (right - left) * percent, spread * percent)
