@@ -140,6 +140,7 @@ class _Motion:
         bend_deg = np.median(angles_deg(self.thighs, self.shanks)[passing].min(axis=1))
         steps_per_s = RATE_HZ * np.diff(self.lead).std() / self.lead.std() / np.pi
         stance_share = (self.advances < 0).mean()
-        if steps_per_s > 2.3 and stance_share < 0.56:
-            return bool(bend_deg > 18)
-        return bool(stance_share < 0.6 and bend_deg > 28)
+        quick = steps_per_s > 2.3
+        if bend_deg > 28:
+            return bool(stance_share < (0.63 if quick else 0.6))
+        return bool(quick and bend_deg > 18 and stance_share < 0.56)

@@ -40,8 +40,9 @@ def test_every_kind_of_walk_is_walking_also_on_a_treadmill(legs, how):
 
 def test_running_has_a_short_stance_on_a_sprung_knee(legs):
     assert doing_of(legs(stance=0.47, hip=0.74)) == "runs"
-    assert doing_of(legs(stance=0.42, hip=0.76, stride_s=0.75)) == "runs"
-    assert doing_of(legs(stance=0.42, hip=0.76)) == "walks"
+    assert doing_of(legs(stance=0.49, hip=0.74, stride_s=0.75)) == "runs"
+    assert doing_of(legs(stance=0.38, hip=0.77, stride_s=0.75)) == "runs"
+    assert doing_of(legs(stance=0.38, hip=0.77)) == "walks"
 
 
 def test_stairs_are_not_walking_but_a_gentle_ramp_is(legs):
