@@ -10,6 +10,8 @@ from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
 from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, RoutineRecord
+from gaitbench.calibration.refusal import RefusalAccount, RefusedCalibration, RigAtStart, Tape
+from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import layout_for
 from gaitbench.calibration.routines.verification import verify
@@ -62,23 +64,50 @@ def calibrate(
         if names and UNSTORED in rig.kept:
             previous = store.in_force()  # No result of the unstored one may carry over.
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
+    if names and previous and _spot_has_moved(rig, previous):
+        names = [*names, Axis.routine]
+    tape, start, entries = Tape(), RigAtStart.of(rig), list[RoutineRecord]()
+
+    def starting(name: str) -> None:
+        tape.routine = name
+        if on_start:
+            on_start(name)
+
+    def finished(entry: RoutineRecord) -> None:
+        entries.append(entry)
+        if on_result:
+            on_result(entry)
+
+    routines = installed_routines()
     try:
-        if names and previous and _spot_has_moved(rig, previous):
-            names = [*names, Axis.routine]
-        with _waiting_in_full(rig) if stored else nullcontext():
+        with tape.recording(rig), _waiting_in_full(rig) if stored else nullcontext():
             outcome = run_routines(
                 rig,
                 profile.known_optics,
                 profile.measurement,
                 names,
                 previous=previous,
+                routines=routines,
                 progress=progress,
-                on_start=on_start,
-                on_result=on_result,
+                on_start=starting,
+                on_result=finished,
             )
     except CalibrationRefused as refusal:
-        state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
+        entries += [refusal.survey] if refusal.survey else []
+        so_far = Calibration.empty(rig, profile.known_optics)
+        account = RefusalAccount(
+            message=str(refusal),
+            causes=refusal.causes,
+            names=tuple(names),
+            routines=tuple(routine.name for routine in routines),
+            measurement=profile.measurement,
+            rig=start,
+            so_far=so_far.model_copy(update={"entries": tuple(entries)}),
+            previous=previous,
+        )
+        state = f"Calibration {previous.id} stays in force." if previous else "None is in force."
         refusal.amend(after=state)
+        _leave_evidence(refusal, store, RefusedCalibration(account, tape))
         raise
     record = store.save(outcome.calibration) if stored else None
     rig.kept.pop(UNSTORED, None)
@@ -86,6 +115,17 @@ def calibrate(
         rig.kept[UNSTORED] = outcome.calibration
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
     return replace(outcome, exposures=exposures, bench_seconds=seconds, record=record)
+
+
+def _leave_evidence(refusal: CalibrationRefused, store: Store, refused: RefusedCalibration) -> None:
+    if not refused.tape.shots:
+        return
+    try:
+        refusal.evidence = store.save_refusal(refused)
+    except (InputError, OSError) as error:  # The refusal matters more than its evidence.
+        refusal.amend(after=f"Its pictures could not be kept: {error}")
+    else:
+        refusal.amend(after=f"Its pictures and fits, to send or replay, are in {refusal.evidence}.")
 
 
 def _speaks_for_the_bench(profile: Profile, *, first: bool) -> bool:
@@ -110,7 +150,10 @@ def _waiting_in_full(rig: Rig) -> Iterator[None]:
 def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
     """Every routine looks where the spot was, so no result may carry over once it has left."""
     previous.apply(rig)
-    before, now = previous.result(Axis), find_axis(rig, previous.optics, TRIAL_GREYS)
+    try:
+        before, now = previous.result(Axis), find_axis(rig, previous.optics, TRIAL_GREYS)
+    except CalibrationRefused:
+        return True  # The routine will be refused too, and leave its pictures.
     return math.hypot(now.col - before.col, now.row - before.row) > before.width_px / 4
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from gaitbench.calibration.record import RoutineRecord
 from gaitbench.drivers.errors import BenchError
 
 
@@ -13,6 +14,8 @@ class CalibrationRefused(BenchError):
         super().__init__(message)
         self.causes = tuple(causes)
         """The flaws that the message blames, likeliest first, by names such as `wedge`."""
+        self.survey: RoutineRecord | None = None
+        """The size of every flaw, if the bench was surveyed for the cause."""
         self.evidence: Path | None = None
         """The file that holds the calibration's pictures and fits so far, once it is written."""
 

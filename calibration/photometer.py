@@ -64,17 +64,15 @@ class Photometer:
     def aim(self, col: float, row: float) -> None:
         rig = self._rig
         rig.set_region(photometry.region_around(rig.camera.sensor, col, row, 6.4 * self._radius_px))
-        rows, cols = np.mgrid[rig.region.slices]
-        radii = np.hypot(cols - col, rows - row) / self._radius_px
-        # Soft edges, so that no fringe crosses one whole when the spot shakes.
-        self._disc = np.interp(radii, [0.8, 1.2], [1, 0])
-        self._ring = np.interp(radii, [2.8, 3.2], [1, 0]) - self._disc
+        rows, cols = np.ogrid[rig.region.slices]
+        self._offsets = (cols - col + 1j * (rows - row)) / self._radius_px
+        self._disc, self._ring = _zones(abs(self._offsets))
         self._of_dark: dict[int, Light] = {}
 
     def spot(self, grey: int) -> Light:
         """Return the light in a uniform panel's spot."""
         photometry.show_uniform(self._rig, grey)
-        return self._read((self._disc, 1))
+        return self._read(1, 0)
 
     def brightness(self, grey: int, dark: int) -> Light:
         """Like `spot`, but a grey that would saturate is thinned with the grey `dark`."""
@@ -87,7 +85,7 @@ class Photometer:
         for wanted in STRIPE_SHARES:
             share = self._show_stripes(grey, dark, wanted)
             all_orders = share * (1 - share) / (2 * (math.sin(math.pi * share) / math.pi) ** 2)
-            if not (mean := self._read((self._disc, 1), (self._ring, all_orders))).saturated:
+            if not (mean := self._read(1, all_orders)).saturated:
                 return Light((mean.value - (1 - share) * leak.value) / share, mean.sd / share)
         return SATURATED
 
@@ -98,7 +96,7 @@ class Photometer:
         to thin the others with. It does not compare with `spot` or `brightness`.
         """
         photometry.show_uniform(self._rig, grey)
-        if (light := self._read((self._ring, 1))).saturated:
+        if (light := self._read(0, 1)).saturated:
             raise CalibrationRefused(
                 "There is too much light: even the spot's surroundings saturate the shortest "
                 "exposure. Add a filter of about OD 1 after the laser.",
@@ -174,26 +172,44 @@ class Photometer:
                 continue
             # A CCD's overflow can leap into the ring, so a dim picture may be the best there is.
             wanted_s = min(exposure_s * 0.4 / max(peak, 0.01), too_long_s / 3, LONGEST_READING_S)
-            if peak > 0.2 or wanted_s < 1.5 * exposure_s:
+            suits = peak > 0.25 or wanted_s < 1.5 * exposure_s
+            if suits or rig.set_exposure(wanted_s) == exposure_s:
                 return image
-            rig.set_exposure(wanted_s)
         return None
 
-    def _read(self, *zones: tuple[Image, float]) -> Light:
+    def _read(self, of_disc: float, of_ring: float) -> Light:
+        """Return a weighted sum of the light in the two zones."""
         rig = self._rig
-        first = self._expose_for(np.any([zone > 0 for zone, _ in zones], axis=0))
+        first = self._expose_for(of_disc * self._disc + of_ring * self._ring > 0)
         if first is None:
             return SATURATED
         start_s = rig.exposed_after_s
         images = [first, *(self._picture(start_s + k * SPACING_S) for k in range(1, EXPOSURES))]
-        totals = [sum(weight * _total(image, zone) for zone, weight in zones) for image in images]
+        totals = []
+        for image in images:
+            zones = zip((of_disc, of_ring), self._zones_of(image), strict=True)
+            totals.append(sum(weight * _total(image, zone) for weight, zone in zones if weight))
         sd = max(np.std(totals, ddof=1) / math.sqrt(EXPOSURES), 1.0)
         return Light(float(np.mean(totals)) / rig.exposure_s, float(sd) / rig.exposure_s)
+
+    def _zones_of(self, image: Image) -> tuple[Image, Image]:
+        """Return the zones about where the spot is in this very exposure."""
+        light = image - image.min()
+        core = (light - 0.3 * light.max()).clip(0) * self._disc
+        centre = np.sum(core * self._offsets) / core.sum() if core.any() else 0
+        return _zones(abs(self._offsets - centre))
+
+
+def _zones(radii: Image) -> tuple[Image, Image]:
+    """Return the disc's weights and the ring's. Their edges are soft, to pass over fringes."""
+    disc = np.interp(radii, [0.8, 1.2], [1, 0])
+    return disc, np.interp(radii, [2.8, 3.2], [1, 0]) - disc
 
 
 def _total(image: Image, zone: Image) -> float:
     """Return the counts in a zone, above the level of the picture's dimmer half."""
-    smooth = cv2.GaussianBlur(image, (0, 0), 1.5)
-    floor = image[smooth <= np.median(smooth)].mean()
-    bright = smooth - floor > FAINTEST * np.max((smooth - floor) * zone)
-    return float(np.sum(((image - floor) * zone)[bright]))
+    smooth, broad = cv2.GaussianBlur(image, (0, 0), 1.5), cv2.blur(image, (15, 15))
+    dim = broad <= np.median(broad)
+    floor = image[dim].mean()
+    least = max(FAINTEST * np.max((smooth - floor) * zone), 4 * smooth[dim].std())
+    return float(np.sum(((image - floor) * zone)[smooth - floor > least]))

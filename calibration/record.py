@@ -1,5 +1,6 @@
 """The calibration record: every routine's result, in one versioned JSON document."""
 
+import html
 import secrets
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, TypeVar
@@ -10,10 +11,9 @@ from pydantic_core import from_json
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.calibration.result import Frozen, Plot, Reading, Result, RigSettings
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.rig import Rig, angle_between_deg
+from gaitbench.drivers.rig import Rig
 
 FORMAT_VERSION = 2
-SAME_ANGLE_DEG = 0.02
 
 ResultT = TypeVar("ResultT", bound=Result)
 
@@ -35,6 +35,11 @@ class RoutineRecord(Frozen):
     taken_at: datetime = Field(default_factory=_now)
     exposures: int = 0
     bench_seconds: float = 0.0
+
+    def __repr__(self) -> str:
+        return f"<{self.routine}: {self.summary}>"
+
+    __str__ = __repr__
 
     @classmethod
     def of(
@@ -74,6 +79,22 @@ class Calibration(Frozen):
     optics: KnownOptics
     entries: tuple[RoutineRecord, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"<{self._title}, with {len(self.entries)} results>"
+
+    def __str__(self) -> str:
+        return "\n".join([self._title, *(f"{e.routine}: {e.summary}" for e in self.entries)])
+
+    def _repr_html_(self) -> str:
+        cells = ((html.escape(e.routine), html.escape(e.summary)) for e in self.entries)
+        rows = "".join(f"<tr><th>{name}</th><td>{line}</td></tr>" for name, line in cells)
+        return f"<table><caption>{html.escape(self._title)}</caption>{rows}</table>"
+
+    @property
+    def _title(self) -> str:
+        bench = "a simulated bench" if self.simulated else "a bench"
+        return f"Calibration {self.id} of {bench}, {self.created_at:%Y-%m-%d %H:%M} UTC"
+
     @classmethod
     def empty(cls, rig: Rig, optics: KnownOptics) -> Self:
         serials = {role: info.serial for role, info in rig.devices.items()}
@@ -108,21 +129,7 @@ class Calibration(Frozen):
 
     def apply(self, rig: Rig) -> None:
         """Set the angle, levels, settling time, region and exposure, and blank the LCD."""
-        chosen = self.settings
-        if chosen.dark_level is not None:
-            rig.dark_level = chosen.dark_level
-        if chosen.lit_level is not None:
-            rig.lit_level = chosen.lit_level
-        if chosen.settling_s is not None:
-            rig.settling_s = chosen.settling_s
-        rig.blank()
-        if chosen.region is not None:
-            rig.set_region(chosen.region)
-        if chosen.exposure_s is not None:
-            rig.set_exposure(chosen.exposure_s)
-            rig.exposure_chosen = False
-        if chosen.angle_deg is not None and not _is_at(rig, chosen.angle_deg):
-            rig.rotate_to(chosen.angle_deg)
+        self.settings.apply(rig)
 
     def turn_back(self, rig: Rig) -> bool:
         """Have a hand-turned polarizer set to its angle again. Return whether there is one."""
@@ -151,7 +158,3 @@ class Calibration(Frozen):
                 f"{source} is damaged, or is not a gaitbench calibration.",
                 Remedy("make a new one", command="calibrate"),
             ) from error
-
-
-def _is_at(rig: Rig, angle_deg: float) -> bool:
-    return angle_between_deg(rig.angle_deg(), angle_deg) <= SAME_ANGLE_DEG

@@ -3,7 +3,7 @@
 import base64
 import io
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from tokenize import TokenError
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig, angle_between_deg
+
+SAME_ANGLE_DEG = 0.02
 
 
 def _frozen_array(value: object) -> NDArray[Any]:
@@ -44,6 +47,11 @@ class Frozen(BaseModel):
     def __eq__(self, other: object) -> bool:
         """Compare as stored, since `==` cannot decide on arrays or NaN."""
         return type(other) is type(self) and self.model_dump_json() == other.model_dump_json()
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        for name, value in super().__repr_args__():
+            is_array = isinstance(value, np.ndarray)
+            yield name, f"array of shape {value.shape}" if is_array else value
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -105,12 +113,39 @@ class RigSettings(Frozen):
     region: Region | None = None
     exposure_s: float | None = Field(default=None, gt=0)
 
+    def apply(self, rig: Rig) -> None:
+        """Set them, and blank the LCD."""
+        if self.dark_level is not None:
+            rig.dark_level = self.dark_level
+        if self.lit_level is not None:
+            rig.lit_level = self.lit_level
+        if self.settling_s is not None:
+            rig.settling_s = self.settling_s
+        rig.blank()
+        if self.region is not None:
+            rig.set_region(self.region)
+        if self.exposure_s is not None:
+            rig.set_exposure(self.exposure_s)
+            rig.exposure_chosen = False
+        angle_deg = self.angle_deg
+        # Negated, because a hand-turned polarizer's angle is NaN until it has been set.
+        if (
+            angle_deg is not None
+            and not angle_between_deg(rig.angle_deg(), angle_deg) <= SAME_ANGLE_DEG
+        ):
+            rig.rotate_to(angle_deg)
+
 
 class Result(Frozen):
     """The base of every routine's result. Its fields hold values, uncertainties and residuals."""
 
     routine: ClassVar[str]
     """The name of the routine that returns it."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary()}>"
+
+    __str__ = __repr__
 
     @abstractmethod
     def summary(self) -> str:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gaitbench.analysis.progress import Progress
-from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.diagnosis import diagnose
+from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routine import Rerunnable, Routine, in_order, installed_routines, plan
+from gaitbench.calibration.survey import survey
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
@@ -26,6 +28,9 @@ class Outcome:
     bench_seconds: float
     record: Path | None = None
     """The file that it was stored in, if it was."""
+
+    def _repr_html_(self) -> str:
+        return self.calibration._repr_html_()
 
 
 def run_routines(
@@ -62,7 +67,13 @@ def run_routines(
                 if on_start:
                     on_start(routine.name)
                 last = None if routine.name in names else previous
-                entry = _run(routine, rig, measurement, calibration, last)
+                try:
+                    entry = _run(routine, rig, measurement, calibration, last)
+                except CalibrationRefused as refusal:
+                    if isinstance(refusal, Unexplained) and calibration.entry("lcd"):
+                        _explain(refusal, rig, calibration)
+                    refusal.amend(before=f"Calibration stopped at `{routine.name}`.")
+                    raise
                 calibration = calibration.with_entry(entry)
                 if on_result:
                     on_result(entry)
@@ -102,16 +113,31 @@ def _run(
 ) -> RoutineRecord:
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     earlier.apply(rig)
-    try:
-        with rig.restoring_state():
-            if previous and previous.entry(routine.name) and isinstance(routine, Rerunnable):
-                result = routine.rerun(rig, earlier.optics, measurement, previous)
-            else:
-                result = routine.run(rig, earlier.optics, measurement, earlier)
-    except CalibrationRefused as refusal:
-        refusal.amend(before=f"Calibration stopped at `{routine.name}`.")
-        raise
+    with rig.restoring_state():
+        if previous and previous.entry(routine.name) and isinstance(routine, Rerunnable):
+            result = routine.rerun(rig, earlier.optics, measurement, previous)
+        else:
+            result = routine.run(rig, earlier.optics, measurement, earlier)
     if result.routine != routine.name:
         raise TypeError(f"Routine `{routine.name}` returned a result of `{result.routine}`.")
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
     return RoutineRecord.of(result, tuple(routine.needs), exposures, seconds)
+
+
+def _explain(
+    refusal: CalibrationRefused,
+    rig: Rig,
+    earlier: Calibration,
+) -> None:
+    """Survey the bench, and add what that finds to a refusal."""
+    first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
+    try:
+        found = survey(rig, earlier)
+    except CalibrationRefused as another:
+        findings, causes = str(another), list(another.causes)
+    else:
+        findings, causes = diagnose(found)
+        exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
+        refusal.survey = RoutineRecord.of(found, (), exposures, seconds)
+    refusal.amend(after=findings)
+    refusal.causes = (*causes, *refusal.causes)

@@ -11,14 +11,18 @@ from filelock import FileLock
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import writing
 from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.refusal import RefusedCalibration
 from gaitbench.config.home import home
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 MAX_RECORD_BYTES = 200_000_000
+KEPT_REFUSALS = 5
+"""Each holds tens of megabytes of pictures."""
 
 
-def read_calibration(path: Path) -> Calibration:
+def read_calibration(path: str | Path) -> Calibration:
+    path = Path(path)
     if path.stat().st_size > MAX_RECORD_BYTES:
         raise InputError(f"{path} is over {MAX_RECORD_BYTES // 10**6} MB: it is no calibration.")
     return Calibration.from_json(path.read_bytes(), str(path))
@@ -63,4 +67,15 @@ class Store:
             path = self.folder / f"{int(history[-1].stem) + 1 if history else 1:06}.json"
             with writing(path, force=False) as scratch:
                 scratch.write_text(calibration.to_json(), encoding="utf-8")
+        return path
+
+    def save_refusal(self, refused: RefusedCalibration) -> Path:
+        """Keep a refused calibration's file, and drop those and the pages of long ago."""
+        so_far = refused.account.so_far
+        path = self.folder / f"refused-{so_far.created_at:%Y%m%d-%H%M%S}-{so_far.id[:4]}.zip"
+        earlier = sorted(self.folder.glob("refused-*.zip"), reverse=True)
+        refused.save(path)
+        for old in earlier[KEPT_REFUSALS - 1 :]:
+            old.unlink(missing_ok=True)
+            old.with_suffix(".html").unlink(missing_ok=True)
         return path

@@ -77,6 +77,8 @@ class Rig:
         """The grey levels last sent to the LCD."""
         self.kept: dict[str, Any] = {}
         """What its users keep for as long as the rig is open, such as an unstored calibration."""
+        self.answers: list[tuple[str, float]] | None = None
+        """While it is a list, every exposure time and angle that is returned is added to it."""
         self.exposed_after_s = 0.0
         """How long after its pattern was sent the last exposure was asked for."""
         self._shown_at_s = self.clock.now_s()
@@ -111,10 +113,10 @@ class Rig:
         """Set the nearest exposure time that the camera allows, and return it."""
         self.exposure_s = self.camera.set_exposure(exposure_s)
         self.exposure_chosen = True
-        return self.exposure_s
+        return self._noted("exposure_s", self.exposure_s)
 
     def angle_deg(self) -> float:
-        return self.polarizer.angle_deg(timeout_s=TURN_TIMEOUT_S)
+        return self._noted("angle_deg", self.polarizer.angle_deg(timeout_s=TURN_TIMEOUT_S))
 
     def rotate_to(self, angle_deg: float) -> float:
         """Turn the polarizer and return the angle read back.
@@ -132,13 +134,18 @@ class Rig:
                 f"The polarizer's stage stopped at {reached_deg:.2f}° on its way to "
                 f"{angle_deg:.2f}°. Check that it has power and turns freely."
             )
-        return reached_deg
+        return self._noted("reached_deg", reached_deg)
 
     def turn_back(self, angle_deg: float) -> float:
         """Like `rotate_to`, but a polarizer that may have slipped is set afresh."""
         if isinstance(self.polarizer, TurnsBack):
-            return self.polarizer.turn_back(angle_deg % 360)
+            return self._noted("reached_deg", self.polarizer.turn_back(angle_deg % 360))
         return self.rotate_to(angle_deg)
+
+    def _noted(self, what: str, answer: float) -> float:
+        if self.answers is not None:
+            self.answers.append((what, answer))
+        return answer
 
     def show_grey(self, grey: NDArray[np.uint8]) -> None:
         self.slm.show(grey, timeout_s=SHOW_TIMEOUT_S)

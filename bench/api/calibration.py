@@ -6,12 +6,18 @@ from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
     from gaitbench.bench.capture.alignment import Figures as Figures
-    from gaitbench.bench.report.calibration import write_check_report as write_check_report
+    from gaitbench.bench.report.calibration import (
+        write_check_report as write_check_report,
+        write_page_of_refusal as write_page_of_refusal,
+        write_refusal_report as write_refusal_report,
+    )
     from gaitbench.calibration import calibrating as calibrating
     from gaitbench.calibration.calibrating import Check as Check
     from gaitbench.calibration.errors import BenchChanged as BenchChanged
     from gaitbench.calibration.photometry import auto_expose as auto_expose
     from gaitbench.calibration.record import RoutineRecord as RoutineRecord
+    from gaitbench.calibration.refusal import read_refusal as read_refusal
+    from gaitbench.calibration.replay import replay_refusal as replay_refusal
     from gaitbench.calibration.result import Map as Map, Reading as Reading, Sweep as Sweep
     from gaitbench.calibration.routines.camera import CameraResponse as CameraResponse
     from gaitbench.calibration.routines.geometry import Geometry as Geometry

@@ -1,12 +1,17 @@
 """The commands `calibrate` and `check`."""
 
-from typing import Annotated
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gaitbench.bench import api
 from gaitbench.bench.cli.options import Bench, Force, Json, Overrides, Report
-from gaitbench.bench.cli.terminal import emit, progress_bar
+from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 app = typer.Typer()
 
@@ -18,6 +23,13 @@ Routines = Annotated[
         show_default=False,
     ),
 ]
+Replay = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Run the routines on the pictures that a refused calibration left, with no bench.",
+    ),
+]
 
 
 @app.command()
@@ -25,6 +37,7 @@ def calibrate(
     routines: Routines = None,
     bench: Bench = "sim",
     overrides: Overrides = None,
+    replay: Replay = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
@@ -33,14 +46,25 @@ def calibrate(
 
     The routines, in order: polarizer, axis, lcd, focus, settling, camera, exposure, steadiness,
     geometry, beam, verification. The calibration in force changes only if all succeed. A page of
-    plots is written beside the stored record, or to --report.
+    plots is written beside the stored record, or to --report. A refusal leaves a page too, and
+    one file to send or --replay.
     """
-    from rich.table import Table
-
+    if replay:
+        if routines or overrides:
+            raise api.InputError("A replay takes its routines and its settings from its file.")
+        _replay(replay, report, as_json)
+        return
     profile = api.load_profile(bench, overrides or ())
-    with api.open_rig(profile) as rig, progress_bar() as progress:
-        names = [name.lower() for name in routines or ()]
-        outcome = api.calibrate(rig, profile, names, progress=progress)
+    names = [name.lower() for name in routines or ()]
+    try:
+        with api.open_rig(profile) as rig, progress_bar() as progress:
+            outcome = api.calibrate(rig, profile, names, progress=progress)
+    except api.CalibrationRefused as refusal:
+        page = api.calibration.write_page_of_refusal(refusal, report)
+        left = {"causes": refusal.causes, "evidence": refusal.evidence, "report": page}
+        told = [f"Pictures and fits: {page}"] if page else []
+        emit(as_json, left, *told, failure=refusal)
+        return
     calibration, record = outcome.calibration, outcome.record
     assert record is not None
     page = report or record.with_suffix(".html")
@@ -48,10 +72,6 @@ def calibrate(
         calibration, page, previous=outcome.previous, force=force or not report
     )
 
-    table = Table(box=None, show_header=False, pad_edge=False)
-    for entry in calibration.entries:
-        kept = "" if entry.routine in outcome.ran else " (kept from before)"
-        table.add_row(entry.routine, entry.summary + kept)
     emit(
         as_json,
         {
@@ -64,7 +84,7 @@ def calibrate(
             "record": record,
             "report": page,
         },
-        table,
+        _summaries(calibration, outcome.ran),
         f"The {'simulated ' if calibration.simulated else ''}bench is ready: calibration "
         f"{calibration.id} took {outcome.exposures} exposures and {outcome.bench_seconds:.0f} s "
         "of bench time.",
@@ -107,6 +127,31 @@ def check(
         if checked.ok
         else api.with_remedies(api.BenchError(checked.message), *checked.remedies),
     )
+
+
+def _replay(path: Path, report: Path | None, as_json: bool) -> None:
+    with progress_bar() as progress:
+        refused = api.calibration.replay_refusal(path, progress=progress)
+    account = refused.account
+    if report:
+        api.calibration.write_refusal_report(refused, report, force=True)
+    results = {entry.routine: _headlines(entry) for entry in account.so_far.entries}
+    emit(
+        as_json,
+        {"causes": account.causes, "results": results, "report": report},
+        _summaries(account.so_far, results),
+        failure=api.CalibrationRefused(account.message),
+    )
+
+
+def _summaries(calibration: "api.Calibration", ran: Collection[str]) -> "Table":
+    from rich.table import Table
+
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for entry in calibration.entries:
+        kept = "" if entry.routine in ran else " (kept from before)"
+        table.add_row(harmless(entry.routine), harmless(entry.summary + kept))
+    return table
 
 
 def _headlines(entry: "api.calibration.RoutineRecord") -> dict[str, object]:

@@ -12,11 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from gaitbench.bench.report.page import write_page
+from gaitbench.bench.report.remedies import advising
 from gaitbench.calibration.calibrating import Check
+from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, RoutineRecord
+from gaitbench.calibration.refusal import RefusedCalibration, Tape, read_refusal
 from gaitbench.calibration.result import Map, Plot, Reading, Sweep
 
 NOTABLE_SDS = 4
+PICTURES_SHOWN = 16
 
 
 @dataclass(frozen=True)
@@ -29,14 +33,19 @@ class _Row:
 
 
 def write_calibration_report(
-    calibration: Calibration, out: Path, *, previous: Calibration | None = None, force: bool = False
+    calibration: Calibration,
+    out: str | Path,
+    *,
+    previous: Calibration | None = None,
+    force: bool = False,
 ) -> None:
     """Write every routine's summary, readings and plots, with the change since `previous`."""
     write_page(
         "calibration.html",
-        out,
+        Path(out),
         force=force,
         check=None,
+        refusal=None,
         calibration=calibration,
         previous=previous,
         sections=[(entry, _rows(entry, previous)) for entry in calibration.entries],
@@ -44,19 +53,68 @@ def write_calibration_report(
     )
 
 
-def write_check_report(check: Check, out: Path, *, force: bool = False) -> None:
+def write_check_report(check: Check, out: str | Path, *, force: bool = False) -> None:
     """Write a check's verdict, with the change since the bench was calibrated."""
     entry = check.verification
     write_page(
         "calibration.html",
-        out,
+        Path(out),
         force=force,
         check=check,
+        refusal=None,
+        message=advising(check.message, check.remedies),
         calibration=check.calibration,
         previous=check.calibration,
         sections=[(entry, _rows(entry, check.calibration))] if entry else [],
         figure_of=entry_figure,
     )
+
+
+def write_refusal_report(
+    refused: RefusedCalibration, out: str | Path, *, force: bool = False
+) -> None:
+    """Write why a calibration was refused, its fits so far, and the last routine's pictures."""
+    account = refused.account
+    write_page(
+        "calibration.html",
+        Path(out),
+        force=force,
+        check=None,
+        refusal=account,
+        pictures=_pictures_figure(refused.tape),
+        calibration=account.so_far,
+        previous=account.previous,
+        sections=[(entry, _rows(entry, account.previous)) for entry in account.so_far.entries],
+        figure_of=entry_figure,
+    )
+
+
+def write_page_of_refusal(failure: BaseException, out: Path | None = None) -> Path | None:
+    """If a refused calibration is behind a failure, write its page, by default beside its file."""
+    if isinstance(failure, CalibrationRefused) and failure.evidence:
+        out = out or failure.evidence.with_suffix(".html")
+        write_refusal_report(read_refusal(failure.evidence), out, force=True)
+        return out
+    return write_page_of_refusal(failure.__cause__, out) if failure.__cause__ else None
+
+
+def _pictures_figure(tape: Tape) -> Figure:
+    """Draw exposures spread evenly over the last routine, each with its pattern in a corner."""
+    last = [at for at, shot in enumerate(tape.shots) if shot.routine == tape.routine]
+    chosen = np.unique(np.linspace(last[0], last[-1], PICTURES_SHOWN).round().astype(int))
+    rows = math.ceil(len(chosen) / 4)
+    figure = Figure(figsize=(9.2, 2.3 * rows), layout="constrained")
+    for place, at in enumerate(chosen, start=1):
+        shot, picture = tape.shots[at], tape.pictures[at]
+        region, axes = shot.region, figure.add_subplot(rows, 4, place)
+        edges = region.left, region.left + region.width, region.top + region.height, region.top
+        axes.imshow(np.sqrt((picture - np.percentile(picture, 1)).clip(0)), extent=edges)
+        title = f"no. {at + 1}: {shot.exposure_s * 1e3:.3g} ms, peak {picture.max()}"
+        axes.set_title(title, fontsize=8)
+        axes.tick_params(labelsize=7)
+        corner = axes.inset_axes((0.01, 0.76, 0.3, 0.23), xticks=[], yticks=[])
+        corner.imshow(tape.patterns[at], cmap="gray", vmin=0, vmax=255)
+    return figure
 
 
 def _rows(entry: RoutineRecord, previous: Calibration | None) -> list[_Row]:
@@ -69,6 +127,8 @@ def _row(now: Reading, before: Reading | None) -> _Row:
     name = f"{now.name} ({now.unit})" if now.unit else now.name
     if before is None or not math.isfinite(change := now.value - before.value):
         return _Row(name, _written(now))
+    if now.period:
+        change = math.remainder(change, now.period)
     # A reading with no standard deviation has an unknown one, so its change cannot be judged.
     sd = math.hypot(now.sd, before.sd) if now.sd and before.sd else math.inf
     notable = NOTABLE_SDS * sd < abs(change)

@@ -20,6 +20,8 @@ from gaitbench.drivers.protocols import Region, Sensor
 from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
 
 VISIBLE_FRACTION = 0.03
+MOST_NOISE = 0.008
+"""A quarter of what counts as visible, and a sixth of a reference patch's light."""
 EXPOSURE_STEP = 16
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
 MOST_OVEREXPOSURE = 200
@@ -138,6 +140,8 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
         for grey in greys:
             photometry.show_uniform(rig, grey)
             images[grey] = photometry.settled_image(rig)
+        if exposure_s == sensor.min_exposure_s:
+            _refuse_noise(images[greys[0]], sensor)
         light = {grey: _without_hot_pixels(image) for grey, image in images.items()}
         light = {grey: image - np.median(image[::4, ::4]) for grey, image in light.items()}
         visible = VISIBLE_FRACTION * sensor.max_counts
@@ -187,6 +191,18 @@ def _clip_counts(rig: Rig) -> float:
     return max(plateau, rig.camera.sensor.max_counts / 10)
 
 
+def _refuse_noise(image: Image, sensor: Sensor) -> None:
+    """Rows are compared, since their own offsets are noise too. Light changes few of them much."""
+    noise = np.percentile(abs(np.diff(image[:, ::8], axis=0)), 68) / math.sqrt(2)
+    if noise > MOST_NOISE * sensor.max_counts:
+        raise CalibrationRefused(
+            f"The camera's noise is {noise / sensor.max_counts:.1%} of its range even in its "
+            "shortest exposure. Set its gain to the lowest. If a capped camera shows bands, try "
+            "another cable and power supply.",
+            ["camera-noise"],
+        )
+
+
 def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: float) -> None:
     """Judge how far the peak overshoots from how many columns of the spot's sinc² saturate.
 
@@ -213,8 +229,9 @@ def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
         density = math.log10(USUAL_PEAK / max(peak, 1e-4))
         raise CalibrationRefused(
             f"There is far too little light. Remove about OD {density:.1f} of filters. If there "
-            "are none, check that the beam is clear and that the spot falls on the sensor.",
-            ["too-little-light", "camera-position"],
+            "are none, look for the spot with a card: it may miss the sensor, and if it circles "
+            "as the polarizer turns, the polarizer is a wedge.",
+            ["too-little-light", "camera-position", "wedge"],
         )
 
 

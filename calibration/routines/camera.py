@@ -7,6 +7,7 @@ them to no brightness gives the dark frame.
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -231,7 +232,8 @@ def _saturation_counts(rig: Rig, roughly: float) -> float:
     plateau = image[ndimage.minimum_filter(image, 3) > 0.9 * roughly]
     if plateau.size < 20:
         raise CalibrationRefused(
-            "There is too little light to saturate the camera. Remove about OD 2 of filters."
+            "There is too little light to saturate the camera. Remove about OD 2 of filters.",
+            ["too-little-light"],
         )
     quartile, typical = np.percentile(plateau, [25, 50])
     return float(typical - 6 * (typical - quartile))  # Four standard deviations below.
@@ -259,7 +261,8 @@ def _nonlinearity(
     if abs(shortfall) > MOST_NONLINEARITY + 3 * sd:
         raise CalibrationRefused(
             f"The camera's response bends by {abs(shortfall):.0%} over its range. Switch off "
-            "its gamma, look-up table and automatic gain."
+            "its gamma, look-up table and automatic gain.",
+            ["camera-gamma"],
         )
     return shortfall, sd
 
@@ -324,7 +327,8 @@ def _dark_frame(
     if flood > MOST_ROOM_LIGHT:
         raise CalibrationRefused(
             f"Stray light fills {flood:.0%} of the camera's range in one refresh of the LCD. "
-            "Darken the room, or put a tube in front of the camera."
+            "Darken the room, or put a tube in front of the camera.",
+            ["room-light"],
         )
     lever = 1 / (brighter[second] - 1)
     leak = lever * (means[1] - means[0])
@@ -350,7 +354,9 @@ def _split_dark_frame(dark: Image, variance: Image) -> tuple[float, Image, NDArr
     level = dark[ordinary].mean()
     excess = dark - level
     pattern_variance = max(excess[ordinary].var() - variance[ordinary].mean(), 0)
-    hot = excess > HOT_SDS * np.sqrt(variance + pattern_variance)
+    # What is left of the leak is smooth, whereas a hot pixel stands alone.
+    alone = excess - cv2.medianBlur(excess.astype(np.float32), 3).clip(0)
+    hot = (alone > HOT_SDS * np.sqrt(variance + pattern_variance)) & (alone > excess / 2)
     return (
         level,
         np.where(hot, excess, excess * pattern_variance / (variance + pattern_variance)),

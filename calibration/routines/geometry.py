@@ -16,7 +16,7 @@ from gaitbench.analysis.moments.layout import SIDES, Layout, Point
 from gaitbench.analysis.moments.plane import FourierPlane, Image
 from gaitbench.analysis.moments.response import patch_envelope
 from gaitbench.calibration.detector import detector_of
-from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
 from gaitbench.calibration.routines.axis import Axis
@@ -159,16 +159,17 @@ def _fit_similarity(waves: Floats, corners: NDArray[np.int_]) -> tuple[float, fl
 
 def _require_plausible(optics: KnownOptics, scale: float, residual: float) -> None:
     if not residual < MOST_RESIDUAL:
-        raise CalibrationRefused(
-            "The fringes do not match the patches shown. Check that the LCD is driven at its own "
-            "resolution, that the beam covers it, and that the camera is square to the beam."
+        raise Unexplained(
+            "The fringes do not match the patches shown, as they would not if the LCD were driven "
+            "at another resolution than its own."
         )
     if abs(scale - 1) > MOST_SCALE_ERROR:
         raise CalibrationRefused(
             f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would "
             f"fit a focal length of {1e3 * optics.focal_length_m / scale:.0f} mm, or a "
             f"wavelength of {1e9 * optics.wavelength_m / scale:.0f} nm. Correct "
-            "`optics.focal_length`, `optics.wavelength`, or a pixel pitch."
+            "`optics.focal_length`, `optics.wavelength`, or a pixel pitch.",
+            ["profile"],
         )
 
 

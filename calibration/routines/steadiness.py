@@ -113,7 +113,9 @@ def run(
         blur_px=terms[4:].var(axis=1, ddof=1).mean() ** 0.25,
         shifts_px=shifts_px,
     )
-    _require_steady(result, result.shake_px * optics.frequency_step * math.hypot(*corners[0]))
+    blurred = np.var(design[:, 3:] @ terms[3:], axis=1, ddof=1).mean()
+    shake_waves = result.shake_px * optics.frequency_step * math.hypot(*corners[0])
+    _require_steady(result, shake_waves, blurs=blurred > unexplained - noise)
     return result
 
 
@@ -131,21 +133,28 @@ def _shifted(stack: Image, shifts_px: Floats) -> Image:
     return np.fft.ifft2([ndimage.fourier_shift(image, shift[::-1]) for image, shift in pairs]).real
 
 
-def _require_steady(result: Steadiness, shake_waves: float) -> None:
-    moves = shake_waves > MOST_SHAKE_WAVES
-    # Air moves and dims the picture as well, but only air also bends the wavefront.
-    if result.air_waves > MOST_AIR_WAVES or (moves and result.air_waves > shake_waves / 10):
+def _require_steady(result: Steadiness, shake_waves: float, *, blurs: bool) -> None:
+    """`blurs` says that the fringes' contrast changes more than all that nothing explains."""
+    moves, bends = shake_waves > MOST_SHAKE_WAVES, result.air_waves > MOST_AIR_WAVES
+    # Air moves the picture too, but it shifts fringes one by one, where vibration dims them.
+    if not blurs and (bends or (moves and result.air_waves > shake_waves / 10)):
         raise CalibrationRefused(
             f"The air moves: the wavefront changes by {result.air_waves:.3f} wave between "
-            "exposures. Enclose the beam, and keep warm things and draughts away from it."
+            "exposures. Enclose the beam, and keep warm things and draughts away from it. If that "
+            "does not help, the bench vibrates: tap the table and watch the spot.",
+            ["moving-air", "vibration"],
         )
-    if moves:
+    if moves or bends:
         raise CalibrationRefused(
-            f"The bench shakes: the picture moves by {result.shake_px:.2f} pixels between "
-            "exposures. Tighten the mounts, and take fans and pumps off the table."
+            f"The bench shakes: vibration moves the picture by {result.shake_px:.2f} pixels "
+            f"between exposures, and changes its blur by {result.blur_px:.1f}. Tighten the mounts, "
+            "and take fans and pumps off the table.",
+            ["vibration"],
         )
     if result.flicker > MOST_FLICKER:
         raise CalibrationRefused(
-            f"The light changes by {result.flicker:.0%} between exposures. Let the laser warm up, "
-            "and keep room light off the camera."
+            f"The light changes by {result.flicker:.0%} between exposures. If it does so on a card "
+            "before the LCD, let the laser warm up. If not, the LCD flickers: add filters until "
+            "the exposure is a whole refresh.",
+            ["power-swing", "flicker"],
         )

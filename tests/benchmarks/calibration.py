@@ -1,4 +1,7 @@
-"""How well a full calibration recovers the simulator's hidden values, and what it costs."""
+"""How well a full calibration recovers hidden values, what each flaw costs, and what is blamed.
+
+`recovery` compares with the simulator's truth. `costs` and `ruinous` enlarge one flaw of `sim-lab`.
+"""
 
 import argparse
 import time
@@ -11,12 +14,27 @@ from gaitbench.calibration.routines.camera import CameraResponse
 from gaitbench.calibration.routines.focus import Focus
 from gaitbench.calibration.routines.geometry import Geometry
 from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.routines.verification import Verification
 from gaitbench.calibration.runner import run_routines
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
+from gaitbench.sim.flaws import RUINOUS
 from gaitbench.sim.truth import draw_truth
 
-SEEDS = {"sim": 50, "sim-rough": 10, "sim-green": 10}
+SEEDS = {"sim": 5, "sim-rough": 5, "sim-green": 5, "sim-lab": 5}
+LARGE = {
+    "none": [],
+    "wedge": ["sim.polarizer.wedge=3 arcmin"],
+    "echo": ["sim.camera.echo=0.1"],
+    "stop": ["sim.beam.stop_diameter=23 mm"],
+    "crosstalk": ["sim.lcd.crosstalk=0.06", "sim.lcd.row_smear=0.15"],
+    "ripple": ["sim.beam.ripple_waves=0.07"],
+    "non-flatness": ["sim.beam.wavefront_waves=0.6"],
+    "ghost": ["sim.beam.ghost=0.04"],
+    "speckle": ["sim.beam.speckle=0.05"],
+    "vibration": ["sim.beam.vibration_px=1"],
+    "power-swing": ["sim.laser.swing=0.1"],
+}
 
 
 def errors(bench, seed):
@@ -31,6 +49,8 @@ def errors(bench, seed):
     camera, focus, geometry = map(found.result, (CameraResponse, Focus, Geometry))
     hot = {(col, row) for row, col in camera.hot_pixels.tolist()}
 
+    axis_px = truth.axis_px_at(0, settings.angle_deg)
+
     def percent(value, true_value):
         return 100 * (value / true_value - 1)
 
@@ -39,7 +59,7 @@ def errors(bench, seed):
         "Scale (%)": percent(geometry.scale, truth.scale),
         "Rotation (deg)": geometry.rotation_deg - truth.rotation_deg,
         "Mirroring wrong": geometry.mirrored != truth.mirrored,
-        "Axis (px)": np.hypot(*np.subtract((focus.axis_col, focus.axis_row), truth.axis_px)),
+        "Axis (px)": np.hypot(*np.subtract((focus.axis_col, focus.axis_row), axis_px)),
         "Defocus (mm)": 1e3 * (focus.defocus_m - truth.defocus_m),
         "Contrast (%)": percent(found.result(GreyCurve).contrast, truth.contrast),
         "Settling (%)": percent(settings.settling_s, truth.settling_s(0.003)),
@@ -54,11 +74,8 @@ def errors(bench, seed):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bench", choices=SEEDS, help="only this bench")
-    chosen = parser.parse_args().bench
-    for bench in [chosen] if chosen else SEEDS:
+def recovery(benches):
+    for bench in benches:
         columns, calibrated = defaultdict(list), 0
         for seed in range(SEEDS[bench]):
             try:
@@ -70,6 +87,35 @@ def main():
         print(f"\n{bench}: {calibrated} of {SEEDS[bench]} seeds calibrate. Median, worst:")
         for name, values in columns.items():
             print(f"  {name:22}{np.median(values):10.3g}{max(values):10.3g}", flush=True)
+
+
+def outcome_of(seed, *overrides):
+    """Return the errors that `sim-lab` reaches on known shapes, or its refusal."""
+    profile = load_profile("sim-lab", [f"sim.seed={seed}", f"sim.noise_seed={seed}", *overrides])
+    with open_rig(profile) as rig:
+        try:
+            found = run_routines(rig, profile.known_optics, profile.measurement).calibration
+        except CalibrationRefused as refusal:
+            sizes = refusal.survey.values if refusal.survey else {}
+            survey = " ".join(f"{name} {size:.2f}" for name, size in sizes.items())
+            return f"refused for {', '.join(refusal.causes)}\n    {refusal}\n    {survey}"
+    return " / ".join(f"{100 * error:.2g}" for error in found.result(Verification).errors.values())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["recovery", "ruinous", "costs"])
+    parser.add_argument("only", nargs="*", help="benches for recovery, or flaws")
+    parser.add_argument("--seed", type=int, default=0, help="for ruinous and costs")
+    given = parser.parse_args()
+    if given.table == "recovery":
+        recovery(given.only or SEEDS)
+    elif given.table == "ruinous":
+        for flaw in given.only or RUINOUS:
+            print(f"{flaw}: {outcome_of(given.seed, f'sim.ruinous={flaw}')}", flush=True)
+    else:
+        for flaw in given.only or LARGE:
+            print(f"{flaw} {LARGE[flaw]}: {outcome_of(given.seed, *LARGE[flaw])}", flush=True)
 
 
 if __name__ == "__main__":
