@@ -105,7 +105,7 @@ def calibrate(
             so_far=so_far.model_copy(update={"entries": tuple(entries)}),
             previous=previous,
         )
-        state = f"Calibration {previous.id} stays in force." if previous else "None is in force."
+        state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
         refusal.amend(after=state)
         _leave_evidence(refusal, store, RefusedCalibration(account, tape))
         raise
@@ -123,9 +123,10 @@ def _leave_evidence(refusal: CalibrationRefused, store: Store, refused: RefusedC
     try:
         refusal.evidence = store.save_refusal(refused)
     except (InputError, OSError) as error:  # The refusal matters more than its evidence.
-        refusal.amend(after=f"Its pictures could not be kept: {error}")
-    else:
-        refusal.amend(after=f"Its pictures and fits, to send or replay, are in {refusal.evidence}.")
+        refusal.amend(after="Its pictures could not be kept.")
+        refusal.add_note(str(error))
+    else:  # Not in the message, which runs store and people share.
+        refusal.add_note(f"Its pictures and fits, to send or replay, are in {refusal.evidence}")
 
 
 def _speaks_for_the_bench(profile: Profile, *, first: bool) -> bool:

@@ -7,8 +7,8 @@ from gaitbench.bench.api._lazy import on_demand
 if TYPE_CHECKING:
     from gaitbench.bench.capture.alignment import Figures as Figures
     from gaitbench.bench.report.calibration import (
+        report_refusal as report_refusal,
         write_check_report as write_check_report,
-        write_page_of_refusal as write_page_of_refusal,
         write_refusal_report as write_refusal_report,
     )
     from gaitbench.calibration import calibrating as calibrating

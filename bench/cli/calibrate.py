@@ -60,10 +60,7 @@ def calibrate(
         with api.open_rig(profile) as rig, progress_bar() as progress:
             outcome = api.calibrate(rig, profile, names, progress=progress)
     except api.CalibrationRefused as refusal:
-        page = api.calibration.write_page_of_refusal(refusal, report)
-        left = {"causes": refusal.causes, "evidence": refusal.evidence, "report": page}
-        told = [f"Pictures and fits: {page}"] if page else []
-        emit(as_json, left, *told, failure=refusal)
+        emit_refusal(as_json, refusal, report)
         return
     calibration, record = outcome.calibration, outcome.record
     assert record is not None
@@ -127,6 +124,13 @@ def check(
         if checked.ok
         else api.with_remedies(api.BenchError(checked.message), *checked.remedies),
     )
+
+
+def emit_refusal(as_json: bool, refusal: BaseException, report: Path | None = None) -> None:
+    """Fail with a refused calibration, and say where its page and its file are."""
+    left = api.calibration.report_refusal(refusal, report)
+    told = [f"Pictures and fits: {left['report']}", f"To send: {left['evidence']}"] if left else []
+    emit(as_json, left, *told, failure=refusal)
 
 
 def _replay(path: Path, report: Path | None, as_json: bool) -> None:

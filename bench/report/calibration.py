@@ -89,13 +89,16 @@ def write_refusal_report(
     )
 
 
-def write_page_of_refusal(failure: BaseException, out: Path | None = None) -> Path | None:
-    """If a refused calibration is behind a failure, write its page, by default beside its file."""
+def report_refusal(failure: BaseException, out: Path | None = None) -> dict[str, object]:
+    """If a refused calibration is behind a failure, write its page, by default beside its file.
+
+    Returns its `causes`, and the paths of its `evidence` and its `report`; or else nothing.
+    """
     if isinstance(failure, CalibrationRefused) and failure.evidence:
         out = out or failure.evidence.with_suffix(".html")
         write_refusal_report(read_refusal(failure.evidence), out, force=True)
-        return out
-    return write_page_of_refusal(failure.__cause__, out) if failure.__cause__ else None
+        return {"causes": failure.causes, "evidence": failure.evidence, "report": out}
+    return report_refusal(failure.__cause__, out) if failure.__cause__ else {}
 
 
 def _pictures_figure(tape: Tape) -> Figure:

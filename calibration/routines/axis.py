@@ -22,6 +22,8 @@ from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
 VISIBLE_FRACTION = 0.03
 MOST_NOISE = 0.008
 """A quarter of what counts as visible, and a sixth of a reference patch's light."""
+DIM_S = 0.002
+"""A spot shows sooner than this on any bench that has nearly enough light."""
 EXPOSURE_STEP = 16
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
 MOST_OVEREXPOSURE = 200
@@ -147,6 +149,8 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
         visible = VISIBLE_FRACTION * sensor.max_counts
         grey = max(greys, key=lambda grey: light[grey][light[grey] > visible].sum())
         if light[grey].max() > visible:
+            if rig.exposure_s > DIM_S:
+                _refuse_outskirts(light[grey])
             return grey, images[grey]
         if np.median(images[grey]) > photometry.LINEAR_FRACTION * sensor.max_counts:
             raise CalibrationRefused(
@@ -191,6 +195,19 @@ def _clip_counts(rig: Rig) -> float:
     return max(plateau, rig.camera.sensor.max_counts / 10)
 
 
+def _refuse_outskirts(light: Image) -> None:
+    """A dim spot fades towards the picture's edges, which the light beside a spot does not."""
+    light = cv2.blur(light, (5, 5))
+    if max(light[[0, -1]].max(), light[:, [0, -1]].max()) > light.max() / 3:
+        raise CalibrationRefused(
+            "The focused spot misses the sensor, which sees only the light around it. Find it with "
+            "a card, and focus it by eye. If it circles as the polarizer turns, the polarizer is a "
+            "wedge: use a flatter one, or mount it just before the camera. If not, slide the "
+            "camera under it.",
+            ["wedge", "camera-position"],
+        )
+
+
 def _refuse_noise(image: Image, sensor: Sensor) -> None:
     """Rows are compared, since their own offsets are noise too. Light changes few of them much."""
     noise = np.percentile(abs(np.diff(image[:, ::8], axis=0)), 68) / math.sqrt(2)
@@ -229,9 +246,8 @@ def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
         density = math.log10(USUAL_PEAK / max(peak, 1e-4))
         raise CalibrationRefused(
             f"There is far too little light. Remove about OD {density:.1f} of filters. If there "
-            "are none, look for the spot with a card: it may miss the sensor, and if it circles "
-            "as the polarizer turns, the polarizer is a wedge.",
-            ["too-little-light", "camera-position", "wedge"],
+            "are none, check that the beam is clear.",
+            ["too-little-light"],
         )
 
 

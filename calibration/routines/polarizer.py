@@ -10,6 +10,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.malus import MalusLaw
 from gaitbench.calibration.photometer import Light, Photometer
@@ -28,7 +29,9 @@ FINE_DEG = {"motor": (-6, -3, 3, 6), "manual": (-6, 6)}
 UNSTEADINESS = 0.003
 """The least scatter of a reading, as a fraction of it."""
 LEAST_SWING = 0.3
-MOST_RESIDUAL = 0.07
+MOST_RESIDUAL = {False: 0.07, True: 0.2}
+"""By whether the fine sweep has a minimum within it, which proves a null whatever the coarse one
+saw: marks on the polarizer turn with it, and change the halo's share of the light."""
 COARSE_DOUBT = 0.03
 """How far the coarse sweep may misjudge a null's depth, under a laser that swings by as much."""
 LEAST_CONTRAST = 5
@@ -136,40 +139,37 @@ def _search(sweep: "_Turning", start_deg: float) -> Extinction:
         sweep.turn(start_deg + step_deg, *GREYS)
     sweep.require_response()
 
-    contrasts, visits = {}, {}
+    contrasts, nulls_deg = {}, {}
     for grey in sweep.dark_candidates():
-        angle_deg = sweep.turn(sweep.law(grey).darkest_deg(sweep.angles_deg[-1]), grey)
-        visits[grey] = angle_deg, photometer.spot(grey), sweep.halos[grey][-1][1]
-        contrasts[grey] = photometer.contrast(sweep.brightest_at(angle_deg), grey)
+        nulls_deg[grey] = sweep.visit(sweep.law(grey).darkest_deg(sweep.angles_deg[-1]), grey)
+        contrasts[grey] = photometer.contrast(sweep.brightest_at(nulls_deg[grey]), grey)
     dark, *others = sorted(contrasts, key=lambda grey: -contrasts[grey])
-
-    fine = [visits[dark]]
-    null_deg = fine[0][0]
     for step_deg in FINE_DEG[rig.polarizer.motion]:
-        angle_deg = sweep.turn(null_deg + step_deg, dark)
-        fine.append((angle_deg, photometer.spot(dark), sweep.halos[dark][-1][1]))
+        sweep.visit(nulls_deg[dark] + step_deg, dark)
     residual = sweep.require_malus(dark)
-    angles_deg, spots, halos = zip(*fine, strict=True)
-    light, noise = np.transpose(halos if any(spot.saturated for spot in spots) else spots)
-    law = MalusLaw.fitted(angles_deg, light, np.hypot(UNSTEADINESS * light, noise))
 
-    # The fit only proposes an angle. The contrast that is measured there decides.
-    angle_deg = law.darkest_deg(null_deg)
-    sweep.turn(angle_deg)
+    # The fit only proposes an angle. What is measured there decides, and gives the fit's error.
+    angle_deg = _fine_law(*sweep.near_null(dark)).darkest_deg(nulls_deg[dark])
+    sweep.visit(angle_deg, dark)
+    angles_deg, light, noise = sweep.near_null(dark)
     contrast = photometer.contrast(sweep.brightest_at(angle_deg), dark)
     _require_null(contrast, contrasts[dark], angle_deg)
     return Extinction(
         angle_deg=angle_deg,
-        angle_sd_deg=law.darkest_sd_deg,
+        angle_sd_deg=_fine_law(angles_deg, light, noise).darkest_sd_deg,
         contrast=contrast,
         other_contrast=contrasts[others[0]] if others else None,
         residual=residual,
         walk_px=sweep.walk_px(),
         dark_grey=dark,
         wait_s=rig.settling_s,
-        sweep_deg=np.array(angles_deg),
+        sweep_deg=angles_deg,
         sweep=light / light.max(),
     )
+
+
+def _fine_law(angles_deg: Floats, light: Floats, noise: Floats) -> MalusLaw:
+    return MalusLaw.fitted(angles_deg, light, np.hypot(UNSTEADINESS * light, noise))
 
 
 def _as_good(contrast: float, expected: float, miss_deg: float) -> bool:
@@ -218,6 +218,7 @@ class _Turning:
         self.angles_deg: list[float] = []
         self._places: list[complex] = []
         self.halos: dict[int, list[tuple[float, Light]]] = defaultdict(list)
+        self._spots: dict[int, list[Light]] = defaultdict(list)
 
     def turn(self, angle_deg: float, *greys: int) -> float:
         reached_deg = self.rig.rotate_to(angle_deg)
@@ -238,6 +239,19 @@ class _Turning:
         for grey in greys:
             self.halos[grey].append((reached_deg, self.photometer.halo(grey)))
         return reached_deg
+
+    def visit(self, angle_deg: float, grey: int) -> float:
+        """Turn to near a grey's null, where its spot itself is dim enough to be read."""
+        reached_deg = self.turn(angle_deg, grey)
+        self._spots[grey].append(self.photometer.spot(grey))
+        return reached_deg
+
+    def near_null(self, grey: int) -> tuple[Floats, Floats, Floats]:
+        """Return the angle, the light and its noise for each of a grey's visits."""
+        spots = self._spots[grey]
+        angles_deg, halos = zip(*self.halos[grey][-len(spots) :], strict=True)
+        light, noise = np.transpose(halos if any(spot.saturated for spot in spots) else spots)
+        return np.array(angles_deg), light, noise
 
     def extremes(self) -> tuple[int, int]:
         """Return the brightest and the darkest grey, where the polarizer stands."""
@@ -293,7 +307,8 @@ class _Turning:
     def require_malus(self, grey: int) -> float:
         """Return the departure from the law, or refuse it with its cause."""
         residual = self.law(grey).misfit
-        if residual < MOST_RESIDUAL:
+        _, light, _ = self.near_null(grey)
+        if residual < MOST_RESIDUAL[bool(light.min() < 0.8 * min(light[1], light[-1]))]:
             return residual
         seen = f"The light departs from Malus's law by {residual:.0%} as the polarizer turns."
         if (swing := self.photometer.swing(self.brightest_at(self.angles_deg[-1]))) > 2 * residual:

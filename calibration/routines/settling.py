@@ -141,7 +141,10 @@ class _Order:
         self._floor = smooth <= np.median(smooth)
         whole = np.mean([self._sum(self._cleaned(photometry.settled_image(rig))) for _ in range(4)])
         short_s = rig.exposure_s
-        rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, REFRESH_S)))
+        # Overexposure shows the decay's tail, as far as a lit panel's scattered light allows it.
+        longest_s = rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, REFRESH_S)))
+        photometry.show_uniform(rig, rig.lit_level)
+        photometry.auto_expose(rig, axis.clip_counts, longest_s=longest_s)
         self._whole = whole * rig.exposure_s / short_s
 
     def power(self, settling_s: float) -> float:

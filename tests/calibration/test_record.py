@@ -79,3 +79,15 @@ def test_a_pickled_array_is_never_loaded():
 def test_a_missing_result_names_the_command():
     with pytest.raises(InputError, match="run calibrate oddities"):
         read_calibration(SAMPLE).result(Oddities)
+
+
+def test_a_calibration_shows_briefly_at_a_prompt_and_as_a_table_in_a_notebook():
+    calibration = read_calibration(str(SAMPLE))
+    axis = calibration.result(Axis)
+    for shown in (calibration, calibration.entries[0], axis, axis.plots()[0]):
+        assert len(repr(shown)) < 300
+    assert axis.summary() in str(calibration)
+    hostile = calibration.entries[0].model_copy(update={"summary": "<script>"})
+    table = calibration.with_entry(hostile)._repr_html_()
+    assert table.count("<tr>") == len(calibration.entries) + 1
+    assert "<script>" not in table

@@ -13,6 +13,8 @@ from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routine import BUILT_IN
 from gaitbench.config.loading import load_profile
 
+pytestmark = pytest.mark.slow
+
 PINNED = "sim.noise_seed=0"
 
 
@@ -82,12 +84,12 @@ def test_one_routine_alone_makes_a_new_whole_calibration(printed, open_sim):
     assert ensure_calibrated(rig, load_profile()).id == outcome.calibration.id
 
 
-def test_nothing_carries_over_once_the_spot_has_moved(printed, open_sim, mocker):
-    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["axis", "polarizer"])
+def test_nothing_but_the_angle_carries_over_once_the_spot_has_moved(printed, open_sim, mocker):
+    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["polarizer", "axis", "lcd"])
     rig, _ = open_sim("sim.fault=camera-bumped")
-    outcome = calibrate(rig, load_profile(), ["polarizer"])
-    assert [entry.routine for entry in outcome.calibration.entries] == ["axis", "polarizer"]
-    assert (outcome.ran, outcome.exposures) == (("axis", "polarizer"), rig.exposure_count)
+    outcome = calibrate(rig, load_profile(), ["lcd"])
+    assert [entry.routine for entry in outcome.calibration.entries] == ["polarizer", "axis", "lcd"]
+    assert (outcome.ran, outcome.exposures) == (("axis", "lcd"), rig.exposure_count)
 
 
 def test_only_a_full_calibration_gets_past_a_damaged_record(printed, open_sim, tmp_path, mocker):
@@ -96,7 +98,7 @@ def test_only_a_full_calibration_gets_past_a_damaged_record(printed, open_sim, t
     rig, _ = open_sim()
     with pytest.raises(InputError, match=f"{record.name} is damaged"):
         calibrate(rig, load_profile(), ["beam"])
-    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["axis"])
+    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["polarizer"])
     renewed = calibrate(rig, load_profile()).calibration
     assert ensure_calibrated(rig, load_profile()).id == renewed.id
 

@@ -2,10 +2,12 @@ import math
 import re
 
 import numpy as np
+import pytest
 
 from gaitbench.bench.report.calibration import entry_figure, write_calibration_report
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Map, Reading, Result, Series, Sweep
+from gaitbench.calibration.routines.polarizer import Extinction
 from gaitbench.config.profile import KnownOptics
 
 HOSTILE = "<script>$x^$"
@@ -56,3 +58,14 @@ def test_plots_hold_the_results_data():
     sweep, image, _ = entry_figure(RoutineRecord.of(Warmth(table_c=0, air_c=0))).axes
     np.testing.assert_array_equal(sweep.lines[0].get_xydata(), [[1, 3], [2, 0]])
     assert image.images[0].get_clim() == (-3, 3)
+
+
+@pytest.mark.parametrize(("before_deg", "now_deg"), [(259.221, 79.219), (0.001, 179.999)])
+def test_extinction_is_compared_modulo_half_a_turn(tmp_path, before_deg, now_deg):
+    sweep = {"sweep_deg": [-6, 0, 6], "sweep": [1, 0.3, 1], "angle_sd_deg": 0.01}
+    before, now = (
+        calibration_of(Extinction(angle_deg=angle, contrast=200, dark_grey=0, wait_s=1, **sweep))
+        for angle in (before_deg, now_deg)
+    )
+    write_calibration_report(now, str(page := tmp_path / "page.html"), previous=before)
+    assert '<td class="number">-0.002</td>' in page.read_text("utf-8")

@@ -5,6 +5,8 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.axis import Axis, find_axis
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("x", "y"), [(0.3, -0.4), (-280.6, 200.2), (290, -17.5)])
 def test_finds_the_spot_anywhere_among_hot_pixels(calibrated_until, x, y):
@@ -37,9 +39,11 @@ def test_finds_the_spot_again_after_a_bump_in_few_exposures(open_sim, run_until)
     ("override", "cause"),
     [
         ("sim.fault=laser-off", "laser is on"),
-        ("sim.camera.offset_x_px=400", "right edge"),
+        ("sim.camera.offset_x_px=322", "right edge"),
         ("sim.camera.offset_y_px=-238", "top edge"),
         ("sim.camera.stray_light_e_per_s=1e9", "shield the camera"),
+        ("sim.camera.offset_x_px=900", "misses the sensor"),
+        ("sim.camera.row_noise_e=120", "gain to the lowest"),
     ],
 )
 def test_refuses_with_the_cause(calibrated_until, override, cause):
@@ -47,9 +51,9 @@ def test_refuses_with_the_cause(calibrated_until, override, cause):
         calibrated_until("axis", override)
 
 
-@pytest.mark.parametrize(("density", "verb"), [(-3.6, "Add"), (3.6, "Remove")])
+@pytest.mark.parametrize(("density", "verb"), [(-3.6, "Add"), (3.2, "Remove")])
 def test_names_the_filter_to_change(calibrated_until, density, verb):
     with pytest.raises(CalibrationRefused, match=verb) as refusal:
         calibrated_until("axis", f"sim.laser.optical_density={density}")
     advised = float(re.search(r"OD (\d\.\d)", str(refusal.value))[1])
-    assert advised == pytest.approx(abs(density), abs=0.5)
+    assert advised == pytest.approx(abs(density + 0.8), abs=0.5)  # -0.8 gives one refresh.

@@ -6,6 +6,8 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.camera import CameraResponse
 
+pytestmark = pytest.mark.slow
+
 
 def test_recovers_black_level_gain_noise_and_saturation(noisy_bench):
     calibration, truth = noisy_bench

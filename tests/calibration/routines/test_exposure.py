@@ -1,10 +1,14 @@
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.exposure import Exposure, layout_for
 from gaitbench.config.profile import KnownOptics
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_exposure_follows_the_light_in_whole_refreshes(calibrated_until):
@@ -15,7 +19,34 @@ def test_the_exposure_follows_the_light_in_whole_refreshes(calibrated_until):
     assert results[1].exposure_s / results[0].exposure_s == pytest.approx(3, rel=0.15)
     for result in results:
         assert 60 * result.exposure_s == pytest.approx(round(60 * result.exposure_s), abs=0.01)
-        assert result.level == pytest.approx(0.04, rel=0.15)
+        assert result.level == pytest.approx(0.045, rel=0.15)
+
+
+def test_the_filter_that_it_names_gives_one_refresh(calibrated_until):
+    summary = calibrated_until("exposure", "sim.laser.power=240 nW")[0].result(Exposure).summary()
+    density = re.search(r"remove OD (\d\.\d) of filters for an exposure of one refresh", summary)[1]
+    overrides = "sim.laser.power=240 nW", f"sim.laser.optical_density=-{density}"
+    result = calibrated_until("exposure", *overrides)[0].result(Exposure)
+    assert result.exposure_s == pytest.approx(1 / 60, rel=0.01)
+    assert "OD" not in result.summary()
+
+
+def test_a_camera_with_few_exposure_times_and_shifted_counts(open_sim, run_until, mocker):
+    rig, truth = open_sim()
+    camera = rig.camera
+    set_exposure, expose = camera.set_exposure, camera.expose
+    sensor = replace(camera.sensor, bits=16, min_exposure_s=2**-13, max_exposure_s=0.5)
+    rig.camera = mocker.Mock(
+        info=camera.info,
+        sensor=sensor,
+        set_region=camera.set_region,
+        set_exposure=lambda s: set_exposure(2.0 ** np.clip(round(np.log2(s)), -13, -1)),
+        expose=lambda timeout_s: expose(timeout_s=timeout_s) << 4,
+    )
+    calibration = run_until("geometry", rig, truth.optics)
+    assert calibration.entry("lcd").values["contrast"] == pytest.approx(truth.contrast, rel=0.05)
+    assert calibration.result(Exposure).level == pytest.approx(0.045, rel=0.45)
+    assert calibration.entry("geometry").values["scale"] == pytest.approx(truth.scale, rel=0.003)
 
 
 def test_a_blooming_sensor_gets_less_light(calibrated_until):
@@ -24,7 +55,7 @@ def test_a_blooming_sensor_gets_less_light(calibrated_until):
 
 
 @pytest.mark.parametrize(
-    ("power", "advice", "density"), [("24 uW", "add a filter of", 2.0), ("6 nW", "remove", 1.6)]
+    ("power", "advice", "density"), [("24 uW", "add a filter of", 1.2), ("6 nW", "remove", 2.4)]
 )
 def test_the_wrong_light_is_refused_with_the_filter_to_change(
     calibrated_until, power, advice, density

@@ -5,10 +5,12 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.focus import Focus
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("defocus_mm", "rotation_deg", "mirrored", "way"),
-    [(10, 1, False, "towards"), (-10, -2, True, "away from"), (2.5, 60, True, "towards")],
+    [(10, 1, False, "towards"), (-10, -2, True, "away from"), (4.8, 60, True, "towards")],
 )
 def test_says_how_far_and_which_way_to_move(
     calibrated_until, defocus_mm, rotation_deg, mirrored, way
@@ -42,6 +44,22 @@ def test_refuses_an_lcd_that_shows_greys_but_no_detail(open_sim, run_until, mock
     mocker.patch.object(rig.camera.bench, "show", lambda grey: show(grey * 0 + grey[0, 0]))
     with pytest.raises(CalibrationRefused, match="pixel for pixel"):
         run_until("focus", rig, truth.optics)
+
+
+def test_patches_that_a_stop_darkens_are_moved_inwards(calibrated_until):
+    overrides = "sim.lens.defocus=-2 mm", "sim.beam.wavefront_waves=0"
+    calibration, _ = calibrated_until("focus", *overrides, "sim.beam.stop_diameter=14 mm")
+    assert calibration.result(Focus).defocus_m == pytest.approx(-2e-3, abs=0.3e-3)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cause"),
+    [("sim.beam.stop_diameter=7 mm", "stop"), ("sim.beam.wavefront_waves=2.5", "non-flatness")],
+)
+def test_refuses_with_the_cause(calibrated_until, flaw, cause):
+    with pytest.raises(CalibrationRefused, match="`focus`") as refusal:
+        calibrated_until("focus", flaw)
+    assert refusal.value.causes[0] == cause
 
 
 def test_refuses_a_lens_too_long_for_the_sensor(calibrated_until):

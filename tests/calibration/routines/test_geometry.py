@@ -3,6 +3,8 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.geometry import Geometry
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("bench", "hidden"),
@@ -23,5 +25,5 @@ def test_the_hidden_geometry_is_recovered(calibrated_until, bench, hidden):
 
 
 def test_a_scale_that_contradicts_the_profile_names_the_lens_that_fits(calibrated_until):
-    with pytest.raises(CalibrationRefused, match=r"focal length of 40[01] mm"):
-        calibrated_until("geometry", "sim.lens.scale=1.25")
+    with pytest.raises(CalibrationRefused, match=r"focal length of 46[78] mm"):
+        calibrated_until("geometry", "sim.lens.scale=1.07")

@@ -4,6 +4,8 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.lcd import GreyCurve
 
+pytestmark = pytest.mark.slow
+
 
 def test_recovers_the_curve_and_its_ends(noisy_bench):
     calibration, truth = noisy_bench
@@ -25,6 +27,11 @@ def test_finds_a_dark_level_inside_the_scale(open_sim, run_until, mocker):
 def test_a_perfect_black_gives_a_bound(calibrated_until):
     calibration, _ = calibrated_until("camera", bench="sim-ideal")
     assert "over 100,000:1" in calibration.result(GreyCurve).summary()
+
+
+def test_refuses_a_contrast_just_under_ten(calibrated_until):
+    with pytest.raises(CalibrationRefused, match=r"`lcd`.* only 8\.\d:1"):
+        calibrated_until("lcd", "sim.lcd.incoherent_leak=0.13")
 
 
 def test_refuses_a_fixed_polarizer_far_from_extinction(calibrated_until):

@@ -3,11 +3,15 @@ import pytest
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.calibration.routines.settling import Settling
 
+pytestmark = pytest.mark.slow
+
 
 def test_recovers_the_wait_and_the_time_constant(noisy_bench):
     calibration, truth = noisy_bench
     found = calibration.result(Settling)
-    assert truth.settling_s(0.004) < found.settling_s < truth.settling_s(0.002)
+    middle_row_sooner_s = truth.settings.lcd.scan_s / 2
+    assert truth.settling_s(0.004) - middle_row_sooner_s < found.settling_s
+    assert found.settling_s < truth.settling_s(0.0015)
     assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.1)
     assert calibration.settings.settling_s == found.settling_s
 

@@ -3,6 +3,8 @@ import pytest
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routines.steadiness import Steadiness
 
+pytestmark = pytest.mark.slow
+
 
 def test_flicker_and_shake_are_measured_and_not_taken_for_air(calibrated_until):
     hidden = "sim.laser.jitter=0.01", "sim.beam.pointing_jitter_px=0.1"
@@ -18,6 +20,8 @@ def test_flicker_and_shake_are_measured_and_not_taken_for_air(calibrated_until):
         ("sim.beam.pointing_jitter_px=1", "The bench shakes"),
         ("sim.beam.pointing_jitter_px=3", "The bench shakes"),
         ("sim.beam.turbulence_waves=0.1", "The air moves"),
+        ("sim.beam.vibration_px=3", "The bench shakes"),
+        ("sim.laser.jitter=0.14", "The light changes"),
     ],
 )
 def test_an_unsteady_bench_is_refused_with_its_cause(calibrated_until, hidden, cause):

@@ -1,0 +1,87 @@
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from gaitbench.bench import api
+from gaitbench.calibration.store import KEPT_REFUSALS
+
+pytestmark = pytest.mark.slow
+
+OUT_OF_FOCUS = ["sim.lens.defocus=10 mm", "sim.noise_seed=0"]
+SAMPLE = Path(__file__).parents[1] / "formats" / "refusal-v1.zip"
+
+
+def refused(*overrides):
+    profile = api.load_profile("sim", overrides)
+    with api.open_rig(profile) as rig, pytest.raises(api.CalibrationRefused) as refusal:
+        api.calibrate(rig, profile)
+    return refusal.value
+
+
+@pytest.fixture(scope="module", params=["sim", "manual"])
+def refusal(request):
+    return refused(*OUT_OF_FOCUS, f"polarizer.driver={request.param}", "sim.hand.unattended=true")
+
+
+def test_a_replay_comes_to_the_same_fits_and_the_same_refusal(refusal):
+    recorded = api.calibration.read_refusal(refusal.evidence).account
+    replayed = api.calibration.replay_refusal(str(refusal.evidence)).account
+    assert "out of focus" in recorded.message
+    assert (replayed.message, replayed.causes) == (recorded.message, refusal.causes)
+    assert [entry.routine for entry in replayed.so_far.entries] == ["polarizer", "axis", "lcd"]
+    assert [e.values for e in replayed.so_far.entries] == [
+        e.values for e in recorded.so_far.entries
+    ]
+
+
+def test_a_replay_follows_the_pictures_and_not_the_stored_words(tmp_path):
+    recorded = api.calibration.read_refusal(SAMPLE)
+    assert "No laser light" in api.calibration.replay_refusal(SAMPLE).account.message
+    flooded = [picture + 4000 for picture in recorded.tape.pictures]
+    replace(recorded, tape=replace(recorded.tape, pictures=flooded)).save(
+        path := tmp_path / "a.zip"
+    )
+    assert "floods" in api.calibration.replay_refusal(path).account.message
+
+
+def test_pictures_of_other_patterns_are_not_replayed(tmp_path):
+    recorded = api.calibration.read_refusal(SAMPLE)
+    inverted = [~pattern for pattern in recorded.tape.patterns]
+    replace(recorded, tape=replace(recorded.tape, patterns=inverted)).save(
+        path := tmp_path / "a.zip"
+    )
+    with pytest.raises(api.InputError, match=r"other pictures.*which said: .*No laser light"):
+        api.calibration.replay_refusal(path)
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda whole: whole[:-100], lambda whole: b"", lambda whole: b"{}"]
+)
+def test_a_damaged_file_is_refused_by_name(tmp_path, spoil):
+    (path := tmp_path / "sent.zip").write_bytes(spoil(SAMPLE.read_bytes()))
+    with pytest.raises(api.InputError, match=r"sent\.zip"):
+        api.calibration.replay_refusal(path)
+
+
+def test_the_command_leaves_a_page_and_a_file_that_name_no_folder(gaitbench, home, tmp_path):
+    sets = [word for override in OUT_OF_FOCUS for word in ("--set", override)]
+    told = json.loads(gaitbench("calibrate", "--json", *sets, status=1).stdout)
+    page = Path(told["report"]).read_text("utf-8")
+    assert told["causes"][0] == "defocus"
+    assert page.count("<img") == 4
+    assert "towards the lens" in page
+    with zipfile.ZipFile(told["evidence"]) as archive:
+        assert home.name not in page + told["error"] + archive.read("header.json").decode()
+    again = json.loads(
+        gaitbench("calibrate", "--replay", told["evidence"], "--json", status=1).stdout
+    )
+    assert told["error"].startswith(again["error"])
+
+
+def test_only_the_last_few_refusals_are_kept():
+    last = [refused("sim.fault=laser-off", "camera.width=32") for _ in range(KEPT_REFUSALS + 2)][-1]
+    assert last.evidence.exists()
+    assert len(list(last.evidence.parent.glob("refused-*"))) == KEPT_REFUSALS
