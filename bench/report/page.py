@@ -47,6 +47,6 @@ def write_page(template: str, out: Path, *, force: bool, **values: object) -> No
         loader=PackageLoader("gaitbench.bench.report"), autoescape=True, undefined=StrictUndefined
     )
     pages.filters["png"] = _png_uri
-    with writing(out, force=force) as scratch, plot_style():
+    with writing(out, force=force, private=True) as scratch, plot_style():
         html = pages.get_template(template).render(version=version("gaitbench"), **values)
         scratch.write_text(html, encoding="utf-8")
