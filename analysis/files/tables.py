@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -17,10 +17,13 @@ from gaitbench.analysis.files.output import writing
 MAX_BYTES = 64_000_000
 MAX_CELLS = 8_000_000
 MAX_LINE_LENGTH = 1_000_000
-MAX_TITLE_ROWS = 50
+MAX_TITLE_ROWS = 100
 SEPARATORS = "\t;,| "
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
+RowTest = Callable[[list[str]], bool]
+
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 
@@ -42,8 +45,18 @@ class Table:
     separator: str
 
 
-def read_text(path: Path) -> str:
+@dataclass(frozen=True)
+class OpenTable:
+    """A `Table` whose rows are read as they are asked for."""
+
+    above: list[TableRow]
+    rows: Iterator[TableRow]
+    separator: str
+
+
+def read_text(path: Path | str) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `MAX_BYTES`."""
+    path = Path(path)
     require_file(path)
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
@@ -59,39 +72,54 @@ def require_file(path: Path, max_bytes: int = MAX_BYTES) -> None:
         raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:.0f} MB.")
 
 
-def read_table(path: Path, starts: Callable[[list[str]], bool], expected: str) -> Table:
+def read_table(path: Path | str, starts: RowTest, expected: str) -> Table:
+    """As `find_table`. If there is no such row, the error says that `expected` is missing."""
+    if table := find_table(path, starts):
+        return table
+    raise InputError(f"{path}: found no {expected} in its first {MAX_TITLE_ROWS} rows.")
+
+
+def find_table(path: Path | str, starts: RowTest) -> Table | None:
     """Read a text table, or a workbook's first sheet, from the first row that `starts` accepts.
 
     The separator is the one that makes such a row appear, so commas in titles, notes and
-    numbers mislead nothing. If there is no such row, the error says that `expected` is missing.
-    Rows may differ in length: empty cells at their ends are dropped.
+    numbers mislead nothing. Rows may differ in length: empty cells at their ends are dropped.
     """
+    path = Path(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        sheet = _sheet_rows(path)
-        table = _from_start(path, sheet, starts, "")
+        table = _from_start(_sheet_rows(path), starts, "")
     else:
-        text = read_text(path)
-        if max(map(len, io.StringIO(text, newline=None)), default=0) > MAX_LINE_LENGTH:
-            raise InputError(f"{path} has a line of more than {MAX_LINE_LENGTH:,} characters.")
-        declared = re.match(r'"?sep=(.)"?[^\r\n]*', text, re.IGNORECASE)
-        text = text[declared.end() :] if declared else text
-        tables = (
-            _from_start(path, _text_rows(path, text, separator), starts, separator)
-            for separator in (declared[1] if declared else SEPARATORS)
-        )
-        table = next(filter(None, tables), None)
+        table = open_table(str(path), [io.StringIO(read_text(path), None).readlines()], starts)
     if table is None:
-        raise InputError(f"{path}: found no {expected} in its first {MAX_TITLE_ROWS} rows.")
-    return table
+        return None
+    rows, cells = [], 0
+    for row in table.rows:
+        rows.append(row)
+        cells += len(row.cells)
+        _require_size(path, cells)
+    return Table(table.above, rows, table.separator)
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    """The cells of one line of text, as `read_table` would give them."""
-    return next((row.cells for row in _text_rows("The input", line, separator)), [])
+def open_table(name: str, batches: Iterable[Sequence[str]], starts: RowTest) -> OpenTable | None:
+    """Find a table in lines that arrive in batches, taking no batch before it is needed."""
+    arriving = (_of_bounded_length(name, batch) for batch in batches)
+    head: list[str] = []
+    separators = SEPARATORS
+    for batch in arriving:
+        head += batch
+        if head and (declared := _DECLARED_SEPARATOR.match(head[0])):
+            separators, head[0] = declared[1], ""
+        for separator in separators:
+            if _from_start(_text_rows(name, head, separator), starts, separator):
+                lines = chain(head, chain.from_iterable(arriving))
+                return _from_start(_text_rows(name, lines, separator), starts, separator)
+        if len(head) > 2 * MAX_TITLE_ROWS:
+            break
+    return None
 
 
 def write_table(
-    path: Path,
+    path: Path | str,
     header: Sequence[str],
     rows: Iterable[Sequence[object]],
     *,
@@ -100,7 +128,7 @@ def write_table(
 ) -> None:
     """Write CSV in UTF-8. None and NaN are empty cells, and text never becomes a formula."""
     with (
-        writing(path, force=force, private=private) as scratch,
+        writing(Path(path), force=force, private=private) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file)
@@ -125,8 +153,14 @@ def _rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Iterator[TableRow]:
             yield TableRow(line, cells)
 
 
-def _text_rows(name: Path | str, text: str, separator: str) -> Iterator[TableRow]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+def _of_bounded_length(name: str, lines: Sequence[str]) -> Sequence[str]:
+    if max(map(len, lines), default=0) > MAX_LINE_LENGTH:
+        raise InputError(f"{name} has a line of more than {MAX_LINE_LENGTH:,} characters.")
+    return lines
+
+
+def _text_rows(name: str, lines: Iterable[str], separator: str) -> Iterator[TableRow]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         yield from _rows((reader.line_num, cells) for cells in reader)
     except csv.Error as error:
@@ -152,22 +186,13 @@ def _sheet_rows(path: Path) -> Iterator[TableRow]:
     return _rows(enumerate(cells, start=1))
 
 
-def _from_start(
-    path: Path, rows: Iterator[TableRow], starts: Callable[[list[str]], bool], separator: str
-) -> Table | None:
+def _from_start(rows: Iterator[TableRow], starts: RowTest, separator: str) -> OpenTable | None:
     above: list[TableRow] = []
-    for first in islice(rows, MAX_TITLE_ROWS):
-        if starts(first.cells):
-            break
-        above.append(first)
-    else:
-        return None
-    body, cells = [first], len(first.cells)
-    for row in rows:
-        body.append(row)
-        cells += len(row.cells)
-        _require_size(path, cells)
-    return Table(above, body, separator)
+    for row in islice(rows, MAX_TITLE_ROWS):
+        if starts(row.cells):
+            return OpenTable(above, chain([row], rows), separator)
+        above.append(row)
+    return None
 
 
 def _require_size(path: Path, cells: int) -> None:

@@ -1,32 +1,14 @@
-"""Which of a file's named points are which joints."""
+"""The names of joints as users give them: in a list, and in a joint map."""
 
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import read_table
-from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, LEGS, RIGHT_LEG
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
 
 JointMap = Mapping[str, Sequence[str]]
-
-_CENTRAL = {
-    "SpineBase": ("pelvis", "hips", "hipcenter", "midhip"),
-    "SpineMid": ("spine",),
-    "Neck": ("shouldercenter",),
-}
-_SIDED = {"Hip": ("hjc",), "Knee": ("kjc",), "Ankle": ("ajc",), "Foot": ("toe",)}
-# An animation rig names bones, each placed at its upper end: its "LeftFoot" is the ankle.
-_RIG_BONES = {
-    "Shoulder": ("arm", "upperarm"),
-    "Elbow": ("forearm", "lowerarm"),
-    "Wrist": ("hand",),
-    "Hand": ("handend", "handmiddle1"),
-    "Hip": ("upleg", "upperleg", "thigh"),
-    "Knee": ("leg", "lowerleg", "shin"),
-    "Ankle": ("foot",),
-    "Foot": ("toebase", "toe", "toes"),
-}
 
 
 def plain(name: str) -> str:
@@ -43,7 +25,7 @@ def joints_named(text: str) -> list[str]:
     return [joint for name in names for joint in groups[plain(name)]]
 
 
-def read_joint_map(path: Path) -> dict[str, list[str]]:
+def read_joint_map(path: Path | str) -> dict[str, list[str]]:
     """Read rows of a joint, then the file's name for it; several names stand for their mean."""
     known = {plain(joint): joint for joint in JOINTS}
     table = read_table(
@@ -63,41 +45,3 @@ def read_joint_map(path: Path) -> dict[str, list[str]]:
             )
         joint_map.setdefault(known[plain(joint)], []).extend(filter(None, points))
     return joint_map
-
-
-def locate_joints(source: str, points: Sequence[str], joint_map: JointMap) -> dict[str, list[int]]:
-    """For each joint that the file has, in Kinect's order, the indices of its `points`."""
-    names = [plain(point) for point in points]
-    is_rig = any(
-        name in names for side in ("Left", "Right") for name in _sided(side, _RIG_BONES["Hip"])
-    ) and not any("ankle" in name or "ajc" in name for name in names)
-    located = {}
-    for joint in JOINTS:
-        usual = [name for name in _spellings(joint, is_rig) if name in names][:1]
-        wanted = joint_map.get(joint, usual)
-        for point in wanted:
-            if (count := names.count(plain(point))) != 1:
-                raise InputError(
-                    f"{source} has {count or 'no'} points named {point!r}; {joint} needs one."
-                )
-        if wanted:
-            located[joint] = [names.index(plain(point)) for point in wanted]
-    if not any(set(leg) <= set(located) for leg in (LEFT_LEG, RIGHT_LEG)):
-        missing = [joint for joint in LEGS if joint not in located]
-        raise InputError(
-            f"{source} has no {', '.join(missing)}. It has: {', '.join(points[:80])}.",
-            Remedy("name them in a table with rows like `KneeLeft,LKNE`", "joint_map"),
-        )
-    return located
-
-
-def _spellings(joint: str, is_rig: bool) -> list[str]:
-    if not (sided := re.fullmatch("(.+)(Left|Right)", joint)):
-        return [plain(joint), *_CENTRAL.get(joint, ())]
-    part, side = sided.groups()
-    return _sided(side, _RIG_BONES[part] if is_rig else (part.lower(), *_SIDED.get(part, ())))
-
-
-def _sided(side: str, parts: Sequence[str]) -> list[str]:
-    marks = (side.lower(), side[0].lower())
-    return [name for part in parts for mark in marks for name in (part + mark, mark + part)]

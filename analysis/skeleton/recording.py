@@ -1,4 +1,4 @@
-"""A skeleton recording: as it was read, once it is cleaned, and as distances in metres."""
+"""A skeleton recording: as it was read, once it is cleaned, and as distances between joints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,24 +10,50 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.skeleton.cleaning import Cleaner, Faults, Status, unwrapped
-from gaitbench.analysis.skeleton.joints import JOINTS, PAIR_NAMES, leg_lengths, lengths
+from gaitbench.analysis.skeleton import anatomy
+from gaitbench.analysis.skeleton.cleaning import (
+    LONGEST_BONE_LEGS,
+    Cleaner,
+    Faults,
+    Status,
+    unwrapped,
+)
+from gaitbench.analysis.skeleton.joints import (
+    JOINTS,
+    LEFT_LEG,
+    LEGS,
+    PAIR_NAMES,
+    RIGHT_LEG,
+    bones_of,
+    leg_lengths,
+    lengths,
+)
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 MAX_FRAMES = 100_000
+# Stands for the unit where x and y are places in a picture, so that no length can be had.
+IMAGE_UNIT = "image"
+POSSIBLE_LEG_M = (0.2, 1.5)
 _USUAL_LEG_M = (0.45, 1.3)
-_POSSIBLE_LEG_M = (0.2, 1.5)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recording:
-    """`positions[frame, joint, 3]` in the file's own axes and `unit`, which may be unknown."""
+    """`positions[frame, joint, 3]` in the file's own axes and `unit`, which may be unknown.
+
+    A lost joint is NaN. `notes` say what the reader had to assume or estimate.
+    """
 
     name: str
     joints: tuple[str, ...]
     positions: NDArray[np.float64]
     times_s: NDArray[np.float64]
     unit: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        size = f"{len(self.positions)} frames of {len(self.joints)} joints"
+        return f"<Recording {self.name!r}: {size}, unit {self.unit or 'not stated'}>"
 
     @property
     def missing(self) -> list[str]:
@@ -58,24 +84,16 @@ class Cleaned:
     leg_length: float
 
 
-@dataclass(frozen=True)
-class DistanceTable:
-    """`metres[frame, 190]`, with NaN for a missing joint and for a frame that is left out."""
-
-    metres: NDArray[np.floating]
-    status: list[Status]
-    faults: Faults
-    unit: str
-
-
 def joint_columns(source: str, present: Sequence[str], needed: Sequence[str]) -> list[int]:
-    """Where each needed joint is among those present. One that is not there is named."""
+    """Where each needed joint is among those present. Else the error says which model serves."""
     if missing := [joint for joint in needed if joint not in present]:
-        raise InputError(
-            f"{source} has no {', '.join(missing)}, which the model needs.",
-            Remedy("name them in a table", "joint_map"),
-            Remedy("make a model without them", "joints", "legs", command="skeleton train"),
-        )
+        remedies = [Remedy("name them in a table", "joint_map")]
+        if set(LEGS) <= set(present):
+            shared = ["legs", *(j for j in needed if j in present and j not in LEGS)]
+            remedies.append(
+                Remedy("make a model without them", "joints", ",".join(shared), "skeleton train")
+            )
+        raise InputError(f"{source} has no {', '.join(missing)}, which the model needs.", *remedies)
     return [present.index(joint) for joint in needed]
 
 
@@ -93,43 +111,93 @@ def clean(recording: Recording, joints: Sequence[str]) -> Cleaned:
     return Cleaned(stretches, status, cleaner.faults, float(np.median(legs)) if samples else np.nan)
 
 
-def clean_all_joints(recording: Recording) -> Cleaned:
-    """As `clean`, for every joint of the file. Refuses a recording with no sound frame."""
-    cleaned = clean(recording, recording.joints)
-    if not cleaned.stretches:
-        raise InputError(f"{recording.name} has no frame that holds a skeleton. {cleaned.faults}")
-    return cleaned
-
-
 def unit_of(source: str, leg_length: float, stated: str | None) -> str:
     """The stated unit if a leg can be that long in it, or else the metric unit that fits a leg."""
-    low, high = _POSSIBLE_LEG_M if stated else _USUAL_LEG_M
-    fitting = [unit for unit, size in METRES_PER_UNIT.items() if low < leg_length * size < high]
+    if stated == IMAGE_UNIT:
+        raise InputError(f"{source} holds places in a picture, which have no unit of length.")
+    low, high = POSSIBLE_LEG_M if stated else _USUAL_LEG_M
     for unit in [stated] if stated else ["m", "cm", "mm"]:
-        if unit in fitting:
+        if low < leg_length * METRES_PER_UNIT[unit] < high:
             return unit
+    low, high = _USUAL_LEG_M
+    fitting = [unit for unit, size in METRES_PER_UNIT.items() if low < leg_length * size < high]
     raise InputError(
         f"{source}: thigh and shank together measure {leg_length:.4g} "
         f"{stated + ', which no leg does' if stated else 'in a unit that it does not state'}.",
-        Remedy("give the unit", "unit", " or ".join(fitting or METRES_PER_UNIT)),
+        *(Remedy("give the unit", "unit", unit) for unit in fitting),
+        Remedy("scale it to the walker's thigh plus shank", "leg_length_m"),
     )
 
 
+@dataclass(frozen=True, repr=False)
+class DistanceTable:
+    """`distances[frame, 190]`, with NaN for a lost joint and for a garbled or jumping frame.
+
+    They are in metres, converted from `unit`. If no unit is known they are as in the file, and
+    `no_unit` says why. `status` and `faults` are those of the legs.
+    """
+
+    distances: NDArray[np.floating]
+    status: list[Status]
+    faults: Faults
+    unit: str | None
+    no_unit: InputError | None = None
+
+    def __repr__(self) -> str:
+        unit = "in metres" if self.unit else "with no unit"
+        return f"<DistanceTable: {len(self.distances)} frames, {unit}. {self.faults}>"
+
+    @property
+    def metres(self) -> NDArray[np.floating]:
+        """The distances, or an `InputError` if they have no unit."""
+        if self.no_unit:
+            raise self.no_unit
+        return self.distances
+
+
 def distance_table(recording: Recording) -> DistanceTable:
-    """The 190 distances of `joints.PAIR_NAMES` in every frame of the file."""
-    cleaned = clean_all_joints(recording)
-    unit = unit_of(recording.name, cleaned.leg_length, recording.unit)
+    """The distances of `joints.PAIR_NAMES` in every frame. A lost joint blanks only its own."""
+    joints = recording.joints
+    recording = replace(recording, positions=_without_garbage(recording))
+    legs = [joint for leg in (LEFT_LEG, RIGHT_LEG) if set(leg) <= set(joints) for joint in leg]
+    cleaned = clean(recording, legs)
+    if not cleaned.stretches:
+        raise InputError(f"{recording.name} has no frame that holds the legs. {cleaned.faults}")
     poses = np.full((len(recording.positions), len(JOINTS), 3), np.nan)
-    poses[:, [JOINTS.index(joint) for joint in recording.joints]] = recording.positions
-    poses[np.isin(cleaned.status, ["corrupt", "jump"])] = np.nan
+    poses[:, [JOINTS.index(joint) for joint in joints]] = recording.positions
+    poses[np.array(cleaned.status) == "jump"] = np.nan
     rows = [lengths(poses[:, [i]] - poses[:, i + 1 :]) for i in range(len(JOINTS))]
-    metres = np.concatenate(rows, axis=1) * METRES_PER_UNIT[unit]
-    return DistanceTable(metres, cleaned.status, cleaned.faults, unit)
+    distances = np.concatenate(rows, axis=1)
+    try:
+        unit = unit_of(recording.name, cleaned.leg_length, recording.unit)
+    except InputError as no_unit:
+        if recording.unit not in (None, IMAGE_UNIT):
+            raise
+        return DistanceTable(distances, cleaned.status, cleaned.faults, None, no_unit)
+    return DistanceTable(distances * METRES_PER_UNIT[unit], cleaned.status, cleaned.faults, unit)
 
 
 def write_distances(recording: Recording, out: Path | str, *, force: bool = False) -> DistanceTable:
-    """Write a CSV file of `frame` and the 190 distances in metres, and return the table."""
+    """Write a CSV file of `frame` and the distances, and return the table.
+
+    Distances that are not in metres have ` (no unit)` after their headings.
+    """
     table = distance_table(recording)
-    rows = ([frame, *row.round(7).tolist()] for frame, row in enumerate(table.metres))
-    write_table(Path(out), ["frame", *PAIR_NAMES], rows, force=force, private=True)
+    header = [name if table.unit else f"{name} (no unit)" for name in PAIR_NAMES]
+    rows = ([frame, *row.round(7).tolist()] for frame, row in enumerate(table.distances))
+    write_table(out, ["frame", *header], rows, force=force, private=True)
     return table
+
+
+def _without_garbage(recording: Recording) -> NDArray[np.float64]:
+    """The positions with NaN for joints at the origin, and for whole frames that are garbled."""
+    joints, positions = recording.joints, recording.positions.copy()
+    with np.errstate(all="ignore"):
+        size, bones = np.abs(positions), np.array(bones_of(joints)).T
+        garbled = (((size > 0) & (size < 1e-300)) | (size >= 1e12)).any(axis=(1, 2))
+        garbled |= (~(size > 0)).all(axis=1).any(axis=1)
+        positions[(size == 0).all(axis=2) & (np.array(joints) != "SpineBase")] = np.nan
+        longest = LONGEST_BONE_LEGS * anatomy.leg_length(joints, positions)
+        garbled |= (lengths(positions[:, bones[0]] - positions[:, bones[1]]) > longest).any(axis=1)
+    positions[garbled] = np.nan
+    return positions

@@ -120,8 +120,8 @@ def test_distances_are_numbered_as_in_the_paper_and_come_in_metres(tmp_path):
 
 def test_a_unit_that_is_not_plain_must_be_given(tmp_path):
     path = saved(tmp_path, text_of(rows(POSES / 0.0254)))
-    with pytest.raises(InputError, match="--unit in"):
-        distance_table(read_recording(path))
+    with pytest.raises(InputError, match="unit='in'"):
+        _ = distance_table(read_recording(path)).metres
     with pytest.raises(InputError, match="which no leg does"):
         distance_table(read_recording(path, unit="m"))
     head = distance_table(read_recording(path, unit="in")).metres[:, 2]
@@ -153,7 +153,6 @@ def test_trc_with_a_gap_and_a_joint_map(tmp_path):
         *rows(np.arange(6), TIMES, points),
     ]
     path = saved(tmp_path, text_of(table, "\t").replace("nan", ""), "walk.trc")
-    assert "KneeLeft" in read_recording(path).missing
     joint_map = saved(tmp_path, "Joint;Name\nknee left;L.Knee.Lat;L.Knee.Med\n", "map.csv")
     recording = read_recording(path, joint_map=joint_map)
     expected = 1000 * LEG_POSES
@@ -203,7 +202,7 @@ def test_bvh_bones_are_joints_at_their_upper_ends(tmp_path):
         f"0 90 0 0 0 0 0 0 0 0 90 0{' 0' * 12}\n"
     )
     recording = read_recording(saved(tmp_path, text, "walk.bvh"))
-    assert recording.joints == ("SpineBase", *LEGS)
+    assert recording.joints == ("SpineBase", *JOINTS[12:])
     np.testing.assert_allclose(recording.positions[0, 2:4], [[10, 45, 0], [10, 45, -40]], atol=1e-9)
     with pytest.raises(InputError, match="not a readable BVH"):
         read_recording(saved(tmp_path, text[:-20], "walk.bvh"))
@@ -219,9 +218,9 @@ def test_bvh_bones_are_joints_at_their_upper_ends(tmp_path):
         ([*NAMED, [*NAMED[1][:-1], "1.2.3"]], "line 8: '1.2.3' is not a number"),
         ([*NAMED, NAMED[1] * 2], "line 8: 122 cells"),
         ([row + row[-3:] for row in NAMED], "two columns named 'FootRight_x'"),
-        (rows(TIMES * 1000, POSES), "not seconds"),
+        (rows(-TIMES, POSES), "frames in order"),
         ([header("marker{joint}_{axis}", "ABCDEFGHIJKLMNOPQRST"), *rows(POSES)], "no HipLeft"),
-        ([header("L{joint}_{axis}", ["HJC", "KJC", "AJC"]), *rows(LEG_POSES[:, :3])], "--fps"),
+        ([header("L{joint}_{axis}", ["HJC", "KJC", "AJC"]), *rows(LEG_POSES[:, :3])], "fps="),
         ([["Head_x (mm)", *header("{joint}_{axis} (m)", LEGS)]], "mixes the units"),
     ],
 )
@@ -250,8 +249,8 @@ def test_a_mangled_table_is_read_or_refused(tmp_path_factory, layout, edits):
         text = text[:at] + new + text[at + cut :]
     try:
         table = distance_table(read_recording(saved(tmp_path_factory.getbasetemp(), text)))
-        assert table.metres.shape[1] == 190
-        assert not np.isinf(table.metres).any()
+        assert table.distances.shape[1] == 190
+        assert not np.isinf(table.distances).any()
         list(read_lines(io.StringIO(text)))
     except InputError as error:
         assert "walk.csv" in str(error) or "The input" in str(error)
@@ -268,5 +267,5 @@ def test_real_files(data):
     np.testing.assert_allclose(
         thigh[:, PAIR_NAMES.index("HipLeft-KneeLeft")], 16.7874 * 0.0254, 1e-5
     )
-    with pytest.raises(InputError, match=r"no HipLeft.* R\.ASIS"):
+    with pytest.raises(InputError, match=r"no KneeLeft.* R\.ASIS"):
         read("formats/subject01_walk1.trc")
