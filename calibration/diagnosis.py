@@ -1,7 +1,7 @@
 """From a survey's figures to the flaws to blame, each with its remedy and a test of it.
 
-A tolerance is the size from which a flaw costs about a percent of area, going by the table in
-docs/building-the-bench.md. It never decides whether a bench is refused, only what is named first.
+A tolerance is a few times what a survey finds on simulated benches of ordinary parts. It never
+decides whether a bench is refused, only which flaws are named, and in what order.
 """
 
 from dataclasses import dataclass
@@ -42,6 +42,30 @@ FLAWS = (
         "leak into each other. If the spot dances at the shortest exposure, it is vibration: "
         "tighten the mounts, and take fans off the table. If not, switch off the camera's "
         "filtering, or use a longer lens.",
+    ),
+    Flaw(
+        ("vibration",),
+        "shake_waves",
+        0.015,
+        "The picture shakes between exposures, by {:.3f} wave at the reference patches. Tighten "
+        "the mounts, and take fans and pumps off the table.",
+        ("air_waves",),
+    ),
+    Flaw(
+        ("moving-air",),
+        "air_waves",
+        0.007,
+        "The wavefront changes by {:.3f} wave between exposures, as in moving air. Enclose the "
+        "beam; if that changes nothing, look for a loose part.",
+        ("blur_px",),
+    ),
+    Flaw(
+        ("etalon", "dust"),
+        "unevenness",
+        0.15,
+        "The light varies by {:.0%} from place to place on the LCD. Look at the beam on a card: "
+        "straight fringes come from an uncoated plate, so tilt or replace that; blots are dust.",
+        ("ghost", "swing", "ripple", "veil"),
     ),
     Flaw(
         ("ghost",),
@@ -91,7 +115,7 @@ FLAWS = (
         0.6,
         "One side of the LCD gets far more light than the other (they differ by {:.0%} of their "
         "sum). Centre the beam on it, and look with a card for a mount that cuts one side.",
-        ("ripple", "ghost", "swing"),
+        ("ripple", "ghost", "swing", "unevenness"),
     ),
     Flaw(
         ("lcd-crosstalk", "row-smear", "video-mode"),

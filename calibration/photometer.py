@@ -117,7 +117,7 @@ class Photometer:
         for _ in range(20):
             seen.append(self.halo(grey).value)
             self._rig.clock.sleep(SWING_S / 20)
-        return float(np.ptp(seen) / np.mean(seen))
+        return float(np.ptp(seen) / max(np.mean(seen), 1))
 
     def rough_wait_s(self) -> float:
         """Return a wait after which the LCD has surely settled. It is lavish, but cheap to find."""

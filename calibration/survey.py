@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import Point, choose_layout
 from gaitbench.calibration import photometry
 from gaitbench.calibration.photometer import Photometer
@@ -20,6 +21,7 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Reading, Result
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.drivers.rig import Rig
 
 REPEATS = 4
@@ -43,6 +45,8 @@ class Survey(Result):
     """The rms scatter of the patches' spots about a smooth wavefront's, in radii of a spot."""
     curvature: float
     """The rms shift of those spots that the smooth wavefront explains, likewise."""
+    unevenness: float
+    """The rms departure of those patches' light from a smooth beam's, as a fraction."""
     vignetting: float
     """The light missing at the rim, as a fraction of the centre's."""
     lopsidedness: float
@@ -57,17 +61,16 @@ class Survey(Result):
     """A dark panel's light over a lit one's."""
     swing: float
     """The range of the light in a minute, over its mean."""
+    shake_waves: float
+    air_waves: float
+    """Both as `steadiness` found them, or 0 if the calibration did not get so far."""
 
     def summary(self) -> str:
         return "the size of each flaw, measured after the refusal"
 
     def readings(self) -> list[Reading]:
-        return [
-            Reading(name="Blur", value=size, unit="px")
-            if name == "blur_px"
-            else Reading(name=name.capitalize(), value=100 * size, unit="%")
-            for name, size in self
-        ]
+        named = ((*name.capitalize().partition("_")[::2], size) for name, size in self)
+        return [Reading(name=name, value=size, unit=unit) for name, unit, size in named]
 
 
 def survey(rig: Rig, earlier: Calibration) -> Survey:
@@ -82,7 +85,11 @@ def survey(rig: Rig, earlier: Calibration) -> Survey:
     centre = patches.light(spots[0])
     rim = np.array([patches.light(patches.spot(place)) for place in RIM_UNITS]).clip(0) / centre
     pairs = rim.reshape(2, 2)
+    steadiness = earlier.result(Steadiness) if earlier.entry(Steadiness.routine) else None
     return Survey(
+        shake_waves=steadiness.shake_px * patches.waves_per_px if steadiness else 0,
+        air_waves=steadiness.air_waves if steadiness else 0,
+        unevenness=_unevenness(np.array([patches.light(spot) for spot in spots])),
         echo=patches.fringe_depth(np.mean(spots, axis=0)) / 2,
         ripple=rough / patches.radius_px,
         curvature=smooth / patches.radius_px,
@@ -102,6 +109,12 @@ def _split_shifts(shifts: NDArray[np.complex128]) -> tuple[float, float]:
     design = np.column_stack([np.ones(len(GRID_UNITS)), GRID_UNITS])
     smooth = design @ np.linalg.lstsq(design, shifts)[0]
     return float(smooth.std()), float((shifts - smooth).std())
+
+
+def _unevenness(light: Floats) -> float:
+    x, y = np.transpose(GRID_UNITS)
+    design = np.column_stack([x**0, x, y, x * x + y * y])
+    return float(np.std(light - design @ np.linalg.lstsq(design, light)[0]) / light.mean())
 
 
 def _ghost(rig: Rig, earlier: Calibration, axis: Axis, reach_px: float) -> float:
@@ -141,6 +154,8 @@ class _Patches:
         self._unit = choose_layout(rig.slm.shape, earlier.optics.frequency_step).unit
         self._step = earlier.optics.frequency_step
         self.radius_px = photometry.spot_radius_px(earlier.optics, 4 * self._unit)
+        self.waves_per_px = self._step * 23 * self._unit
+        """The phase that a shift of the picture puts between the window and a reference patch."""
         sensor = rig.camera.sensor
         rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 2.4 * self.radius_px))
         row, col = np.mgrid[rig.region.slices]

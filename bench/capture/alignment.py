@@ -98,6 +98,25 @@ class Gauge:
         with self._rig.restoring_state():
             return self._measure()
 
+    def transmission(self, grey: int) -> float:
+        """Return a uniform panel's light over the lit level's, or NaN if it cannot be read."""
+        rig = self._rig
+        with rig.restoring_state():
+            self._region = self._region or self._search()
+            if self._region is None:
+                return math.nan
+            brighter, dimmer = sorted(self._shoot(self._region), key=_light_per_s, reverse=True)
+            if not self._shows_spot(brighter.image):
+                return math.nan
+            photometer, greys = self._photometer(brighter), (grey, rig.lit_level)
+            try:
+                light = [photometer.brightness(each, dimmer.grey) for each in greys]
+                if any(each.saturated for each in light):
+                    light = [photometer.halo(each) for each in greys]
+            except CalibrationRefused:  # There is too much light.
+                return math.nan
+        return light[0].value / max(light[1])
+
     def _measure(self) -> Figures:
         self._region = self._region or self._search()
         shots = self._shoot(self._region) if self._region else []
@@ -149,15 +168,18 @@ class Gauge:
     def _contrast(self, brighter: _Shot, dimmer: _Shot) -> float:
         if not self._shows_spot(dimmer.image):
             return math.nan
-        width_px = _half_light_diameter_px(brighter.image - np.median(brighter.image))
-        photometer = Photometer(self._rig, self._optics, 2 * width_px, self._clip_counts)
-        col, row = _centre(brighter.image)
-        photometer.aim(col + self._rig.region.left, row + self._rig.region.top)
         try:
-            contrast = photometer.contrast(brighter.grey, dimmer.grey)
+            contrast = self._photometer(brighter).contrast(brighter.grey, dimmer.grey)
         except CalibrationRefused:  # There is too much light, as the note will say.
             return math.nan
         return max(contrast, 1 / contrast)
+
+    def _photometer(self, shot: _Shot) -> Photometer:
+        width_px = 2 * _half_light_diameter_px(shot.image - np.median(shot.image))
+        photometer = Photometer(self._rig, self._optics, width_px, self._clip_counts)
+        col, row = _centre(shot.image)
+        photometer.aim(col + self._rig.region.left, row + self._rig.region.top)
+        return photometer
 
 
 def _light(image: Image) -> NDArray[np.float32]:

@@ -29,9 +29,11 @@ PATCH_REACH = 0.3
 """From the panel's centre to the outer patches' centres, as a fraction of its size."""
 LEAST_LIGHT = 0.08
 """A patch with less of the central one's light is cut off by a stop, and is tried half way in."""
-MOST_DEFOCUS_WAVES = 2.1
-"""At the panel's side edges: 4 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm."""
-RANGE_IN_LIMITS = 4
+MOST_DEFOCUS_WAVES = 3.15
+"""At the panel's side edges: 6 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm.
+
+Four waves tripled the errors of `sim-lab`."""
+RANGE_IN_LIMITS = 2.7
 ASSUMPTION = (
     "The direction assumes that down in the camera's picture is down on the LCD; "
     "if the figure doubles, go the other way."
@@ -57,7 +59,17 @@ class Focus(Result):
 
     def summary(self) -> str:
         defocus_mm, limit_mm = abs(self.defocus_m) * 1e3, self.limit_m * 1e3
-        return f"{defocus_mm:.1f} mm out, within the {limit_mm:.1f} mm allowed"
+        line = f"{defocus_mm:.1f} mm out, within the {limit_mm:.1f} mm allowed"
+        worth_it = defocus_mm > limit_mm / 3
+        return (
+            f"{line}; for the least error, move the camera {self.way} the lens"
+            if worth_it
+            else line
+        )
+
+    @property
+    def way(self) -> str:
+        return "towards" if self.defocus_m > 0 else "away from"
 
     def readings(self) -> list[Reading]:
         return [
@@ -131,10 +143,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
     if abs(focus.defocus_m) > limit_m:
         at_least = "at least " if abs(focus.defocus_m) > 0.8 * RANGE_IN_LIMITS * limit_m else ""
-        way = "towards" if focus.defocus_m > 0 else "away from"
         raise CalibrationRefused(
             f"The camera is out of focus by more than {limit_m * 1e3:.1f} mm. Move it "
-            f"{at_least}{abs(focus.defocus_m) * 1e3:.1f} mm {way} the lens. {ASSUMPTION} "
+            f"{at_least}{abs(focus.defocus_m) * 1e3:.1f} mm {focus.way} the lens. {ASSUMPTION} "
             "If no place is better, a part in the beam is not flat.",
             ["defocus", "non-flatness"],
         )

@@ -78,7 +78,7 @@ class Extinction(Result):
         angle_deg, sd_deg = self.angle_deg % 180, self.angle_sd_deg
         return [
             Reading(name="Extinction", value=angle_deg, sd=sd_deg, unit="°", period=180),
-            Reading(name="Radius of the spot's walk", value=self.walk_px or 0, unit="px"),
+            Reading(name="Radius of the spot's walk", value=self.walk_px or math.nan, unit="px"),
         ]
 
     def plots(self) -> list[Plot]:

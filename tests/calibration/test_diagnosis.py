@@ -36,6 +36,7 @@ def surveyed(calibrated_until, open_sim):
         ("sim.beam.speckle=0.2", "speckle", None, None),
         ("sim.lcd.crosstalk=0.15", "lcd-crosstalk", None, None),
         ("sim.laser.swing=0.25", "power-swing", "swing", 0.5),
+        ("sim.beam.etalon=0.3", "etalon", None, None),
         ("sim.lens.defocus=25 mm", "defocus", None, None),
     ],
 )

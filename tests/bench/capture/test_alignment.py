@@ -55,3 +55,9 @@ def test_patterns_fit_any_panel_and_differ():
         ((301, 400), np.dtype(bool))
     }
     assert len({pattern.tobytes() for pattern in patterns}) == len(patterns)
+
+
+def test_a_greys_transmission_is_the_hidden_one(open_sim):
+    rig, truth = open_sim("sim.lcd.inverted=false", "sim.laser.optical_density=-0.8")
+    field = truth.lcd.transmission(rig.rotate_to(truth.extinction_deg))
+    assert Gauge(rig, OPTICS).transmission(128) == pytest.approx(abs(field[128]) ** 2, rel=0.05)

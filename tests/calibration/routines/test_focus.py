@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize(
     ("defocus_mm", "rotation_deg", "mirrored", "way"),
-    [(10, 1, False, "towards"), (-10, -2, True, "away from"), (4.8, 60, True, "towards")],
+    [(10, 1, False, "towards"), (-10, -2, True, "away from"), (6.8, 60, True, "towards")],
 )
 def test_says_how_far_and_which_way_to_move(
     calibrated_until, defocus_mm, rotation_deg, mirrored, way
