@@ -38,7 +38,7 @@ def walks_among(sightings: Sequence[Sighting], times_s: Signal, flow: SceneFlow)
     for _, track in groupby(whole, key=lambda one: one.track):
         for stay in _stays(list(track), times_s):
             for moving in _stays(_without_standing(stay, times_s), times_s):
-                is_followed = camera_moves(moving, times_s, flow)
+                is_followed = moving[0].points is not None and camera_moves(moving, times_s, flow)
                 course = _heading_course(moving, times_s) if is_followed else _course(moving)
                 parts = (moving[first:last] for first, last in pairwise(_turns(course)))
                 walks += [part for part in parts if _is_walk(part, times_s, is_followed)]
@@ -166,7 +166,7 @@ def is_side_on(stay: Stay) -> bool:
 
 def _heading_course(stay: Stay, times_s: Signal) -> Signal:
     """Stands in for `_course` where the camera moves: a height a second, the way the feet point."""
-    if stay[0].points is None or not is_side_on(stay):
+    if not is_side_on(stay):
         return np.zeros(len(stay))
     return np.cumsum(_heading(stay)) / _frames_in(1, stay, times_s)
 
