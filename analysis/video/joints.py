@@ -19,10 +19,12 @@ from gaitbench.analysis.video import sightings as marks
 from gaitbench.analysis.video.crossings import Crossing, posed_crossings
 from gaitbench.analysis.video.footage import Footage
 from gaitbench.analysis.video.pose_model import FETCH, find_weights
-from gaitbench.analysis.video.stays import Stay, is_side_on
+from gaitbench.analysis.video.stays import is_side_on
 
 FOCAL_LENGTH = 0.8
 """In the picture's longer sides: a phone's usual lens. It sets only the travel in depth."""
+MOST_TIME_TOGETHER = 0.35
+"""Feet that pass each other are close for a sixth of the time."""
 
 _PAIRS = {
     "Shoulder": marks.SHOULDERS,
@@ -100,7 +102,7 @@ def joints_of(walk: Crossing) -> tuple[list[int], NDArray[np.float64]]:
     # The picture places a joint better than the model's own metres do, which give only its depth.
     flat = (points - complex(cols, rows) / 2) * metres_per_px
     if is_side_on(stay):
-        flat = _with_alternating_legs(flat, stay)
+        flat = mended_legs(flat)
     depth = metres[..., 2] + FOCAL_LENGTH * max(rows, cols) * metres_per_px
     positions = np.stack([flat.real, -flat.imag, -depth], axis=-1)
     if walk.moving_camera:  # Its travel is unknown, so the walker is left as on a treadmill.
@@ -117,19 +119,38 @@ def _scale(points: NDArray, metres: NDArray, fps: float) -> NDArray[np.float64]:
     return trend + gaussian_filter1d(scales - trend, fps)
 
 
-def _with_alternating_legs(flat: NDArray[np.complex128], stay: Stay) -> NDArray[np.complex128]:
-    """From the side, the model often takes the far leg for the near one. But legs take turns."""
+def mended_legs(flat: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    """Undo the model's confusion of the legs in a side view, given `[frame, landmark]`.
+
+    It often takes the far leg for the near one, and for a frame or two puts both in between.
+    """
     lead = flat[:, marks.ANKLES[0]].real - flat[:, marks.ANKLES[1]].real
-    apart = median_filter(np.abs(lead), 3, mode="nearest")
-    widest = np.quantile(apart, 0.9)
-    passes = find_peaks(-apart, height=-0.5 * widest, prominence=0.4 * widest)[0]
-    # Feet that rest side by side may well be drawn up to each other, with one always leading.
-    if not len(passes) or np.mean(apart < 0.25 * widest) > 0.35:
-        return flat
-    is_swapped = (np.sign(lead) != _leaders(lead, passes.tolist())) & (np.abs(lead) > 0.15 * widest)
+    widest, step = np.quantile(np.abs(lead), 0.9), _step_frames(np.abs(lead))
     mended = flat.copy()
-    mended[np.ix_(is_swapped, _LEGS.ravel())] = flat[np.ix_(is_swapped, _LEGS[:, ::-1].ravel())]
+    # Feet that rest side by side may well be drawn up to each other, with one always leading.
+    if np.mean(np.abs(lead) < 0.25 * widest) < MOST_TIME_TOGETHER:
+        apart = median_filter(np.abs(lead), round(step / 5) | 1, mode="nearest")
+        apart = np.pad(apart, 1, constant_values=widest)
+        passes = find_peaks(-apart, -0.6 * widest, distance=0.6 * step, prominence=0.2 * widest)[0]
+        is_swapped = np.sign(lead) == -_leaders(lead, (passes - 1).tolist())
+        is_swapped &= np.abs(lead) > 0.15 * widest
+        mended[np.ix_(is_swapped, _LEGS.ravel())] = flat[np.ix_(is_swapped, _LEGS[:, ::-1].ravel())]
+    legs = mended[:, _LEGS.ravel()]
+    x, y = (
+        median_filter(part, (round(step / 4) | 1, 1), mode="nearest")
+        for part in (legs.real, legs.imag)
+    )
+    mended[:, _LEGS.ravel()] = np.where(
+        np.abs(legs - (x + 1j * y)) > 0.1 * widest, x + 1j * y, legs
+    )
     return mended
+
+
+def _step_frames(apart: NDArray) -> float:
+    """The period of the distance between the feet, of which a walk holds two at least."""
+    size = 8 * len(apart)
+    spectrum, slowest = np.abs(np.fft.rfft(apart - apart.mean(), size)), 12
+    return size / (slowest + int(spectrum[slowest:].argmax()))
 
 
 def _leaders(lead: NDArray, passes: Sequence[int]) -> NDArray:

@@ -120,7 +120,8 @@ def live_frames(
 ) -> Iterator[Frame]:
     """Yield a mask for each `(time_s, picture)` at once, ready for `stream_rows`.
 
-    It shows one person until they leave, and then the tallest. A frame without them is empty.
+    It shows one person until they leave, and then the tallest. A frame that does not show their
+    whole body is empty.
     """
     tracker, chosen, seen_s = PersonTracker(networks), None, -np.inf
     for index, (time_s, picture) in enumerate(pictures):
@@ -129,7 +130,8 @@ def live_frames(
             chosen = max(people.values(), key=lambda one: one.height).track
         mask = np.zeros(picture.shape[:2], bool)
         if chosen in people:
-            mask, seen_s = people[chosen].drawn(picture.shape), time_s
+            seen_s = time_s
+            mask = people[chosen].drawn(picture.shape) if people[chosen].is_whole else mask
         yield Frame(index, f"{name}#{index}", mask, index)
 
 

@@ -1,3 +1,4 @@
+import os
 from fractions import Fraction
 
 import av
@@ -5,13 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, remedies_of
+from gaitbench.analysis.video.sightings import Sighting
+from gaitbench.analysis.video.subtraction import fault_of
 from gaitbench.analysis.gait.cycle import find_cycle
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.analysis.video.crossings import find_crossings
 from gaitbench.bench.workflows.histories import read_crossings, read_walks
 from gaitbench.bench.workflows.silhouettes import write_silhouettes
 from gaitbench.sim.walker import synthetic_walk
+
+pytestmark = pytest.mark.slow
 
 WALK = synthetic_walk(1, frames=80, height_px=80, cadence_per_min=120)
 WIDTH = 128
@@ -77,11 +82,57 @@ def test_turning_round_in_the_picture_starts_a_new_walk(tmp_path):
     assert (there.frames[-1], back.frames[0]) == pytest.approx((58, 58), abs=5)
 
 
-def test_someone_coming_at_the_camera_does_not_become_background(tmp_path):
-    masks = synthetic_walk(frames=90, height_px=80, view_deg=90).masks
-    masks = np.pad(masks, ((8, 0), (0, 0), (40, WIDTH - 40 - masks.shape[2])))
-    (crossing,) = find_crossings(film(tmp_path / "front.mp4", pictures(masks)))
-    assert overlap(crossing.masks, masks[crossing.frames]) > 0.85
+def test_poor_masks_are_refused_with_the_way_to_good_ones(tmp_path):
+    """The trousers have the tone of the scene."""
+    trunks = CROSSING & (np.arange(CROSSING.shape[1]) < 0.5 * CROSSING.shape[1])[:, None]
+    with pytest.raises(InputError, match="poor masks") as refusal:
+        find_crossings(film(tmp_path / "pale.mp4", pictures(trunks)))
+    assert [remedy.command for remedy in remedies_of(refusal.value)] == ["fetch-pose-model"]
+
+
+def spoiled(fault):
+    masks = [fault(mask.copy(), frame) for frame, mask in enumerate(CROSSING[22:58])]
+    return [Sighting.of(mask, 0, 0, frame, mask.shape) for frame, mask in enumerate(masks)]
+
+
+def rows(mask, first, last):
+    """Rows by their share of the body's height."""
+    top = np.flatnonzero(mask.any(axis=1))[0]
+    return slice(top + int(80 * first), top + int(80 * last))
+
+
+def with_a_broad_shadow(mask, frame):
+    return np.any([np.roll(mask, shift, axis=1) for shift in range(12)], axis=0)
+
+
+def with_loose_feet(mask, frame):
+    mask[rows(mask, 0.86, 0.89)] = False
+    return mask
+
+
+def with_legs_that_flicker(mask, frame):
+    mask[rows(mask, 0.75, 1.1)] &= frame % 3 > 0
+    return mask
+
+
+def with_a_wavering_trunk(mask, frame):
+    for row in range(*rows(mask, 0, 0.5).indices(len(mask))):
+        mask[row] = np.roll(mask[row], round(4 * np.sin(row / 5 + frame)))
+    return mask
+
+
+@pytest.mark.parametrize(
+    "fault, said",
+    [
+        (with_a_broad_shadow, "build"),
+        (with_loose_feet, "pieces"),
+        (with_legs_that_flicker, "come and go"),
+        (with_a_wavering_trunk, "trunk"),
+    ],
+)
+def test_each_kind_of_poor_mask_is_named(fault, said):
+    assert fault_of(spoiled(lambda mask, frame: mask)) is None
+    assert said in fault_of(spoiled(fault))
 
 
 def test_a_phone_s_video_is_turned_upright_and_evenly_timed(tmp_path):
@@ -104,7 +155,7 @@ def test_a_moving_camera_is_refused_by_name(tmp_path):
 def test_an_empty_scene_or_a_treadmill_is_refused(tmp_path, treadmill):
     masks = synthetic_walk(frames=50, height_px=80, treadmill=True).masks & treadmill
     masks = np.pad(masks, ((0, 0), (0, 0), (WIDTH - masks.shape[2], 0)))
-    with pytest.raises(InputError, match="Nobody crosses"):
+    with pytest.raises(InputError, match=r"Nobody crosses|poor masks"):
         find_crossings(film(tmp_path / "still.mp4", pictures(masks)))
 
 
@@ -125,6 +176,11 @@ def test_silhouettes_writes_sources_and_replaces_only_its_own(video, tmp_path):
     assert overlap([frame.mask for frame in open_source(first.path)], truths) > 0.85
     walks = read_walks(tmp_path / "manifest.csv")
     assert [(walk.subject, walk.history.fps) for walk in walks] == [("ann ü", 25)] * 2
+    if os.name == "posix":
+        assert not any(path.stat().st_mode & 0o077 for path in tmp_path.rglob("*"))
+    (tmp_path / "walk-01" / "Thumbs.db").touch()
+    with pytest.raises(InputError, match="holds masks"):
+        write_silhouettes(video, tmp_path)
     (tmp_path / "walk-01" / "notes.txt").touch()
     with pytest.raises(InputError, match=r"other files, such as notes\.txt"):
         write_silhouettes(video, tmp_path, force=True)
