@@ -56,7 +56,7 @@ class PersonTracker:
 
     def push(self, frame: int, time_s: float, picture: Picture) -> list[Sighting]:
         """Return who is in a picture, and by hindsight in earlier ones."""
-        followed = self._follow(picture, time_s)
+        followed, proven = self._follow(picture, time_s)
         poses = [track.pose for track in followed]
         sightings = []
         if time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
@@ -64,8 +64,6 @@ class PersonTracker:
             for track in self._newcomers(picture, time_s, poses):
                 sightings += self._followed_back(replace(track))
                 followed.append(track)
-        # A shadow or a coat may be taken for someone, but not for long.
-        proven = [track.pose for track in followed if time_s - track.found_s >= PROVEN_AFTER_S]
         sightings += [
             sighting_of_pose(track.pose, proven, frame, track.number, picture.shape)
             for track in followed
@@ -78,10 +76,14 @@ class PersonTracker:
     def _pose(self, picture: Picture, crop: Crop) -> Pose | None:
         return self._networks.pose(picture, crop) if abs(crop.up) >= LEAST_CROP_PX else None
 
-    def _follow(self, picture: Picture, time_s: float) -> list[_Track]:
+    def _follow(self, picture: Picture, time_s: float) -> tuple[list[_Track], list[Pose]]:
+        """Return the tracks that are found again, and the poses that may hide someone."""
         self._tracks = [one for one in self._tracks if time_s - one.seen_s <= LOST_AFTER_S]
         expected = {one.number: one.expected(time_s) for one in self._tracks}
         found = {n: pose for n, crop in expected.items() if (pose := self._pose(picture, crop))}
+        # A shadow or a coat may be taken for someone, but not for long.
+        old = {one.number for one in self._tracks if time_s - one.found_s >= PROVEN_AFTER_S}
+        proven = [pose for number, pose in found.items() if number in old]
         for pair in combinations(list(found), 2):
             if all(n in found for n in pair) and _is_among(found[pair[0]], [found[pair[1]]]):
                 # Where one passes another, both crops find the nearer: who was expected there.
@@ -89,7 +91,7 @@ class PersonTracker:
         followed = [track for track in self._tracks if track.number in found]
         for track in followed:
             track.move(found[track.number], time_s)
-        return followed
+        return followed, proven
 
     def _newcomers(self, picture: Picture, time_s: float, poses: list[Pose]) -> Iterator[_Track]:
         """Search one window. Adds each newcomer to the tracks and to `poses`."""

@@ -21,6 +21,8 @@ from gaitbench.analysis.video.stays import MIN_CROSSING_S, Stay, walks_among
 # Chosen on 27 walks in 13 videos, against the pose model's masks. The good ones' range is given.
 BUILD = (0.1, 0.3)
 """A body's area over its height squared: 0.15 to 0.20, and more in a coat."""
+WIDEST_HEAD = 0.18
+"""The mean width of the top sixth, in heights: up to 0.14."""
 MOST_FLICKER = 0.13
 """The build's relative standard deviation over a walk: up to 0.10."""
 LEAST_LIKENESS = 0.7
@@ -67,6 +69,9 @@ def fault_of(walk: Stay) -> str | None:
     builds = np.array([one.area / one.height**2 for one in walk])
     if not BUILD[0] <= np.median(builds) <= BUILD[1]:
         return "the figure does not have a person's build, as when a shadow is taken for it"
+    heads = [one.mask[: one.height // 6 + 1].sum(axis=1).mean() / one.height for one in walk]
+    if np.median(heads) > WIDEST_HEAD:
+        return "the figure lacks its head or its legs"
     if np.median([_largest_piece_px(one.mask) / one.area for one in walk]) < LEAST_IN_ONE_PIECE:
         return "the figure falls to pieces, as when clothes match the background"
     if builds.std() > MOST_FLICKER * builds.mean():

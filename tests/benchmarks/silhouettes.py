@@ -1,10 +1,11 @@
-"""How well `silhouettes` recovers known masks, and whether it finds every KTH crossing.
+"""How well background subtraction recovers known masks, and whether it finds every KTH crossing.
 
 The videos are made of real silhouettes (CASIA A) on real backgrounds (KTH), with painted clothes,
 a cast shadow, sensor noise, changing exposure and MPEG-4 compression.
 """
 
 import itertools
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,10 +14,12 @@ import cv2
 import numpy as np
 import recordings
 
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.analysis.video.crossings import find_crossings
 from gaitbench.analysis.video.footage import Footage
+from gaitbench.analysis.video.pose_model import find_weights
 
 # The tones of jacket and trousers, in (blue, green, red). The backgrounds are about 130.
 CLOTHES = {
@@ -79,11 +82,21 @@ def film(path, masks, scene, clothes, shadow, rng):
     writer.release()
 
 
+def crossings_or_none(video):
+    try:
+        return find_crossings(video)
+    except InputError as refusal:
+        print(refusal)
+        return []
+
+
 def overlap(video, masks):
     """The mean IoU over the frames kept, and the share of whole bodies that were kept."""
     found = {
-        n: m for one in find_crossings(video) for n, m in zip(one.frames, one.masks, strict=True)
+        n: m for one in crossings_or_none(video) for n, m in zip(one.frames, one.masks, strict=True)
     }
+    if not found:
+        return np.nan, 0
     whole = {n for n, mask in enumerate(masks) if (body := clean(mask)) and not body.at_edge}
     overlaps = [
         (mask & masks[n]).sum() / max(1, (mask | masks[n]).sum()) for n, mask in found.items()
@@ -92,6 +105,8 @@ def overlap(video, masks):
 
 
 def main():
+    if find_weights():
+        sys.exit("The pose model would be used. Run this with an empty GAITBENCH_HOME.")
     rng = np.random.default_rng(0)
     walks, videos = recordings.casia_walks("00"), recordings.kth_videos()
     results = []
@@ -104,14 +119,15 @@ def main():
                 film(video, masks, scene, CLOTHES[clothes], SHADOWS[shadow], rng)
                 results.append(overlap(video, masks))
             print(f"{clothes:14} {shadow:21} IoU {results[-2][0]:.2f} {results[-1][0]:.2f}")
-    overlaps, kept = np.array(results).T
+    overlaps, kept = np.array([one for one in results if one[1]]).T
+    print(f"{len(results) - len(kept)} of {len(results)} videos refused")
     print(
         f"IoU: mean {overlaps.mean():.3f}, least {overlaps.min():.3f}, 0.85 or more in "
         f"{(overlaps >= 0.85).sum()} of {len(overlaps)} videos; {kept.mean():.0%} of frames kept"
     )
     for video in videos:
         start = time.process_time()
-        crossings = find_crossings(video)
+        crossings = crossings_or_none(video)
         spans = ", ".join(f"{one.frames[0]}-{one.frames[-1]}" for one in crossings)
         took = f"{time.process_time() - start:.1f} s"
         print(f"{video.stem}: {len(crossings)} of {KTH_CROSSINGS} crossings ({spans}) in {took}")

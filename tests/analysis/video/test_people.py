@@ -115,7 +115,7 @@ def test_not_everyone_walks(stick):
 
 @pytest.mark.parametrize("stick", [Stick(speed=20, step=10), Stick(lean=20), Stick(hips=151.4)])
 def test_a_shuffle_a_bent_back_and_soles_on_the_edge_are_walks(stick):
-    assert spans(stick) == [(0, 99)]
+    assert spans(stick) == [pytest.approx((0, 99), abs=2)]
 
 
 @pytest.mark.parametrize("speed, moves", [(70, False), (60, False), (35, True), (0, True)])

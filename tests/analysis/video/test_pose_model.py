@@ -20,7 +20,9 @@ def mirror(tmp_path, monkeypatch):
         task.writestr("pose_landmarks_detector.tflite", b"landmarker")
     published = (tmp_path / "pose.task").read_bytes()
     (tmp_path / "short.task").write_bytes(published[:-1])
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path / "home"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -41,7 +41,9 @@ def first_pictures(path, count):
 
 
 def film(path, pictures):
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, pictures[0].shape[1::-1])
+    video = cv2.VideoWriter(
+        str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, pictures[0].shape[1::-1]
+    )
     for picture in pictures:
         video.write(picture)
     video.release()
@@ -70,7 +72,10 @@ def test_the_wrong_network_is_refused(model, tmp_path, monkeypatch):
 
 def test_two_walkers_in_turn_are_two_people(model, videos, tmp_path):
     walks = api.write_silhouettes(videos / "two-in-turn.mp4", tmp_path, subject="pair")
-    assert [(one.subject, one.moving_camera) for one in walks] == [("pair-1", False), ("pair-2", False)]
+    assert [(one.subject, one.moving_camera) for one in walks] == [
+        ("pair-1", False),
+        ("pair-2", False),
+    ]
     assert [cadence(one.path, one.fps) for one in walks] == pytest.approx([118, 106], rel=0.03)
 
 
@@ -96,7 +101,9 @@ def test_a_task_file_gives_joints_with_the_cadence_of_the_masks(
 
 
 def test_a_stream_of_real_pictures_gives_masks_at_once(model, videos):
-    feed = [(n / 30, one) for n, one in enumerate(first_pictures(videos / "tracking-camera.mp4", 15))]
+    feed = [
+        (n / 30, one) for n, one in enumerate(first_pictures(videos / "tracking-camera.mp4", 15))
+    ]
     masks = [frame.mask for frame in live_frames(PoseNetworks(find_weights()), feed, "camera")]
     for mask in masks[-5:]:
         assert mask.sum() / mask.any(axis=1).sum() ** 2 == pytest.approx(0.16, abs=0.04)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError, remedies_of
-from gaitbench.analysis.video.sightings import Sighting
-from gaitbench.analysis.video.subtraction import fault_of
 from gaitbench.analysis.gait.cycle import find_cycle
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.analysis.video.crossings import find_crossings
+from gaitbench.analysis.video.sightings import Sighting
+from gaitbench.analysis.video.subtraction import fault_of
 from gaitbench.bench.workflows.histories import read_crossings, read_walks
 from gaitbench.bench.workflows.silhouettes import write_silhouettes
 from gaitbench.sim.walker import synthetic_walk
@@ -105,6 +105,11 @@ def with_a_broad_shadow(mask, frame):
     return np.any([np.roll(mask, shift, axis=1) for shift in range(12)], axis=0)
 
 
+def without_head(mask, frame):
+    mask[rows(mask, 0, 0.24)] = False
+    return mask
+
+
 def with_loose_feet(mask, frame):
     mask[rows(mask, 0.86, 0.89)] = False
     return mask
@@ -125,6 +130,7 @@ def with_a_wavering_trunk(mask, frame):
     "fault, said",
     [
         (with_a_broad_shadow, "build"),
+        (without_head, "lacks"),
         (with_loose_feet, "pieces"),
         (with_legs_that_flicker, "come and go"),
         (with_a_wavering_trunk, "trunk"),
