@@ -40,14 +40,20 @@ def number_frames(images: Sequence[Path], is_photograph: Callable[[Path], bool])
         return _in_order(images)
     series = _series(images)
     if len(series) > 1:
-        masks = [files for files in series if not is_photograph(files[len(files) // 2])]
-        series = _series(_without_copies(list(chain(*masks or series[:1]))), by_format=False)
+        masks = [
+            files
+            for files in series
+            if len(files) == 1 or not is_photograph(files[len(files) // 2])
+        ]
+        if not masks or (len(masks[0]) == 1 < len(series[0])):  # Photographs, with stray pictures.
+            masks = series[:1]
+        series = _series(_without_copies(list(chain(*masks))), by_format=False)
     frames, *others = series
     if len(frames) <= len(others):  # Pictures with names of their own, not a sequence.
-        return _in_order([file for file in images if any(file in files for files in series)])
+        return _in_order(natsorted(chain(*series), key=_stem, alg=ns.IGNORECASE))
     if others and len(others[0]) > max(1, len(frames) // 20):
         raise _several_walks(frames[0], others[0][0])
-    frames = natsorted(frames, key=lambda file: file.stem, alg=ns.IGNORECASE)
+    frames = natsorted(frames, key=_stem, alg=ns.IGNORECASE)
     stem, formats = Counter(file.stem for file in frames).most_common(1)[0]
     if formats > 1:
         raise InputError(f"{frames[0].parent} holds frame {stem} in {formats} formats. Keep one.")
@@ -68,6 +74,10 @@ def places_of(times: Sequence[float]) -> tuple[list[int], float]:
     places = np.floor((np.asarray(times) - times[0]) / step + 0.5).astype(int)
     counted = np.arange(len(places))
     return (np.maximum.accumulate(places - counted) + counted).tolist(), step
+
+
+def _stem(file: Path) -> str:
+    return file.stem
 
 
 def _series(files: Sequence[Path], *, by_format: bool = True) -> list[list[Path]]:

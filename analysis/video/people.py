@@ -58,7 +58,7 @@ class PersonTracker:
         """Return who is in a picture, and by hindsight in earlier ones."""
         followed, proven = self._follow(picture, time_s)
         poses = [track.pose for track in followed]
-        sightings = []
+        sightings: list[Sighting] = []
         if time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
             self._searched_s = time_s
             for track in self._newcomers(picture, time_s, poses):

@@ -57,7 +57,7 @@ def main():
         lost = [share for status, share in frames if status == "ok"]
         print(
             f"{name}: {describe_statuses(statuses)}; "
-            f"{len(lost) / (len(frames) - statuses['at-edge']):.1%} of those in the picture are ok, "
+            f"{len(lost) / (len(frames) - statuses['at-edge']):.1%} in the picture are ok, "
             f"of which {np.sum(np.array(lost) > 0.2)} lose a fifth of the column"
         )
     print(f"Size-normalised stacks: {reading_ms_a_frame():.3f} ms a frame, to the moments table")
