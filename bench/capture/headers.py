@@ -88,9 +88,9 @@ def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
         if chosen not in (None, getattr(old, name)):
             yield f"it was captured with the {name} {getattr(old, name)}, not {chosen}"
     before, now = _bench(old), _bench(new)
-    if old.method == "reference":
-        del before["measurement.stripes"], now["measurement.stripes"]
-    for key in sorted(before.keys() | now.keys()):
+    of_others = {key for method in METHODS.values() for key in method.KEYS}
+    unread = {f"measurement.{key}" for key in of_others - {*METHODS[old.method].KEYS}}
+    for key in sorted((before.keys() | now.keys()) - unread):
         if before.get(key) != now.get(key):
             was, became = (bench.get(key, "unset") for bench in (before, now))
             yield f"the bench's {key} was {was}, and is now {became}"

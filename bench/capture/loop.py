@@ -105,7 +105,7 @@ class Loop:
             counts = np.stack(exposures)
             optical, estimate = estimate_row(self._recalibration.meter.estimator, counts, digital)
             result = FrameResult(optical, digital, self._setup)
-            self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts))
+            self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts, body.raw))
             if not estimate.doubt:
                 return
         raise BenchChanged(estimate.doubt)

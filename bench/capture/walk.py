@@ -17,6 +17,7 @@ from gaitbench.bench.capture.control import Control, Listener
 from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.sitting import Sitting
+from gaitbench.bench.methods.knobs import keeping_exposure
 from gaitbench.bench.runs.integrity import verify_contents
 from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.reader import is_run, open_run
@@ -102,7 +103,8 @@ class CaptureSession:
         with ExitStack() as stack:
             stack.enter_context(sole_writer(out))
             stack.enter_context(self._holding_the_rig())
-            header = new_header(source, self.rig, self.profile, choices, labels)
+            profile = stack.enter_context(keeping_exposure(self.rig, self.profile))
+            header = new_header(source, self.rig, profile, choices, labels)
             begun, replacement = newest_run(out) if resume else None, replacement_of(out)
             replacing = replacement.exists() or (out.exists() and not resume)
             path = replacement if replacing else out
@@ -112,13 +114,15 @@ class CaptureSession:
                 header = resumed_header(open_run(path), header, choices)
             elif replacing:  # At once, or a resumed capture would take the old run for its own.
                 create_run(path, header, force=True)
-            spent = self._measure(source, path, header)
+            spent = self._measure(source, path, header, profile)
             if replacing:
                 put_in_place(out)
             summary = summarise(open_run(out))
         return replace(summary, calibration_exposures=spent[0], calibration_seconds=spent[1])
 
-    def _measure(self, source: Source, path: Path, header: Header) -> tuple[int, float]:
+    def _measure(
+        self, source: Source, path: Path, header: Header, profile: Profile
+    ) -> tuple[int, float]:
         """Measure what the run lacks. Return the exposures and seconds spent on calibrating."""
         frames = list(range(header.frames))
         if path.exists():
@@ -130,7 +134,7 @@ class CaptureSession:
                 return 0, 0
         sitting = Sitting(source, path, header, frames, self.progress, self.listener)
         recalibration = Recalibration(
-            self.rig, self.profile, header.method, self.progress, self.listener, sitting.tell
+            self.rig, profile, header.method, self.progress, self.listener, sitting.tell
         )
         last_walk, self._last_walk = self._last_walk, None
         recalibration.begin(last_walk)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from gaitbench.bench import api
-from gaitbench.bench.cli.options import Force, Fps, Json
+from gaitbench.bench.cli.options import Force, Fps, Json, Overrides
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
@@ -66,6 +66,7 @@ def moments(
 def reanalyse(
     path: RunFile,
     out: Annotated[Path, typer.Option(metavar="RUN2", help="The run file to write.")],
+    overrides: Overrides = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -73,9 +74,9 @@ def reanalyse(
     from gaitbench.bench.cli.run_text import summary_text
 
     with progress_bar() as progress:
-        summary = api.summarise(
-            api.reanalyse(api.open_run(path), out, force=force, progress=progress)
-        )
+        run = api.open_run(path)
+        again = api.reanalyse(run, out, overrides=overrides or (), force=force, progress=progress)
+    summary = api.summarise(again)
     emit(as_json, vars(summary), *summary_text(summary), failure=summary.verdict.refusal(out))
 
 

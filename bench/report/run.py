@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from matplotlib.figure import Figure
 
 from gaitbench.analysis.errors import remedies_of
 from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix
@@ -63,7 +62,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
         agreement_plot=agreement_figure(optical, digital, agreed) if agreed.frames else None,
         histories_plot=histories_figure(optical, digital) if agreed.frames else None,
         example=example,
-        fourier_plot=None if example is None else _fourier_plot(run, example),
+        **_fourier(run, example),
         **_gait(run),
         flagged=_flagged(optical),
         meanings=STATUS_MEANINGS,
@@ -81,11 +80,12 @@ def _widest_frame(optical: MomentsTable) -> int | None:
     return int(optical.frames[np.nanargmax(shape)]) if np.isfinite(shape).any() else None
 
 
-def _fourier_plot(run: Run, frame: int) -> Figure | None:
-    captured = run.frame(frame)
-    if captured.body is None or captured.result.setup is None:
-        return None
-    return fourier_figure(captured, stored_estimator(run, captured.result.setup).samples())
+def _fourier(run: Run, frame: int | None) -> dict[str, object]:
+    captured = None if frame is None else run.frame(frame)
+    if captured is None or captured.body is None or captured.result.setup is None:
+        return {"fourier_plot": None}
+    samples = stored_estimator(run, captured.result.setup).samples()
+    return {"fourier_plot": fourier_figure(captured, samples), "samples": len(samples)}
 
 
 def _gait(run: Run) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """The figures of a run's report."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
@@ -20,7 +19,6 @@ HISTORIES = {
     **{name: name for name in (*ORDERS["order2"], *ORDERS["order3"], "hu1")},
     "hu5": "hu5, the gait signature",
 }
-CLOSE_UP_MARGIN_PX = 12
 
 
 @plot_style()
@@ -73,10 +71,10 @@ def agreement_figure(optical: MomentsTable, digital: MomentsTable, agreed: Agree
 
 @plot_style()
 def fourier_figure(captured: CapturedFrame, samples: NDArray[np.float64]) -> Figure:
-    """A silhouette, its first pattern, that pattern's exposure, and the samples spaced h."""
+    """A silhouette, its first pattern and that pattern's exposure, with any samples spaced h."""
     assert captured.body is not None and captured.exposures is not None
-    figure = Figure(figsize=(10, 3))
-    body, lcd, plane, close_up = figure.subplots(1, 4, width_ratios=(0.6, 1.25, 1, 1))
+    figure = Figure(figsize=(10, 3.4))
+    body, lcd, plane = figure.subplots(1, 3, width_ratios=(0.6, 1.25, 1.1))
     body.imshow(np.pad(captured.body, 4), cmap="gray", interpolation="nearest")
     body.set(title="Silhouette", xticks=[], yticks=[])
     lcd.imshow(captured.patterns[0], cmap="gray")
@@ -84,19 +82,9 @@ def fourier_figure(captured: CapturedFrame, samples: NDArray[np.float64]) -> Fig
 
     counts = np.maximum(captured.exposures[0], 1)
     scale = LogNorm(np.percentile(counts, 5), counts.max() + 1)
-    for axes in (plane, close_up):
-        picture = axes.imshow(counts, cmap="magma", norm=scale, interpolation="nearest")
+    picture = plane.imshow(counts, cmap="magma", norm=scale, interpolation="nearest")
+    plane.plot(*samples.T, "o", color="#00b8d4", markersize=2, scalex=False, scaley=False)
     plane.set(title="Fourier plane", xlabel="camera pixels")
-    _mark_samples(close_up, samples)
-    bar = figure.colorbar(picture, ax=close_up, label="counts", shrink=0.7, format=LogFormatter())
+    bar = figure.colorbar(picture, ax=plane, label="counts", shrink=0.8, format=LogFormatter())
     bar.minorticks_off()
     return figure
-
-
-def _mark_samples(axes: Axes, samples: NDArray[np.float64]) -> None:
-    (col, row), around = samples[0], samples[1:]
-    axes.plot(*around.T, "o", color="#00b8d4", markersize=2.5)
-    axes.plot(col, row, "+", color="#00b8d4", markersize=8)
-    reach = abs(samples - samples[0]).max() + CLOSE_UP_MARGIN_PX
-    axes.set(xlim=(col - reach, col + reach), ylim=(row + reach, row - reach))
-    axes.set(title="Axis and samples spaced h", xlabel="camera pixels")

@@ -42,6 +42,9 @@ def verify_contents(run: Run) -> None:
                 zlib.decompress(shown)
             except (ValueError, zlib.error) as error:
                 raise ValueError(f"the pictures of frame {place} have changed") from error
+        for _, _, _, *masks in db.execute("SELECT * FROM patterns"):
+            for mask in filter(None, masks):
+                storage.unsealed(mask)
     setups = run.setups()
     for setup in setups:
         run.setup(setup)

@@ -166,13 +166,15 @@ class Run:
             result = storage.frame_from(row)
             if result.digital.box is None:
                 return CapturedFrame(result)
-            cells = db.execute("SELECT body, shown FROM patterns WHERE frame = ?", [frame])
+            cells = db.execute("SELECT * FROM patterns WHERE frame = ?", [frame])
             if (found := cells.fetchone()) is None:
                 return CapturedFrame(result, exposures=self.exposures(frame))
             _, _, width, height = result.digital.box
-            body = storage.bits_from(found[0], (height, width))[0]
-            patterns = tuple(storage.bits_from(found[1], self.header.panel_shape))
-        return CapturedFrame(result, body, patterns, self.exposures(frame))
+            _, bits, shown, raw = (*found, None)[:4]
+            body = storage.bits_from(bits, (height, width))[0]
+            mask = None if raw is None else storage.mask_from(raw)
+            patterns = tuple(storage.bits_from(shown, self.header.panel_shape))
+        return CapturedFrame(result, body, patterns, self.exposures(frame), mask)
 
     def setups(self) -> dict[int, str]:
         """Return the id of each set-up's calibration, by the set-up's number."""

@@ -12,7 +12,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
 from gaitbench.analysis.moments.table import MomentsRow
-from gaitbench.bench.methods.rows import estimate_row as estimate_row
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
 _Text = Annotated[str, BeforeValidator(printable)]
@@ -131,6 +130,8 @@ class CapturedFrame:
     patterns: tuple[NDArray[np.bool_], ...] = ()
     exposures: NDArray[np.uint16] | None = None
     """`[exposure, row, col]`, pattern by pattern."""
+    mask: NDArray[np.bool_] | None = None
+    """The whole picture before cleaning. Version 1 did not keep it."""
 
     def __repr__(self) -> str:
         row, exposures = self.result.published, 0 if self.exposures is None else len(self.exposures)

@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,9 +38,11 @@ TABLES = {
 ADDED_COLUMNS = {
     "run": ("bench_seconds REAL", "setup_seconds REAL"),
     "frames": ("left_out REAL", "source_frame INTEGER"),
+    "patterns": ("mask BLOB",),
 }
 """What version 2 adds. They are NULL in whatever version 1 measured."""
 PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 18)})"
+_SHAPE = struct.Struct(">II")
 DECODING_ERRORS = (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError)
 
 
@@ -106,6 +109,16 @@ def bits_from(cell: bytes, shape: tuple[int, int]) -> NDArray[np.bool_]:
     """Return the pictures `[n, row, col]` that `bits_cell` packed."""
     packed = np.frombuffer(zlib.decompress(cell), np.uint8).reshape(-1, shape[0], -(-shape[1] // 8))
     return np.unpackbits(packed, axis=2, count=shape[1]).view(bool)
+
+
+def mask_cell(mask: NDArray[np.bool_]) -> bytes:
+    """Its rows and columns, and then its bits."""
+    return sealed(_SHAPE.pack(*mask.shape) + bits_cell([mask]))
+
+
+def mask_from(cell: bytes) -> NDArray[np.bool_]:
+    data = unsealed(cell)
+    return bits_from(data[_SHAPE.size :], _SHAPE.unpack_from(data))[0]
 
 
 def frame_cells(result: FrameResult) -> tuple[object, ...]:

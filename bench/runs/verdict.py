@@ -9,11 +9,10 @@ from gaitbench.analysis.errors import Remedy, with_remedies
 from gaitbench.analysis.moments.agreement import Agreement, OrderAgreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.analysis.moments.table import UNTRUSTED
+from gaitbench.bench.methods.table import METHODS
 from gaitbench.bench.runs.records import Header
 from gaitbench.drivers.errors import BenchError
 
-USUAL_ERRORS = {"area": 0.02, "order2": 0.02, "order3": 0.10}
-"""What a well-kept bench stays within. The lower body alone is allowed twice as much."""
 LEAST_COVERAGE = 0.7
 """Of an order's values, within 2 sd. True error bars give 95%; a steady error of 1.5 sd, 70%."""
 MOST_SDS = 3
@@ -76,9 +75,10 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
         )
     elif agreed.frames == 0:
         yield RunVerdict("bad", "No frame has a body that could be measured.")
+    usual_errors = METHODS[header.method].USUAL_ERRORS
     allowance = 2 if header.region == "lower" else 1
     for order, result in agreed.orders.items():
-        name, usual = ORDER_NAMES[order], allowance * USUAL_ERRORS[order]
+        name, usual = ORDER_NAMES[order], allowance * usual_errors[order]
         if result.error > usual:
             yield RunVerdict(
                 "bad" if result.error > FAR_OFF * usual else "doubtful",

@@ -138,8 +138,11 @@ class RunWriter:
         if captured.exposures is not None and captured.body is not None:
             counts = storage.counts_cell(captured.exposures)
             bits = storage.bits_cell([captured.body]), storage.bits_cell(captured.patterns)
+            mask = None if captured.mask is None else storage.mask_cell(captured.mask)
             self._db.execute("INSERT OR REPLACE INTO exposures VALUES (?, ?)", [frame, counts])
-            self._db.execute("INSERT OR REPLACE INTO patterns VALUES (?, ?, ?)", [frame, *bits])
+            self._db.execute(
+                "INSERT OR REPLACE INTO patterns VALUES (?, ?, ?, ?)", [frame, *bits, mask]
+            )
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

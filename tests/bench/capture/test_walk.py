@@ -95,6 +95,12 @@ def test_repeats_are_all_stored_and_shrink_the_error_bars(measure, finished_run,
     assert often.optical()["nu30_sd"].mean() < once.optical()["nu30_sd"][:3].mean()
 
 
+def test_the_published_recipe_on_a_leaking_lcd_is_a_bad_run(measure, tiny_walk, tmp_path):
+    summary = measure(tiny_walk, tmp_path / "a.run", "measurement.stripes=false", method="direct")
+    assert (summary.statuses, summary.verdict.level) == ({"swamped": 3}, "bad")
+    assert "leak" in summary.verdict.text
+
+
 def test_ctrl_c_leaves_frames_since_the_last_check_without_values(interrupted):
     run = open_run(interrupted)
     table = run.optical()

@@ -59,6 +59,7 @@ def test_a_frame_comes_back_with_its_silhouette_patterns_and_calibration(finishe
     left, top, width, height = captured.result.digital.box
     mask = np.load(finished_run.path.with_name("=walk.npy"))[10] > 0
     np.testing.assert_array_equal(captured.body, mask[top : top + height, left : left + width])
+    np.testing.assert_array_equal(captured.mask, mask)
     assert [pattern.shape for pattern in captured.patterns] == [(600, 800)] * len(
         captured.exposures
     )
@@ -158,6 +159,7 @@ def test_a_full_disk_loses_no_committed_frame(killed, measure, short_walk, tmp_p
         ("UPDATE frames SET left_out = 0.5 WHERE frame = 9", "frame 9"),
         ("DELETE FROM frames WHERE frame = 20", "frame 20 is missing"),
         ("DELETE FROM patterns WHERE frame = 20", "part of frame 20"),
+        ("UPDATE patterns SET mask = substr(mask, 2) WHERE frame = 20", "checksum"),
         ("DELETE FROM calibrations", "a record is missing"),
         ("UPDATE setups SET exposures = substr(exposures, 2)", "checksum"),
     ],
