@@ -7,7 +7,7 @@ from gaitbench.bench.api._lazy import on_demand
 if TYPE_CHECKING:
     from gaitbench.analysis.moments.estimate import Estimator as Estimator
     from gaitbench.bench.capture.batch import Batch as Batch, capture_queued as capture_queued
-    from gaitbench.bench.capture.control import Stopped as Stopped
+    from gaitbench.bench.capture.control import Purpose as Purpose, Stopped as Stopped
     from gaitbench.bench.capture.headers import Choices as Choices
     from gaitbench.bench.capture.queue import (
         SYNTHETIC as SYNTHETIC,
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from gaitbench.bench.capture.walk import CaptureSession as CaptureSession
     from gaitbench.bench.methods.table import METHODS as METHODS
     from gaitbench.bench.workflows.demo import demo_files as demo_files
+    from gaitbench.bench.workflows.measure import Placement as Placement
     from gaitbench.config.measurement import MAX_REPEATS as MAX_REPEATS
+    from gaitbench.config.profile import KnownOptics as KnownOptics
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -58,6 +58,9 @@ class Listener:
     def showing(self, purpose: Purpose) -> None:
         """What the exposures that follow are of."""
 
+    def calibrating(self, cause: str) -> None:
+        """A calibration that nobody asked for is starting."""
+
     def frame_stored(self, captured: CapturedFrame) -> None:
         """A frame is on the disk. One that is measured again is announced again."""
 

@@ -67,8 +67,7 @@ class Recalibration:
         elif calibration := in_force(self._rig, self._profile):
             self.calibration = calibration
         else:
-            self._tell("This bench has no calibration. Calibrating first.")
-            with self._calibrating():
+            with self._calibrating("This bench has no calibration. Calibrating first."):
                 self.calibration = ensure_calibrated(
                     self._rig, self._profile, progress=self._progress
                 )
@@ -100,7 +99,6 @@ class Recalibration:
         elif self._first_try("polarizer") and self.calibration.turn_back(self._rig):
             self._tell(f"{change} The polarizer was turned back.")
         elif self._first_try("calibration"):
-            self._tell(f"{change} Calibrating again.")
             self._recalibrate(change)
         else:
             raise BenchChanged(f"{change} A new calibration did not mend it.") from change
@@ -113,7 +111,7 @@ class Recalibration:
 
     def _recalibrate(self, change: BenchChanged) -> None:
         try:
-            with self._calibrating():
+            with self._calibrating(f"{change} Calibrating again."):
                 outcome = calibrate(
                     self._rig, self._profile, automatic=True, progress=self._progress
                 )
@@ -130,7 +128,9 @@ class Recalibration:
             self._setup_seconds += self._rig.clock.now_s() - began_s
 
     @contextmanager
-    def _calibrating(self) -> Iterator[None]:
+    def _calibrating(self, cause: str) -> Iterator[None]:
+        self._tell(cause)
+        self._listener.calibrating(cause)
         self._listener.showing("calibration")
         before, began_s = self._rig.exposure_count, self._rig.clock.now_s()
         try:

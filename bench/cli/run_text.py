@@ -22,8 +22,7 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
     )
     if summary.simulated:
         yield SIMULATED
-    for event in summary.events:
-        yield event.message if event.frame is None else f"At frame {event.frame}: {event.message}"
+    yield from map(str, summary.events)
     if summary.agreement.frames:
         figures = (Column(title, justify="right") for title in ("Error", "Within 2 sd"))
         table = Table("Optical against digital", *figures, box=SIMPLE_HEAD)

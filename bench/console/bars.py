@@ -91,7 +91,7 @@ class ActivityBar(QWidget):
         self.doing, self.left = Caption(look=""), Caption()
         self.bar = QProgressBar(textVisible=False)
         self.pause = button("Pause", lambda: bench.steer("resume" if bench.paused else "pause"))
-        self.stop = button("Stop", lambda: bench.steer("stop"), "danger")
+        self.stop = button("Stop", lambda: bench.steer("stop"))
         self.stop.setShortcut("Esc")
         self.stop.setToolTip("Esc")
         for control in (self.pause, self.stop):

@@ -17,7 +17,7 @@ from gaitbench.bench.console.messages import Connected, Ended, Failure, Knobs, S
 from gaitbench.bench.console.open_bench import OpenBench
 
 T = TypeVar("T")
-Activity = Literal["connecting", "aligning", "calibrating", "checking", "capturing"]
+Activity = Literal["connecting", "aligning", "calibrating", "checking", "measuring", "capturing"]
 
 LOST = Failure(
     "device", "The bench's process ended unexpectedly. A run keeps every frame that was stored."

@@ -1,13 +1,16 @@
 """Work on files and numbers that needs no bench. Each job runs in a `FileWorker` process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.bench.api import (
+    COLUMNS,
     Calibration,
     export,
     find_cycle,
@@ -17,7 +20,8 @@ from gaitbench.bench.api import (
     read_history,
     summarise,
 )
-from gaitbench.bench.api.calibration import CameraResponse
+from gaitbench.bench.api.experiments import worded_moments
+from gaitbench.bench.api.files import writing
 from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle
 from gaitbench.bench.api.runs import RunSummary, is_being_written, stored_estimator
 from gaitbench.bench.console.failures import explained
@@ -38,13 +42,19 @@ class Review:
 
 @dataclass(frozen=True)
 class StoredFrame:
-    """A frame's first pattern and exposure; a frame without a body has neither."""
+    """A frame with its first pattern and exposure. One without a body has no pictures."""
 
     frame: int
     status: str
+    name: str = ""
+    moments: Sequence[tuple[str, str, str, str]] = ()
     setup: int | None = None
     shown: Shown | None = None
     seen: Seen | None = None
+    before: NDArray[np.bool_] | None = None
+    after: NDArray[np.bool_] | None = None
+    """The mask before and after cleaning, in one size."""
+    left_out: float | None = None
 
 
 def cycle_of(history: History) -> Cycle | str:
@@ -62,7 +72,9 @@ def review(path: Path, known: tuple[object, ...] = ()) -> Review | None:
     if stamp == known:
         return None
     summary, traces = summarise(run), Traces.of(run)
-    return Review(traces, summary, cycle_of(traces.history()), being_written, stamp)
+    is_bad = summary.complete and summary.verdict.level == "bad"
+    cycle = "No gait is sought in a bad run." if is_bad else cycle_of(traces.history())
+    return Review(traces, summary, cycle, being_written, stamp)
 
 
 def stored_frame(path: Path, frame: int) -> StoredFrame:
@@ -71,20 +83,28 @@ def stored_frame(path: Path, frame: int) -> StoredFrame:
         captured = run.frame(frame)
     except IndexError:
         return StoredFrame(frame, "not stored")
-    result = captured.result
-    if captured.exposures is None or result.setup is None:
-        return StoredFrame(frame, result.published.status)
-    then = run.read_backs(result.setup)
-    saturation_counts = _saturation_counts(path, run.setups()[result.setup])
-    shown = Shown(captured.patterns[0].view(np.uint8), 0, 1) if captured.patterns else None
-    no_marks = np.empty((0, 2))
-    seen = Seen(captured.exposures[0], then.region, then.exposure_s, saturation_counts, no_marks)
-    return StoredFrame(frame, result.published.status, result.setup, shown, seen)
+    row, setup = captured.result.published, captured.result.setup
+    if captured.exposures is None or setup is None:
+        return StoredFrame(frame, row.status, row.source)
+    then, calibration = run.read_backs(setup), _calibration(path, run.setups()[setup])
+    arrays = row.values, row.sd, captured.result.digital.values
+    return StoredFrame(
+        frame,
+        row.status,
+        row.source,
+        worded_moments(*(np.full(len(COLUMNS), np.nan) if a is None else a for a in arrays)),
+        setup,
+        Shown(captured.patterns[0].view(np.uint8), 0, 1) if captured.patterns else None,
+        Seen.on(calibration, captured.exposures[0], then.region, then.exposure_s),
+        captured.mask,
+        captured.body_in_place,
+        row.left_out,
+    )
 
 
-@lru_cache(maxsize=16)
-def _saturation_counts(path: Path, calibration: str) -> float:
-    return open_run(path).calibration(calibration).result(CameraResponse).saturation_counts
+@lru_cache(maxsize=4)
+def _calibration(path: Path, identifier: str) -> Calibration:
+    return open_run(path).calibration(identifier)
 
 
 def samples_of(path: Path, setup: int) -> NDArray[np.float64]:
@@ -100,6 +120,13 @@ def export_run(path: Path, out: Path, force: bool) -> Path:
         write_run_report(open_run(path), out, force=force)
     else:
         export(open_run(path), out, force=force)
+    return out
+
+
+def save_counts(counts: NDArray[np.uint16], out: Path, force: bool) -> Path:
+    """Write an exposure as a 16-bit PNG of the camera's own counts."""
+    with writing(out, force=force) as scratch:
+        scratch.write_bytes(cv2.imencode(".png", counts)[1].tobytes())
     return out
 
 

@@ -1,14 +1,16 @@
 """What the window and the bench's process say to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.bench.api import Calibration, Region
+from gaitbench.bench.api.calibration import CameraResponse, Geometry
+from gaitbench.bench.api.capturing import KnownOptics, Placement, Purpose
 from gaitbench.bench.api.devices import DeviceInfo, Sensor
 from gaitbench.bench.console.traces import Traces
 
@@ -45,17 +47,43 @@ class Shown(Fleeting):
     grey: NDArray[np.uint8]
     dark_level: int
     lit_level: int
+    purpose: Purpose = "frame"
+
+
+@dataclass(frozen=True)
+class Calibrating:
+    """A calibration that nobody asked for is starting."""
+
+    cause: str
 
 
 @dataclass(frozen=True)
 class Seen(Fleeting):
-    """An exposure. `marks` are rows of (col, row) in it: the axis, and then any samples."""
+    """An exposure. `axis` and `samples` are (col, row) in it."""
 
     counts: NDArray[np.uint16]
-    region: Region
     exposure_s: float
     saturation_counts: float
-    marks: NDArray[np.float64]
+    cycles_per_mm: float = 0
+    """The spatial frequency on the LCD that one camera pixel spans."""
+    axis: tuple[float, float] | None = None
+    samples: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
+
+    @classmethod
+    def on(
+        cls, calibration: Calibration, counts: NDArray[np.uint16], region: Region, exposure_s: float
+    ) -> Self:
+        """An exposure on a calibrated bench."""
+        geometry, top = calibration.result(Geometry), calibration.result(CameraResponse)
+        col, row = geometry.col - region.left, geometry.row - region.top
+        axis = (col, row) if 0 <= col < region.width and 0 <= row < region.height else None
+        return cls(
+            counts, exposure_s, top.saturation_counts, cycles_per_mm(calibration.optics), axis
+        )
+
+
+def cycles_per_mm(optics: KnownOptics) -> float:
+    return 1e-3 * optics.frequency_step / optics.slm_pitch_m
 
 
 @dataclass(frozen=True)
@@ -65,11 +93,16 @@ class Progressed(Fleeting):
     total: int
 
 
+Subject = str | int | NDArray[np.float32]
+"""What to show: a test pattern's name, a grey level, or a picture."""
+
+
 @dataclass(frozen=True)
 class Knobs:
     """What the operator asks for while aligning. None leaves a setting as it is."""
 
-    pattern: str
+    subject: Subject
+    placement: Placement
     measuring: bool
     exposure_s: float | None = None
     angle_deg: float | None = None

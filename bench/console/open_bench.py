@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from queue import SimpleQueue
 
@@ -18,8 +19,8 @@ from gaitbench.bench.api import (
     load_profile,
     open_rig,
 )
-from gaitbench.bench.api.calibration import CameraResponse, Geometry
-from gaitbench.bench.api.capturing import CaptureSession, WalkReader
+from gaitbench.bench.api.calibration import CameraResponse
+from gaitbench.bench.api.capturing import CaptureSession, Purpose, WalkReader
 from gaitbench.bench.api.devices import Profile
 from gaitbench.bench.console.messages import (
     Connected,
@@ -30,6 +31,7 @@ from gaitbench.bench.console.messages import (
     Request,
     Seen,
     Shown,
+    cycles_per_mm,
 )
 
 ANSWER_POLL_S = 0.05
@@ -49,7 +51,7 @@ class OpenBench:
         self.calibration: Calibration | None = None
         self.saturation_counts = 0.0
         self.showing_pictures = True
-        self._marks = np.empty((0, 2))
+        self._purpose: Purpose = "frame"
         self._shown: NDArray[np.uint8] | None = None
         self._devices = ExitStack()
         self.reader = WalkReader(self.progress)
@@ -65,6 +67,7 @@ class OpenBench:
         rig.after_exposure.append(self._exposed)
         can_turn = rig.polarizer.motion != "fixed"
         self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines))
+        self.mark_samples(np.empty((0, 2)))
         self.use(None)
         self.use(Store(rig, self.profile.known_optics).in_force())
 
@@ -79,17 +82,18 @@ class OpenBench:
         if calibration:
             self.saturation_counts = calibration.result(CameraResponse).saturation_counts
         self.calibration = calibration
-        self.mark_axis()
         self.tell(InForce(calibration))
         self.tell(Health())
 
-    def mark_axis(self) -> None:
-        geometry = self.calibration.result(Geometry) if self.calibration else None
-        self._marks = np.array([[geometry.col, geometry.row]]) if geometry else np.empty((0, 2))
+    def showing(self, purpose: Purpose) -> None:
+        """Note what the next exposures are of."""
+        self._purpose = purpose
+        if purpose in ("set-up", "calibration"):
+            self.mark_samples(np.empty((0, 2)))
 
     def mark_samples(self, samples: NDArray[np.float64]) -> None:
-        """Mark an estimator's samples, which are placed in the camera's present region."""
-        self._marks = samples + np.array([self.rig.region.left, self.rig.region.top])
+        """Mark an estimator's samples, for as long as the camera's region stays the same."""
+        self._samples, self._sampled = samples, self.rig.region
 
     def checked(self, ok: bool) -> None:
         self.tell(Health(ok, datetime.now(UTC)))
@@ -104,9 +108,13 @@ class OpenBench:
         rig, region = self.rig, self.rig.region
         if rig.shown is not self._shown:
             self._shown = rig.shown
-            self.tell(Shown(rig.shown, rig.dark_level, rig.lit_level))
-        marks = self._marks - (region.left, region.top)
-        self.tell(Seen(counts, region, rig.exposure_s, self.saturation_counts, marks))
+            self.tell(Shown(rig.shown, rig.dark_level, rig.lit_level, self._purpose))
+        if self.calibration:
+            seen = Seen.on(self.calibration, counts, region, rig.exposure_s)
+        else:
+            scale = cycles_per_mm(self.profile.known_optics)
+            seen = Seen(counts, rig.exposure_s, self.saturation_counts, scale)
+        self.tell(replace(seen, samples=self._samples) if region == self._sampled else seen)
 
     def _ask(self, request: str) -> None:
         self.control.raise_if_stopped()

@@ -17,7 +17,7 @@ from gaitbench.bench.console.bars import ActivityBar, BenchBar
 from gaitbench.bench.console.bench_worker import Activity, BenchWorker
 from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.file_worker import FileWorker
-from gaitbench.bench.console.messages import Ended, Failure, Request
+from gaitbench.bench.console.messages import Calibrating, Ended, Failure, Request, Verified
 from gaitbench.bench.console.queue_runner import QueueRunner
 from gaitbench.bench.console.views.align import AlignView
 from gaitbench.bench.console.views.calibrate import CalibrateView
@@ -47,7 +47,10 @@ class Window(QWidget):
             FileWorker(),
         )
         self.queue = QueueRunner(bench)
-        self.align, self.calibrate = AlignView(bench), CalibrateView(bench, file_worker)
+        self.align, self.calibrate = (
+            AlignView(bench, file_worker),
+            CalibrateView(bench, file_worker),
+        )
         self.capture, self.live = (
             CaptureView(bench, file_worker, self.queue),
             LiveView(bench, file_worker),
@@ -61,6 +64,7 @@ class Window(QWidget):
         self._closing = False
         self._activity: Activity | None = None
         self._ticks = count()
+        self._cause = ""
         self._lay_out()
         self._wire()
         bench.open_profile()
@@ -84,6 +88,8 @@ class Window(QWidget):
         event.accept()
         if len(paths) == 1 and paths[0].suffix.lower() == ".run":
             self.open_run(paths[0])
+        elif self.tabs.currentWidget() is self.align and len(paths) == 1 and paths[0].is_file():
+            self.align.load_picture(paths[0])
         elif self.tabs.currentWidget() is self.skeletons:
             self.skeletons.open_recording(paths[0])
         else:
@@ -126,6 +132,8 @@ class Window(QWidget):
         self.bench.failed.connect(self._bench_failed)
         self.bench.changed.connect(self._clear_old_message)
         self.bench.hear(Request, self._ask)
+        self.bench.hear(Calibrating, self._say_why)
+        self.bench.hear(Verified, self._clear_cause)
         self.bench.hear(Ended, lambda _: self.request.hide())
         self.file_worker.failed.connect(lambda failure: self.banner.alarm(failure.text, {}))
         self.queue.finished.connect(self._queue_finished)
@@ -134,6 +142,7 @@ class Window(QWidget):
         self.review.resume_asked.connect(self._resume)
         self.calibrate.noticed.connect(self.banner.notice)
         self.calibrate.wrote.connect(self._wrote)
+        self.align.wrote.connect(self._wrote)
         self.review.wrote.connect(self._wrote)
 
     def _tick(self) -> None:
@@ -166,6 +175,14 @@ class Window(QWidget):
         """New work on the bench makes the last message history."""
         before, self._activity = self._activity, self.bench.activity
         if self._activity not in (before, None) and not self._closing:
+            self.banner.hide()
+
+    def _say_why(self, calibrating: Calibrating) -> None:
+        self._cause = calibrating.cause
+        self.banner.notice(self._cause)
+
+    def _clear_cause(self, _: Verified) -> None:
+        if self.banner.message.text() == self._cause:
             self.banner.hide()
 
     def _bench_failed(self, failure: Failure) -> None:
@@ -210,7 +227,8 @@ class Window(QWidget):
         if len(walks) > 1:
             tally = ", ".join(f"{number} {state}" for state, number in states.items())
             text = f"The queue is done: {tally}. {text if troubled else ''}"
-        (self.banner.alarm if troubled else self.banner.notice)(text, next_steps)
+        grave = {"bad", "refused"} & states.keys()
+        (self.banner.alarm if grave else self.banner.notice)(text, next_steps)
 
     def _wrote(self, path: Path) -> None:
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))

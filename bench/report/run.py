@@ -13,7 +13,7 @@ from gaitbench.analysis.files.output import require_distinct, require_free, requ
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
 from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.moments.digital import ORDER_NAMES
-from gaitbench.analysis.moments.table import MomentsTable, describe_statuses
+from gaitbench.analysis.moments.table import STATUS_MEANINGS, MomentsTable, describe_statuses
 from gaitbench.bench.report.gait_cycle import cycle_figure
 from gaitbench.bench.report.page import write_page
 from gaitbench.bench.report.remedies import advising
@@ -23,19 +23,6 @@ from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.verdict import BadRun
-
-STATUS_MEANINGS = {
-    "at-edge": "Measured, but the body touches the picture's edge, so gait analysis leaves it out.",
-    "broken": "Measured, but part of the body is lost, so gait analysis leaves it out.",
-    "crowded": "Measured, but the picture holds a second figure, so gait analysis leaves it out.",
-    "other-size": "Measured, but the picture is of another size, so gait analysis leaves it out.",
-    "empty": "No body in the picture.",
-    "missing": "The files' numbers skip this frame.",
-    "swamped": "The LCD's leak outweighs the silhouette.",
-    "unreadable": "The picture is damaged, or is not a mask.",
-    "saturated": "The camera saturated where the estimate needs it.",
-    "unverified": "Taken since the last good check of the bench.",
-}
 
 
 def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSummary:

@@ -94,6 +94,9 @@ class Event(_Record):
     message: str
     at: datetime = Field(default_factory=_now)
 
+    def __str__(self) -> str:
+        return self.message if self.frame is None else f"At frame {self.frame}: {self.message}"
+
 
 class Effort(NamedTuple):
     """What measuring cost the bench, calibrations aside."""
@@ -132,6 +135,16 @@ class CapturedFrame:
     """`[exposure, row, col]`, pattern by pattern."""
     mask: NDArray[np.bool_] | None = None
     """The whole picture before cleaning. Version 1 did not keep it."""
+
+    @property
+    def body_in_place(self) -> NDArray[np.bool_] | None:
+        """The body where it lies in `mask`, or else cropped as it is."""
+        if self.mask is None or self.body is None or not (box := self.result.digital.box):
+            return self.body
+        left, top, width, height = box
+        placed = np.zeros_like(self.mask)
+        placed[top : top + height, left : left + width] = self.body
+        return placed
 
     def __repr__(self) -> str:
         row, exposures = self.result.published, 0 if self.exposures is None else len(self.exposures)

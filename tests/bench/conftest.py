@@ -45,6 +45,7 @@ def finished_run(measure, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     masks = synthetic_walk(frames=50).masks.astype(np.float16)
     masks[3], masks[5] = 0, np.nan
+    masks[30, 2:4, 2:4] = 1  # A far speck.
     masks[7] = np.roll(masks[7], -masks[7].any(axis=1).argmax(), axis=0)
     np.save(folder / "=walk.npy", masks)
     labels = Labels(subject="Zoë", notes="<script>alert(1)</script> $x^$")

@@ -140,7 +140,7 @@ def tour(window, walk, folder):
     pulse.report("Capturing")
 
     window.open_run(window.queue.walks[0].run)
-    until(lambda: window.review.fourier.seen)
+    until(lambda: window.review.frame.fourier.seen)
     QFileDialog.getSaveFileName = lambda *_: (str(folder / "report.html"), "")
     window.review.exports["Report"].click()
     window.review.player.play.click()

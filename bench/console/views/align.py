@@ -1,65 +1,82 @@
-"""Aligning by hand: a test pattern, the live camera, and figures to turn the knobs by."""
+"""Aligning by hand, and trying any picture: the live camera, and figures to turn the knobs by."""
 
 import math
 from functools import partial
+from pathlib import Path
+from typing import Any, cast, get_args
 
-import cv2
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
+from numpy.typing import NDArray
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QStackedWidget, QWidget
 
 from gaitbench.bench.api import TEST_PATTERNS
 from gaitbench.bench.api.calibration import Figures
-from gaitbench.bench.console import bench_jobs
+from gaitbench.bench.api.capturing import Placement
+from gaitbench.bench.api.experiments import STATUS_MEANINGS, StillMoments, read_still
+from gaitbench.bench.console import align_jobs, file_jobs
 from gaitbench.bench.console.bench_worker import BenchWorker
-from gaitbench.bench.console.messages import Adjusted, Connected, Knobs, Seen
+from gaitbench.bench.console.file_worker import FileWorker
+from gaitbench.bench.console.messages import Adjusted, Connected, Failure, Knobs, Subject
+from gaitbench.bench.console.views.align_plots import ExposurePlots
 from gaitbench.bench.console.views.bench_view import BenchView
-from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import (
-    STRETCH,
     BigFigure,
-    Caption,
     Card,
     Paragraph,
     button,
     choice,
     column,
     form,
-    legend,
     number_box,
     row,
     side_panel,
 )
-from gaitbench.bench.console.widgets.plots import Plot
+from gaitbench.bench.console.widgets.files import ask_file, ask_output
+from gaitbench.bench.console.widgets.values_table import ValuesTable
 from gaitbench.bench.console.wording import figure
 
-BINS = 64
-PROFILE_REACH_PX = 60
+GREY = "grey level"
 LONGEST_EXPOSURE_S = 2.0
 """Stop waits for the exposure under way, so a slip of the finger must not start a long one."""
 
 
 class AlignView(BenchView):
-    def __init__(self, bench: BenchWorker) -> None:
+    wrote = Signal(Path)
+
+    def __init__(self, bench: BenchWorker, file_worker: FileWorker) -> None:
         super().__init__(bench)
+        self._file_worker = file_worker
+        self._pictures: dict[int, NDArray[np.float32]] = {}
         self.start = button("Start the camera", self._start, "primary")
-        self.pattern = choice(TEST_PATTERNS, action=self._turn)
+        self.pattern = choice((*TEST_PATTERNS, GREY), action=self._choose)
+        self.pattern.setMinimumContentsLength(8)
+        self.pattern.setSizeAdjustPolicy(
+            self.pattern.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.load = button("Load…", self._load)
+        self.grey = QSpinBox(maximum=255, value=128, keyboardTracking=False)
+        self.placement = choice(get_args(Placement), action=self._turn)
+        self.placement.setToolTip("Stretch what is lit onto the window, or the whole picture.")
         self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
         self.auto = button("Auto", lambda: self._turn(auto_expose=True))
         self.angle = number_box("°", 2, 359.99)
         self.angle.setSingleStep(0.5)
         self.angle.setWrapping(True)
-        self.measuring = QCheckBox("Measure contrast and focus")
+        self.measuring = QCheckBox("Follow contrast and focus")
         self.measuring.setChecked(True)
+        self.measure = button("Measure", self._measure)
+        self.save = button("Save image…", self._save)
         self.note = Paragraph(look="doubtful")
-        self.contrast, self.spot = BigFigure(), BigFigure()
-        self.best_contrast, self.best_spot = Caption(), Caption()
+        self.contrast, self.spot, self.transmission = BigFigure(), BigFigure(), BigFigure()
+        self.best_contrast, self.best_spot = Paragraph(look="muted"), Paragraph(look="muted")
+        self.values, self.outcome = ValuesTable(), Paragraph()
+        self.plots = ExposurePlots(self.fourier.view)
         self._best = math.nan, math.nan
-        self._build_plots()
         self._lay_out()
 
+        self.grey.valueChanged.connect(lambda _: self._turn())
         self.exposure.valueChanged.connect(lambda ms: self._turn(exposure_s=ms / 1e3))
         self.angle.valueChanged.connect(lambda deg: self._turn(angle_deg=deg))
         self.measuring.toggled.connect(self._toggle_measuring)
@@ -71,72 +88,102 @@ class AlignView(BenchView):
     def redraw(self) -> None:
         self.lcd.redraw()
         if self.fourier.redraw() and (seen := self.fourier.seen):
-            self._draw_histogram(seen)
-            self._draw_profiles(seen)
+            self.plots.draw(seen)
+            self.save.setEnabled(True)
 
-    def _build_plots(self) -> None:
-        self.histogram_plot = Plot("counts", "pixels")
-        self.histogram = self.histogram_plot.curve(theme.BLUE)
-        self.histogram.setFillLevel(-0.3)
-        self.histogram.setBrush(theme.BLUE + "50")
-        self.histogram_plot.setYRange(-0.3, 6.3, padding=0)
-        decades = [(0, "1"), (2, "100"), (4, "10⁴"), (6, "10⁶")]
-        self.histogram_plot.getAxis("left").setTicks([decades])
-        self.saturation = self.histogram_plot.upright_line(theme.RED)
-        self.profile_plot = Plot("pixels from the cross", "counts")
-        self.profile_plot.setXRange(-PROFILE_REACH_PX, PROFILE_REACH_PX, padding=0)
-        self.across, self.down = map(self.profile_plot.curve, (theme.BLUE, theme.AMBER))
-        self.on_peak = QCheckBox("Follow the peak")
-        self.on_peak.setToolTip("Or drag the lines in the picture.")
-        self.on_peak.setChecked(True)
-        self.cross = [
-            pg.InfiniteLine(angle=angle, movable=True, pen=colour + "70")
-            for angle, colour in ((90, theme.AMBER), (0, theme.BLUE))
-        ]
-        for line in self.cross:
-            line.sigDragged.connect(lambda: self.on_peak.setChecked(False))
-            line.hide()
-            self.fourier.view.addItem(line, ignoreBounds=True)
+    def load_picture(self, path: Path) -> None:
+        self._file_worker.submit(partial(read_still, path), partial(self._loaded, path))
+
+    @property
+    def _subject(self) -> Subject:
+        picture = self._pictures.get(self.pattern.currentIndex())
+        if picture is not None:
+            return picture
+        return (
+            self.grey.value() if self.pattern.currentText() == GREY else self.pattern.currentText()
+        )
 
     def _lay_out(self) -> None:
         knobs = form(
-            ("Pattern", self.pattern),
+            ("Show", row((self.pattern, 1), self.load)),
+            ("Grey level", self.grey),
+            ("Placement", self.placement),
             ("Exposure", row((self.exposure, 1), self.auto)),
             ("Polarizer", self.angle),
         )
-        controls = Card("Controls", self.start, knobs, self.measuring, self.note)
-        key = legend(("— row", theme.BLUE), ("— column", theme.AMBER))
-        plots = row(
-            (Card("Histogram", (self.histogram_plot, 1)), 2),
-            (Card("Profiles", (self.profile_plot, 1), beside=(STRETCH, *key, self.on_peak)), 3),
+        results = row(self.measure, self.save)
+        controls = Card("Controls", self.start, knobs, self.measuring, results, self.note)
+        self.save.setEnabled(False)
+        self._figures = QWidget()
+        self._figures.setLayout(
+            column(
+                (Card("Contrast: turn the polarizer", (self.contrast, 1), self.best_contrast), 1),
+                (Card("Focus: move the camera", (self.spot, 1), self.best_spot), 1),
+            )
         )
-        for caption in (self.best_contrast, self.best_spot):
-            caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        figures = column(
-            (Card("Contrast: turn the polarizer", (self.contrast, 1), self.best_contrast), 1),
-            (Card("Focus: move the camera", (self.spot, 1), self.best_spot), 1),
-        )
-        main = column((row((self.fourier, 5), (figures, 4)), 2), (plots, 1))
-        self.setLayout(row(side_panel(controls, (self.lcd, 1), characters=38), (main, 1)))
+        self._moments = Card("Moments", self.outcome, (self.values, 1))
+        self._light = Card("Light, of that of the lit panel", (self.transmission, 1))
+        self._results = QStackedWidget()
+        for page in (self._figures, self._moments, self._light):
+            self._results.addWidget(page)
+        top = row((self.fourier, 1), side_panel(self._results))
+        main = column((top, 5), (self.plots, 2))
+        self.setLayout(row(side_panel(controls, (self.lcd, 1), characters=42), (main, 1)))
 
     def _start(self) -> None:
         self._best = math.nan, math.nan
-        knobs = Knobs(self.pattern.currentText(), self.measuring.isChecked(), auto_expose=True)
-        self._bench.start("aligning", partial(bench_jobs.align, knobs=knobs), self._ended)
+        self._results.setCurrentWidget(self._figures)
+        # A picture's transform shows best at the calibrated exposure, which clips its centre.
+        is_picture = self.pattern.currentIndex() in self._pictures
+        job = partial(align_jobs.align, knobs=self._knobs(auto_expose=not is_picture))
+        self._bench.start("aligning", job, self._ended)
 
     def _ended(self, _: object) -> None:
         self._clear_figures()
         self._read_back(Adjusted(math.nan, math.nan))
 
-    def _turn(
-        self,
-        exposure_s: float | None = None,
-        angle_deg: float | None = None,
-        auto_expose: bool = False,
-    ) -> None:
+    def _knobs(self, **turned: Any) -> Knobs:
+        placement = cast(Placement, self.placement.currentText())
+        return Knobs(self._subject, placement, self.measuring.isChecked(), **turned)
+
+    def _turn(self, **turned: Any) -> None:
         if self._bench.activity == "aligning":
-            pattern, measuring = self.pattern.currentText(), self.measuring.isChecked()
-            self._bench.turn(Knobs(pattern, measuring, exposure_s, angle_deg, auto_expose))
+            self._bench.turn(self._knobs(**turned))
+
+    def _choose(self) -> None:
+        self._enable()
+        self._turn()
+
+    def _load(self) -> None:
+        if path := ask_file(self, "Show a picture"):
+            self.load_picture(path)
+
+    def _loaded(self, path: Path, picture: NDArray[np.float32]) -> None:
+        self._pictures[self.pattern.count()] = picture
+        self.pattern.addItem(path.name)
+        self.pattern.setCurrentIndex(self.pattern.count() - 1)
+        if self._bench.free:
+            self._start()
+
+    def _measure(self) -> None:
+        job = partial(align_jobs.measure_shown, knobs=self._knobs())
+        self._bench.start("measuring", job, partial(self._measured, self.pattern.currentText()))
+
+    def _measured(self, name: str, result: StillMoments | float | Failure) -> None:
+        if isinstance(result, float):
+            self.transmission.setText(figure(100 * result, "{:.3g}%"))
+            self._results.setCurrentWidget(self._light)
+        elif isinstance(result, StillMoments):
+            meaning = STATUS_MEANINGS.get(result.status, "")
+            self.outcome.say(f"{name}: {result.status}. {meaning}", "bad" if meaning else "good")
+            self.values.show_moments(result.rows())
+            self._results.setCurrentWidget(self._moments)
+
+    def _save(self) -> None:
+        seen = self.fourier.seen
+        if seen and (chosen := ask_output(self, "Camera image", Path("camera.png"))):
+            job = partial(file_jobs.save_counts, seen.counts, *chosen)
+            self._file_worker.submit(job, self.wrote.emit)
 
     def _toggle_measuring(self) -> None:
         self._clear_figures()
@@ -145,6 +192,9 @@ class AlignView(BenchView):
     def _enable(self) -> None:
         aligning, connected = self._bench.activity == "aligning", self._bench.connected
         self.start.setEnabled(self._bench.free and not aligning)
+        self.measure.setEnabled(self._bench.free)
+        self.grey.setEnabled(isinstance(self._subject, int))
+        self.placement.setEnabled(not isinstance(self._subject, int))
         self.exposure.setEnabled(aligning)
         self.auto.setEnabled(aligning)
         self.angle.setEnabled(aligning and connected is not None and connected.can_turn)
@@ -152,9 +202,7 @@ class AlignView(BenchView):
     def _set_limits(self, connected: Connected) -> None:
         longest_s = min(connected.sensor.max_exposure_s, LONGEST_EXPOSURE_S)
         self.exposure.setRange(1e3 * connected.sensor.min_exposure_s, 1e3 * longest_s)
-        self.saturation.setValue(connected.sensor.max_counts)
-        self.histogram_plot.setXRange(0, connected.sensor.max_counts, padding=0.03)
-        self.profile_plot.setYRange(0, connected.sensor.max_counts, padding=0.05)
+        self.plots.set_range(connected.sensor.max_counts)
 
     def _read_back(self, adjusted: Adjusted) -> None:
         _set_quietly(self.exposure, 1e3 * adjusted.exposure_s)
@@ -179,35 +227,6 @@ class AlignView(BenchView):
         best, ideal = figure(self._best[1], "{:.1f}"), figures.ideal_spot_px
         self.best_spot.say(f"spot width; best so far {best}, ideal {ideal:.1f}")
         self.note.say(figures.note)
-
-    def _draw_histogram(self, seen: Seen) -> None:
-        top = seen.saturation_counts
-        self.saturation.setValue(top)
-        edges = np.linspace(0, top * BINS / (BINS - 1), BINS + 1)
-        clipped = np.minimum(seen.counts, math.ceil(top) + 1)
-        pixels = cv2.calcHist([clipped], [0], None, [BINS], [0, edges[-1]]).ravel()
-        self.histogram.setData(edges, np.log10(pixels.clip(0.5)), stepMode="center")
-
-    def _draw_profiles(self, seen: Seen) -> None:
-        counts = seen.counts
-        if self.on_peak.isChecked():
-            # The median hides hot pixels, and the blur finds the middle of a saturated spot.
-            peak = cv2.minMaxLoc(cv2.blur(cv2.medianBlur(counts, 3), (7, 7)))[3]
-            for line, at in zip(self.cross, peak, strict=True):
-                line.setValue(at)
-        col, row_ = (
-            int(np.clip(round(line.value()), 0, size - 1))
-            for line, size in zip(self.cross, counts.shape[::-1], strict=True)
-        )
-        for curve, profile, middle in (
-            (self.across, counts[row_], col),
-            (self.down, counts[:, col], row_),
-        ):
-            offsets = np.arange(len(profile)) - middle
-            near = abs(offsets) <= PROFILE_REACH_PX
-            curve.setData(offsets[near], profile[near].astype(float))
-        for line in self.cross:
-            line.show()
 
 
 def _ratio(contrast: float) -> str:

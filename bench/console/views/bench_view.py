@@ -3,7 +3,8 @@
 from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.messages import Seen, Shown
 from gaitbench.bench.console.widgets.basics import View
-from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
+from gaitbench.bench.console.widgets.fourier import FourierCard
+from gaitbench.bench.console.widgets.pictures import PatternCard
 
 
 class BenchView(View):

@@ -50,7 +50,8 @@ class CaptureView(View):
     def __init__(self, bench: BenchWorker, file_worker: FileWorker, queue: QueueRunner) -> None:
         super().__init__()
         self._bench, self._file_worker, self._queue = bench, file_worker, queue
-        self._reading = 0
+        self._reading = self._just_added = 0
+        self._typed, self._typed_fps = Labels(), 0.0
         self._shown_done = 0
         self.table = QueueTable(queue.walks)
         self.add_files = button("Add files…", lambda: self.add(ask_files(self, "Add walks")))
@@ -113,7 +114,7 @@ class CaptureView(View):
         self.notes.setTabChangesFocus(True)
         self.fps = number_box(" frames/s", 2, MAX_FPS, unset="unknown")
         for name, field in self.fields.items():
-            field.textEdited.connect(partial(self._label, name))
+            field.textChanged.connect(partial(self._label, name))
         self.notes.textChanged.connect(lambda: self._label("notes", self.notes.toPlainText()))
         self.fps.valueChanged.connect(self._set_fps)
         named = ((name.capitalize(), field) for name, field in self.fields.items())
@@ -142,7 +143,7 @@ class CaptureView(View):
         self._queue.choices = Choices(self.method.currentText(), part, self.repeats.value())
 
     def _add_folder(self) -> None:
-        if folder := ask_folder(self, "Add a folder of masks"):
+        if folder := ask_folder(self, "Add a folder of masks, or of walks"):
             self.add([folder])
 
     def _choose_folder(self) -> None:
@@ -150,9 +151,10 @@ class CaptureView(View):
             self.folder.setText(str(folder))
 
     def _read(self, job: Callable[[], list[QueuedWalk]]) -> None:
-        # What is typed for a selected walk is that walk's alone.
-        typed = Labels() if self.table.chosen else self._typed()
-        fps = None if self.table.chosen else self.fps.value() or None
+        """What was last typed goes to the new walks, where their manifest is silent."""
+        if not self._reading:
+            self._just_added = 0
+        typed, fps = self._typed, self._typed_fps or None
         self._reading += 1
         self._file_worker.submit(job, partial(self._append, typed, fps), self._unreadable)
         self._enable()
@@ -163,6 +165,8 @@ class CaptureView(View):
             if walk.run is None:
                 walk.fill_in(typed, fps)
         self.table.append(walks)
+        self._just_added += len(walks)
+        self.table.choose_last(self._just_added)
         self._enable()
 
     def _unreadable(self, failure: Failure) -> None:
@@ -170,34 +174,32 @@ class CaptureView(View):
         self._file_worker.failed.emit(failure)
         self._enable()
 
-    def _typed(self) -> Labels:
-        typed = {name: field.text() for name, field in self.fields.items()}
-        return Labels(**typed, notes=self.notes.toPlainText())
-
     def _editable(self) -> list[QueuedWalk]:
         return [walk for walk in self.table.chosen if walk.due]
 
     def _label(self, name: str, text: str) -> None:
+        self._typed = self._typed.model_copy(update={name: text})
         for walk in self._editable():
             walk.labels = walk.labels.model_copy(update={name: text})
         self.table.refresh()
 
     def _set_fps(self, fps: float) -> None:
+        self._typed_fps = fps
         for walk in self._editable():
             walk.fps = fps or None
 
     def _show_chosen(self) -> None:
-        """Fill the fields with what the selected walks have in common."""
+        """Fill the fields with what the selected walks share, or else the next will get."""
         chosen = self.table.chosen
         fields: dict[str, QLineEdit | QPlainTextEdit] = {**self.fields, "notes": self.notes}
         for name, field in fields.items():
-            values = {getattr(walk.labels, name) for walk in chosen}
+            values = {getattr(walk.labels, name) for walk in chosen} or {getattr(self._typed, name)}
             field.setPlaceholderText("various" if len(values) > 1 else "")
             text = values.pop() if len(values) == 1 else ""
             write = field.setText if isinstance(field, QLineEdit) else field.setPlainText
             with QSignalBlocker(field):
                 write(text)
-        rates = {walk.fps or 0 for walk in chosen}
+        rates = {walk.fps or 0 for walk in chosen} or {self._typed_fps}
         self.fps.setSpecialValueText("various" if len(rates) > 1 else "unknown")
         with QSignalBlocker(self.fps):
             self.fps.setValue(rates.pop() if len(rates) == 1 else 0)

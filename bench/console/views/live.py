@@ -8,9 +8,9 @@ from gaitbench.bench.api.runs import Event, FrameResult
 from gaitbench.bench.console import file_jobs
 from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.file_worker import FileWorker
-from gaitbench.bench.console.messages import RunBegun, Verified
+from gaitbench.bench.console.messages import Ended, RunBegun, Verified
 from gaitbench.bench.console.views.bench_view import BenchView
-from gaitbench.bench.console.widgets.basics import Caption, column, row, tip
+from gaitbench.bench.console.widgets.basics import Caption, Paragraph, column, row
 from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
 
 REDRAWS_PER_HISTORY = 3
@@ -22,17 +22,21 @@ class LiveView(BenchView):
         super().__init__(bench, zoomed=True)
         self._file_worker = file_worker
         self._cycle_due = False
+        self._has_news = False
         self._redraws = count()
         self.heading = Caption("No capture yet. Queue a walk under Capture.", "", scale=1.15)
-        self.latest_event = Caption(look="doubtful")
+        self.latest_event = Paragraph(look="doubtful")
         self.histories = HistoriesCard()
-        pictures = column((self.lcd, 4), (self.fourier, 5))
+        pictures = column((self.lcd, 1), (self.fourier, 2))
         self.setLayout(
             column(
-                row((self.heading, 1), (self.latest_event, 1)),
-                (row((pictures, 3), (self.histories, 7)), 1),
+                self.heading,
+                self.latest_event,
+                (row((pictures, 1), (self.histories, 2)), 1),
             )
         )
+        self.latest_event.hide()
+        bench.hear(Ended, self._end)
         bench.hear(RunBegun, self._begin)
         bench.hear(FrameResult, self._add)
         bench.hear(Verified, self._verify)
@@ -60,15 +64,20 @@ class LiveView(BenchView):
         header, labels = begun.traces.header, begun.traces.header.labels
         about = (labels.subject, labels.view, labels.condition, f"{header.method} method")
         self.heading.say("  ·  ".join(filter(None, (begun.path.name, *about))))
-        self.latest_event.say("")
+        self.latest_event.setVisible(self._has_news)
         self._file_worker.forget("live cycle")
         self.lcd.zoom_anew()
         self.histories.begin(begun.traces)
+
+    def _end(self, _: Ended) -> None:
+        self._has_news = False
 
     def _add(self, result: FrameResult) -> None:
         assert self.histories.traces is not None
         self.histories.traces.add(result)
         self.histories.follow(result.optical.frame)
+        if result.optical.status == "saturated":
+            self._say(f"Frame {result.optical.frame} saturated the camera.", "bad")
 
     def _verify(self, verified: Verified) -> None:
         assert self.histories.traces is not None
@@ -77,6 +86,9 @@ class LiveView(BenchView):
         self._cycle_due = True
 
     def _tell(self, event: Event) -> None:
-        text = f"Frame {event.frame}: {event.message}"
-        self.latest_event.say(text)
-        self.latest_event.setToolTip(tip(text))
+        self._say(str(event))
+
+    def _say(self, text: str, look: str = "doubtful") -> None:
+        self._has_news = True
+        self.latest_event.say(text, look)
+        self.latest_event.show()

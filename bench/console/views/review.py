@@ -18,6 +18,7 @@ from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.file_jobs import Review, StoredFrame
 from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Failure
+from gaitbench.bench.console.views.review_frame import FramePanel
 from gaitbench.bench.console.widgets.basics import (
     Caption,
     Card,
@@ -30,9 +31,7 @@ from gaitbench.bench.console.widgets.basics import (
 )
 from gaitbench.bench.console.widgets.files import ask_file, ask_output, file_kinds
 from gaitbench.bench.console.widgets.histories import HistoriesCard
-from gaitbench.bench.console.widgets.pictures import FourierCard, PatternCard
 from gaitbench.bench.console.widgets.player import Player
-from gaitbench.bench.console.wording import figure
 
 LOOK_AGAIN_S = 0.5
 EXPORTS = {"Report": ".html", "CSV": ".csv", "HDF5": ".h5"}
@@ -52,26 +51,31 @@ class ReviewView(View):
         self._sampling = False
         self.open = button("Open run…", self._choose_run, "primary")
         self.resume = button("Resume…", self._resume)
-        self.name = Caption("No run is open", "", scale=1.15)
+        self.name = Caption("No run is open", "")
         self.verdict = Paragraph("Open a run, or drop one on the window.", "muted")
         self.facts = QPlainTextEdit(readOnly=True)
         self.exports = {
             name: button(f"{name}…", partial(self._export, name, suffix))
             for name, suffix in EXPORTS.items()
         }
-        self.identify = button("Identify with a model…", self._identify)
+        self.identify = button("Identify…", self._identify)
         self.identity = Paragraph()
-        self.lcd, self.fourier = PatternCard(zoomed=True), FourierCard()
-        self.histories, self.player = HistoriesCard(), Player()
+        self.compare = button("Lay over…", self._compare)
+        self.compare.setToolTip("Draw a second run's moments over these.")
+        self.other_name = Caption()
+        self.frame = FramePanel()
+        self.histories, self.player = HistoriesCard(residuals=True), Player()
         self.player.moved.connect(self._go_to)
 
         panel = side_panel(
             (Card("Run", self.name, self.verdict, (self.facts, 1), row(self.open, self.resume)), 1),
+            Card("Second run", self.other_name, beside=(None, self.compare)),
             Card("Export", row(*self.exports.values())),
-            Card("Walker", self.identity, self.identify),
+            Card("Walker", self.identity, beside=(None, self.identify)),
+            characters=37,
         )
-        pictures = row((self.lcd, 1), (self.fourier, 1))
-        self.setLayout(row(panel, (column((pictures, 2), (self.histories, 3), self.player), 1)))
+        self.setLayout(row(panel, (column((self.frame, 8), (self.histories, 5), self.player), 1)))
+        self._lay_over(None)
         self._enable()
 
     def open_run(self, path: Path) -> None:
@@ -82,8 +86,7 @@ class ReviewView(View):
 
     def redraw(self) -> None:
         self.player.advance()
-        self.lcd.redraw()
-        self.fourier.redraw()
+        self.frame.redraw()
         self.histories.redraw()
         if self.review and time.monotonic() > self._look_at_s:
             self._look_at_s = math.inf
@@ -114,7 +117,8 @@ class ReviewView(View):
         self.player.halt()
         self.player.slider.setValue(0)
         self.identity.say("")
-        self.lcd.zoom_anew()
+        self.frame.lcd.zoom_anew()
+        self._lay_over(None)
         self._update(review)
 
     def _update(self, review: Review | None) -> None:
@@ -158,21 +162,18 @@ class ReviewView(View):
 
     def _show(self, stored: StoredFrame) -> None:
         assert self.review is not None
-        self.lcd.take(stored.shown)
-        seen = stored.seen
-        if seen and stored.setup in self._samples:
-            seen = replace(seen, marks=self._samples[stored.setup])
+        if stored.seen and stored.setup in self._samples:
+            stored = replace(stored, seen=replace(stored.seen, samples=self._samples[stored.setup]))
         elif stored.setup is not None and not self._sampling:
             self._sampling = True
             answer = partial(self._note_samples, self._samples, stored.setup)
             self._file_worker.submit(
                 partial(file_jobs.samples_of, self._path, stored.setup), answer, answer
             )
-        self.fourier.take(seen)
+        self.frame.show_frame(stored)
         fps = self.review.traces.header.fps
         when = f", {stored.frame / fps:.2f} s" if fps else ""
-        look = "muted" if stored.status == "ok" else "doubtful"
-        self.player.caption.say(f"frame {stored.frame}{when}: {stored.status}", look)
+        self.player.caption.say(f"frame {stored.frame}{when}")
 
     def _note_samples(
         self, of_run: dict[int | None, NDArray], setup: int, samples: NDArray | Failure
@@ -185,11 +186,27 @@ class ReviewView(View):
 
     def _enable(self) -> None:
         review = self.review
-        for control in (*self.exports.values(), self.identify):
+        for control in (*self.exports.values(), self.identify, self.compare):
             control.setEnabled(review is not None)
         self.resume.setVisible(
             bool(review and not (review.summary.complete or review.being_written))
         )
+
+    def _compare(self) -> None:
+        if self.other_name.text():
+            self._lay_over(None)
+        elif path := ask_file(self, "Lay a run over this one", file_kinds("Runs", (".run",))):
+            self._file_worker.submit_quick("other", partial(file_jobs.review, path), self._lay_over)
+
+    def _lay_over(self, other: Review | None) -> None:
+        self.histories.lay_over(other.traces if other else None)
+        self.compare.setText("Remove" if other else "Lay over…")
+        self.other_name.setVisible(other is not None)
+        if other:
+            level = other.summary.verdict.level
+            self.other_name.say(f"{other.summary.run.name}: {level}", level)
+        else:
+            self.other_name.say("")
 
     def _export(self, name: str, suffix: str) -> None:
         if chosen := ask_output(self, name, self._path.with_suffix(suffix)):
@@ -221,7 +238,7 @@ class ReviewView(View):
 def _facts(review: Review) -> str:
     summary, header = review.summary, review.traces.header
     errors = [
-        f"  {ORDER_NAMES[order]}: {figure(agreed.error, '{:.2%}')}"
+        f"  {ORDER_NAMES[order]}: {agreed.describe()}"
         for order, agreed in summary.agreement.orders.items()
     ]
     lines = [
@@ -234,6 +251,6 @@ def _facts(review: Review) -> str:
         f"Method: {header.method}, {header.region}, repeats {header.repeats}",
         f"Begun: {header.created_at.astimezone():%Y-%m-%d %H:%M}",
         f"Source: {header.source}",
-        *(f"Frame {event.frame}: {event.message}" for event in summary.events),
+        *(str(event) for event in summary.events),
     ]
     return "\n".join(lines)

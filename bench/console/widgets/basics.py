@@ -63,14 +63,20 @@ class Paragraph(Text):
 
 
 class Caption(Text):
-    """One line that is cut short if need be. It changes often, so it never asks for room."""
+    """One line that changes often, so it never asks for room. A very long name loses its middle."""
 
     def __init__(self, text: str = "", look: str = "muted", *, scale: float = 1) -> None:
         super().__init__(text, look, scale=scale)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
+    def say(self, text: str, look: str | None = None) -> None:
+        super().say(text, look)
+        self.setToolTip(tip(text))
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 
@@ -114,6 +120,14 @@ class Table(QTableWidget):
         self.setHorizontalHeaderLabels(headings)
         style_table(self)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+
+    def wrap_rows(self) -> None:
+        """Let the last column's text take as many lines as it needs."""
+        fitted, last = QHeaderView.ResizeMode.ResizeToContents, self.columnCount() - 1
+        self.setWordWrap(True)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().setSectionResizeMode(last, QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().setSectionResizeMode(fitted)
 
     def fill(self, rows: Sequence[Sequence[str]]) -> None:
         self.setRowCount(len(rows))

@@ -1,16 +1,23 @@
 """Moment histories: optical with its error band over digital, and the gait's phases."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from gaitbench.bench.api import COLUMNS
 from gaitbench.bench.api.gait import Cycle
 from gaitbench.bench.console.traces import Traces
 from gaitbench.bench.console.widgets import theme
-from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, choice, legend, row
+from gaitbench.bench.console.widgets.basics import (
+    STRETCH,
+    Card,
+    Paragraph,
+    Text,
+    choice,
+    legend,
+    row,
+)
 from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Band, Plot
 
 MOMENTS = ("m00", "nu20", "nu21")
@@ -35,20 +42,20 @@ def describe_cycle(cycle: Cycle | str) -> str:
 
 
 class HistoryPlot(Plot):
-    """One moment, which the operator chooses."""
+    """The moment that a box chooses, or its residuals: optical less digital."""
 
-    def __init__(self, moment: str, changed: Callable[[], None]) -> None:
+    def __init__(self, moment: QComboBox, *, residuals: bool = False) -> None:
         super().__init__()
+        self.moment, self._residuals = moment, residuals
         self.getAxis("left").setWidth(VALUE_AXIS_PX)
         self.setAntialiasing(True)
         self.disableAutoRange()
-        self.moment = choice(COLUMNS, moment, changed)
         self.strikes = self.line(theme.GREEN)
         self.stances = self.line(theme.VIOLET, Qt.PenStyle.DotLine)
         self.band = Band(theme.BLUE)
         self.addItem(self.band, ignoreBounds=True)
         self.digital, self.optical = self.line(theme.TEXT), self.line(theme.BLUE)
-        self.unverified = self.line(theme.AMBER)
+        self.unverified, self.other = self.line(theme.AMBER), self.line(theme.PINK)
         self.mark = self.upright_line(theme.TEXT)
         self.mark.hide()
         self._limits: tuple[float, float] | None = None
@@ -56,18 +63,37 @@ class HistoryPlot(Plot):
     def rescale(self) -> None:
         self._limits = None
 
-    def draw(self, traces: Traces, page: range, strikes: NDArray, stances: NDArray) -> None:
+    def draw(
+        self, traces: Traces, other: Traces | None, page: range, strikes: NDArray, stances: NDArray
+    ) -> None:
         at = slice(page.start, min(page.stop, traces.reached)), self.moment.currentIndex()
         frames, verified = np.arange(at[0].start, at[0].stop), traces.verified[at[0]]
         optical, margin, digital = traces.optical[at], 2 * traces.sd[at], traces.digital[at]
-        low, high = self._fit(np.concatenate([optical - margin, optical + margin, digital]))
-        self.band.between(frames, optical - margin, optical + margin)
+        middle = optical
+        if self._residuals:
+            optical, middle, digital = optical - digital, 0 * optical, 0 * digital
+        laid_over = self._lay_over(traces, other, page)
+        shown = [middle - margin, middle + margin, optical, digital, laid_over]
+        low, high = self._fit(np.concatenate(shown))
+        self.band.between(frames, middle - margin, middle + margin)
         self.digital.through(frames, digital)
         self.optical.through(frames, np.where(verified, optical, np.nan))
         joins_unverified = ~verified | np.append(~verified[1:], False)[: len(verified)]
         self.unverified.through(frames, np.where(joins_unverified, optical, np.nan))
         for curve, events in ((self.strikes, strikes), (self.stances, stances)):
             curve.through(events.repeat(2), np.tile([low, high], len(events)), connect="pairs")
+
+    def _lay_over(self, traces: Traces, other: Traces | None, page: range) -> NDArray[np.float64]:
+        """Draw another run's verified values, matched by time if both have a frame rate."""
+        frames = values = np.empty(0)
+        if other:
+            column, rates = self.moment.currentIndex(), (traces.header.fps, other.header.fps)
+            values = other.optical[:, column] - (other.digital[:, column] if self._residuals else 0)
+            frames = np.arange(len(values)) * (rates[0] / rates[1] if rates[0] and rates[1] else 1)
+            on_page = (page.start <= frames) & (frames < page.stop)
+            frames, values = frames[on_page], np.where(other.verified, values, np.nan)[on_page]
+        self.other.through(frames, values)
+        return values
 
     def _fit(self, values: NDArray[np.float64]) -> tuple[float, float]:
         """Move the axis only when it must, which is calmer to watch and quicker to draw."""
@@ -83,22 +109,34 @@ class HistoryPlot(Plot):
 
 
 class HistoriesCard(Card):
-    def __init__(self) -> None:
-        self.plots = [HistoryPlot(moment, self._rescale) for moment in MOMENTS]
-        self.gait = Caption()
-        key = legend(
+    """Three moments or, with `residuals`, one moment above its residuals."""
+
+    def __init__(self, *, residuals: bool = False) -> None:
+        names = MOMENTS[1:2] if residuals else MOMENTS
+        self.plots = [HistoryPlot(choice(COLUMNS, name, self._rescale)) for name in names]
+        headings: list[QWidget] = [plot.moment for plot in self.plots]
+        if residuals:
+            self.plots.append(HistoryPlot(self.plots[0].moment, residuals=True))
+            headings.append(Text("residuals", "muted"))
+        for heading in headings:
+            heading.setFixedWidth(headings[0].sizeHint().width())
+        self.gait = Paragraph(look="muted")
+        *key, self._other_key = legend(
             ("— optical ± 2 sd", theme.BLUE),
             ("— not verified", theme.AMBER),
             ("— digital", theme.TEXT),
             ("| heel strike", theme.GREEN),
             ("┊ mid-stance", theme.VIOLET),
+            ("", theme.PINK),
         )
-        rows = [(row(plot.moment, (plot, 1)), 4) for plot in self.plots]
+        rows = [(row(head, (plot, 1)), 4) for head, plot in zip(headings, self.plots, strict=True)]
         rows[-1] = rows[-1][0], 5  # It has the frame numbers too.
-        super().__init__("Moments", *rows, self.gait, beside=(STRETCH, *key))
+        super().__init__("Moments", *rows, self.gait, beside=(STRETCH, *key, self._other_key))
         for plot in self.plots[:-1]:
             plot.getAxis("bottom").setStyle(showValues=False)
-        self.plots[-1].label("bottom", "frame")
+        if not residuals:  # There, the slider below says what the numbers are.
+            self.plots[-1].label("bottom", "frame")
+        self._other: Traces | None = None
         self.traces: Traces | None = None
         self.page = range(0)
         self._strikes = self._stances = np.empty(0)
@@ -118,6 +156,11 @@ class HistoriesCard(Card):
             self._rescale()
             for plot in self.plots:
                 plot.setXRange(self.page.start, max(self.page.stop - 1, 1), padding=0.01)
+
+    def lay_over(self, other: Traces | None) -> None:
+        self._other = other
+        self._other_key.say("— second run" if other else "")
+        self._rescale()
 
     def point_at(self, frame: int) -> None:
         if frame not in self.page:
@@ -140,7 +183,7 @@ class HistoriesCard(Card):
                 e[(page.start <= e) & (e < page.stop)] for e in (self._strikes, self._stances)
             ]
             for plot in self.plots:
-                plot.draw(self.traces, page, *events)
+                plot.draw(self.traces, self._other, page, *events)
 
     def _rescale(self) -> None:
         self._stale = True

@@ -1,44 +1,18 @@
-"""The two pictures of the bench: what the LCD shows, and what the camera sees."""
+"""Small pictures: what the LCD shows, and a mask before and after cleaning."""
 
 import cv2
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
-from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainterPath
+from PySide6.QtGui import QColor
 
-from gaitbench.bench.console.messages import Seen, Shown
+from gaitbench.bench.console.messages import Shown
 from gaitbench.bench.console.widgets import theme
-from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, choice, legend, row
+from gaitbench.bench.console.widgets.basics import Caption, Card, column, row
 from gaitbench.bench.console.widgets.plots import Picture
 
-SATURATED = 255
-"""The index of the colour that only saturated pixels get."""
-LOG_KNEE = 1 / 500
-"""The log scale turns linear below this part of the range, where there is only noise."""
+MARGIN_PX = 6
 ZOOM_STEP_PX = 32
-
-
-def colour_indices(seen: Seen, *, log: bool) -> NDArray[np.uint8]:
-    """Spread the counts from the background to saturation over the colours."""
-    top = int(np.ceil(seen.saturation_counts))
-    floor = min(np.percentile(seen.counts[::8, ::8], 20), top / 2)
-    levels = ((np.arange(top + 1) - floor) / (top - floor)).clip(0)
-    if log:
-        levels = np.log1p(levels / LOG_KNEE) / np.log1p(1 / LOG_KNEE)
-    table = (levels * (SATURATED - 1)).astype(np.uint8)
-    table[top] = SATURATED
-    return table.take(seen.counts, mode="clip")
-
-
-def _open_cross() -> QPainterPath:
-    """It leaves the pixels at its middle in sight."""
-    cross = QPainterPath()
-    for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-        cross.moveTo(0.2 * x, 0.2 * y)
-        cross.lineTo(0.5 * x, 0.5 * y)
-    return cross
 
 
 class PatternCard(Card):
@@ -63,14 +37,18 @@ class PatternCard(Card):
         self._stale, shown = False, self._shown
         self.view.picture.setVisible(shown is not None)
         if shown is None:
-            self.caption.say("No pattern")
+            self.caption.say("No pattern", "muted")
             return
         lit = (np.arange(256) - shown.dark_level) / ((shown.lit_level - shown.dark_level) or 1)
-        colours = (np.outer(lit.clip(0, 1), [200, 206, 214]) + 8).astype(np.uint8)
+        tint = (200, 206, 214) if shown.purpose == "frame" else (78, 172, 225)
+        colours = (np.outer(lit.clip(0, 1), tint) + 8).astype(np.uint8)
         grey = self._middle(shown) if self._zoomed else shown.grey
         self.view.put(grey, colours)
-        part = "" if grey.shape == shown.grey.shape else "the middle of "
-        self.caption.say(f"{part}{shown.grey.shape[1]} × {shown.grey.shape[0]} pixels")
+        part = "" if grey.shape == shown.grey.shape else "middle of "
+        if shown.purpose == "frame":
+            self.caption.say(f"{part}{shown.grey.shape[1]} × {shown.grey.shape[0]} px", "muted")
+        else:
+            self.caption.say(shown.purpose.capitalize(), "bench")
 
     def _middle(self, shown: Shown) -> NDArray[np.uint8]:
         """Cut away the dark border. The cut only ever widens, so that the picture holds still."""
@@ -90,66 +68,39 @@ class PatternCard(Card):
         ]
 
 
-class FourierCard(Card):
-    """An exposure, with its saturated pixels, the axis and the samples marked.
-
-    The wheel zooms, dragging pans, and a double click shows it whole again.
-    """
+class MaskCard(Card):
+    """Both masks of a frame, cut alike. What cleaning left out is amber."""
 
     def __init__(self) -> None:
-        self.view, self.caption = Picture(), Caption("No exposure yet")
-        self.scale = choice(("log", "linear"), action=lambda: self.take(self.seen))
-        self._key = legend(("+ axis", theme.TEXT), ("● samples", theme.PINK), ("", theme.RED))
+        self.pictures, self.captions = (Picture(), Picture()), (Caption(), Caption())
+        halves = zip(self.pictures, self.captions, strict=True)
+        self.left_out = Caption()
+        self.left_out.setAlignment(Qt.AlignmentFlag.AlignRight)
         super().__init__(
-            "Fourier plane",
-            (self.view, 1),
-            row((self.caption, 1), *self._key[:2]),
-            beside=(STRETCH, self._key[2], self.scale),
+            "Mask",
+            (row(*((column((picture, 1), caption), 1) for picture, caption in halves)), 1),
+            beside=[(self.left_out, 1)],
         )
-        self.view.setMouseEnabled(True, True)
-        self.view.scene().sigMouseClicked.connect(self._clicked)
-        self._colours = pg.colormap.get("viridis").getLookupTable(nPts=256, alpha=False)
-        self._colours[SATURATED] = 255, 30, 30
-        self.axis = pg.ScatterPlotItem(symbol=_open_cross(), size=30, pen="white", brush=None)
-        self.samples = pg.ScatterPlotItem(size=6, pen="black", brush=theme.PINK)
-        for item in (self.samples, self.axis):
-            self.view.addItem(item)
-        self.seen: Seen | None = None
-        self._marks = np.empty((0, 2))
-        self._mark(self._marks)
-        self._stale = False
+        self._colours = np.zeros((256, 3), np.uint8)
+        self._colours[:3] = [QColor(c).getRgb()[:3] for c in (theme.FIELD, theme.TEXT, theme.AMBER)]
 
-    def take(self, seen: Seen | None) -> None:
-        self.seen, self._stale = seen, True
-
-    def redraw(self) -> bool:
-        """Draw the newest exposure, and return whether there was a new one."""
-        if not self._stale:
-            return False
-        self._stale, seen = False, self.seen
-        self.view.picture.setVisible(seen is not None)
-        marks = seen.marks if seen else np.empty((0, 2))
-        if not np.array_equal(marks, self._marks):
-            self._mark(marks)
-        if seen is None:
-            self.caption.say("No exposure")
-            self._key[2].say("")
-            return False
-        indices = colour_indices(seen, log=self.scale.currentText() == "log")
-        self.view.put(indices, self._colours)
-        saturated = np.count_nonzero(indices == SATURATED)
-        self._key[2].say(f"■ {saturated:,} saturated" if saturated else "")
-        peak = seen.counts.max() / seen.saturation_counts
-        self.caption.say(f"{seen.exposure_s * 1e3:.4g} ms, peak {peak:.0%}")
-        return True
-
-    def _mark(self, marks: NDArray[np.float64]) -> None:
-        self._marks = marks
-        self._key[0].setVisible(len(marks) > 0)
-        self._key[1].setVisible(len(marks) > 1)
-        self.samples.setData(*marks[1:].T)
-        self.axis.setData(*marks[:1].T)
-
-    def _clicked(self, click: MouseClickEvent) -> None:
-        if click.double() and click.button() == Qt.MouseButton.LeftButton:
-            self.view.show_whole()
+    def show_masks(
+        self,
+        before: NDArray[np.bool_] | None,
+        after: NDArray[np.bool_] | None,
+        left_out: float | None,
+    ) -> None:
+        """`before` is None if the run did not keep it, and both if there is no body."""
+        self.left_out.say(f"{left_out:.1%} left out" if left_out else "", "doubtful")
+        tones = [None, None if after is None else after.view(np.uint8)]
+        if before is not None and after is not None:
+            left, top, width, height = cv2.boundingRect(before.view(np.uint8))
+            lit = np.s_[top : top + height, left : left + width]
+            tones = [(2 * before - after)[lit].astype(np.uint8), after[lit].view(np.uint8)]
+        for picture, caption, name, shown in zip(
+            self.pictures, self.captions, ("as read", "cleaned"), tones, strict=True
+        ):
+            picture.picture.setVisible(shown is not None)
+            caption.say("" if after is None else "not kept" if shown is None else name)
+            if shown is not None:
+                picture.put(np.pad(shown, MARGIN_PX), self._colours)

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 
 from gaitbench.bench.console.widgets.basics import Caption, button, row
 
@@ -20,6 +20,7 @@ class Player(QWidget):
         self.caption = Caption()
         digit_px = self.fontMetrics().horizontalAdvance("0")
         self.play.setFixedWidth(10 * digit_px)
+        self.caption.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.caption.setFixedWidth(30 * digit_px)
         self.setLayout(row(self.play, (self.slider, 1), self.caption))
         self.slider.valueChanged.connect(self.moved)

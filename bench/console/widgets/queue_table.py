@@ -2,11 +2,13 @@
 
 from PySide6.QtCore import (
     QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from gaitbench.bench.api.capturing import QueuedWalk
@@ -16,8 +18,8 @@ from gaitbench.bench.console.widgets.basics import style_table, tip
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
-CHARACTERS = {"Source": 24, "Subject": 12, "View": 8, "Condition": 11, "Frames": 13, "State": 12}
-HEADINGS = (*CHARACTERS, "Run, or why there is none")
+HEADINGS = ("Walk", "Subject", "View", "Condition", "Frames", "State", "Run, or why there is none")
+WIDEST_CHARACTERS = 28
 COLOURS = {
     "waiting": theme.MUTED,
     "measuring": theme.BLUE,
@@ -25,7 +27,7 @@ COLOURS = {
     "stopped": theme.AMBER,
     "doubtful": theme.AMBER,
 }
-INVITATION = "Drop folders of masks, TIFF or .npy stacks, videos or manifests here."
+INVITATION = "Drop masks, TIFF or .npy stacks, videos, manifests or a folder of walks here."
 
 
 class _Model(QAbstractTableModel):
@@ -48,7 +50,7 @@ class _Model(QAbstractTableModel):
         if role == Role.DisplayRole:
             return _cells(walk)[index.column()]
         if role == Role.ToolTipRole:
-            return tip(str(walk.path or "") if heading == "Source" else walk.remark)
+            return tip(str(walk.path or "") if heading == "Walk" else walk.remark)
         if role == Role.ForegroundRole and heading == "State":
             return QColor(COLOURS.get(walk.state, theme.RED))
         return None
@@ -70,10 +72,11 @@ class QueueTable(QTableView):
         self._walks, self._model = walks, _Model(walks)
         self.setModel(self._model)
         style_table(self)
+        self.setWordWrap(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setItemDelegate(_KeepColour(self))
-        for at, characters in enumerate(CHARACTERS.values()):
-            self.setColumnWidth(at, characters * self.fontMetrics().horizontalAdvance("0"))
+        self.horizontalHeader().setResizeContentsPrecision(0)  # Only the rows in sight count.
+        self.verticalScrollBar().valueChanged.connect(self.refresh)
 
     @property
     def chosen(self) -> list[QueuedWalk]:
@@ -96,8 +99,28 @@ class QueueTable(QTableView):
         self._walks[:] = [walk for walk in self._walks if id(walk) not in gone]
         self._model.endResetModel()
 
+    def choose_last(self, count: int) -> None:
+        flag, last = QItemSelectionModel.SelectionFlag, len(self._walks) - 1
+        first = max(last + 1 - count, 0)
+        rows = QItemSelection(self._model.index(first, 0), self._model.index(last, 0))
+        self.selectionModel().select(rows, flag.ClearAndSelect | flag.Rows)
+        self.scrollToBottom()
+
     def refresh(self) -> None:
+        """Fit the cells in sight to their text, and draw them."""
+        widest = WIDEST_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
+        for at in range(len(HEADINGS) - 1):
+            wanted = max(self.sizeHintForColumn(at), self.horizontalHeader().sectionSizeHint(at))
+            self.setColumnWidth(at, min(wanted, widest))
+        at, usual = max(self.rowAt(0), 0), self.verticalHeader().defaultSectionSize()
+        while at < len(self._walks) and self.rowViewportPosition(at) < self.height():
+            self.setRowHeight(at, max(self.sizeHintForRow(at), usual))
+            at += 1
         self.viewport().update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.refresh()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -110,4 +133,5 @@ class QueueTable(QTableView):
 def _cells(walk: QueuedWalk) -> tuple[str, ...]:
     labels, run = walk.labels, walk.run.name if walk.run else walk.remark
     frames = f"{walk.done} of {walk.frames}" if walk.run else str(walk.frames or "")
-    return walk.name, labels.subject, labels.view, labels.condition, frames, walk.state, run
+    name = walk.name if walk.number else labels.walk or walk.name
+    return name, labels.subject, labels.view, labels.condition, frames, walk.state, run

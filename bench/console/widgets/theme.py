@@ -17,11 +17,12 @@ AMBER = "#e9b44c"
 RED = "#ff6369"
 VIOLET = "#c79bf2"
 PINK = "#ff9ff3"
-SERIES = (BLUE, AMBER, GREEN, VIOLET, RED, TEXT)
+SERIES = (BLUE, AMBER, GREEN, VIOLET, PINK, TEXT)
 
 STYLE_SHEET = f"""
 QLabel[look=heading] {{ color: {MUTED}; font-weight: 600; }}
 QLabel[look=muted] {{ color: {MUTED}; }}
+QLabel[look=bench] {{ color: {BLUE}; }}
 QLabel[look=good] {{ color: {GREEN}; }}
 QLabel[look=doubtful] {{ color: {AMBER}; }}
 QLabel[look=bad] {{ color: {RED}; }}
@@ -32,7 +33,6 @@ QPushButton {{ background: {LINE}; border: 1px solid {LINE}; border-radius: 4px;
               padding: 5px 12px; }}
 QPushButton:hover {{ background: #3a4656; }}
 QPushButton[look=primary] {{ background: #1c6ea4; color: white; }}
-QPushButton[look=danger] {{ background: #a8323a; color: white; }}
 QPushButton:focus {{ border-color: {BLUE}; }}
 QPushButton:disabled {{ background: #1d242d; border-color: #1d242d; color: {FADED}; }}
 QTabWidget::pane {{ border: none; }}
@@ -41,6 +41,7 @@ QTabBar::tab {{ color: {MUTED}; padding: 8px 18px; margin-bottom: 6px;
 QTabBar::tab:selected {{ color: {TEXT}; border-color: {BLUE}; }}
 QTableView {{ background: {CARD}; border: none; }}
 QTableView::item {{ padding: 0 6px; }}
+QTableView[wordWrap=true]::item {{ padding: 3px 6px; }}
 QTableView::item:selected {{ background: #22405a; }}
 QPlainTextEdit[readOnly=true] {{ background: {CARD}; border: none; }}
 QHeaderView {{ background: {CARD}; }}

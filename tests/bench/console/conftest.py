@@ -96,6 +96,25 @@ class Operator:
         banner = self.window.banner
         return banner.message.text() if banner.isVisible() else ""
 
+    def cut_off(self):
+        """The texts in sight that do not fit their room."""
+        from PySide6.QtWidgets import QAbstractButton, QLabel, QTableView
+
+        def wanted(widget):
+            if isinstance(widget, QLabel) and widget.wordWrap():
+                return 0, widget.heightForWidth(widget.width())
+            return widget.fontMetrics().horizontalAdvance(widget.text()), 0
+
+        self.qtbot.wait(60)
+        window, cut = self.window, []
+        for widget in (*window.findChildren(QLabel), *window.findChildren(QAbstractButton)):
+            room = widget.visibleRegion().boundingRect()
+            if widget.isVisible() and widget.text():
+                width, height = wanted(widget)
+                cut += [widget.text()] * (width > room.width() or height > room.height())
+        tables = (table for table in window.findChildren(QTableView) if table.isVisible())
+        return cut + [table for table in tables if table.horizontalScrollBar().maximum()]
+
     def close(self):
         self.window.close()
         self.until(lambda: not self.window.isVisible())
@@ -134,6 +153,9 @@ def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     operator = Operator(window, qtbot, monkeypatch, tmp_path)
     operator.open_bench(operator.write_profile())
     window.capture.table.remove(window.queue.walks)
+    for field in (*window.capture.fields.values(), window.capture.notes):
+        field.clear()
+    window.capture.fps.setValue(0)
     window.capture.folder.setText(str(tmp_path / "runs"))
     window.banner.hide()
     return operator

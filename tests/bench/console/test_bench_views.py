@@ -2,12 +2,16 @@
 
 import re
 
+import cv2
+import numpy as np
 import pytest
 
 from gaitbench.config.loading import load_profile
 from gaitbench.sim.truth import draw_truth
 
 TRUTH = draw_truth(load_profile("sim"))
+
+pytestmark = pytest.mark.slow
 
 
 def cells(table, column):
@@ -29,6 +33,7 @@ def test_calibrating_from_a_dark_bench(operator, console_home):
         view.routines.selectRow(routine)
         name = view.routines.item(routine, 0).text()
         operator.until(lambda name=name: name in view.result.title.text() and view.plots.count())
+        assert operator.cut_off() == []
 
     records = len(list(console_home.glob("calibrations/*/*.json")))
     operator.click(view.run_chosen)
@@ -38,6 +43,7 @@ def test_calibrating_from_a_dark_bench(operator, console_home):
     operator.click(view.check)
     operator.wait_idle()
     assert operator.message.startswith("The bench passes")
+    assert view.lcd.caption.text() == "Check shape"
 
 
 def test_a_refusal_shows_its_remedy_and_the_health(calibrated):
@@ -46,7 +52,7 @@ def test_a_refusal_shows_its_remedy_and_the_health(calibrated):
     calibrated.until(lambda: "Not checked" in window.bench_bar.health.text())
     calibrated.calibrate()
     assert "Check that the laser is on" in calibrated.message
-    assert cells(window.calibrate.routines, 1)["axis"] == "failed"
+    assert cells(window.calibrate.routines, 1)["polarizer"] == "failed"
     calibrated.until(lambda: "failed" in window.bench_bar.health.text())
     calibrated.next_step("Align")
     assert window.tabs.currentWidget() is window.align
@@ -65,12 +71,43 @@ def test_alignment_follows_its_controls(operator):
     operator.enter(view.exposure, "2.5")
     operator.until(lambda: view.fourier.caption.text() == "2.5 ms, peak 100%")
     assert view.fourier.seen.counts.shape == (480, 640)
-    assert view.across.getData()[1].max() >= view.fourier.seen.saturation_counts
-    assert (10 ** view.histogram.getData()[1]).round().sum() == pytest.approx(480 * 640, abs=64)
+    assert view.plots.across.getData()[1].max() >= view.fourier.seen.saturation_counts
+    assert (10 ** view.plots.histogram.getData()[1]).round().sum() == pytest.approx(
+        480 * 640, abs=64
+    )
     operator.click(operator.window.activity_bar.stop)
     operator.wait_idle()
     assert view.contrast.text() == "–"
     assert operator.message == ""
+
+
+def test_a_picture_is_loaded_measured_and_its_transform_saved(calibrated, tmp_path):
+    letter = np.zeros((100, 80), np.uint8)
+    letter[10:90, 10:30] = letter[70:90, 10:70] = 255
+    cv2.imwrite(str(tmp_path / "letter.png"), letter)
+    view = calibrated.go(calibrated.window.align)
+    calibrated.choose(view.load, tmp_path / "letter.png")
+    calibrated.until(lambda: calibrated.window.bench.activity == "aligning")
+    calibrated.click(view.measure)
+    calibrated.wait_idle()
+    assert cells(view.values, 2)["m00"] in ("2400", "2400.0")
+    assert float(cells(view.values, 1)["m00"].split("±")[0]) == pytest.approx(2400, rel=0.02)
+    assert calibrated.cut_off() == []
+    calibrated.choose(view.save, tmp_path / "plane.png")
+    calibrated.wait_idle()
+    saved = cv2.imread(str(tmp_path / "plane.png"), cv2.IMREAD_UNCHANGED)
+    np.testing.assert_array_equal(saved, view.fourier.seen.counts)
+
+    frequency, length_px = view.fourier.view.scale_bar()
+    camera_px = length_px * saved.shape[1] / view.fourier.view.picture.sceneBoundingRect().width()
+    assert frequency == pytest.approx(camera_px * 3.75e-3 / (632.8e-6 * 500), rel=0.01)  # x / λf
+
+    view.pattern.setCurrentText("grey level")
+    calibrated.enter(view.grey, "0")
+    calibrated.click(view.measure)
+    calibrated.wait_idle()
+    assert float(view.transmission.text()[:-1]) == pytest.approx(100 / TRUTH.contrast, rel=0.1)
+    view.pattern.setCurrentText("disc")
 
 
 def test_a_hand_turned_polarizer_asks_in_a_dialog(operator):

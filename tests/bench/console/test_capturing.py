@@ -1,10 +1,13 @@
 """Capturing, with stops and faults, clicked through."""
 
 import numpy as np
+import pytest
 
 from gaitbench.bench.api import read_manifest
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
+
+pytestmark = pytest.mark.slow
 
 
 def points(line):
@@ -17,7 +20,6 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
     view = calibrated.go(window.capture)
     calibrated.choose(view.add_files, long_walk)
     calibrated.wait_idle()
-    view.table.selectRow(0)
     labels = Labels(subject="<b>Ada</b>", view="side", condition="coat", notes="=1+1 & more")
     for name, field in (*view.fields.items(), ("notes", view.notes)):
         calibrated.type(field, getattr(labels, name))
@@ -56,7 +58,32 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
     np.testing.assert_array_equal(points(plot.optical)[1], run.optical()["nu20"])
     np.testing.assert_array_equal(points(plot.digital)[1], run.digital()["nu20"])
     assert np.median(np.diff(points(plot.strikes)[0][::2])) in (12, 12.5, 13)
-    assert len(window.live.fourier.samples.data) > 4
+    assert window.live.fourier.full.property("look") != "bad"
+    assert calibrated.cut_off() == []
+
+
+def test_what_is_typed_goes_to_every_walk_added_and_a_folder_of_walks_is_queued(
+    operator, tiny_walk, short_walk
+):
+    view = operator.go(operator.window.capture)
+    operator.type(view.fields["subject"], "Ann")
+    operator.enter(view.fps, "30")
+    for path in (tiny_walk, short_walk.parent):
+        operator.drop(path)
+        operator.wait_idle()
+    queued = [(walk.frames, walk.labels.subject, walk.fps) for walk in operator.window.queue.walks]
+    assert queued == [(3, "Ann", 30), (3, "Ann", 30), (20, "Ann", 30)]
+    assert operator.cut_off() == []
+
+
+def test_a_recalibration_says_why_as_it_starts(calibrated, short_walk):
+    calibrated.open_bench(calibrated.write_profile("  fault: camera-bumped\n  fault_at_frame: 2\n"))
+    calibrated.start_capture(short_walk)
+    calibrated.until(lambda: calibrated.message)
+    calibrated.click(calibrated.window.activity_bar.stop)
+    cause, _, rest = calibrated.message.rpartition(" Calibrating again.")
+    assert (len(cause) > 20, rest) == (True, "")
+    calibrated.wait_idle()
 
 
 def test_a_queue_goes_on_past_a_bad_source_and_replaces_no_run(calibrated, short_walk, tmp_path):

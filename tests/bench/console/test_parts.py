@@ -5,7 +5,6 @@ import pytest
 
 from gaitbench.bench.console.mailbox import Mailbox
 from gaitbench.bench.console.messages import Progressed, Seen, Verified
-from gaitbench.drivers.protocols import Region
 
 
 def test_a_slow_reader_misses_only_fleeting_messages():
@@ -20,10 +19,10 @@ def test_a_slow_reader_misses_only_fleeting_messages():
 @pytest.mark.parametrize("log", [False, True])
 def test_only_saturated_pixels_get_the_last_colour(log):
     pytest.importorskip("PySide6", reason="needs the extra `gui`")
-    from gaitbench.bench.console.widgets.pictures import colour_indices
+    from gaitbench.bench.console.widgets.fourier import colour_indices
 
     counts = np.array([[100, 100, 200, 2100, 3999, 4000, 4095]], np.uint16)
-    seen = Seen(counts, Region(0, 0, 7, 1), 0.01, 4000, np.empty((0, 2)))
+    seen = Seen(counts, 0.01, 4000)
     indices = colour_indices(seen, log=log)[0]
     assert (indices == 255).tolist() == [False] * 5 + [True] * 2
     assert indices[0] == 0

@@ -10,6 +10,8 @@ import pytest
 from gaitbench.analysis.gait.history import Walk
 from gaitbench.bench import api
 
+pytestmark = pytest.mark.slow
+
 
 def review_of(operator, path):
     view = operator.window.review
@@ -22,11 +24,28 @@ def test_scrubbing_and_exporting(operator, finished_run, run_copy, tmp_path):
     view = review_of(operator, run_copy)
     assert finished_run.header.labels.notes in view.facts.toPlainText()
     view.player.slider.setValue(3)
-    operator.until(lambda: view.player.caption.text() == "frame 3, 0.12 s: empty")
-    assert view.fourier.seen is None
+    operator.until(lambda: view.player.caption.text() == "frame 3, 0.12 s")
+    frame = view.frame
+    assert (frame.status.text(), frame.name.text(), frame.fourier.seen) == (
+        "empty",
+        "=walk.npy#3",
+        None,
+    )
     view.player.slider.setValue(30)
-    operator.until(lambda: view.fourier.seen and len(view.fourier.seen.marks))
-    np.testing.assert_array_equal(view.fourier.seen.counts, finished_run.exposures(30)[0])
+    operator.until(lambda: frame.fourier.seen)
+    np.testing.assert_array_equal(frame.fourier.seen.counts, finished_run.exposures(30)[0])
+    optical, digital = finished_run.tables()
+    assert frame.values.item(0, 1).text().startswith(f"{optical['m00'][30]:.0f}"[:3])
+    before, after = (np.count_nonzero(view.picture.image) for view in frame.mask_card.pictures)
+    assert (before, after) == (digital["m00"][30] + 4, digital["m00"][30])
+    assert operator.cut_off() == []
+
+    operator.choose(view.compare, finished_run.path)
+    residuals = view.histories.plots[1]
+    operator.until(lambda: residuals.other.path().elementCount())
+    expected = (optical["nu20"] - digital["nu20"])[-1]
+    for line in (residuals.optical, residuals.other):
+        assert line.path().currentPosition().toTuple() == pytest.approx((49, expected))
 
     for kind, name in (("CSV", "a.csv"), ("HDF5", "a.h5"), ("Report", "a")):
         operator.choose(view.exports[kind], tmp_path / name)

@@ -212,7 +212,7 @@ def test_a_run_is_known_by_its_contents(run_copy, short_walk):
 
 
 def test_reanalyse_never_replaces_the_run_that_it_reads(run_copy):
-    with pytest.raises(InputError, match="the run being read"):
+    with pytest.raises(InputError, match="the file being read"):
         reanalyse(open_run(run_copy), run_copy, force=True)
 
 
