@@ -4,7 +4,7 @@ Seen from the side, the body is widest in double support, just after a heel stri
 at mid-stance. From the front its width says nothing, but it sways once every two steps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,14 @@ from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.history import Array, History, Travel
 from gaitbench.analysis.gait.rhythm import Rhythm, Steadiness, candidate_periods, steady_rhythm
 
+# The limits on swing, sway and steadiness were chosen on CASIA A and on the synthetic walker.
 MIN_FRAMES = 10
 HEEL_STRIKE_LEAD_STEPS = 0.05  # Double support lasts about 0.2 of a step, and is widest early.
 MIN_SWING = 0.07  # The amplitude of the logarithm of the spread.
 SIDE_SWING = {"body": 0.17, "lower": 0.36}  # Only a view from the side gives more.
 MIN_SWAY = 0.002  # The amplitude of the lean, in radians.
 TREADMILL_HEIGHTS_PER_STEP = 0.08  # A real step is about 0.4.
+HUMAN_CADENCE_PER_MIN = (50, 170)
 STRIDE_S = (0.83, 1.7)  # From 145 to 70 steps a minute.
 STEPPING = Steadiness(explained=0.55, periods=1.6)
 SWAYING = Steadiness(explained=0.75, periods=2.0)
@@ -38,9 +40,9 @@ class Cycle:
     heel_strikes: tuple[int, ...]
     double_supports: tuple[int, ...]
     mid_stances: tuple[int, ...]
-    signal: Array  # What the cycle was read from.
+    signal: Array = field(repr=False)  # What the cycle was read from.
     signal_name: str
-    notes: tuple[str, ...]  # Why something is missing.
+    notes: tuple[str, ...]  # Why something is missing, or doubtful.
 
     @property
     def steps(self) -> int:
@@ -110,6 +112,11 @@ def _from_steps(history: History, spread: Array, rhythm: Rhythm) -> Cycle:
     if history.fps is None:
         notes.append("The frame rate is unknown, so there are no times.")
     period_s = step_frames / history.fps if history.fps else None
+    if period_s and not HUMAN_CADENCE_PER_MIN[0] <= 60 / period_s <= HUMAN_CADENCE_PER_MIN[1]:
+        notes.append(
+            f"People do not walk at {60 / period_s:.0f} steps a minute. Check the frame rate: "
+            f"every time and speed here assumes that it was filmed at {history.fps:g} a second."
+        )
     return Cycle(
         step_frames=step_frames,
         step_period_s=period_s,
@@ -126,6 +133,8 @@ def _from_steps(history: History, spread: Array, rhythm: Rhythm) -> Cycle:
 def _heights_per_step(
     history: History, step_frames: float, trusted: NDArray[np.bool_]
 ) -> tuple[float | None, list[str]]:
+    if history.moving_camera:
+        return None, ["No speed: the camera moves."]
     lag = round(step_frames)
     cx = np.where(trusted, history["cx"], np.nan)
     moves_px = np.abs(cx[lag:] - cx[:-lag]) * step_frames / lag
@@ -136,7 +145,9 @@ def _heights_per_step(
     # A walker is at full height only around mid-stance.
     heights = float(np.nanmedian(moves_px) / np.percentile(history.heights_px, 80))
     if heights < TREADMILL_HEIGHTS_PER_STEP:
-        return None, ["No speed: the walker stays in place, as on a treadmill."]
+        return None, [
+            "No speed: the walker stays in place, as on a treadmill or in centred frames."
+        ]
     return heights, []
 
 

@@ -1,5 +1,6 @@
 """A walk as its moments, frame by frame. Nothing here or downstream sees a silhouette."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,13 @@ Array = NDArray[np.float64]
 Origin = Literal["digital", "optical", "simulated optical"]
 
 USUAL_FPS = 25.0  # Sizes windows where the frame rate is unknown. No reported time rests on it.
+STEP_WINDOW_S = 0.52  # A step at 115 a minute.
+
+# Chosen by eye on CASIA A's 180 walks, to tell its side, oblique and frontal views apart, and its
+# cut bodies from whole ones.
+DEPTH_GROWTH = 0.12
+FRONTAL_HEIGHTS_PER_GROWTH = 1.2
+WHOLE_HEIGHT = 0.85
 
 
 class TooShort(InputError):
@@ -28,7 +36,7 @@ def require_moment(name: str) -> None:
         raise InputError(f"{name!r} is not a moment. Choose from {', '.join(COLUMNS)}.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class History:
     """Frames evenly spaced in time. A frame that is left out has NaN for its values and bands."""
 
@@ -37,9 +45,14 @@ class History:
     region: BodyPart
     values: Array  # [frames, COLUMNS]
     boxes: Array  # [frames, (left, top, width, height)]: where the region lay in its picture.
-    bands: Array  # [frames, BANDS * POWERS]
+    bands: Array  # [frames, BAND_MOMENTS], or fewer from an old run.
     origin: Origin = "digital"
     video_frames: tuple[int, ...] | None = None  # For a crossing: each frame's number in the video.
+    moving_camera: bool = False
+    caveat: str = ""  # A sentence on a run that is unfinished or doubtful.
+
+    def __repr__(self) -> str:
+        return f"<History {self.name}: {self.usable.sum()} of {len(self)} frames, {self.origin}>"
 
     def __len__(self) -> int:
         return len(self.values)
@@ -56,8 +69,15 @@ class History:
     def whole(self) -> NDArray[np.bool_]:
         """The usable frames, less those in which segmentation lost much of the body's height."""
         heights, whole = self.heights_px, self.usable
-        whole[self.usable] = heights > 0.85 * percentile_filter(heights, 75, 15, mode="reflect")
+        whole[self.usable] = heights > WHOLE_HEIGHT * percentile_filter(
+            heights, 75, 15, mode="reflect"
+        )
         return whole
+
+    @property
+    def step_window(self) -> int:
+        """About as many frames as a step takes."""
+        return max(3, round(STEP_WINDOW_S * (self.fps or USUAL_FPS)))
 
     @property
     def heights_px(self) -> Array:
@@ -88,6 +108,7 @@ class Walk:
     view: str = ""
     condition: str = ""
     take: str = ""  # The manifest's `walk`.
+    role: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,17 +127,20 @@ class Travel:
         def change(values: Array) -> float:
             return float(np.median(values[-quarter:]) - np.median(values[:quarter]))
 
-        return cls(change(left + width / 2) / float(np.median(heights)), change(np.log(heights)))
+        across_px = 0 if history.moving_camera else change(left + width / 2)
+        return cls(across_px / float(np.median(heights)), change(np.log(heights)))
 
     @property
     def in_depth(self) -> bool:
         """Whether the distance from the camera changes much."""
-        return abs(self.growth) > 0.12
+        return abs(self.growth) > DEPTH_GROWTH
 
     @property
     def frontal(self) -> bool:
         """Whether the walker heads for the camera, or away from it."""
-        return self.in_depth and abs(self.across_heights) < 1.2 * abs(self.growth)
+        return self.in_depth and abs(self.across_heights) < FRONTAL_HEIGHTS_PER_GROWTH * abs(
+            self.growth
+        )
 
 
 def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
@@ -129,4 +153,10 @@ def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
         return history
 
     arrays = kept(table.values), kept(table.boxes), kept(table.bands)
-    return History(name, table.fps, region, *arrays, "digital" if table.sd is None else "optical")
+    optical: Origin = "simulated optical" if table.simulated else "optical"
+    origin: Origin = "digital" if table.sd is None else optical
+    return History(name, table.fps, region, *arrays, origin, moving_camera=table.moving_camera)
+
+
+def caveats_of(histories: Iterable[History]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(history.caveat for history in histories if history.caveat))

@@ -17,6 +17,7 @@ class Illustrated:
 
     history: History
     silhouette: Callable[[int], NDArray[np.bool_] | None]
+    notes: tuple[str, ...] = ()  # How its masks were read.
 
     def lower_bodies(self) -> list[Body | None]:
         """The lower half of each usable frame's silhouette. Raises InputError if there is none."""

@@ -1,49 +1,59 @@
 """Enrolling subjects and naming a walker. A model is biometric data."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.files.archive import reading_archive, write_archive
-from gaitbench.analysis.gait.history import Array, History, Walk
-from gaitbench.analysis.gait.methods import (
-    BANDS,
-    Described,
-    GaitMethod,
-    Matcher,
-    describe_walks,
+from gaitbench.analysis.files.archive import Archive, reading_archive, write_archive
+from gaitbench.analysis.gait.discriminant import LIKENESS, Discriminant
+from gaitbench.analysis.gait.gallery import Gallery
+from gaitbench.analysis.gait.history import Array, History, TooShort, Walk
+from gaitbench.analysis.gait.methods import BANDS, MATCHERS, GaitMethod, describe_walks
+from gaitbench.analysis.gait.roles import (
+    BACKGROUND,
+    GALLERY,
+    PROBE,
+    Lesson,
+    require_roles,
+    views_of,
+    with_role,
 )
-from gaitbench.analysis.gait.threshold import stranger_threshold
 from gaitbench.analysis.progress import Progress
 
-FORMAT, VERSION = "gait model", 1
+FORMAT, VERSION = "gait model", 2
 
 
-@dataclass(frozen=True)
-class Gallery:
-    """The subjects as one camera sees them."""
-
-    view: str
-    subjects: tuple[str, ...]
-    matcher: Matcher
-    threshold: float  # A walk whose best score is lower is a stranger's.
-    typical: Array  # The mean description, by which a walk's view is recognised.
+class SeveralPeople(InputError):
+    """Crossings that were given as one person's are named as different people."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GaitModel:
     method: GaitMethod
-    galleries: tuple[Gallery, ...]
+    galleries: tuple[Gallery, ...]  # For each view and descriptor, the richest descriptor first.
+    too_short: tuple[str, ...] = ()  # A sentence on each walk that was passed over. Not stored.
 
     @property
     def subjects(self) -> list[str]:
         return sorted({subject for gallery in self.galleries for subject in gallery.subjects})
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """By view, for the richest descriptor."""
+        richest = self.galleries[0].descriptor
+        return {one.view: one.threshold for one in self.galleries if one.descriptor == richest}
 
-@dataclass(frozen=True)
+    def __repr__(self) -> str:
+        views = f", in views {', '.join(self.thresholds)}" if any(self.thresholds) else ""
+        return f"<GaitModel by {self.method}: {len(self.subjects)} subjects{views}>"
+
+
+@dataclass(frozen=True, repr=False)
 class Identification:
     """`subject` is None for a stranger. `ranking` and `scores` are best first."""
 
@@ -53,13 +63,37 @@ class Identification:
     threshold: float
     view: str
 
+    def __repr__(self) -> str:
+        return (
+            f"<Identification: {self.subject or 'unknown'}; {self.ranking[0]} scores "
+            f"{self.scores[0]:.2f}, and a name needs {self.threshold:.2f}>"
+        )
+
 
 def enroll(
     walks: Sequence[Walk], method: GaitMethod = BANDS, progress: Progress | None = None
 ) -> GaitModel:
-    """Learn two or more subjects, from one or more walks each. Each view is learnt apart."""
-    described = describe_walks(walks, method, progress)
-    return GaitModel(method, tuple(_gallery(group, method) for group in by_view(described)))
+    """Learn the gallery's subjects, for each view apart. Probes and short walks are passed over.
+
+    Raises TooShort if that would leave a subject with no walk.
+    """
+    require_roles(walks)
+    walks = [walk for walk in walks if method.learns_from(walk.role) and walk.role != PROBE]
+    galleries = []
+    for descriptor in method.descriptors(walk.history for walk in walks):
+        described, too_short = describe_walks(walks, method, descriptor, progress)
+        gallery, background = (with_role(described, role) for role in (GALLERY, BACKGROUND))
+        wanted = {walk.subject for walk in walks if walk.role != BACKGROUND}
+        if lost := sorted(wanted - {one.first.subject for one in gallery}):
+            raise TooShort("\n".join([f"No walk of {', '.join(lost)} can be used.", *too_short]))
+        views = views_of(gallery)
+        if set(views) & set(views_of(background)):  # It then shows how other cameras differ.
+            views = views_of(gallery + background)
+        for done, view in enumerate(views, start=1):
+            galleries.append(Gallery.learn(Lesson.of(view, gallery, background), descriptor))
+            if progress:
+                progress("Learning", done, len(views))
+    return GaitModel(method, tuple(galleries), tuple(too_short))
 
 
 def identify(
@@ -67,20 +101,26 @@ def identify(
 ) -> Identification:
     """Rank the subjects for a walk, or for several crossings of one person.
 
-    The view is the enrolled one that the walk looks most like, unless it is given.
+    The view is the model's that the walk looks most like, unless it is given.
     """
     crossings = [walk] if isinstance(walk, History) else walk
     galleries = [gallery for gallery in model.galleries if view in (None, gallery.view)]
     if not galleries:
-        known = ", ".join(repr(gallery.view) for gallery in model.galleries)
+        known = ", ".join(map(repr, model.thresholds))
         raise InputError(f"The model has no view {view!r}. It has {known}.")
     if len(galleries) > 1 and model.method.name == "hmh":
         raise InputError(
             "The model has several views, which hmh cannot tell apart.",
             Remedy("choose one", "view"),
         )
-    samples = model.method.describe(crossings)
-    gallery = min(galleries, key=lambda one: np.abs(one.typical - samples.mean(axis=0)).sum())
+    descriptor = galleries[0].descriptor
+    if descriptor == "cosines":
+        descriptor = model.method.descriptors(crossings)[0]
+    samples = model.method.describe(crossings, descriptor)
+    gallery = min(
+        (one for one in galleries if one.descriptor == descriptor),
+        key=lambda one: one.unlikeness(samples),
+    )
     if len(crossings) > 1 and model.method.name == "bands":
         _require_one_person(model, crossings, gallery.view)
     scores = gallery.matcher.scores(samples)
@@ -92,31 +132,14 @@ def identify(
     )
 
 
-def by_view(described: Sequence[Described]) -> list[list[Described]]:
-    """Group walks by view. Raises InputError for a view with fewer than two subjects."""
-    groups: dict[str, list[Described]] = {}
-    for one in described:
-        groups.setdefault(one.first.view, []).append(one)
-    if not groups:
-        raise InputError("There are no walks.")
-    for view, group in groups.items():
-        if len({one.first.subject for one in group}) < 2:
-            where = f" in view {view}" if view else ""
-            raise InputError(
-                f"{group[0].first.subject} is the only subject{where}. A walker is known by how "
-                "they differ from others, so list at least two."
-            )
-    return list(groups.values())
-
-
 def save_gait_model(model: GaitModel, out: Path | str, *, force: bool = False) -> None:
     """Write a versioned archive of plain arrays, which only its owner may read."""
     galleries = []
     arrays: dict[str, Array] = {}
     for index, one in enumerate(model.galleries):
-        galleries.append({"view": one.view, "subjects": one.subjects, "threshold": one.threshold})
-        named = asdict(one.matcher) | {"typical": one.typical}
-        arrays |= {f"{index}/{name}": array for name, array in named.items()}
+        keys = "view", "descriptor", "subjects", "threshold"
+        galleries.append({key: getattr(one, key) for key in keys})
+        arrays |= _flattened(one.matcher, str(index)) | {f"{index}/typical": one.typical}
     settings = {"method": asdict(model.method), "galleries": galleries}
     write_archive(Path(out), FORMAT, VERSION, settings, arrays, force=force)
 
@@ -124,38 +147,48 @@ def save_gait_model(model: GaitModel, out: Path | str, *, force: bool = False) -
 def load_gait_model(path: Path | str) -> GaitModel:
     """Runs no code from the file. Raises InputError for a damaged, foreign or newer one."""
     with reading_archive(Path(path), FORMAT, VERSION) as archive:
-        method, galleries = GaitMethod(**archive.settings["method"]), []
-        for index, stored in enumerate(archive.settings["galleries"]):
-            arrays = (archive.arrays[f"{index}/{field.name}"] for field in fields(method.matcher))
-            matcher, subjects = method.matcher(*arrays), tuple(map(str, stored["subjects"]))
-            typical = archive.arrays[f"{index}/typical"].reshape(method.features)
-            trial = matcher.scores(typical[None])
-            if trial.shape != (len(subjects),) or not np.isfinite(trial).all():
-                raise ValueError("its arrays do not fit its subjects")
-            view, threshold = str(stored["view"]), float(stored["threshold"])
-            galleries.append(Gallery(view, subjects, matcher, threshold, typical))
-        if not galleries:
+        method, stored = GaitMethod(**archive.settings["method"]), archive.settings["galleries"]
+        if archive.version == 1:
+            descriptor = "signature" if method.name == "bands" else "steps"
+            stored = [one | {"descriptor": descriptor} for one in stored]
+        if not stored:
             raise ValueError("it has no subjects")
-        return GaitModel(method, tuple(galleries))
+        return GaitModel(method, tuple(_gallery(archive, *one) for one in enumerate(stored)))
 
 
-def _gallery(described: Sequence[Described], method: GaitMethod) -> Gallery:
-    names, subjects = np.unique([one.first.subject for one in described], return_inverse=True)
-    samples = [one.samples for one in described]
-    return Gallery(
-        view=described[0].first.view,
-        subjects=tuple(names.tolist()),
-        matcher=method.matcher.fit(samples, subjects),
-        threshold=stranger_threshold(method.matcher, samples, subjects),
-        typical=np.mean([one.mean(axis=0) for one in samples], axis=0),
-    )
+def _gallery(archive: Archive, index: int, stored: dict[str, Any]) -> Gallery:
+    descriptor, subjects = stored["descriptor"], tuple(map(str, stored["subjects"]))
+    matcher = _rebuilt(MATCHERS[descriptor], str(index), archive.arrays)
+    typical = archive.arrays[f"{index}/typical"]
+    samples: NDArray = typical.reshape(1, -1)
+    if isinstance(matcher, Discriminant):
+        samples = np.zeros(1, LIKENESS)
+        samples["images"] = typical
+    trial = matcher.scores(samples)
+    if trial.shape != (len(subjects),) or not np.isfinite(trial).all():
+        raise ValueError("its arrays do not fit its subjects")
+    view, threshold = str(stored["view"]), float(stored["threshold"])
+    return Gallery(view, descriptor, subjects, matcher, threshold, typical)
+
+
+def _flattened(part: Any, name: str) -> dict[str, Array]:
+    if not is_dataclass(part):
+        return {name: part}
+    inner = (_flattened(value, f"{name}/{key}") for key, value in vars(part).items())
+    return {key: array for arrays in inner for key, array in arrays.items()}
+
+
+def _rebuilt(kind: Any, name: str, arrays: Mapping[str, Array]) -> Any:
+    if not is_dataclass(kind):
+        return arrays[name]
+    return kind(*(_rebuilt(one.type, f"{name}/{one.name}", arrays) for one in fields(kind)))  # type: ignore[operator]
 
 
 def _require_one_person(model: GaitModel, crossings: Sequence[History], view: str) -> None:
-    named = {history.name: identify(model, history, view).subject for history in crossings}
-    if len(set(named.values()) - {None}) > 1:
-        verdicts = "; ".join(f"{name} is {who or 'unknown'}" for name, who in named.items())
-        raise InputError(
+    named = [(history.name, identify(model, history, view).subject) for history in crossings]
+    if len({who for _, who in named} - {None}) > 1:
+        verdicts = "; ".join(f"{name} is {who or 'unknown'}" for name, who in named)
+        raise SeveralPeople(
             f"These crossings seem to be of different people: {verdicts}. "
             "Identify them one at a time.",
             Remedy("take one crossing of a video", "crossing"),

@@ -1,45 +1,34 @@
-"""What the `bands` method knows of a walk: each band's shape, and how much that shape varies."""
+"""A walk's signature: each band's shape, and how much that shape varies.
+
+Gait models store it, so its meaning is fixed. Every number here was chosen by eye on CASIA A's
+180 walks, and those for the optics' errors on its side walks through the bench `sim`.
+"""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 
-from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, TooShort, Travel
-from gaitbench.analysis.moments.bands import BANDS, POWERS
+from gaitbench.analysis.gait.history import Array, History, Travel
+from gaitbench.analysis.moments.bands import BANDS, FIRST_COSINE, POWERS
 
 AREA, OFFSET, WIDTH, SKEW = range(4)
 FEATURES = 2 * 4 * BANDS
-WINDOW_S = 0.52  # About one step.
+MIRROR = np.repeat([1, -1, 1, -1, 1, 1, 1, 1], BANDS)
+"""What a mirror does to each feature: the mean offsets and skews change sign."""
 
 _TRUNK = slice(0, 5)  # Bands, from the head down.
 _HIP, _THIGH, _KNEE, _SHIN = 4, 5, 6, 7
 
 
-def signature(history: History) -> Array:
+def signature(history: History, *, turned: bool = True) -> Array:
     """[windows, FEATURES]: over each half second, the means of the shapes, then their deviations.
 
-    The walker is mirrored to face right. Raises TooShort if there is not one whole window.
+    For models of version 1, the walker is `turned` to face right.
     """
-    if history.region != "body":
-        raise InputError(
-            f"{history.name} holds only the lower body, and the bands method needs all of it.",
-            Remedy("measure all of it", "region", "body", command="capture"),
-            Remedy("use what there is", "method", "hmh"),
-        )
-    window = max(3, round(WINDOW_S * (history.fps or USUAL_FPS)))
-    if history.usable.sum() < window:
-        raise TooShort(
-            f"{history.name} is too short for the bands method: it has {history.usable.sum()} "
-            f"frames with the whole body in the picture, and {window} (about a step) are needed."
-        )
-    if not np.isfinite(history.bands[history.usable, : BANDS * POWERS]).all():
-        raise InputError(
-            f"{history.name} has no band moments.",
-            Remedy("measure them", "method", "reference", command="capture"),
-        )
+    window = history.step_window
     shapes = _mended(_band_shapes(history))
-    shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
+    if turned:
+        shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
     smooth = gaussian_filter1d(shapes.reshape(len(shapes), -1), window / 13, axis=0)
     windows = sliding_window_view(smooth, min(window, len(smooth)), axis=0)
     return np.hstack([windows.mean(axis=-1), windows.std(axis=-1)])
@@ -66,7 +55,7 @@ def _band_shapes(history: History) -> Array:
     """
     boxes = history.boxes[history.usable]
     aspect = (boxes[:, 2] / boxes[:, 3])[:, None, None]
-    bands = history.bands[history.usable, : BANDS * POWERS].reshape(-1, BANDS, POWERS)
+    bands = history.bands[history.usable, :FIRST_COSINE].reshape(-1, BANDS, POWERS)
     area, *sums = np.moveaxis(bands * BANDS * aspect * (aspect / 2) ** np.arange(POWERS), -1, 0)
     area = np.maximum(area, 0.005)  # A band may be empty, or negative in an optical measurement.
     mean, square, cube = sums / area

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 from scipy.stats import rankdata
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, Walk
+from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, Walk, caveats_of
 
 REDUNDANT_CORRELATION = 0.8
 PERIODS_S = (0.35, 1.6)  # A step or a stride.
@@ -26,11 +26,15 @@ class ViewComparison:
     periodicity: Array  # [views]: the highest peak of the autocorrelation, at most 1.
     correlation: Array  # [views, views]: the greatest |rank correlation| over offsets in time.
     redundant: dict[str, str]  # A view that adds little, and the more periodic one it repeats.
-    examples: tuple[tuple[Walk, ...], ...]  # Each walk that has several views.
+    examples: tuple[tuple[Walk, ...], ...] = field(repr=False)  # Each walk that has several views.
 
     @property
     def origins(self) -> list[str]:
         return sorted({walk.history.origin for walks in self.examples for walk in walks})
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return caveats_of(walk.history for walks in self.examples for walk in walks)
 
 
 def compare_views(walks: Sequence[Walk], moment: str = "hu5") -> ViewComparison:

@@ -19,7 +19,8 @@ RESOLVED = np.hypot(np.arange(11)[:, None] / 10.5, np.arange(7) / 6.5) <= 1
 Fitted on 700 frames of CASIA B's subjects 001-074, through the bench `sim`: beyond this ellipse,
 the light tells less than about half of a cosine's variance.
 """
-BAND_MOMENTS = BANDS * POWERS + int(RESOLVED.sum())
+FIRST_COSINE = BANDS * POWERS
+BAND_MOMENTS = FIRST_COSINE + int(RESOLVED.sum())
 
 _CENTRES = (2 * np.arange(BANDS) + 1) / BANDS - 1
 _SIGMA = 1.2 / BANDS

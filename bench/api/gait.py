@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
+    from gaitbench.analysis.files.manifest import is_manifest as is_manifest
     from gaitbench.analysis.gait.cycle import Cycle as Cycle, NoCycle as NoCycle
     from gaitbench.analysis.gait.evaluation import (
         BY_WALK as BY_WALK,
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
         USUAL_FPS as USUAL_FPS,
         History as History,
         Walk as Walk,
+        caveats_of as caveats_of,
         history_of as history_of,
         require_moment as require_moment,
     )
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
         GaitModel as GaitModel,
         Identification as Identification,
     )
+    from gaitbench.analysis.gait.roles import PROBE as PROBE, require_roles as require_roles
     from gaitbench.analysis.gait.views import ViewComparison as ViewComparison
     from gaitbench.bench.report.gait_cycle import (
         write_cycle_report as write_cycle_report,
@@ -32,6 +35,10 @@ if TYPE_CHECKING:
     from gaitbench.bench.report.gait_identification import (
         write_evaluation_report as write_evaluation_report,
         write_views_report as write_views_report,
+    )
+    from gaitbench.bench.workflows.roll_call import (
+        RowAnswer as RowAnswer,
+        identify_rows as identify_rows,
     )
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

@@ -17,7 +17,9 @@ Walk = Annotated[Path, typer.Argument(metavar="WALK", help="Masks, a video or a 
 Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table of walks.")]
 MethodName = Annotated[
     Literal["bands", "hmh"],
-    typer.Option("--method", help="Moments in bands, or the paper's Hu moment history."),
+    typer.Option(
+        "--method", help="Energy images from smooth moments, or the paper's Hu moment history."
+    ),
 ]
 Moment = Annotated[str, typer.Option("--moment", help="The moment whose history is used.")]
 BodyPartOption = Annotated[
@@ -46,7 +48,8 @@ def cycle(
     """Find the phases, steps, period, cadence and speed of a walk."""
     from gaitbench.bench.cli import gait_results
 
-    _check(report, force, moment)
+    if moment is not None:
+        api.gait.require_moment(moment)
     cycles, refusals = gait_results.cycles_of(_crossings(walk, fps, region, crossing))
     if report:
         api.gait.write_cycle_report(cycles, report, moment=moment, height_m=height_m, force=force)
@@ -63,13 +66,15 @@ def enroll(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Learn the subjects of a manifest. The model is biometric data."""
+    """Learn the subjects of a manifest, or of its gallery. The model is biometric data."""
     from gaitbench.bench.cli import gait_results
 
-    _check(out, force, moment)
-    chosen = api.gait.GaitMethod(method, moment)
+    chosen, entries = api.gait.GaitMethod(method, moment), _entries(manifest, out)
+    api.files.require_free(out, force=force)
+    api.gait.require_roles(entries)
+    entries = [entry for entry in entries if entry.role != api.gait.PROBE]
     with progress_bar() as progress:
-        walks = api.read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
+        walks = api.read_walks(entries, fps=fps, region=chosen.region, progress=progress)
         learnt = api.enroll(walks, chosen, progress)
     api.save_gait_model(learnt, out, force=force)
     emit(as_json, *gait_results.of_enrolment(learnt, walks, out))
@@ -80,7 +85,9 @@ def identify(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `gait enroll`.")],
     walks: Annotated[
         list[Path],
-        typer.Argument(metavar="WALK...", help="Masks, a video or a run. Several are pooled."),
+        typer.Argument(
+            metavar="WALK...", help="Masks, videos or runs of one walker; or a manifest."
+        ),
     ],
     fps: Fps = None,
     view: Annotated[str | None, typer.Option(help="The enrolled view to compare with.")] = None,
@@ -91,6 +98,13 @@ def identify(
     from gaitbench.bench.cli import gait_results
 
     loaded = api.load_gait_model(model)
+    if len(walks) == 1 and api.gait.is_manifest(walks[0]):
+        if crossing is not None:
+            raise api.InputError("A crossing is chosen from one video, not from a manifest.")
+        with progress_bar() as progress:
+            rows = api.gait.identify_rows(loaded, walks[0], fps=fps, view=view, progress=progress)
+        emit(as_json, *gait_results.of_rows(rows))
+        return
     region = loaded.method.region
     histories = [one.history for path in walks for one in _crossings(path, fps, region, crossing)]
     emit(as_json, *gait_results.of_identification(api.identify(loaded, histories, view), histories))
@@ -102,18 +116,21 @@ def evaluate(
     method: MethodName = "bands",
     moment: Moment = "hu5",
     fps: Fps = None,
+    across_views: Annotated[
+        bool, typer.Option("--across-views", help="Enrol each view, and probe with the others.")
+    ] = False,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Cross-validate identification by walk, for each view and condition."""
+    """Measure identification on walks that are not enrolled, for each view and condition."""
     from gaitbench.bench.cli import gait_results
 
-    _check(report, force, moment)
-    chosen = api.gait.GaitMethod(method, moment)
+    chosen, entries = api.gait.GaitMethod(method, moment), _entries(manifest, report)
+    api.gait.require_roles(entries)
     with progress_bar() as progress:
-        walks = api.read_walks(manifest, fps=fps, region=chosen.region, progress=progress)
-        evaluation = api.evaluate_gait(walks, chosen, progress)
+        walks = api.read_walks(entries, fps=fps, region=chosen.region, progress=progress)
+        evaluation = api.evaluate_gait(walks, chosen, progress, across_views=across_views)
     if report:
         api.gait.write_evaluation_report(evaluation, report, force=force)
     emit(as_json, *gait_results.of_evaluation(evaluation))
@@ -132,9 +149,11 @@ def views(
     """Compare the histories from several cameras, and name the redundant ones."""
     from gaitbench.bench.cli import gait_results
 
-    _check(report, force, moment)
+    api.gait.require_moment(moment)
     with progress_bar() as progress:
-        walks = api.read_walks(manifest, fps=fps, region=region, progress=progress)
+        walks = api.read_walks(
+            _entries(manifest, report), fps=fps, region=region, progress=progress
+        )
     comparison = api.compare_views(walks, moment)
     if report:
         api.gait.write_views_report(comparison, report, force=force)
@@ -153,28 +172,27 @@ def invariance(
     """Shift, scale and rotate a walk's lower body, and compare the digital histories."""
     from gaitbench.bench.cli import gait_results
 
-    _check(report, force, moment)
+    api.gait.require_moment(moment)
     (one,) = _crossings(walk, None, "lower", crossing)
     variants = api.gait.invariance(one.lower_bodies(), moment)
     if report:
         api.gait.write_invariance_report(
-            variants, report, name=one.history.name, moment=moment, force=force
+            variants, report, history=one.history, moment=moment, force=force
         )
-    emit(as_json, *gait_results.of_invariance(variants, moment))
+    emit(as_json, *gait_results.of_invariance(variants, moment, one.history))
 
 
-def _check(out: Path | None, force: bool, moment: str | None) -> None:
-    """Refuse before the long work, not after it."""
-
-    if moment is not None:
-        api.gait.require_moment(moment)
+def _entries(manifest: Path, out: Path | None) -> "list[api.ManifestEntry]":
+    """What a manifest lists is input too, as are the pictures in a folder that it lists."""
+    entries = api.read_manifest(manifest)
     if out:
-        api.files.require_free(out, force=force)
+        listed = (one.path / out.name if one.path.is_dir() else one.path for one in entries)
+        api.files.require_distinct(out, *listed)
+    return entries
 
 
 def _crossings(
     path: Path, fps: float | None, region: Literal["body", "lower"], only: int | None
 ) -> "list[api.gait.Illustrated]":
-
     with progress_bar() as progress:
         return api.read_crossings(path, fps=fps, region=region, only=only, progress=progress)

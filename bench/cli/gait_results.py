@@ -1,7 +1,7 @@
 """What the `gait` commands print: one object for scripts, then the same for people."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -20,10 +20,13 @@ from gaitbench.bench.api.gait import (
     Identification,
     Illustrated,
     NoCycle,
+    RowAnswer,
     Variant,
     ViewComparison,
     Walk,
+    caveats_of,
 )
+from gaitbench.bench.cli.terminal import harmless
 
 Printed = tuple[Any, ...]  # The arguments of `terminal.emit` after the first.
 
@@ -69,8 +72,9 @@ def of_cycles(
         result[key] = median(known) if known else None
     result |= {key: [frame for walk in walks for frame in walk[key]] for key in _EVENTS}
     result["steps"] = sum(walk["steps"] for walk in walks)
-    result["notes"] = [*dict.fromkeys(note for walk in walks for note in walk["notes"]), *refusals]
-    result |= _origin([walk.history for walk, _ in cycles]) | {"walks": walks}
+    notes = [note for walk, cycle in cycles for note in (*cycle.notes, *walk.notes)]
+    result |= _origin([walk.history for walk, _ in cycles], *dict.fromkeys(notes), *refusals)
+    result["walks"] = walks
 
     lines = [text.format(result[key]) for key, text in _QUANTITIES.items() if result[key]]
     if result["steps"]:
@@ -81,17 +85,19 @@ def of_cycles(
 
 
 def of_enrolment(model: GaitModel, walks: Sequence[Walk], out: Path) -> Printed:
-    result = {
+    result: dict[str, Any] = {
         "model": str(out),
         "method": model.method.name,
         "subjects": model.subjects,
-        "walks": len(walks),
-        "thresholds": {gallery.view: gallery.threshold for gallery in model.galleries},
-    } | _origin([walk.history for walk in walks])
+        "walks": len(walks) - len(model.too_short),
+        "too_short": len(model.too_short),
+        "thresholds": model.thresholds,
+    } | _origin([walk.history for walk in walks], *model.too_short)
     return (
         result,
-        f"Enrolled {len(model.subjects)} subjects from {len(walks)} walks by {model.method}, with "
-        f"{result['moments']} moments.",
+        f"Enrolled {len(model.subjects)} subjects from {result['walks']} walks by {model.method}, "
+        f"with {result['moments']} moments.",
+        *_some(result["notes"]),
         f"Wrote {out}. It is biometric data: it can name these people from a video.",
     )
 
@@ -100,55 +106,108 @@ def of_identification(found: Identification, histories: Sequence[History]) -> Pr
     result = asdict(found) | _origin(histories)
     table = _table("Rank", "Subject", "Score")
     for rank, name in enumerate(found.ranking[:_NAMES_SHOWN]):
-        table.add_row(str(rank + 1), name, f"{found.scores[rank]:.2f}")
+        table.add_row(str(rank + 1), harmless(name), f"{found.scores[rank]:.2f}")
     view = f", in view {found.view}" if found.view else ""
     return (
         result,
         "unknown" if found.subject is None else found.subject,
         table,
         f"A name needs a score of {found.threshold:.2f}. From {result['moments']} moments{view}.",
+        *result["notes"],
     )
+
+
+def of_rows(rows: Sequence[RowAnswer]) -> Printed:
+    walks = [
+        {"path": str(row.entry.path), "subject": row.subject, "reason": row.reason or None}
+        | (asdict(row.found) if row.found else {})
+        for row in rows
+    ]
+    reasons = [row.reason for row in rows if row.reason]
+    result = _origin([one for row in rows for one in row.crossings], *reasons) | {"walks": walks}
+    table = _table("Walk", "Subject", "Score", "Needed")
+    for row in rows:
+        scores = (row.found.scores[0], row.found.threshold) if row.found else ()
+        name = harmless(row.crossings[0].name)
+        table.add_row(name, row.subject or "unknown", *(f"{score:.2f}" for score in scores))
+    return result, table, *_some(result["notes"]), f"From {result['moments']} moments."
 
 
 def of_evaluation(evaluation: GaitEvaluation) -> Printed:
-    rate, names, counts = evaluation.rate, evaluation.subjects, evaluation.confusion()
-    tables = {protocol: evaluation.table(protocol) for protocol in evaluation.protocols}
+    rate, names = evaluation.rate, evaluation.subjects
+    keys = "enrolled_view", "view", "condition"
     rows = {
-        protocol: [{"view": v, "condition": c, **asdict(cell)} for (v, c), cell in cells.items()]
-        for protocol, cells in tables.items()
+        protocol: [
+            dict(zip(keys, labels, strict=True)) | asdict(cell)
+            for labels, cell in evaluation.table(protocol).items()
+        ]
+        for protocol in evaluation.protocols
     }
     result = asdict(rate) | {
         "method": evaluation.method.name,
+        "rank1_by_condition": {c: cell.rank1 for c, cell in evaluation.by_condition().items()},
+        "enrolled_conditions": evaluation.enrolled_conditions,
+        "background_people": evaluation.background_people,
         "table": rows.pop(BY_WALK),
         "leaky_tables": rows,
+        "answers": evaluation.answers(),
+        "answers_to_strangers": evaluation.answers(strangers=True),
         "subjects": names,
-        "confusion": counts.tolist(),
+        "confusion": evaluation.confusion().tolist(),
         "rank_curve": evaluation.rank_curve().tolist(),
+        "too_short": len(evaluation.too_short),
+        "unmatched": evaluation.unmatched,
         "pooled": evaluation.pooled,
         "moments": " and ".join(evaluation.origins),
         "simulated": "simulated optical" in evaluation.origins,
+        "notes": [*evaluation.caveats, *evaluation.too_short],
     }
-    table = _table("View", "Protocol", *(name or "Rank 1" for name in evaluation.conditions))
-    for view in evaluation.views:
-        for protocol, cells in tables.items():
-            label = (view or "all", protocol) if protocol == BY_WALK else ("", f"leaks: {protocol}")
-            table.add_row(*label, *(str(cells.get((view, c), "")) for c in evaluation.conditions))
-    confusion: RenderableType = "The confusion matrix is too wide to print: add --report."
-    if len(names) <= _CONFUSION_FITS:
-        confusion = _table("True \\ named", *map(str, range(1, len(names) + 1)))
-        confusion.padding = (0, 0)
-        for number, (name, row) in enumerate(zip(names, counts, strict=True), start=1):
-            confusion.add_row(f"{number:2} {name}", *(f"{count or '.':>2}" for count in row))
     curve = enumerate(evaluation.rank_curve()[:5], start=1)
     return (
         result,
-        f"Rank 1 by {evaluation.method}: {rate}, {rate.right} of {rate.probes} walks of "
+        f"Rank 1 by {evaluation.method}: {rate}, {rate.right} of {rate.probes} probes of "
         f"{len(names)} subjects, from {result['moments']} moments. In brackets: 95% intervals.",
-        table,
-        confusion,
+        *evaluation.remarks(),
+        _rates(evaluation),
+        *([_answers(evaluation)] if evaluation.answers() else []),
+        _confusion(evaluation),
         "Within rank " + ", ".join(f"{rank}: {share:.1%}" for rank, share in curve),
-        *(f"Too short alone, so pooled: {pool}" for pool in evaluation.pooled),
+        *_some(evaluation.caveats),
+        *_some(evaluation.too_short),
+        *_some([f"Too short alone, so pooled: {pool}" for pool in evaluation.pooled]),
     )
+
+
+def _rates(evaluation: GaitEvaluation) -> Table:
+    conditions = evaluation.conditions
+    table = _table("View", "Protocol", *(name or "Rank 1" for name in conditions))
+    tables = {protocol: evaluation.table(protocol) for protocol in evaluation.protocols}
+    for pair, view in evaluation.view_pairs.items():
+        for protocol, cells in tables.items():
+            label = (view, protocol) if protocol == BY_WALK else ("", f"leaks: {protocol}")
+            table.add_row(*label, *(str(cells.get((*pair, one), "")) for one in conditions))
+    if len(evaluation.view_pairs) > 1:
+        table.add_row("all", BY_WALK, *map(str, evaluation.by_condition().values()))
+    return table
+
+
+def _answers(evaluation: GaitEvaluation) -> Table:
+    table = _table("Probes of", "Condition", "Right name", "Wrong name", "Unknown")
+    for who, strangers in (("subjects", False), ("strangers", True)):
+        for condition, answers in evaluation.answers(strangers=strangers).items():
+            table.add_row(who, condition, *map(str, astuple(answers)))
+    return table
+
+
+def _confusion(evaluation: GaitEvaluation) -> RenderableType:
+    names = evaluation.subjects
+    if len(names) > _CONFUSION_FITS:
+        return "The confusion matrix is too wide to print: add --report."
+    table = _table("True \\ named", *map(str, range(1, len(names) + 1)))
+    table.padding = (0, 0)
+    for number, (name, row) in enumerate(zip(names, evaluation.confusion(), strict=True), start=1):
+        table.add_row(f"{number:2} {name}", *(f"{count or '.':>2}" for count in row))
+    return table
 
 
 def of_views(comparison: ViewComparison) -> Printed:
@@ -170,15 +229,17 @@ def of_views(comparison: ViewComparison) -> Printed:
         f"{comparison.moment} over {len(comparison.examples)} walks, {result['moments']}:",
         table,
         *(verdicts or ["No view is redundant."]),
+        *_some(result["notes"]),
     )
 
 
-def of_invariance(variants: Sequence[Variant], moment: str) -> Printed:
+def of_invariance(variants: Sequence[Variant], moment: str, history: History) -> Printed:
     errors = {variant.name: variant.error for variant in variants[1:]}
     table = _table("Silhouettes", f"RMS change of {moment}")
     for name, error in errors.items():
         table.add_row(name, f"{error:.1%}")
-    return {"moment": moment, "errors": errors}, table
+    notes = caveats_of([history])
+    return {"moment": moment, "errors": errors, "notes": notes}, table, *notes
 
 
 def _cycle_keys(history: History, cycle: Cycle, height_m: float | None) -> dict[str, Any]:
@@ -196,10 +257,19 @@ def _cycle_keys(history: History, cycle: Cycle, height_m: float | None) -> dict[
     }
 
 
-def _origin(histories: Sequence[History]) -> dict[str, Any]:
+def _origin(histories: Sequence[History], *notes: str) -> dict[str, Any]:
     origins = sorted({history.origin for history in histories})
-    return {"moments": " and ".join(origins), "simulated": "simulated optical" in origins}
+    return {
+        "moments": " and ".join(origins),
+        "simulated": "simulated optical" in origins,
+        "notes": [*caveats_of(histories), *notes],
+    }
+
+
+def _some(sentences: Sequence[str]) -> list[str]:
+    more = len(sentences) - _NAMES_SHOWN
+    return [*sentences[:_NAMES_SHOWN], *[f"And {more} more."] * (more > 0)]
 
 
 def _table(*headings: str) -> Table:
-    return Table(*headings, box=box.SIMPLE_HEAD)
+    return Table(*map(harmless, headings), box=box.SIMPLE_HEAD)

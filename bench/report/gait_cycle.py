@@ -85,14 +85,19 @@ def write_cycle_report(
 ) -> None:
     """One section for each crossing."""
     walks = [
-        (walk.history, cycle, cycle_figure(walk.history, cycle, walk.silhouette, moment))
-        for walk, cycle in cycles
+        (
+            _bare_name(one.history),
+            one.history,
+            cycle,
+            cycle_figure(one.history, cycle, one.silhouette, moment),
+        )
+        for one, cycle in cycles
     ]
     write_page("gait_cycle.html", out, force=force, walks=walks, height_m=height_m)
 
 
 def write_invariance_report(
-    variants: Sequence[Variant], out: Path, *, name: str, moment: str, force: bool = False
+    variants: Sequence[Variant], out: Path, *, history: History, moment: str, force: bool = False
 ) -> None:
     """The changed silhouettes above their histories."""
     with plot_style():
@@ -108,8 +113,13 @@ def write_invariance_report(
             cell.set_title(one.name, color=f"C{index}")
             axes.plot(one.history, linewidth=1 if index else 4, alpha=1 if index else 0.4)
         axes.set(xlabel="frame", ylabel=moment)
-    values = {"variants": variants, "figure": figure, "name": name, "moment": moment}
-    write_page("gait_invariance.html", out, force=force, **values)
+    values = {"variants": variants, "figure": figure, "name": _bare_name(history), "moment": moment}
+    write_page("gait_invariance.html", out, force=force, caveat=history.caveat, **values)
+
+
+def _bare_name(history: History) -> str:
+    """A page gets shared, and folders are named after people."""
+    return Path(history.name).name
 
 
 def _above_and_below(figure: Figure, above_in: float) -> tuple[SubFigure, SubFigure]:

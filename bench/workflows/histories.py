@@ -10,17 +10,17 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, remedies_of, with_remedies
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest
 from gaitbench.analysis.gait.history import History, Walk, history_of
 from gaitbench.analysis.gait.illustrated import Illustrated
-from gaitbench.analysis.masks.cleaning import BodyPart, clean
-from gaitbench.analysis.masks.pictures import VIDEO_SUFFIXES
+from gaitbench.analysis.masks.cleaning import BodyPart, clean_source
 from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.moments.table import digital_table
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.runs.reader import is_run, open_run
+from gaitbench.bench.runs.verdict import BadRun
 
 _WALKS_WORTH_WORKERS = 40  # Starting a worker takes as long as reading some twenty walks.
 
@@ -29,29 +29,34 @@ def read_history(
     path: Path | str, *, fps: float | None = None, region: BodyPart = "body"
 ) -> History:
     """The one walk in a source or a run file. A run has its own region, whatever is asked."""
-    first, *others = read_crossings(Path(path), fps=fps, region=region)
+    first, *others = read_crossings(path, fps=fps, region=region)
     if others:
         raise InputError(f"The walker crosses {path} {len(others) + 1} times: use read_crossings.")
     return first.history
 
 
 def read_crossings(
-    path: Path,
+    path: Path | str,
     *,
     fps: float | None = None,
     region: BodyPart = "body",
     only: int | None = None,
     progress: Progress | None = None,
+    name: str | None = None,
 ) -> list[Illustrated]:
-    """Each crossing in footage, or `only` one, from 1. Anything else holds a single walk."""
+    """Each crossing in footage, or `only` one, from 1. Anything else holds a single walk.
+
+    They are called `name`, or else by the path. Raises BadRun for a run whose values are bad.
+    """
+    path, name = Path(path), name or str(path)
     if fps is not None and not (math.isfinite(fps) and fps > 0):
         raise InputError(f"The frame rate must be above zero, not {fps}.")
     if is_run(path):
-        crossings = [_from_run(path, fps)]
+        crossings = [_from_run(path, name, fps)]
     else:
         sources = open_walks(path, fps, progress)
         crossings = [
-            _from_source(source, path, f", crossing {number}" * (len(sources) > 1), region)
+            _from_source(source, name + f", crossing {number}" * (len(sources) > 1), region)
             for number, source in enumerate(sources, start=1)
         ]
     if only is not None and not 1 <= only <= len(crossings):
@@ -68,56 +73,74 @@ def read_walks(
 ) -> list[Walk]:
     """The histories of a manifest's rows. `fps` serves the rows that give none.
 
-    Each crossing in footage is a walk. Raises InputError naming every row that cannot be read.
+    Each crossing in footage is a walk. The error names every row that cannot be used.
     """
-    entries = read_manifest(Path(manifest)) if isinstance(manifest, Path | str) else manifest
-    jobs = Parallel(-1 if len(entries) >= _WALKS_WORTH_WORKERS else 1, return_as="generator")
-    walks, faults = [], []
-    results = jobs(delayed(_walks_or_fault)(entry, fps, region) for entry in entries)
-    for done, result in enumerate(results, start=1):
-        if isinstance(result, str):
-            faults.append(result)
-        else:
-            walks += result
-        if progress:
-            progress("Reading walks", done, len(entries))
-    if faults:
-        raise InputError("\n".join(dict.fromkeys(faults)))
+    entries = read_manifest(manifest) if isinstance(manifest, Path | str) else manifest
+    walks = []
+    for entry, crossings in zip(entries, read_rows(entries, fps, region, progress), strict=True):
+        for number, history in enumerate(crossings, start=1):
+            take = f"{entry.walk}.{number}" if entry.walk and len(crossings) > 1 else entry.walk
+            walks.append(
+                Walk(history, entry.subject, entry.view, entry.condition, take, entry.role)
+            )
     return walks
 
 
-def _walks_or_fault(entry: ManifestEntry, fps: float | None, region: BodyPart) -> list[Walk] | str:
+def read_rows(
+    entries: Sequence[ManifestEntry], fps: float | None, part: BodyPart, progress: Progress | None
+) -> list[list[History]]:
+    """Each row's crossings."""
+    jobs = Parallel(-1 if len(entries) >= _WALKS_WORTH_WORKERS else 1, return_as="generator")
+    named = zip(entries, _short_names([entry.path for entry in entries]), strict=True)
+    results = jobs(delayed(_row)(one.path, name, one.fps or fps, part) for one, name in named)
+    rows, faults = [], []
+    for done, result in enumerate(results, start=1):
+        if isinstance(result, list):
+            rows.append(result)
+        else:
+            faults.append(result)
+        if progress:
+            progress("Reading walks", done, len(entries))
+    if faults:
+        kind = BadRun if all(isinstance(fault, BadRun) for fault in faults) else InputError
+        remedies = dict.fromkeys(remedy for fault in faults for remedy in remedies_of(fault))
+        raise with_remedies(kind("\n".join(dict.fromkeys(map(str, faults)))), *remedies)
+    return rows
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
+    """As little of each path's end as tells them apart, since reports get shared."""
+    depth = 1
+    while len({path.parts[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return ["/".join(path.parts[-depth:]).lstrip("/") for path in paths]
+
+
+def _row(path: Path, name: str, fps: float | None, part: BodyPart) -> list[History] | Exception:
     try:
-        crossings = read_crossings(entry.path, fps=entry.fps or fps, region=region)
-    except InputError as fault:
-        return str(fault)
-    takes = [entry.walk]
-    if len(crossings) > 1:
-        takes = [f"{entry.walk}.{n}" if entry.walk else "" for n in range(1, len(crossings) + 1)]
-    return [
-        Walk(crossing.history, entry.subject, entry.view, entry.condition, take)
-        for crossing, take in zip(crossings, takes, strict=True)
-    ]
+        return [one.history for one in read_crossings(path, fps=fps, region=part, name=name)]
+    except (InputError, BadRun) as fault:
+        return fault
 
 
-def _from_run(path: Path, fps: float | None) -> Illustrated:
+def _from_run(path: Path, name: str, fps: float | None) -> Illustrated:
     run = open_run(path)
-    history = history_of(run.optical(), str(path), run.header.region)
-    if run.header.simulated:
-        history = replace(history, origin="simulated optical")
-    return Illustrated(replace(history, fps=fps or history.fps), lambda at: run.frame(at).body)
+    table, caveat = run.for_analysis()
+    history = history_of(table, name, run.header.region)
+    history = replace(history, fps=fps or history.fps, caveat=caveat)
+    return Illustrated(history, lambda at: run.frame(at).body)
 
 
-def _from_source(source: Source, path: Path, suffix: str, region: BodyPart) -> Illustrated:
-    table = digital_table(source, region)
-    history = history_of(table, f"{path}{suffix}", region)
-    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
-        numbers = tuple(int(name.rpartition("#")[2]) for name in table.sources)
-        history = replace(history, video_frames=numbers)
-    return Illustrated(history, partial(_silhouette, source))
+def _from_source(source: Source, name: str, part: BodyPart) -> Illustrated:
+    table = digital_table(source, part)
+    history = history_of(table, name, part)
+    if source.crossing is not None:
+        known = np.isfinite(table.numbers)
+        numbers = np.interp(table.frames, table.frames[known], table.numbers[known])
+        history = replace(history, video_frames=tuple(map(round, numbers.tolist())))
+    return Illustrated(history, partial(_silhouette, source), source.notes)
 
 
 def _silhouette(source: Source, index: int) -> NDArray[np.bool_] | None:
-    (frame,) = source.frames([index])
-    body = None if frame.mask is None else clean(frame.mask)
+    body = next(clean_source(source, indices=[index])).body
     return None if body is None else body.mask

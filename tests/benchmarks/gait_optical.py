@@ -1,59 +1,60 @@
-"""Identification from optical runs on the simulated bench: the 60 side walks of CASIA A.
+"""Identification through the simulated bench: CASIA B's subjects 075-099, from the side.
 
-An argument names a folder in which to keep the runs, or to find them from an earlier time.
+To save set-ups, a run holds one walk of every subject, end to end. So no probe shares a run with
+an enrolled walk. The background stays digital. An argument names another bench than `sim`.
 """
 
-import subprocess
+import os
 import sys
 import tempfile
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import recordings
-from gait_identification import TAKES, one_walk_enrolled, with_strangers
+from gait_clothes import SIDE, digital, report, stacks
 
-from gaitbench.analysis.files.manifest import write_manifest
-from gaitbench.analysis.gait.evaluation import Rate, evaluate_gait, run_trials
-from gaitbench.analysis.gait.methods import BANDS, describe_walks
-from gaitbench.analysis.moments.bands import POWERS
-from gaitbench.bench.capture.batch import MANIFEST_NAME
-from gaitbench.bench.workflows.histories import read_walks
+from gaitbench.bench import api
 
 
-def captured(entries, folder):
-    write_manifest(entries, folder / "sources.csv", force=True)
-    command = [Path(sys.executable).with_name("gaitbench"), "capture", folder / "sources.csv"]
-    options = ["--out", folder / "runs", "--fps", str(recordings.CASIA_FPS), "--resume"]
-    subprocess.run([*command, *options], check=True, capture_output=True)
-    return read_walks(folder / "runs" / MANIFEST_NAME)
+def captured(listed, rig, profile, out):
+    masks = np.concatenate([masks for masks, _ in listed])
+    api.capture(api.source_from_masks(masks, "walks", recordings.CASIA_FPS), out, rig, profile)
+    history, cuts = api.read_history(out), np.cumsum([len(masks) for masks, _ in listed])
+    out.unlink()
+    arrays = (np.split(array, cuts) for array in (history.values, history.boxes, history.bands))
+    for (_, walk), values, boxes, bands in zip(listed, *arrays, strict=False):
+        yield replace(walk, history=replace(history, values=values, boxes=boxes, bands=bands))
 
 
-def across(enrolled, probed):
-    """Each fourth walk of one kind, against the other three of the other kind."""
-    enrolled, probed = describe_walks(enrolled, BANDS), describe_walks(probed, BANDS)
-    trials = []
-    for take in TAKES:
-        known = [one for one in enrolled if one.first.take != take]
-        trials += run_trials(known, [one for one in probed if one.first.take == take], BANDS)
-    return Rate.of(trials)
-
-
-def main():
-    entries = recordings.casia_walks("00")
-    digital = read_walks(entries, fps=recordings.CASIA_FPS)
+def main(bench="sim"):
+    exact, takes = [], defaultdict(list)
+    for masks, walk in stacks(SIDE):
+        exact.append(digital(masks, walk))
+        if walk.role != "background":
+            takes[walk.condition, walk.take].append((masks, walk))
     with tempfile.TemporaryDirectory() as scratch:
-        optical = captured(entries, Path(sys.argv[1] if sys.argv[1:] else scratch))
-    truth, measured = (np.vstack([w.history.bands for w in walks]) for walks in (digital, optical))
-    print(f"Frames with values: {np.isfinite(measured).sum() / np.isfinite(truth).sum():.1%}")
-    error = np.sqrt(np.nanmean((measured - truth) ** 2)) / np.nanmean(truth[:, ::POWERS])
-    print(f"RMS error of a band moment, over a band's mean area: {error:.2%}")
-    print("Digital:", evaluate_gait(digital).rate)
-    print("Optical:", evaluate_gait(optical).rate)
-    print("Enrolled digitally, probed optically:", across(digital, optical))
-    print("The same, with 5 unenrolled:", with_strangers(digital, optical))
-    print("Optical, with 5 unenrolled:", with_strangers(optical))
-    print("Optical, one walk enrolled:", one_walk_enrolled(optical))
+        os.environ["GAITBENCH_HOME"] = scratch
+        profile = api.load_profile(bench)
+        with api.open_rig(profile) as rig:
+            run = Path(scratch, "walks.run")
+            optical = [w for listed in takes.values() for w in captured(listed, rig, profile, run)]
+    usable = np.concatenate([walk.history.usable for walk in optical])
+    print(f"Frames with values: {usable.sum()} of {len(usable)}")
+    background = [walk for walk in exact if walk.role == "background"]
+    report("Digital", exact)
+    report("Optical", background + optical)
+    report("Optical, no background", optical)
+    mixed = [w for w in exact if w.role != "probe"] + [w for w in optical if w.role == "probe"]
+    report("Enrolled digitally, probed optically", mixed)
+    # What the estimator knows without any light: each frame's box, around the mean body.
+    mean = np.nanmean(np.vstack([walk.history.bands for walk in optical]), axis=0)
+    blind = [
+        replace(w, history=replace(w.history, bands=0 * w.history.bands + mean)) for w in optical
+    ]
+    report("Boxes alone, no background", blind)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

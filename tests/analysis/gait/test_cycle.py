@@ -102,3 +102,20 @@ def test_the_period_follows_a_real_walk_played_at_another_speed(data, factor):
     retimed = replace(history, values=history.values[picks], boxes=history.boxes[picks])
     expected_s = find_cycle(history).step_period_s / factor
     assert find_cycle(retimed).step_period_s == pytest.approx(expected_s, rel=0.03)
+
+
+def test_a_camera_that_moves_gives_no_speed(history_from):
+    cycle = find_cycle(replace(history_from(synthetic_walk(5).masks), moving_camera=True))
+    assert (cycle.speed_heights_s, cycle.notes) == (None, ("No speed: the camera moves.",))
+
+
+@pytest.mark.parametrize(
+    ("cadence", "doubted"), [(45, True), (55, False), (165, False), (180, True)]
+)
+def test_a_cadence_that_is_not_human_comes_with_a_word_on_the_frame_rate(
+    history_from, cadence, doubted
+):
+    masks = synthetic_walk(cadence_per_min=100, frames=50, height_px=100).masks
+    cycle = find_cycle(history_from(masks, fps=25 * cadence / 100))
+    assert cycle.cadence_per_min == pytest.approx(cadence, rel=0.02)
+    assert any("frame rate" in note for note in cycle.notes) == doubted

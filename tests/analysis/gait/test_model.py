@@ -9,9 +9,11 @@ import pytest
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.methods import GaitMethod
 from gaitbench.analysis.gait.model import enroll, identify, load_gait_model, save_gait_model
+from gaitbench.sim.walker import synthetic_walk
 
 FORMATS = Path(__file__).parents[2] / "formats"
 HMH = GaitMethod("hmh")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -28,21 +30,45 @@ def test_one_enrolled_walk_names_the_walker_in_either_direction(model, walk_of, 
         assert sorted(found.ranking) == model.subjects
 
 
-def test_most_strangers_are_unknown(model, walk_of):
-    names = [identify(model, walk_of(seed).history).subject for seed in range(6, 16)]
-    assert names.count(None) >= 8
+def test_a_walker_in_place_is_known_whichever_way_the_picture_faces(model, history_from):
+    masks = synthetic_walk(2, take=2, frames=50, height_px=120, treadmill=True).masks
+    found, mirrored = (identify(model, history_from(one)) for one in (masks, masks[..., ::-1]))
+    assert found.subject == "p2"
+    assert mirrored.scores == pytest.approx(found.scores, abs=1e-3)
 
 
-def test_two_subjects_are_enough_to_refuse_strangers(walk_of):
-    pair = enroll([walk_of(seed, take) for seed in (0, 1) for take in (0, 1)])
-    assert identify(pair, walk_of(1, 2).history).subject == "p1"
-    assert [identify(pair, walk_of(seed).history).subject for seed in range(6, 16)].count(None) >= 8
+def test_walks_that_face_both_ways_teach_as_if_they_faced_one(model, walk_of, history_from):
+    walks = [walk_of(seed) for seed in range(6)]
+    for seed in (1, 4):
+        masks = synthetic_walk(seed, frames=50, height_px=120).masks[..., ::-1]
+        walks[seed] = replace(walks[seed], history=history_from(masks))
+    probe = walk_of(4, 2).history
+    expected = identify(model, probe).scores
+    assert identify(enroll(walks), probe).scores == pytest.approx(expected, abs=0.02)
 
 
-@pytest.mark.parametrize("take", [2, 3])
-def test_on_a_treadmill_the_knees_tell_the_direction(model, walk_of, take):
-    for seed in range(3):
-        assert identify(model, walk_of(seed, take, treadmill=True).history).ranking[0] == f"p{seed}"
+def test_a_bag_that_no_enrolled_walk_showed_does_not_hide_the_walker(model, history_from):
+    for seed in range(6):
+        masks = synthetic_walk(seed, take=2, frames=50, height_px=120, treadmill=True).masks.copy()
+        for mask in masks:
+            hip = round(np.flatnonzero(mask[72]).mean())
+            mask[62:86, hip - 20 : hip] = True
+        assert identify(model, history_from(masks)).ranking[0] == f"p{seed}"
+
+
+def test_background_people_and_probes_are_never_named(walk_of):
+    roles = "gallery", "gallery", "background", "background", "probe"
+    model = enroll([replace(walk_of(seed), role=role) for seed, role in enumerate(roles)])
+    assert model.subjects == ["p0", "p1"]
+    assert identify(model, walk_of(1, 1).history).subject == "p1"
+    assert identify(model, walk_of(2, 1).history).subject is None
+
+
+def test_a_walk_with_only_the_bands_of_an_old_run_is_named_and_enrolled(model, walk_of):
+    old = replace(walk_of(3, 1).history, bands=walk_of(3, 1).history.bands[:, :36])
+    assert identify(model, old).subject == "p3"
+    mixed = enroll([walk_of(0), walk_of(1), replace(walk_of(3, 1), history=old)])
+    assert identify(mixed, walk_of(3, 3).history).subject == "p3"
 
 
 def test_a_walk_is_compared_within_its_own_view(walk_of):
@@ -60,8 +86,10 @@ def test_crossings_of_different_people_are_not_blended(model, walk_of):
         identify(model, [walk_of(1, 2).history, walk_of(2, 2).history])
 
 
-def test_every_walk_that_is_too_short_is_named(walk_of):
-    with pytest.raises(InputError, match=r"(?s)p1/0_0 is too short.*p2/0_0 is too short"):
+def test_a_short_walk_is_passed_over_unless_it_is_a_subject_s_only_one(walk_of):
+    (short,) = enroll([walk_of(0), walk_of(1), walk_of(1, 1, frames=12)]).too_short
+    assert "p1/0_1 is too short" in short
+    with pytest.raises(InputError, match=r"(?s)of p1, p2 .*p1/0_0 is too short.*p2/0_0 is too"):
         enroll([walk_of(0), walk_of(1, frames=8), walk_of(2, frames=1)])
 
 
@@ -69,11 +97,11 @@ def test_what_a_method_cannot_use_is_refused(model, walk_of):
     history = walk_of(0).history
     with pytest.raises(InputError, match="p0 is the only subject"):
         enroll([walk_of(0), walk_of(0, 1)])
-    with pytest.raises(InputError, match="--region body"):
+    with pytest.raises(InputError, match="only the lower body"):
         identify(model, walk_of(0, region="lower").history)
-    with pytest.raises(InputError, match="--region lower"):
+    with pytest.raises(InputError, match="needs its lower half"):
         enroll([walk_of(0), walk_of(1)], HMH)
-    with pytest.raises(InputError, match="--method reference"):
+    with pytest.raises(InputError, match="has no band moments"):
         identify(model, replace(history, bands=history.bands * np.nan))
     with pytest.raises(InputError, match="'phi5' is not a moment"):
         GaitMethod("hmh", "phi5")
@@ -108,10 +136,22 @@ def test_models_of_version_1_still_open(walk_of, method, region):
     assert identify(model, walk_of(1, 1, region=region).history).ranking[0] == "p1"
 
 
+def test_a_model_of_version_1_gives_the_scores_that_it_gave(walk_of):
+    found = identify(load_gait_model(FORMATS / "gait-bands-v1.model"), walk_of(1, 1).history)
+    assert found.scores == pytest.approx((0.98168, -0.42878, -0.45381), abs=1e-4)
+
+
+def test_a_model_of_version_2_gives_the_scores_that_it_gave(walk_of):
+    """To be small, the sample keeps only the few directions that its walks span."""
+    model = load_gait_model(FORMATS / "gait-bands-v2.model")
+    scores = identify(model, walk_of(1, 1).history).scores
+    assert scores == pytest.approx((0.9286, -0.0452, -0.2812), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(version=2), "newer gaitbench"),
+        (lambda header: header.update(version=3), "newer gaitbench"),
         (lambda header: header.update(format="gaitbench skeleton model"), "not a gait model"),
         (lambda header: header["settings"]["galleries"][0]["subjects"].pop(), "damaged"),
     ],

@@ -1,3 +1,7 @@
+import lzma
+from pathlib import Path
+
+import cv2
 import numpy as np
 import pytest
 
@@ -5,6 +9,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.gait.cycle import find_cycle
 from gaitbench.analysis.gait.history import Walk
+from gaitbench.analysis.gait.methods import GaitMethod
 from gaitbench.analysis.gait.model import enroll, identify
 from gaitbench.bench.workflows.histories import read_history, read_walks
 from gaitbench.sim.walker import synthetic_walk
@@ -24,6 +29,22 @@ def test_a_run_is_named_by_a_model_enrolled_digitally(finished_run, tmp_path):
         np.save(tmp_path / "walk.npy", synthetic_walk(seed, take=1, frames=40).masks)
         walks.append(Walk(read_history(tmp_path / "walk.npy", fps=25), f"p{seed}"))
     assert identify(enroll(walks), read_history(finished_run.path)).subject == "p0"
+
+
+def test_a_run_of_version_1_is_read_with_the_bands_that_it_has(tmp_path):
+    packed = Path(__file__).parents[2] / "formats" / "run-v1.run.xz"
+    (tmp_path / "old.run").write_bytes(lzma.decompress(packed.read_bytes()))
+    assert GaitMethod().descriptors([read_history(tmp_path / "old.run")]) == ("bands",)
+
+
+def test_gaps_in_the_numbers_of_files_are_missing_time(tmp_path):
+    walk = synthetic_walk(frames=60, height_px=100)
+    for number, mask in enumerate(walk.masks):
+        if number % 5 != 4:
+            cv2.imwrite(str(tmp_path / f"f{number:03}.png"), mask * np.uint8(255))
+    cycle = find_cycle(read_history(tmp_path, fps=25))
+    assert cycle.step_period_s == pytest.approx(walk.step_period_s, rel=0.02)
+    assert cycle.speed_heights_s == pytest.approx(walk.speed_heights_s, rel=0.05)
 
 
 def test_a_row_s_own_frame_rate_wins(short_walk):
