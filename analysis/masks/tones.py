@@ -75,12 +75,14 @@ def reading_of(samples: Sequence[NDArray]) -> Reading:
     if not telling:
         return Reading(_Cut(0, 1 if greys[0].dtype.kind == "f" else 255))
     low, high = np.median([ranges[at] for at in telling], axis=0).tolist()
-    margins = _margins([greys[at] > (low + high) / 2 for at in telling])
+    greys = [greys[at] for at in telling]
+    framed = (_margins(greys, (low + high) / 2, is_light) for is_light in (True, False))
+    margins = next(filter(any, framed), _NO_MARGINS)
     samples = [_within(samples[at], margins) for at in telling]
-    greys = [_within(greys[at], margins) for at in telling]
-    lights = [grey > (low + high) / 2 for grey in greys]
+    greys = [_within(grey, margins) for grey in greys]
     if any(margins):
         low, high = np.median([cv2.minMaxLoc(grey)[:2] for grey in greys], axis=0).tolist()
+    lights = [grey > (low + high) / 2 for grey in greys]
     cut = _Cut(high, low) if _mostly(list(map(_ground_is_light, lights))) else _Cut(low, high)
     if rule := _label_rule(samples):
         return Reading(rule, margins)
@@ -136,12 +138,14 @@ class _Cut:
         return np.count_nonzero((grey == self.ground) | (grey == self.body)) == grey.size
 
     def has_plain_ground(self, grey: NDArray) -> bool:
-        tolerance = (self.body - self.ground) / 6
-        plain, ground = (
-            np.count_nonzero(_between(grey, *sorted((self.ground, self.ground + reach))))
-            for reach in (tolerance, 2.5 * tolerance)
-        )
-        return bool(plain > 0.75 * ground)
+        """Whether little is left out that differs from the ground, as dark clothes on black do."""
+        middle = (self.ground + (self.body if self.shadow is None else self.shadow)) / 2
+        ground = (grey > middle) != (self.body > self.ground)
+        clear = grey[ground & ~_outline(ground, _NEARBY)].astype(np.float32)
+        if not clear.size:
+            return False
+        strays = np.abs(clear - np.median(clear[::16])) > abs(self.body - self.ground) / 8
+        return bool(strays.sum() <= min(0.4 * np.count_nonzero(~ground), clear.size / 10))
 
     def figure(self, pixels: NDArray) -> Mask | None:
         grey = _grey(pixels)
@@ -166,7 +170,8 @@ class _Cut:
         outline = cv2.morphologyEx(figure.view(np.uint8), cv2.MORPH_GRADIENT, _NEARBY).view(bool)
         if self.shadow is not None:
             outline |= _outline(grey > (self.ground + self.shadow) / 2, _NEARBY)
-        return bool(others > figure.size / 3 or np.count_nonzero(other & ~outline) > allowed)
+        is_mottled = others > min(figure.size / 3, 0.8 * lit + 100) and self.shadow is None
+        return bool(is_mottled or np.count_nonzero(other & ~outline) > allowed)
 
 
 def _has_shadows(cut: _Cut, greys: Sequence[NDArray]) -> bool:
@@ -274,25 +279,27 @@ def _is_band(band: Mask, figure: Mask) -> bool:
     return bool(surrounds and area < 8 * on_rim and area < 0.75 * np.count_nonzero(figure))
 
 
-def _margins(lights: Sequence[Mask]) -> Margins:
-    """A plain frame of one tone, around a picture whose ground has the other."""
-    first = lights[0]
-    if any(light.shape != first.shape for light in lights):
-        return _NO_MARGINS
+def _margins(greys: Sequence[NDArray], level: float, is_light: bool) -> Margins:
+    """A plain frame on one side of `level`, around pictures whose ground is on the other."""
+    others = ((grey > level) != is_light for grey in greys)
+    first = next(others)
     rows, cols = first.shape
-    is_light = bool(first[0, 0])
-    left, top, width, height = box = cv2.boundingRect((first != is_light).view(np.uint8))
+    left, top, width, height = box = cv2.boundingRect(first.view(np.uint8))
     margins = left, top, cols - left - width, rows - top - height
     if not any(margins) or width * height < 0.2 * first.size:
         return _NO_MARGINS
-    insides = [_within(light, margins) == is_light for light in lights]
-    is_framed = all(
-        cv2.boundingRect((light != is_light).view(np.uint8)) == box for light in lights
-    ) and _mostly([_border_share(inside) < 0.1 and 0 < inside.mean() < 0.5 for inside in insides])
+    if any(
+        one.shape != first.shape or cv2.boundingRect(one.view(np.uint8)) != box for one in others
+    ):
+        return _NO_MARGINS
+    insides = [_within(grey, margins) for grey in greys]
+    figures = [(inside > level) == is_light for inside in insides]
+    if not _mostly([_border_share(one) < 0.1 and one.mean() < 0.5 for one in figures]):
+        return _NO_MARGINS
     # In a single picture, a plate with a hole looks the same. But margins are white and narrow.
     moves = any((inside != insides[0]).any() for inside in insides)
-    is_narrow = is_light and width * height > 0.5 * first.size
-    return margins if is_framed and (moves or is_narrow) else _NO_MARGINS
+    is_narrow = is_light and width * height > 0.5 * first.size and figures[0].any()
+    return margins if moves or is_narrow else _NO_MARGINS
 
 
 def _ground_is_light(light: Mask) -> bool:

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,14 +57,15 @@ def write_silhouettes(
     out.mkdir(_OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as folder:
         scratch = Path(folder)
-        for name, crossing in walks.items():
-            _write_masks(crossing, scratch / name)
+        with ThreadPoolExecutor(1) as beside:  # The two take about as long.
+            masks = beside.map(_write_masks, crossings, [scratch / name for name in walks])
+            contact_sheet(footage, walks).savefig(scratch / CONTACT_SHEET)
+            list(masks)
         entries = [
             ManifestEntry(scratch / one.path.name, one.subject, fps=round(one.fps, 3))
             for one in written
         ]
         write_manifest(entries, scratch / MANIFEST)
-        contact_sheet(footage, walks).savefig(scratch / CONTACT_SHEET)
         for path in scratch.rglob("*"):
             path.chmod(_OWNER_ONLY_FOLDER if path.is_dir() else OWNER_ONLY)
         _require_replaceable(out, force)

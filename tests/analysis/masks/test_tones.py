@@ -107,3 +107,17 @@ def test_one_inverted_picture_among_others_is_turned_back():
     pictures = MASKS.copy()
     pictures[2] = ~pictures[2]
     np.testing.assert_array_equal(read(pictures)[0], MASKS)
+
+
+@pytest.mark.parametrize("body, margins", [(1, ((9, 9), (9, 9))), (255, ((0, 15), (0, 0)))])
+def test_a_margin_may_outshine_the_body_or_lie_on_one_side(body, margins):
+    pictures = np.pad(MASKS * np.uint8(body), ((0, 0), *margins), constant_values=255)
+    np.testing.assert_array_equal(read(pictures)[0], np.pad(MASKS, ((0, 0), *margins)))
+
+
+@pytest.mark.parametrize("trunk, legs", [((225, 256), (35, 60)), ((40, 256), (40, 256))])
+def test_a_photograph_cut_out_on_black_is_not_cut_again(trunk, legs):
+    random = np.random.default_rng(0)
+    tones = np.where(DOWN < 0.5, *(random.integers(*part, MASKS.shape) for part in (trunk, legs)))
+    with pytest.raises(InputError, match="photographs"):
+        read((tones * MASKS).astype(np.uint8))
