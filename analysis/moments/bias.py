@@ -11,12 +11,9 @@ from typing import Self
 import numpy as np
 
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.modes import MODES, ORDERS, WINDOW_CYCLES
+from gaitbench.analysis.moments.modes import FINENESS, MODES, RESOLVED
 
-_FINENESS = np.hypot(*(ORDERS / (np.pi * WINDOW_CYCLES[:, None])))
-RESOLVED = np.flatnonzero(_FINENESS <= 1)
-"""The modes whose light falls mostly on the pixels that are read."""
-_SIZES = (1 + (7 * _FINENESS[RESOLVED]) ** 2) ** -0.4
+_SIZES = (1 + (7 * FINENESS[RESOLVED]) ** 2) ** -0.4
 """The bias to expect from each. Chosen on simulated echoes, stops and ripple: any power from
 -0.25 to -0.5 does as well."""
 _GAIN_SIZE = _EDGE_SIZE = 2.0

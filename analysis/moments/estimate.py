@@ -27,6 +27,8 @@ class Box:
     top: int
     width: int
     height: int
+    lit: "Box | None" = None
+    """If the window shows a whole picture, this box is that, and `lit` is the shape's own."""
 
 
 @dataclass(frozen=True)

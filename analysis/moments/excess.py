@@ -1,24 +1,53 @@
 """The error that is left beyond read and shot noise, and its fit to known shapes."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.modes import FINENESS, MOMENTS, RESOLVED, gain_covariance
+
+_GAIN_SHARES = 1 / (1 + (7 * FINENESS[RESOLVED]) ** 2)
+"""An error of gain that is mostly even across the window."""
+_TEXTURES = np.append(0, np.geomspace(1e-3, 0.3, 24))
 
 
 @dataclass(frozen=True)
 class Excess:
     usual: Floats
+    """The covariance that figures show in their window moments."""
+    texture: float = 0.0
+    """The error of gain in a shape that is all fine detail, whose edges the LCD shows worst."""
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros((MOMENTS, MOMENTS)))
 
     def covariance(self, modes: Floats) -> Floats:
-        return self.usual
+        return self.usual + self.texture**2 * _of_texture(modes)
 
 
-def fit_excess(errors: Floats, noises: Floats) -> Excess:
+def fit_excess(errors: Floats, noises: Floats, modes: Floats, figures: int) -> Excess:
+    """Fit it to known shapes' errors, noise and measured modes. The figures come first."""
+    usual = _beyond_noise(errors[:figures], noises[:figures].mean(axis=0))
+    textures = np.array([_of_texture(shape) for shape in modes])
+    trials = noises + usual + _TEXTURES[:, None, None, None] ** 2 * textures
+    squares = np.einsum("si,tsij,sj->t", errors, np.linalg.inv(trials), errors)
+    misfits = squares + np.linalg.slogdet(trials)[1].sum(axis=1)
+    return Excess(usual, float(_TEXTURES[misfits.argmin()]))
+
+
+def _beyond_noise(errors: Floats, noise: Floats) -> Floats:
     """Return the errors' mean square less the noise, in the directions where some is left."""
-    noise_root = np.linalg.cholesky(noises.mean(axis=0))
+    noise_root = np.linalg.cholesky(noise)
     whitened = np.linalg.solve(noise_root, errors.T)
     ratios, directions = np.linalg.eigh(whitened @ whitened.T / len(errors))
     root = noise_root @ directions * np.sqrt((ratios - 1).clip(0))
-    return Excess(root @ root.T)
+    return root @ root.T
+
+
+def _of_texture(modes: Floats) -> Floats:
+    """A pattern's mean square is its area. What its modes lack of that is too fine to be read."""
+    fine = np.clip(1 - modes @ modes / max(modes[0], 1e-9), 0, 1)
+    return gain_covariance(modes, fine**2 * _GAIN_SHARES)

@@ -4,24 +4,49 @@ A ghost's fringes creep across the window within minutes, and the beam wanders o
 multiply every shape by one map, which is what the fully lit window reads.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from gaitbench.analysis.moments.bias import RESOLVED
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.modes import MODES, ORDERS, PROJECTION, U, V, modes_at
+from gaitbench.analysis.moments.modes import ORDERS, RESOLVED, gain_covariance, times_gain
 
 NEIGHBOURHOOD_DEGREES = 1.5
 """A set of fringes spreads over modes whose degrees differ by about this much."""
 LEAST_POWER = 2.0
 """Over the noise's. Noise alone seldom reaches it, so a steady bench is left as it is."""
+UNSEEN = 0.2
+"""Of the noise's variance: an allowance for a change that is too small to be believed."""
+DOUBT = 0.3
+"""The part of a change that is no map of gain, as on `sim-lab` half a wave of its ghost later."""
 
 
-def flattening(change: Floats, noise_variance: Floats) -> Floats:
-    """Return the matrix on a reading's modes that undoes a change in the lit window's."""
-    change, orders = change[RESOLVED], ORDERS[:, RESOLVED]
-    apart = np.hypot(*(orders[:, :, None] - orders[:, None]))
-    near = np.exp(-0.5 * (apart / NEIGHBOURHOOD_DEGREES) ** 2)
-    power = near @ (change**2 / noise_variance[RESOLVED]) / near.sum(axis=1)
-    believed = change * np.where(power > LEAST_POWER, 1 - 1 / np.maximum(power, 1), 0)
-    modes = modes_at(U, V)
-    return np.eye(MODES) - (modes * (believed @ modes[RESOLVED])) @ PROJECTION
+@dataclass(frozen=True)
+class FlatField:
+    """The change in the window's gain since the calibration, by its resolved modes."""
+
+    change: Floats
+    variance: Floats
+
+    @classmethod
+    def unchanged(cls) -> Self:
+        return cls(np.zeros(len(RESOLVED)), np.zeros(len(RESOLVED)))
+
+    @classmethod
+    def of(cls, change: Floats, variance: Floats) -> Self:
+        """Keep what stands out of the noise in a change of the lit window's modes."""
+        change, variance, orders = change[RESOLVED], variance[RESOLVED], ORDERS[:, RESOLVED]
+        apart = np.hypot(*(orders[:, :, None] - orders[:, None]))
+        near = np.exp(-0.5 * (apart / NEIGHBOURHOOD_DEGREES) ** 2)
+        power = near @ (change**2 / variance) / near.sum(axis=1)
+        believed = np.where(power > LEAST_POWER, 1 - 1 / np.maximum(power, 1), 0)
+        kept = believed * change
+        return cls(kept, variance * np.maximum(believed, UNSEEN) + (DOUBT * kept) ** 2)
+
+    def removed_from(self, modes: Floats) -> Floats:
+        return modes - times_gain(modes, self.change)
+
+    def covariance(self, modes: Floats) -> Floats:
+        """Return what the doubt in this flat field adds to the moments of a reading."""
+        return gain_covariance(modes, self.variance)

@@ -129,8 +129,17 @@ class HologramReader:
             blocks.append(wanted / (contrast * beam.gain(U, V)) @ PROJECTION * BODY_SD)
         as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
         targets = linalg.block_diag(*as_real, np.eye(2))
-        self._stencils = self._solver.stencils(targets).astype(np.float32, order="C")
+        stencils, shortfall = self._solver.stencils(targets)
+        self._stencils = stencils.astype(np.float32, order="C")
+        own = np.einsum("kikj->ij", shortfall[:-2, :-2].reshape(4, modes, 4, MODES)) / 4
+        self.shortfall: Floats = own / BODY_SD
+        """Takes a picture's modes to the part of them that the stencils give up, for less noise."""
         self._baseline = self._outputs(self._stencils, self._empty)
+
+    def brightness(self, exposure: NDArray[np.uint16]) -> float:
+        """Return the pilot's strength against the set-up's. The other side has none."""
+        pilot = self._stencils[-2:] @ (self._bins.sum(exposure) - self._dark)
+        return float(np.hypot(*pilot)) / abs(self._baseline[1])
 
     def read(self, exposure: NDArray[np.uint16]) -> Holograms | None:
         """Return None if too much of the exposure is saturated."""

@@ -62,6 +62,11 @@ class Layout:
         """They are staggered, so that their own fringes tell which side the LCD is showing."""
         return (side * 20 * self.unit, 11 * self.unit), (side * 18 * self.unit, -11 * self.unit)
 
+    def patch_pixel(self, side: int) -> Point:
+        """Return the (row, col) on the panel of a pixel that only this side's patches light."""
+        x, y = self.patch_centres(side)[0]
+        return self.panel[0] // 2 + y, self.panel[1] // 2 + x
+
     def patches_at(self, *centres: Point) -> Pattern:
         """Return a dark panel with a patch at each centre."""
         pattern = np.zeros(self.panel, bool)
@@ -115,8 +120,12 @@ def _overlaps(source: int, target: int) -> NDArray[np.float64]:
 
 @cache
 def z_order(height: int, width: int) -> NDArray[np.intp]:
-    """Return the flat indices of pixels along a curve that fills square blocks in turn."""
-    row, col = np.indices((height, width))
+    """Return the flat indices of pixels along a curve that fills square blocks in turn.
+
+    Each block mirrors its neighbours, by a Gray code. An even grey then has no lean to one side,
+    and its lit pixels join up along the rows, where crosstalk is strongest.
+    """
+    row, col = (place ^ place >> 1 for place in np.indices((height, width)))
     bits = range(max(height, width).bit_length())
-    place = sum(((row >> b & 1) << 2 * b + 1) + ((col >> b & 1) << 2 * b) for b in bits)
+    place = sum(((col >> b & 1) << 2 * b + 1) + ((row >> b & 1) << 2 * b) for b in bits)
     return np.argsort(place, axis=None)

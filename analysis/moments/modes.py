@@ -27,6 +27,9 @@ ORDERS = _BY_DEGREE[np.hypot(*(_BY_DEGREE / (np.pi * WINDOW_CYCLES + 3)).T) <= 1
 Stored calibrations hold matrices over these modes: a change here needs a migration.
 """
 MODES, MOMENTS = ORDERS.shape[1], len(RAW_ORDERS)
+FINENESS = np.hypot(*(ORDERS / (np.pi * WINDOW_CYCLES[:, None])))
+RESOLVED = np.flatnonzero(FINENESS <= 1)
+"""The modes whose light falls mostly on the pixels that are read."""
 
 (_u, _u_weights), (_v, _v_weights) = legendre.leggauss(20), legendre.leggauss(36)
 U, V = (grid.ravel() for grid in np.meshgrid(_u, _v))
@@ -42,10 +45,13 @@ def modes_at(u: Floats, v: Floats) -> Floats:
     return (across * down * _NORMS).T
 
 
-PROJECTION = (modes_at(U, V) * np.outer(_v_weights, _u_weights).ravel() / 4).T
+_AT_POINTS = modes_at(U, V)
+_RESOLVED_AT_POINTS = _AT_POINTS[RESOLVED]
+PROJECTION = (_AT_POINTS * np.outer(_v_weights, _u_weights).ravel() / 4).T
 """Takes a function's values at `U`, `V` to its modes."""
 TO_MOMENTS = (monomials(U, V) @ PROJECTION)[:, :MOMENTS]
 """Takes the first ten modes to window moments."""
+_MOMENTS_OF_POINTS = TO_MOMENTS @ PROJECTION.T[:MOMENTS]
 
 
 def modes_of(pictures: Picture) -> Floats:
@@ -57,6 +63,17 @@ def modes_of(pictures: Picture) -> Floats:
 def moments_of(modes: NDArray[Number]) -> NDArray[Number]:
     """Take modes `[..., mode]` to window moments."""
     return modes[..., :MOMENTS] @ TO_MOMENTS.T
+
+
+def times_gain(modes: Floats, gain: Floats) -> Floats:
+    """Return the modes of a picture times a map of gain, which is given by its resolved modes."""
+    return (modes @ _AT_POINTS * (gain @ _RESOLVED_AT_POINTS)) @ PROJECTION
+
+
+def gain_covariance(modes: Floats, variances: Floats) -> Floats:
+    """Return that of a picture's moments, under a gain whose resolved modes vary so much."""
+    by_mode = (_MOMENTS_OF_POINTS * (modes @ _AT_POINTS)) @ _RESOLVED_AT_POINTS.T
+    return (by_mode * variances) @ by_mode.T
 
 
 @lru_cache(maxsize=4)

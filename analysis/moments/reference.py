@@ -1,16 +1,19 @@
 """The `reference` method: every moment, from the body's fringes with patches beside it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.bands import band_functions
 from gaitbench.analysis.moments.bias import Bias
+from gaitbench.analysis.moments.confinement import confined
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
 from gaitbench.analysis.moments.excess import Excess
+from gaitbench.analysis.moments.flat_field import FlatField
 from gaitbench.analysis.moments.hologram import HologramReader, OpticalModel
-from gaitbench.analysis.moments.modes import MODES, PROJECTION, U, V, moments_of
+from gaitbench.analysis.moments.modes import PROJECTION, U, V, moments_of
 from gaitbench.analysis.moments.plane import FourierPlane
 
 BRIGHTNESS_RANGE = 0.7, 1.4
@@ -46,8 +49,8 @@ class ReferenceEstimator:
     readers: list[HologramReader]
     biases: list[list[Bias]]
     """By side, then by patch."""
-    excess: Excess
-    flattening: Floats = field(default_factory=lambda: np.eye(MODES))
+    excess: Excess = field(default_factory=Excess.none)
+    flat_field: FlatField = field(default_factory=FlatField.unchanged)
 
     def read(self, exposures: NDArray[np.uint16]) -> WindowReading | None:
         """Return None if an exposure is saturated."""
@@ -66,14 +69,15 @@ class ReferenceEstimator:
         mean = each.real.mean(axis=0)
         noise = np.sum([pair.noise + repeats * pair.common_noise for pair in holograms], axis=0)
         noise /= len(holograms) ** 2
-        spread = np.sqrt(np.diag(noise * repeats + self.excess.covariance(mean)))
+        spread = np.sqrt(np.diag(noise * repeats + self.excess.usual))
         doubt = _doubt([pair.brightness for pair in holograms], moments_of(each - mean), spread)
         phases = np.concatenate([pair.phases for pair in holograms[::repeats]])
-        return WindowReading(self.flattening @ mean, noise, phases, doubt)
+        return WindowReading(self.flat_field.removed_from(mean), noise, phases, doubt)
 
     def covariance(self, reading: WindowReading) -> Floats:
         """Return that of the reading's moments, from every cause."""
-        return reading.noise + self.excess.covariance(reading.modes)
+        modes = reading.modes
+        return reading.noise + self.flat_field.covariance(modes) + self.excess.covariance(modes)
 
     def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
         reading = self.read(exposures)
@@ -81,17 +85,58 @@ class ReferenceEstimator:
             return Estimate.missing(saturated=True)
         if reading.doubt:
             return Estimate.missing(doubt=reading.doubt)
-        values, sd = frame_values(reading.moments, self.covariance(reading), box)
-        return Estimate(values, sd, _TO_BANDS @ reading.modes)
+        modes, covariance = reading.modes, self.covariance(reading)
+        if box.lit:
+            modes, covariance = confined(modes, covariance, self.readers[0].shortfall, box, box.lit)
+        return Estimate(*frame_values(moments_of(modes), covariance, box), _TO_BANDS @ modes)
+
+    def one_side(self, side: int) -> Self:
+        """Return the estimator for exposures of one side alone, 0 or 1. It has no flat field."""
+        readers, biases = [self.readers[side]], [self.biases[side]]
+        return replace(self, readers=readers, biases=biases, flat_field=FlatField.unchanged())
+
+    def flat_fielded(self, fulls: NDArray[np.uint16], before: Floats, variance: Floats) -> Self:
+        """Follow the change in the lit window, from exposures of it as `[side, exposure]`.
+
+        `before` is each side's reading of it at the calibration, and `variance` one exposure's.
+        """
+        read = (self.read(frame) for frame in fulls.swapaxes(0, 1))
+        lit = [reading.modes for reading in read if reading and not reading.doubt]
+        if not lit:
+            return self
+        change = np.mean(lit, axis=0) - before.mean(axis=0)
+        # The calibration's mean is of about as many exposures.
+        return replace(self, flat_field=FlatField.of(change, 2 * variance / len(lit) / len(fulls)))
 
     @property
     def plane(self) -> FourierPlane:
         return self.model.plane
 
     def samples(self) -> Floats:
-        """Return the grid of frequencies whose spacing h just resolves the window."""
-        steps = np.array([(i, j) for i in (0, -2, -1, 1, 2) for j in (0, -2, -1, 1, 2)])
-        return self.model.plane.pixels(steps / max(self.model.layout.window))
+        """The stencils weigh every pixel, so none is a sample."""
+        return np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class AlternatingEstimator:
+    """For frames that each show one side, and take turns."""
+
+    sides: list[ReferenceEstimator]
+
+    def side_of(self, exposure: NDArray[np.uint16]) -> int | None:
+        """Return the side whose pilot an exposure holds, if either."""
+        pilots = [side.readers[0].brightness(exposure) for side in self.sides]
+        return int(np.argmax(pilots)) if max(pilots) > BRIGHTNESS_RANGE[0] else None
+
+    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
+        return self.sides[self.side_of(exposures[0]) or 0].estimate(exposures, box)
+
+    @property
+    def plane(self) -> FourierPlane:
+        return self.sides[0].plane
+
+    def samples(self) -> Floats:
+        return self.sides[0].samples()
 
 
 def _doubt(brightness: list[float], scatter: NDArray[np.complex128], sd: Floats) -> str | None:

@@ -4,6 +4,8 @@ They must resemble what is measured. Real masks are ragged and holed, and still 
 thin, grey, in several parts, or small and off centre.
 """
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +17,13 @@ CANVAS = 200
 
 def assorted(rng: np.random.Generator, count: int) -> list[Picture]:
     """Return shapes of every kind in turn. Each second one is a figure."""
-    others = scribble, blobs, lines, greys, scribble, blobs, off_centre, greys
-    return [others[k // 2 % len(others)](rng) if k % 2 else figure(rng) for k in range(count)]
+    return [unlike_figures(rng, k // 2) if k % 2 else figure(rng) for k in range(count)]
+
+
+def unlike_figures(rng: np.random.Generator, turn: int) -> Picture:
+    """Return a shape of the kind whose turn it is."""
+    kinds = scribble, blobs, glyph, greys, lines, blobs, glyph, greys
+    return kinds[turn % len(kinds)](rng)
 
 
 def figure(rng: np.random.Generator) -> Pattern:
@@ -61,10 +68,15 @@ def greys(rng: np.random.Generator) -> Picture:
     return blobs(rng) * np.clip(rng.uniform(0.2, 0.8) + 0.25 * _noise(rng, 3), 0.05, 1)
 
 
-def off_centre(rng: np.random.Generator) -> Pattern:
-    """Return a scribble in one part of an empty picture."""
-    margins = rng.integers(0, CANVAS, 2)
-    return np.pad(scribble(rng), [(margin, CANVAS - margin) for margin in margins])
+def glyph(rng: np.random.Generator) -> Pattern:
+    """Return something like a letter, in one part of an empty picture."""
+    canvas = np.zeros((CANVAS, CANVAS), np.uint8)
+    size = rng.uniform(0.4, 0.9) * CANVAS
+    corner, thickness = rng.uniform(0, CANVAS - size, 2), size * rng.uniform(0.08, 0.3)
+    grid = corner + size * np.array([(i, j) for i in (0, 0.5, 1) for j in (0, 0.5, 1)])
+    for start, end in pairwise(rng.choice(grid, 5, replace=False) @ [1, 1j]):
+        _stroke(canvas, start, end, thickness)
+    return canvas > 0
 
 
 def stripes(rng: np.random.Generator, size: tuple[int, int]) -> Pattern:

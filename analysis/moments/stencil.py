@@ -4,31 +4,36 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from gaitbench.analysis.moments.estimate import Floats
+
 
 class StencilSolver:
     """For `samples = response @ unknowns + noise`, in which each unknown has unit variance."""
 
-    def __init__(self, response: NDArray[np.float64], noise_sd: NDArray[np.floating]) -> None:
+    def __init__(self, response: Floats, noise_sd: NDArray[np.floating]) -> None:
         self._noise_sd = noise_sd
         self._whitened = response / noise_sd[:, None]
         precision = self._whitened.T @ self._whitened + np.eye(response.shape[1])
         self._factor = linalg.cho_factor(precision, overwrite_a=True, check_finite=False)
 
-    def stencils(self, targets: NDArray[np.float64]) -> NDArray[np.float64]:
+    def stencils(self, targets: Floats) -> tuple[Floats, Floats]:
         """Return a row of weights over the samples for each row of weights over the unknowns.
 
-        Unknowns beyond the last column of `targets` are nuisances, which a stencil ignores.
+        Unknowns beyond the last column of `targets` are nuisances, which a stencil ignores. Also
+        returns by how much each stencil's response falls short of its target, for less noise.
         """
-        padded = np.pad(targets, ((0, 0), (0, self._whitened.shape[1] - targets.shape[1])))
-        return self._fitted(padded) / self._noise_sd
+        wanted = targets.shape[1]
+        padded = np.pad(targets, ((0, 0), (0, self._whitened.shape[1] - wanted)))
+        shortfall = self._solved(padded)
+        return shortfall @ self._whitened.T / self._noise_sd, shortfall[:, :wanted]
 
     def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the best stencils that give no weight to the samples `lost`."""
-        residuals = -self._fitted(self._whitened[lost])
+        residuals = -self._solved(self._whitened[lost]) @ self._whitened.T
         residuals[np.arange(len(lost)), lost] += 1
         whitened = stencils * self._noise_sd
         whitened -= np.linalg.solve(residuals[:, lost], whitened[:, lost].T).T @ residuals
         return (whitened / self._noise_sd).astype(np.float32, order="C")
 
-    def _fitted(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
-        return (self._whitened @ linalg.cho_solve(self._factor, rows.T, check_finite=False)).T
+    def _solved(self, rows: Floats) -> Floats:
+        return linalg.cho_solve(self._factor, rows.T, check_finite=False).T

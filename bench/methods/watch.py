@@ -16,6 +16,8 @@ MOST_SDS = 5.0
 """Of one shape's error."""
 MOST_STEADY_SDS = 1.0
 """The error common to a run, which its error bars already hold, may be this much of them."""
+LEANING_SDS = 0.3
+"""Beyond this and chance, fresh baselines and a fresh flat field are worth their time."""
 CHANCE_SDS = 4.0
 """How far a mean may stray by chance, in its own standard deviations."""
 SHAPES_AVERAGED = 16
@@ -39,6 +41,8 @@ class Watch:
         self._measure = measure
         self._rng = np.random.default_rng(2)
         self._recent: deque[Floats] = deque(maxlen=SHAPES_AVERAGED)
+        self.leaning = False
+        """Whether the running mean, though still allowed, calls for a new set-up."""
 
     def check(self) -> None:
         """Measure a shape, and raise `BenchChanged` if it or the running mean is wrong."""
@@ -47,7 +51,9 @@ class Watch:
         except BenchChanged:  # One shape in thousands is off by chance: only two in a row count.
             self._recent.append(self._error_sds())
         steady = np.abs(np.mean(self._recent, axis=0)).max()
-        if steady > MOST_STEADY_SDS + CHANCE_SDS / np.sqrt(len(self._recent)):
+        chance = CHANCE_SDS / np.sqrt(len(self._recent))
+        self.leaning = len(self._recent) == SHAPES_AVERAGED and bool(steady > LEANING_SDS + chance)
+        if steady > MOST_STEADY_SDS + chance:
             raise BenchChanged(
                 f"The last {len(self._recent)} known shapes came out {steady:.1f} standard "
                 "deviations wrong on average."

@@ -151,8 +151,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     measured = np.array([[_read(r, one).modes.real for one in taken] for r, taken in by_side])
     measured = measured.swapaxes(1, 2)  # [side, patch, shape, mode]
     ideal = modes_of(np.array(shown))
-    crosstalk = fit_crosstalk(measured.mean(axis=(0, 1)), ideal[:, 0], edge_modes[:, :, 0])
-    biases = [[fit_bias(one, ideal + crosstalk @ edge_modes) for one in side] for side in measured]
+    areas = ideal[:, 0] - ideal @ np.mean([reader.shortfall[0] for reader in readers], axis=0)
+    crosstalk = fit_crosstalk(measured.mean(axis=(0, 1)), areas, edge_modes[:, :, 0])
+    fields = ideal + crosstalk @ edge_modes
+    biases = [
+        [fit_bias(hologram, fields - fields @ reader.shortfall.T) for hologram in side]
+        for reader, side in zip(readers, measured, strict=True)
+    ]
     lit = _unbiased(measured[:, :, [shape.all() for shape in shown]], biases)
     return Beam(
         coefficients=np.array([[beam.coefficients for beam, _ in side] for side in fits]),

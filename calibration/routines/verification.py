@@ -1,7 +1,6 @@
 """Measure known shapes that no fit has used, and give the error reached in each order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,8 @@ from gaitbench.analysis.moments.crosstalk import compensated
 from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.estimate import Box, Floats, frame_values, window_moments
 from gaitbench.analysis.moments.excess import Excess, fit_excess
-from gaitbench.analysis.moments.flat_field import flattening
-from gaitbench.analysis.moments.layout import SIDES, Pattern
-from gaitbench.analysis.moments.modes import MOMENTS
+from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
+from gaitbench.analysis.moments.modes import MOMENTS, moments_of
 from gaitbench.analysis.moments.reference import ReferenceEstimator, WindowReading
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
@@ -25,7 +23,7 @@ from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
-FIGURES, OTHER_SHAPES = 48, 24
+FIGURES, OTHER_SHAPES = 48, 16
 MOST_ERROR = {"area": 0.05, "order2": 0.05, "order3": 0.3}
 MOST_WORSENING = 2.5
 """How many times its calibrated error a bench may show, before a check fails."""
@@ -40,9 +38,16 @@ class Verification(Result):
     """By order: the root sum of squares of the errors, over that of the true values."""
     excess: Array
     """The covariance of window moments beyond read and shot noise: with one side, and with two."""
+    texture: Array = np.zeros(len(SIDES))
+    """Likewise, the `Excess.texture`. Version 1 has none."""
+    one_side_cost: float | None = None
+    """The error from two exposures of one side, over that from one of each. Version 1 has none."""
     known: Array
     measured: Array
-    """A row of the moments table for each shape."""
+    """A row of the moments table for each figure."""
+
+    def excess_with(self, sides: int) -> Excess:
+        return Excess(self.excess[sides - 1], float(self.texture[sides - 1]))
 
     def summary(self) -> str:
         figures = ", ".join(
@@ -84,22 +89,21 @@ needs = ("beam",)
 
 def reference_estimator(
     calibration: Calibration, baselines: NDArray[np.uint16], drift: Sequence[float] | None = None
-) -> ReferenceEstimator:
-    """Return the estimator for some baselines, with no excess error yet."""
+) -> tuple[ReferenceEstimator, list[ReferenceEstimator]]:
+    """Return the estimator for some baselines, and one for each side alone. None has an excess."""
     beam = calibration.result(Beam)
     model, readers = readers_for(calibration, baselines, drift)
     for reader, beams in zip(readers, beam.profiles(), strict=False):
         reader.correct_for(beams)
-    estimator = ReferenceEstimator(model, readers, beam.biases(), Excess(np.zeros((10, 10))))
-    fulls = np.concatenate(by_side(baselines)[0])
+    whole = ReferenceEstimator(model, readers, beam.biases())
+    alone = [whole.one_side(side) for side in range(len(readers))]
     if beam.lit_window is None or beam.lit_variance is None:
-        return estimator
-    now = estimator.read(fulls)
-    if now is None or now.doubt:
-        return estimator
-    change = now.modes - beam.lit_window[: len(readers)].mean(axis=0)
-    variance = beam.lit_variance * 1.8 / len(fulls)
-    return replace(estimator, flattening=flattening(change, variance))
+        return whole, alone
+    fulls, before = by_side(baselines)[0], beam.lit_window[: len(readers)]
+    return whole.flat_fielded(fulls, before, beam.lit_variance), [
+        one.flat_fielded(fulls[[side]], before[[side]], beam.lit_variance)
+        for side, one in enumerate(alone)
+    ]
 
 
 def run(
@@ -125,24 +129,20 @@ def verify(rig: Rig, calibration: Calibration) -> Verification:
 
 def _measure(rig: Rig, calibration: Calibration) -> Verification:
     layout, crosstalk = calibration.result(Exposure).layout, calibration.result(Beam).crosstalk
-    estimator = reference_estimator(calibration, take_baselines(rig, layout))
+    whole, alone = reference_estimator(calibration, take_baselines(rig, layout))
     rng = np.random.default_rng(1)
-    bodies = [shapes.figure(rng) for _ in range(FIGURES)]
+    bodies: list[Picture] = [shapes.figure(rng) for _ in range(FIGURES)]
+    bodies += [shapes.unlike_figures(rng, k) for k in range(OTHER_SHAPES)]
     readings = []
     for body in bodies:
         shown = compensated(layout.fit(body), crosstalk)
-        readings.append(_read(rig, estimator, [layout.pattern(shown, side) for side in SIDES]))
-    by_one, by_both = zip(*readings, strict=True)
+        readings.append(_read(rig, whole, alone, [layout.pattern(shown, side) for side in SIDES]))
+    by_both = [both for both, _ in readings]
+    by_one = [one for _, sides in readings for one in sides]
     truths = np.array([window_moments(body) for body in bodies])
 
-    def table(moments: Iterable[Floats]) -> Floats:
-        boxes = (Box(0, 0, *body.shape[::-1]) for body in bodies[:FIGURES])
-        exact = np.zeros((MOMENTS, MOMENTS))
-        return np.array(
-            [frame_values(row, exact, box)[0] for box, row in zip(boxes, moments, strict=False)]
-        )
-
-    known, measured = table(truths), table(reading.moments for reading in by_both)
+    known = _table(truths, bodies[:FIGURES])
+    measured = _table([reading.moments for reading in by_both], bodies[:FIGURES])
     errors = {}
     for order, columns in ORDERS.items():
         at = [COLUMNS.index(column) for column in columns]
@@ -153,23 +153,54 @@ def _measure(rig: Rig, calibration: Calibration) -> Verification:
                 f"{ORDER_NAMES[order]} of known shapes is {errors[order]:.0%} off, and "
                 f"{MOST_ERROR[order]:.0%} is the limit."
             )
-    excess = [
-        fit_excess([r.moments for r in side] - truths, np.array([r.noise for r in side])).usual
-        for side in (by_one, by_both)
-    ]
-    return Verification(errors=errors, excess=np.array(excess), known=known, measured=measured)
+    excesses = [_excess(by_one, truths), _excess(by_both, truths)]
+    return Verification(
+        errors=errors,
+        excess=np.array([excess.usual for excess in excesses]),
+        texture=np.array([excess.texture for excess in excesses]),
+        one_side_cost=_one_side_cost(by_one, by_both, truths),
+        known=known,
+        measured=measured,
+    )
+
+
+def _table(moments: Iterable[Floats], bodies: list[Picture]) -> Floats:
+    """Return the rows of the moments table, for as many as there are `bodies`."""
+    exact, boxes = np.zeros((MOMENTS, MOMENTS)), (Box(0, 0, b.shape[1], b.shape[0]) for b in bodies)
+    pairs = zip(boxes, moments, strict=False)
+    return np.array([frame_values(row, exact, box)[0] for box, row in pairs])
+
+
+def _excess(readings: Sequence[WindowReading], truths: Floats) -> Excess:
+    modes, noises = np.array([r.modes for r in readings]), np.array([r.noise for r in readings])
+    each = len(readings) // len(truths)
+    return fit_excess(moments_of(modes) - truths.repeat(each, 0), noises, modes, each * FIGURES)
+
+
+def _one_side_cost(
+    by_one: list[WindowReading], by_both: list[WindowReading], truths: Floats
+) -> float:
+    def mean_square(readings: list[WindowReading]) -> Floats:
+        errors = [reading.moments for reading in readings] - truths.repeat(
+            len(readings) // len(truths), 0
+        )
+        return np.mean(errors**2, axis=0)
+
+    # A second exposure halves the noise, and leaves the rest as it is.
+    twice = mean_square(by_one) - np.diag(np.mean([one.noise for one in by_one], axis=0)) / 2
+    return float(np.sqrt(max(np.mean(twice / mean_square(by_both)), 1)))
 
 
 def _read(
-    rig: Rig, estimator: ReferenceEstimator, patterns: list[Pattern]
-) -> tuple[WindowReading, WindowReading]:
-    """Return a shape's reading by the first side alone, and by both."""
-    one_sided = replace(estimator, readers=estimator.readers[:1])
+    rig: Rig, whole: ReferenceEstimator, alone: list[ReferenceEstimator], patterns: list[Pattern]
+) -> tuple[WindowReading, list[WindowReading]]:
+    """Return a shape's reading by both sides, and by each alone."""
     for _ in range(TAKES):
-        exposures = np.concatenate([rig.grab(pattern) for pattern in patterns])
-        by_one, by_both = one_sided.read(exposures[:1]), estimator.read(exposures)
-        if by_one is None or by_both is None:
+        exposures = [rig.grab(pattern) for pattern in patterns]
+        both = whole.read(np.concatenate(exposures))
+        if both is None:
             raise BenchChanged("Known shapes saturate the camera.")
-        if not by_both.doubt:
-            return by_one, by_both
-    raise BenchChanged(by_both.doubt)
+        if not (doubt := both.doubt):
+            each = (one.read(exposure) for one, exposure in zip(alone, exposures, strict=True))
+            return both, [reading for reading in each if reading]
+    raise BenchChanged(doubt)

@@ -40,3 +40,11 @@ def test_a_pattern_holds_the_window_and_two_separate_patches():
 def test_the_layout_shrinks_for_a_short_lens_and_never_outgrows_the_panel():
     units = [choose_layout((600, 800), step).unit for step in (1e-5, 3.8e-4, 5.3e-4, 2e-3)]
     assert units == [8, 8, 6, 5]
+
+
+@pytest.mark.parametrize("grey", [0.1, 0.25, 0.5, 0.75])
+def test_an_even_grey_keeps_its_level_and_its_centre(grey):
+    shown = cv2.moments(LAYOUT.fit(np.full((9, 9), grey)).astype(np.uint8))
+    assert shown["m00"] == pytest.approx(grey * 80 * 128, abs=0.5)
+    assert shown["m10"] / shown["m00"] == pytest.approx(39.5, abs=0.1)
+    assert shown["m01"] / shown["m00"] == pytest.approx(63.5, abs=0.1)

@@ -5,7 +5,6 @@ from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.beam import BeamProfile
 from gaitbench.analysis.moments.bias import Bias
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
-from gaitbench.analysis.moments.excess import Excess
 from gaitbench.analysis.moments.hologram import Baselines, OpticalModel, make_readers
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.reference import ReferenceEstimator
@@ -23,7 +22,7 @@ def estimator(plain):
     readers = make_readers(model, Baselines(picture(False), empty, full, averaged=1000))
     for reader in readers:
         reader.correct_for([BeamProfile.flat()] * 2)
-    return ReferenceEstimator(model, readers, [[Bias.none()] * 2] * 2, Excess(np.zeros((10, 10))))
+    return ReferenceEstimator(model, readers, [[Bias.none()] * 2] * 2)
 
 
 def expose(plain, body, sides=SIDES, **options):
@@ -70,7 +69,8 @@ def test_an_exposure_that_clips_widely_gives_no_values(plain, estimator, walker)
     ("change", "cause"),
     [
         ({"light": 0}, "fallen to 0%"),
-        ({"light": 1.6e-3}, "risen"),
+        ({"light": 0.65e-3}, "fallen to 6"),
+        ({"light": 1.5e-3}, "risen"),
         ({"shift": (0, 12)}, "moved"),
         ({"sides": (1, 1)}, "does not show each pattern"),
     ],
@@ -80,6 +80,13 @@ def test_exposures_that_contradict_the_model_give_a_doubt(plain, estimator, walk
     estimate = estimator.estimate(expose(plain, body, **change), box)
     assert cause in estimate.doubt
     assert np.isnan(estimate.values).all()
+
+
+def test_holograms_of_two_different_shapes_give_a_doubt(plain, estimator, walker):
+    body, box, _ = walker
+    legs = body * (np.arange(len(body)) > len(body) // 2)[:, None]
+    exposures = np.concatenate([expose(plain, body, [1]), expose(plain, legs, [-1])])
+    assert "disagree" in estimator.estimate(exposures, box).doubt
 
 
 def test_the_standard_deviation_is_the_scatter_that_noise_causes(plain, estimator, walker):

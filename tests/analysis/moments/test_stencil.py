@@ -16,12 +16,17 @@ def ridge_answer(kept):
 
 
 def test_stencils_give_the_weighted_ridge_estimate():
-    stencils = StencilSolver(RESPONSE, NOISE_SD).stencils(TARGETS)
+    stencils = StencilSolver(RESPONSE, NOISE_SD).stencils(TARGETS)[0]
     assert stencils @ SAMPLES == pytest.approx(ridge_answer(np.arange(60)))
 
 
 def test_losing_samples_is_the_same_as_never_having_them():
     solver, lost = StencilSolver(RESPONSE, NOISE_SD), np.array([3, 17, 40])
-    stencils = solver.without(solver.stencils(TARGETS).astype(np.float32), lost)
+    stencils = solver.without(solver.stencils(TARGETS)[0].astype(np.float32), lost)
     spoilt = np.where(np.isin(np.arange(60), lost), 99, SAMPLES)
     assert stencils @ spoilt == pytest.approx(ridge_answer(np.delete(range(60), lost)), abs=1e-4)
+
+
+def test_the_shortfall_is_what_a_stencil_misses_of_its_target():
+    stencils, shortfall = StencilSolver(RESPONSE, NOISE_SD).stencils(TARGETS)
+    assert (stencils @ RESPONSE)[:, :5] + shortfall == pytest.approx(TARGETS)
