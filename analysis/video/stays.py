@@ -76,16 +76,19 @@ def _stays(track: Stay, times_s: Signal) -> Iterator[Stay]:
         or abs(one.middle - before.middle) > 0.5 * max(one.height, before.height)
     ]
     for first, last in pairwise([0, *breaks, len(track)]):
-        while last - first > 1 and _is_scrap(track[first], track[first : min(first + 12, last)]):
+        while last - first > 1 and _is_scrap(track[first : min(first + 12, last)]):
             first += 1
-        while last - first > 1 and _is_scrap(track[last - 1], track[max(first, last - 12) : last]):
+        while last - first > 1 and _is_scrap(track[max(first, last - 12) : last][::-1]):
             last -= 1
         if last - first > 1:
             yield track[first:last]
 
 
-def _is_scrap(one: Sighting, nearby: Stay) -> bool:
-    return bool(one.area < 0.7 * np.median([other.area for other in nearby]))
+def _is_scrap(from_end: Stay) -> bool:
+    """Whether the first of these is far smaller than the others, or out of step in its height."""
+    end, height = from_end[0], np.median([one.height for one in from_end[:5]])
+    is_small = end.area < 0.7 * np.median([one.area for one in from_end])
+    return bool(is_small or abs(end.height / height - 1) > 0.08)
 
 
 def _is_upright(one: Sighting) -> bool:

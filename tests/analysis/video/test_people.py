@@ -1,7 +1,8 @@
 """Following people and finding their walks, with stick figures in place of the networks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -122,6 +123,23 @@ def test_a_shuffle_a_bent_back_and_soles_on_the_edge_are_walks(stick):
 def test_a_standing_foot_that_slides_gives_away_a_camera_that_follows(speed, moves):
     (walk,) = walks(Networks(Stick(speed=speed)))
     assert camera_moves(walk, TIMES_S, SceneFlow()) == moves
+
+
+@pytest.mark.parametrize("pan, moves", [(0.04, False), (0.14, True)])
+def test_a_slow_pan_is_told_by_the_scene(pan, moves):
+    scene = cv2.resize(np.random.default_rng(0).integers(0, 256, (20, 50, 3), np.uint8), (400, 160))
+    flow = SceneFlow()
+    for time_s in TIMES_S:
+        flow.push(time_s, scene[:, round(pan * 320 * time_s / 4) :][:, :320])
+    (walk,) = walks(Networks(Stick()))
+    assert camera_moves(walk, TIMES_S, flow) == moves
+
+
+@pytest.mark.parametrize("spoiled", [{"area": 1300}, {"height": 88}])
+def test_a_body_that_is_still_partly_hidden_does_not_begin_a_walk(spoiled):
+    ((first, *rest),) = walks(Networks(Stick()))
+    (walk,) = walks_among([replace(first, **spoiled), *rest], TIMES_S, SceneFlow())
+    assert walk[0].frame == 1
 
 
 def test_a_stream_answers_each_picture_before_the_next_and_keeps_to_one_person():
