@@ -15,9 +15,10 @@ from gaitbench.analysis.skeleton.training import Example
 def read_examples(
     manifest: Path | str,
     *,
-    joint_map: Path | None = None,
+    joint_map: Path | str | None = None,
     fps: float | None = None,
     unit: str | None = None,
+    scale_m: float | None = None,
     progress: Progress | None = None,
 ) -> list[Example]:
     """Read every recording of a manifest that has labels. Their case does not matter."""
@@ -30,7 +31,9 @@ def read_examples(
     spellings = {NORMAL: NORMAL}
     examples = []
     for entry, walk in zip(entries, _walks(entries), strict=True):
-        recording = read_recording(entry.path, joint_map=joint_map, fps=entry.fps or fps, unit=unit)
+        recording = read_recording(
+            entry.path, joint_map=joint_map, fps=entry.fps or fps, unit=unit, scale_m=scale_m
+        )
         label = spellings.setdefault(entry.label.casefold(), entry.label)
         examples.append(Example(recording, entry.subject, label, walk, Path(manifest).name))
         if progress:

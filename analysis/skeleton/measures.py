@@ -62,7 +62,7 @@ class MeasureSummary(NamedTuple):
 class GaitMeasures:
     """Events by side, in seconds from the first frame, and the strides between them.
 
-    What the recording cannot give is NaN, and `missing` says why.
+    What the recording cannot give is NaN, and `missing` says why. `notes` are the reader's.
     """
 
     heel_strikes_s: dict[str, list[float]]
@@ -70,7 +70,8 @@ class GaitMeasures:
     strides: list[Stride]
     treadmill: bool
     faults: Faults
-    missing: list[str] = field(default_factory=list)
+    notes: tuple[str, ...]
+    missing: list[str]
     remedies: list[Remedy] = field(default_factory=list)
 
     @property
@@ -82,6 +83,15 @@ class GaitMeasures:
         means = (f"{name}={each.mean:.3g}" for name, each in self.summary.items())
         return f"GaitMeasures({len(self.strides)} strides, {', '.join(means)})"
 
+    def _repr_html_(self) -> str:
+        header = "".join(f"<th>{name}</th>" for name in ("", *MeasureSummary._fields))
+        rows = (
+            f"<th>{name}</th>" + "".join(f"<td>{value:.4g}</td>" for value in each)
+            for name, each in self.summary.items()
+        )
+        lines = "".join(f"<tr>{row}</tr>" for row in (header, *rows))
+        return f"<table><caption>{len(self.strides)} strides</caption>{lines}</table>"
+
 
 def measure_gait(recording: Recording) -> GaitMeasures:
     """Find the events and strides of straight walking, on the ground or on a treadmill."""
@@ -90,7 +100,13 @@ def measure_gait(recording: Recording) -> GaitMeasures:
     offs: dict[str, list[float]] = {side: [] for side in SIDES}
     if cause := _unmeasurable(walk):
         return GaitMeasures(
-            strikes, offs, [], False, walk.faults, [f"Nothing is measured: {cause}."]
+            strikes,
+            offs,
+            [],
+            False,
+            walk.faults,
+            recording.notes,
+            [f"Nothing is measured: {cause}."],
         )
     missing, remedies = [], []
     try:
@@ -114,7 +130,9 @@ def measure_gait(recording: Recording) -> GaitMeasures:
             "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
         )
     treadmill = bool(max(walk.passages, key=lambda each: each.walking.sum()).belt.any())
-    return GaitMeasures(strikes, offs, strides, treadmill, walk.faults, missing, remedies)
+    return GaitMeasures(
+        strikes, offs, strides, treadmill, walk.faults, recording.notes, missing, remedies
+    )
 
 
 def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:

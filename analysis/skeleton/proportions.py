@@ -26,6 +26,7 @@ SOFTENING = 0.02  # Added before the logarithm, since a rig's bones are perfectl
 LEAST_SPREAD = np.array([0.05] * len(SEGMENTS) + [0.15])
 USUAL_SPREAD = np.array([0.07] * len(SEGMENTS) + [0.2])
 MOST_SPREADS = 2.75  # Root mean square. One GIST recording in a thousand reaches it.
+MOST_UNSTEADINESS_SPREADS = 4.5  # It tells by itself, being no trait of the person.
 FEWEST_TO_TELL = 4  # Hips, knees and ankles give three, which another sensor may well share.
 _FRAMES = 300
 
@@ -87,7 +88,8 @@ class Proportions:
     def mismatch(self, traits: Traits) -> str | None:
         """The trait that differs most, if together they are not those of the same system."""
         spreads = (traits - self.mean) / self.spread
-        if np.sqrt(np.nanmean(spreads**2)) <= MOST_SPREADS:
+        is_as_steady = not abs(spreads[-1]) > MOST_UNSTEADINESS_SPREADS
+        if is_as_steady and np.sqrt(np.nanmean(spreads**2)) <= MOST_SPREADS:
             return None
         worst = np.nanargmax(np.abs(spreads))
         here, there = np.exp([traits[worst], self.mean[worst]]) - SOFTENING

@@ -46,7 +46,7 @@ class SkeletonVerdict:
     """Either a `label` or the `reason` for none. `explanation` says more, where there is more.
 
     `abnormal_score` is above 0.5 unless the label is `normal`. `side` is a leg that clearly
-    departs from normal gait, and `joints` are those that were judged.
+    departs from normal gait, and `joints` are those that were judged. `notes` are the reader's.
     """
 
     faults: Faults
@@ -58,6 +58,7 @@ class SkeletonVerdict:
     remedies: tuple[Remedy, ...] = ()
     side: Side | None = None
     joints: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     drivers: list[Evidence] = field(default_factory=list)
     windows: list[WindowVerdict] = field(default_factory=list)
 
@@ -69,6 +70,10 @@ class SkeletonVerdict:
 
 def classify(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
     """Judge a recording. Raises `InputError` only if it lacks a leg, or a unit that is needed."""
+    return replace(_verdict(model, recording), notes=recording.notes)
+
+
+def _verdict(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
     legs = model.legs or model
     if missing := [joint for joint in model.joints if joint not in recording.joints]:
         windows = Windows.of(recording, WindowStatistics(LEGS, model.window))
@@ -107,10 +112,7 @@ def unlike_training(model: SkeletonModel, traits: Traits, missing: list[str]) ->
             (Remedy("learn from this system's recordings", command="skeleton train"),),
         )
     if missing and not (model.legs and model.proportions.comparable(traits) >= FEWEST_TO_TELL):
-        shared = tuple(joint for joint in model.joints if joint not in missing)
-        joints = (
-            "legs" if shared == LEGS else ",".join(["legs", *(j for j in shared if j not in LEGS)])
-        )
+        joints = ",".join(["legs", *(j for j in model.joints if j not in (*LEGS, *missing))])
         return Obstacle(
             "missing-joints",
             f"It has no {', '.join(missing)}, which the model uses.",

@@ -90,7 +90,7 @@ class _Motion:
 
     def unlike_walking(self) -> str | None:
         if np.quantile(-self.ankles[:, :, 2].min(axis=1), 0.1) < 0.5:
-            return "is not upright"
+            return "sits, crawls or lies"
         if not self._steps():
             return "takes no regular steps"
         _, behind, below = -self.ankles.mean(axis=(0, 1))
@@ -100,7 +100,14 @@ class _Motion:
             return "steps sideways"
         if (self.thighs - self.shanks)[:, :, 1].mean() < -0.04:  # Knees bend forward.
             return "steps backwards"
-        return "runs" if self._runs() else None
+        steps_per_s = RATE_HZ * np.diff(self.lead).std() / self.lead.std() / np.pi
+        if self._runs(quick=steps_per_s > 2.3):
+            return "runs"
+        return (
+            "steps faster than anyone walks, if the frame rate is right"
+            if steps_per_s > 4
+            else None
+        )
 
     def doubles_back(self) -> bool:
         """A turn, by the path. Some depth cameras take everyone to be facing them."""
@@ -131,16 +138,14 @@ class _Motion:
         along = abs(hip_line[1]) > 0.8 * lengths(hip_line)
         return bool(along and abs(self.lead.mean()) > 0.7 * self.lead.std())
 
-    def _runs(self) -> bool:
+    def _runs(self, *, quick: bool) -> bool:
         """A short stance on a sprung knee. A crouch has a long stance.
 
         A depth camera straightens the knee, so less of a bend will do at a runner's cadence.
         """
         passing = np.abs(self.lead - self.lead.mean()) <= self.lead.std()
         bend_deg = np.median(angles_deg(self.thighs, self.shanks)[passing].min(axis=1))
-        steps_per_s = RATE_HZ * np.diff(self.lead).std() / self.lead.std() / np.pi
         stance_share = (self.advances < 0).mean()
-        quick = steps_per_s > 2.3
         if bend_deg > 28:
             return bool(stance_share < (0.63 if quick else 0.6))
         return bool(quick and bend_deg > 18 and stance_share < 0.56)

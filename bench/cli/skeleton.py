@@ -1,10 +1,11 @@
 """`gaitbench skeleton`: detecting and naming abnormal gait in skeleton recordings."""
 
 import sys
+from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -12,7 +13,9 @@ from typer import Argument, Option
 from gaitbench.bench import api
 from gaitbench.bench.cli import skeleton_results as results, video
 from gaitbench.bench.cli.options import Force, Fps, Json, Report
-from gaitbench.bench.cli.terminal import emit, progress_bar
+from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
+
+MOST_NOTES = 5
 
 app = typer.Typer(
     name="skeleton",
@@ -22,7 +25,7 @@ app = typer.Typer(
 app.command()(video.extract)
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="A table of path, subject and label.")]
-RecordingFile = Annotated[Path, Argument(help="A table, or a TRC, C3D or BVH file.")]
+RecordingFile = Annotated[Path, Argument(help="A table, or a TRC, C3D, BVH, NTU or NumPy file.")]
 MethodOption = Annotated[
     Literal["summary", "paper"],
     Option("--method", help="Statistics along the body's axes, or the paper's raw distances."),
@@ -47,6 +50,13 @@ Unit = Annotated[
     Literal["m", "cm", "mm", "in"] | None,
     Option("--unit", help="Of the coordinates.  [default: as stated, or judged by the legs]"),
 ]
+Scale = Annotated[
+    float | None, Option("--scale-m", "--scale", help="The metres in one unit of the coordinates.")
+]
+LegLength = Annotated[
+    float | None,
+    Option("--leg-length-m", "--leg-length", help="The walker's thigh plus shank, to scale by."),
+]
 Binary = Annotated[bool, Option("--binary", help="Count every label but normal as abnormal.")]
 MaxWindows = Annotated[
     int, Option("--max-windows", min=10, help="Thin the training windows to about this many.")
@@ -62,19 +72,26 @@ def distances(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
+    leg_length_m: LegLength = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write the 190 distances between the joints of each frame, in metres."""
     api.files.require_free(out, force=force)
-    recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+    recording = api.read_recording(file, **_reading(joint_map, fps, unit, scale_m, leg_length_m))
     table = api.skeleton.write_distances(recording, out, force=force)
-    frames, missing = len(table.metres), recording.missing
+    frames, missing = len(table.distances), recording.missing
+    found = {"frames": frames, "unit": table.unit, "missing_joints": missing}
+    size = f"from coordinates in {table.unit}."
+    if table.no_unit:
+        size = api.files.advising(f"with no unit. {table.no_unit}", api.remedies_of(table.no_unit))
     emit(
         as_json,
-        {"frames": frames, "unit": table.unit, "missing_joints": missing, "faults": table.faults},
-        f"Wrote {frames} frames to {out}, from coordinates in {table.unit}.",
+        found | {"faults": table.faults, "notes": recording.notes},
+        f"Wrote {frames} frames to {out}, {size}",
         *([f"Missing joints, whose distances are empty: {', '.join(missing)}."] if missing else []),
+        *recording.notes,
         str(table.faults),
     )
 
@@ -88,12 +105,14 @@ def measures(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
+    leg_length_m: LegLength = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Find foot strikes and foot-offs, and measure each stride. No model is needed."""
-    recording = api.read_recording(file, joint_map=joint_map, fps=fps, unit=unit)
+    recording = api.read_recording(file, **_reading(joint_map, fps, unit, scale_m, leg_length_m))
     found = api.measure_gait(recording)
     if out:
         api.skeleton.write_measures(found, out, force=force)
@@ -115,6 +134,7 @@ def train(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -123,7 +143,7 @@ def train(
     settings = api.skeleton.SkeletonSettings(
         method, window, _joint_names(joints), max_windows, seed
     )
-    examples = _examples(manifest, joint_map, fps, unit)
+    examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         labelled = api.skeleton.as_binary(examples) if binary else examples
         model = api.train_skeleton_model(labelled, settings, progress=progress)
@@ -158,13 +178,16 @@ def classify(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
+    leg_length_m: LegLength = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Give a verdict for each recording and each of its windows, or the reason for none."""
     model = api.load_skeleton_model(model_file)
-    read = partial(api.read_recording, joint_map=joint_map, fps=fps, unit=unit)
+    reading = _reading(joint_map, fps, unit, scale_m, leg_length_m)
+    read = partial(api.read_recording, **reading)
     if len(files) > 1:
         if report or json_lines or Path("-") in files:
             raise api.InputError("--report, --json-lines and - are for one recording at a time.")
@@ -174,7 +197,7 @@ def classify(
         with open(
             sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
         ) as text:
-            frames = api.skeleton.read_lines(text, joint_map=joint_map, fps=fps, unit=unit)
+            frames = api.skeleton.read_lines(text, **reading)
             recording = results.follow(model, frames, as_json=as_json, lines=json_lines)
     else:
         recording = read(files[0])
@@ -202,6 +225,7 @@ def evaluate(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
@@ -210,7 +234,7 @@ def evaluate(
     settings = api.skeleton.SkeletonSettings(
         method, window, _joint_names(joints), max_windows, seed
     )
-    examples = _examples(manifest, joint_map, fps, unit)
+    examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.evaluate_skeletons(
             examples,
@@ -240,13 +264,14 @@ def windows(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare window sizes for normal against abnormal gait, under both protocols."""
     settings = api.skeleton.SkeletonSettings(method, None, _joint_names(joints), max_windows, seed)
-    examples = _examples(manifest, joint_map, fps, unit)
+    examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.compare_windows(examples, settings, windows=sizes, jobs=jobs, progress=progress)
     if report:
@@ -270,12 +295,13 @@ def relevance(
     joint_map: JointMap = None,
     fps: Fps = None,
     unit: Unit = None,
+    scale_m: Scale = None,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Rank single distances by how well each tells normal from abnormal gait."""
-    examples = _examples(manifest, joint_map, fps, unit)
+    examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.rank_distances(
             examples,
@@ -297,10 +323,14 @@ def _joint_names(text: str | None) -> list[str] | None:
     return api.skeleton.joints_named(text) if text else None
 
 
-def _examples(
-    manifest: Path, joint_map: Path | None, fps: float | None, unit: str | None
-) -> list["api.skeleton.Example"]:
+def _reading(*values: object) -> dict[str, Any]:
+    return dict(zip(("joint_map", "fps", "unit", "scale_m", "leg_length_m"), values, strict=False))
+
+
+def _examples(manifest: Path, *reading: object) -> list["api.skeleton.Example"]:
     with progress_bar() as progress:
-        return api.read_examples(
-            manifest, joint_map=joint_map, fps=fps, unit=unit, progress=progress
-        )
+        examples = api.read_examples(manifest, progress=progress, **_reading(*reading))
+    notes = Counter(note for example in examples for note in example.recording.notes)
+    for note, count in notes.most_common(MOST_NOTES):
+        print(harmless(f"{count} of {len(examples)} recordings: {note}"), file=sys.stderr)
+    return examples

@@ -58,8 +58,8 @@ def show_each(
                 found, score = of_verdict(verdict), verdict.abnormal_score
                 shown = "-" if score is None else f"{score:.2f}"
                 rows.append((str(file), api.skeleton.gist(verdict), shown))
-                if verdict.explanation:
-                    notes.append(f"{file}: {verdict.explanation}")
+                if remarks := [*filter(None, [verdict.explanation]), *verdict.notes]:
+                    notes.append(f"{file}: {' '.join(remarks)}")
             recordings.append({"file": str(file), **found})
             progress("Judging the recordings", done, len(files))
     judged = sum(each["label"] is not None for each in recordings)
@@ -120,7 +120,7 @@ def follow(
         raise api.InputError("The input has a header but no frames.")
     stream = api.Stream(model, first.joints, unit=first.unit)
     kept: deque[Recording] = deque(maxlen=api.skeleton.MAX_FRAMES)
-    print(api.skeleton.NOTICE, file=sys.stderr)
+    print(*map(harmless, first.notes), api.skeleton.NOTICE, sep="\n", file=sys.stderr)
     for number, frame in enumerate(chain([first], frames)):
         kept.append(frame)
         current = stream.push(frame.positions[0], float(frame.times_s[0]))
@@ -133,7 +133,7 @@ def follow(
             line = f"{number}\t{harmless(label or 'no verdict')}\t{detail}"
             print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
     return replace(
-        first,
+        kept[-1],
         positions=np.concatenate([frame.positions for frame in kept]),
         times_s=np.concatenate([frame.times_s for frame in kept]),
     )

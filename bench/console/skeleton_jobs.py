@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +25,11 @@ class Skeleton:
     playback: Playback
     metres: NDArray[np.floating] | str
     verdict: SkeletonVerdict | str
+    notes: tuple[str, ...]
 
 
-def skeleton(
-    path: Path, joint_map: Path | None, fps: float | None, unit: str | None, model: Path | None
-) -> Skeleton:
-    recording = read_recording(path, joint_map=joint_map, fps=fps, unit=unit)
+def skeleton(path: Path, model: Path | None, **reading: Any) -> Skeleton:
+    recording = read_recording(path, **reading)
     metres: NDArray[np.floating] | str
     verdict: SkeletonVerdict | str = "Open a model to get a verdict."
     try:
@@ -41,4 +41,4 @@ def skeleton(
             verdict = classify(load_skeleton_model(model), recording)
     except InputError as reason:
         verdict = explained(reason)
-    return Skeleton(playback(recording), metres, verdict)
+    return Skeleton(playback(recording), metres, verdict, recording.notes)

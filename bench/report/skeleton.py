@@ -12,7 +12,7 @@ from gaitbench.analysis.skeleton.explanation import Evidence
 from gaitbench.analysis.skeleton.measures import measure_gait
 from gaitbench.analysis.skeleton.model import NORMAL, SkeletonModel
 from gaitbench.analysis.skeleton.playback import playback
-from gaitbench.analysis.skeleton.recording import Recording
+from gaitbench.analysis.skeleton.recording import IMAGE_UNIT, Recording
 from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
 from gaitbench.bench.report import skeleton_plots as plots, skeleton_text as text
 from gaitbench.bench.report.page import write_page
@@ -98,7 +98,7 @@ def _write_walk(
     walks = bool(measures.strides)
     if pose := pose_figure(recording, cycles if walks else None):
         figures.append((pose, "The recorded pose. The left side is blue and the right orange."))
-    if walks:
+    if walks and recording.unit != IMAGE_UNIT:  # A picture's axes have unequal scales.
         caption = (
             "Each stride (thin) and their mean, from one strike of that side's foot to the next."
         )

@@ -109,7 +109,7 @@ def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
         said.append(advising(verdict.explanation, verdict.remedies))
     rows = [(d.distance, d.direction, d.side, f"{d.share:.0%}") for d in verdict.drivers]
     listing = Listing("What drove it", ("Distance", "Direction", "Side", "Share"), rows, 3)
-    notes = [of_model(model), *limits_of(model), str(verdict.faults), NOTICE]
+    notes = [of_model(model), *limits_of(model), *verdict.notes, str(verdict.faults), NOTICE]
     return Account(" ".join(said), [listing] if rows else [], notes)
 
 
@@ -117,6 +117,7 @@ def of_measures(measures: GaitMeasures) -> Account:
     """The summary of a walk's measures, and each stride's."""
     summary, strides = measures.summary, measures.strides
     notes = [advising(" ".join(measures.missing), measures.remedies)] if measures.missing else []
+    notes += measures.notes
     if not strides:
         return Account("No stride could be measured.", [], [*notes, str(measures.faults)])
     summed = [

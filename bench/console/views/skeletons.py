@@ -92,6 +92,10 @@ class SkeletonsView(View):
         self.unit = choice((UNSTATED, *METRES_PER_UNIT), action=self._reload)
         self.fps = number_box(" frames/s", 2, FPS_RANGE[1], unset=UNSTATED)
         self.fps.valueChanged.connect(self._reload)
+        self.leg_length = number_box(" m", 2, 1.5, unset=UNSTATED)
+        self.leg_length.setToolTip("The walker's thigh plus shank, for a file with no unit.")
+        self.leg_length.valueChanged.connect(self._reload)
+        self.notes = Paragraph(look="muted")
         self.joint_map, self.map_name = button("…", self._choose_joint_map), Caption("none")
         self.joint_map.setToolTip("For joints with unusual names. Cancel to use no map.")
         self.name, self.model_name = Caption("No recording is open", "", scale=1.15), Caption()
@@ -119,7 +123,11 @@ class SkeletonsView(View):
     def open_recording(self, path: Path) -> None:
         self._path, fps = path, self.fps.value() or None
         unit = None if self.unit.currentText() == UNSTATED else self.unit.currentText()
-        job = partial(skeleton_jobs.skeleton, path, self._joint_map, fps, unit, self._model)
+        reading = {"joint_map": self._joint_map, "fps": fps, "unit": unit}
+        leg_length_m = None if unit else self.leg_length.value() or None
+        job = partial(
+            skeleton_jobs.skeleton, path, self._model, leg_length_m=leg_length_m, **reading
+        )
         self._file_worker.submit(job, partial(self._opened, path))
 
     def use_model(self, model: Path) -> None:
@@ -133,11 +141,12 @@ class SkeletonsView(View):
     def _lay_out(self) -> None:
         reading = form(
             ("Unit", self.unit),
+            ("Leg length", self.leg_length),
             ("Frame rate", self.fps),
             ("Joint map", row((self.map_name, 1), self.joint_map)),
         )
         panel = side_panel(
-            Card("Recording", self.name, reading, self.open),
+            Card("Recording", self.name, reading, self.notes, self.open),
             (
                 Card(
                     "Verdict",
@@ -181,6 +190,7 @@ class SkeletonsView(View):
     def _opened(self, path: Path, skeleton: Skeleton) -> None:
         self.skeleton = skeleton
         self.name.say(path.name)
+        self.notes.say(" ".join(skeleton.notes))
         times_s = skeleton.playback.times_s
         for plot in (self.distance_plot, self.score_plot):
             plot.setXRange(0, times_s[-1], padding=0.01)

@@ -143,6 +143,11 @@ def test_another_system_s_skeleton_gets_no_pathology(models, walk, kind):
     assert classify(models[kind], rebuilt(walk, 0.93, 0.93)).reason is None
 
 
+def test_bones_that_stretch_tell_another_system_though_the_build_is_the_same(models, walk):
+    walk.positions[:, [13, 17], 2] += np.random.default_rng(0).normal(0, 0.03, (120, 2))
+    assert "unsteadiness" in classify(models["summary"], walk).explanation
+
+
 def test_a_normal_walk_carries_over_to_another_system_but_an_even_shuffle_does_not(models):
     model, walk = models["summary"], rebuilt(stranger("normal"))
     verdict = classify(model, walk)

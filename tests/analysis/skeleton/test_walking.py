@@ -43,6 +43,12 @@ def test_running_has_a_short_stance_on_a_sprung_knee(legs):
     assert doing_of(legs(stance=0.49, hip=0.74, stride_s=0.75)) == "runs"
     assert doing_of(legs(stance=0.38, hip=0.77, stride_s=0.75)) == "runs"
     assert doing_of(legs(stance=0.38, hip=0.77)) == "walks"
+    assert doing_of(legs(stance=0.38, hip=0.78, stride_s=0.75)) == "walks"
+
+
+def test_a_cadence_that_no_one_walks_at_questions_the_frame_rate(legs):
+    assert doing_of(legs(stride_s=0.6)) == "walks"
+    assert "frame rate" in doing_of(legs(stride_s=0.4))
 
 
 def test_stairs_are_not_walking_but_a_gentle_ramp_is(legs):
@@ -51,7 +57,7 @@ def test_stairs_are_not_walking_but_a_gentle_ramp_is(legs):
 
 
 def test_a_deep_squat_is_not_upright(legs):
-    assert doing_of(legs(hip=0.36)) == "is not upright"
+    assert doing_of(legs(hip=0.36)) == "sits, crawls or lies"
 
 
 def test_backwards_is_not_walking(legs):
@@ -74,13 +80,13 @@ def test_sideways_needs_turned_hips_and_feet_that_do_not_pass(legs):
 def test_what_is_not_regular_stepping(legs, fault):
     plain, spot = legs(), on_the_spot(legs())
     wave = np.sin(2 * np.pi * TIMES_S / 1.2)
-    creeping = 0.25 * np.arcsin(np.sin(2 * np.pi * TIMES_S / 1.2 + 0.3 * wave)) * FORWARD
+    left = on_the_spot(legs(stance=0.82, seconds=4))[:, :3]
     points = {
         "tiny steps": lambda: moved(legs(steps=(0.09, 0.09)), [2, 5], 0.06 * wave * UP),
         "one leg": lambda: np.where(
             np.arange(6)[:, None] < 3, spot, 0.15 * spot + 0.85 * spot.mean(0)
         ),
-        "both together": lambda: moved(legs(steps=(0.3, 0.3)), [1, 2, 4, 5], creeping),
+        "both together": lambda: np.hstack([left[:90], left[5:95] + 0.18 * RIGHT]),
         "high knees": lambda: moved(plain, [2], 0.45 * np.abs(wave) ** 0.5 * np.sign(wave) * RIGHT),
         "pauses": lambda: spot[np.clip(np.arange(90), 0, 66)],
         "one step": lambda: legs(stride_s=5.4)[6:84],

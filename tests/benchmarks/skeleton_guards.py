@@ -1,0 +1,136 @@
+"""What a GIST model says of other movements and systems (`others`), or of a new gait (`unknown`).
+
+`sides` checks the legs that it names against the knees' own motion.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+import recordings
+from skeleton_data import examples
+
+from gaitbench.analysis.skeleton.cycles import GaitCycles
+from gaitbench.analysis.skeleton.joints import JOINTS
+from gaitbench.analysis.skeleton.recording import Recording
+from gaitbench.analysis.skeleton.training import SkeletonSettings, fit, prepare
+from gaitbench.analysis.skeleton.verdict import judge
+from gaitbench.bench import api
+
+PIECE_S = 5.0
+# Healthy level walks among the laboratory files. The walker of pig_c3dorg04.c3d crouches.
+WALKS = (
+    "bandai/*walk_normal*",
+    "sfu/*_Walking*",
+    "formats/cmu_*",
+    "formats/*walk*",
+    "formats/pig_full*",
+    "formats/pig_legs*",
+    "formats/qualisys.c3d",
+    "formats/motionanalysis_gait.c3d",
+)
+MOVEMENTS = (
+    "bandai/*",
+    "sfu/*",
+    "other/*",
+    "formats/*stairs*",
+    "formats/*_run*",
+    "formats/*_balance*",
+)
+CURVED_WALKS = ("bandai/*walk-left*", "bandai/*walk-right*")
+HELD_OUT = {
+    "antalgic": ("1", "2"),
+    "lurch": ("4", "5"),
+    "steppage": ("7", "8"),
+    "stiff_legged": ("10", "2"),
+    "trendelenburg": ("5", "8"),
+}
+
+
+def part(recording, frames):
+    return replace(
+        recording, positions=recording.positions[frames], times_s=recording.times_s[frames]
+    )
+
+
+def pieces(recording):
+    count = max(1, round(np.ptp(recording.times_s) / PIECE_S))
+    return [part(recording, f) for f in np.array_split(np.arange(len(recording.times_s)), count)]
+
+
+def utkinect_actions(folder):
+    for line in (folder / "actionLabel.txt").read_text().splitlines():
+        name, _, span = line.strip().partition(":")
+        if not span:
+            path = folder / f"joints_{name}.txt"
+            rows = np.loadtxt(path) if path.exists() else np.empty((0, 61))
+            whole = Recording(name, JOINTS, rows[:, 1:].reshape(-1, 20, 3), rows[:, 0] / 30, "m")
+        elif name != "carry":  # Some carry while they walk, and some while they stand.
+            first, last = map(float, span.split())
+            if (frames := (rows[:, 0] >= first) & (rows[:, 0] <= last)).any():
+                yield name, part(whole, frames)
+
+
+def others():
+    root = recordings.unpacked("skeleton/other-systems.tar.xz")
+
+    def files(patterns):
+        return {path for pattern in patterns for path in root.glob(pattern)}
+
+    walks = files(WALKS) | files(CURVED_WALKS)
+    actions = list(utkinect_actions(root / "utkinect"))
+    moving = [api.read_recording(path) for path in sorted(files(MOVEMENTS) - walks)]
+    sets = {
+        "Not walking": [piece for recording in moving for piece in pieces(recording)]
+        + [recording for name, recording in actions if name != "walk"],
+        "Kinect v1 walkers": [api.read_recording(path) for path in sorted(files(["andersson/*"]))]
+        + [recording for name, recording in actions if name == "walk"],
+        "Motion-capture walkers": [api.read_recording(path) for path in sorted(walks)],
+    }
+    model = api.train_skeleton_model(examples())
+    for title, some in sets.items():
+        verdicts = [api.classify(model, recording) for recording in some]
+        print(f"{title}, {len(some)}: {dict(Counter(v.label or v.reason for v in verdicts))}")
+
+
+def unknown():
+    """Each gait is left out of training in turn, with the two subjects who then act it."""
+    settings, everything = SkeletonSettings(), examples()
+    prepared = prepare(everything, settings.describer(everything))
+    for gait, subjects in HELD_OUT.items():
+        known = {e: w for e, w in prepared.items() if e.label != gait and e.subject not in subjects}
+        model = fit(known, settings)
+        tests = [w for e, w in prepared.items() if e.label == gait and e.subject in subjects]
+        print(gait, dict(Counter(judge(model, windows, 3).label for windows in tests)))
+
+
+def sides():
+    """A stiff knee bends less than the other, and a steppage knee more."""
+    everything, named = examples(), defaultdict(Counter)
+    for subjects in (("1", "4", "7", "10"), ("2", "5", "8")):
+        model = api.train_skeleton_model([e for e in everything if e.subject not in subjects])
+        for example in everything:
+            if example.subject in subjects and example.label != "normal":
+                side = api.classify(model, example.recording).side
+                named[example.label][side] += 1
+                if side and example.label in ("steppage", "stiff_legged"):
+                    named[example.label][by_the_knees(example, side)] += 1
+    for gait, counts in named.items():
+        print(gait, dict(counts))
+
+
+def by_the_knees(example, side):
+    cycles = GaitCycles.of(example.recording)
+    bends, right = cycles.angles_deg[..., 1].max(axis=1), cycles.of_right_foot
+    if right.all() or not right.any():
+        return "too few strides"
+    bends_more = "right" if bends[right].mean() > bends[~right].mean() else "left"
+    return "confirmed" if (bends_more == side) == (example.label == "steppage") else "contradicted"
+
+
+if __name__ == "__main__":
+    experiments = {each.__name__: each for each in (others, unknown, sides)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("experiment", nargs="?", choices=experiments, default="others")
+    experiments[parser.parse_args().experiment]()
