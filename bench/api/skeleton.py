@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
+    from gaitbench.analysis.skeleton.clock import FPS_RANGE as FPS_RANGE
     from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation as SkeletonEvaluation
     from gaitbench.analysis.skeleton.joints import PAIR_NAMES as PAIR_NAMES, side_of as side_of
     from gaitbench.analysis.skeleton.measures import (
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from gaitbench.analysis.skeleton.names import joints_named as joints_named
     from gaitbench.analysis.skeleton.playback import Playback as Playback, playback as playback
     from gaitbench.analysis.skeleton.readers import (
-        FPS_RANGE as FPS_RANGE,
         SUFFIXES as SUFFIXES,
         read_lines as read_lines,
     )
