@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from gaitbench.bench import api
+from gaitbench.bench.cli.calibrate import emit_refusal
 from gaitbench.bench.cli.terminal import emit
 
 OUTPUTS = ("out", "report")
@@ -26,7 +27,10 @@ class Command(TyperCommand):
             OSError,
             KeyboardInterrupt,
         ) as failure:
-            emit(ctx.params.get("as_json", False), {}, failure=failure)
+            as_json = ctx.params.get("as_json", False)
+            if isinstance(failure, api.CalibrationRefused):
+                emit_refusal(as_json, failure)
+            emit(as_json, {}, failure=failure)
 
 
 def adopt_commands(group: typer.Typer) -> None:
