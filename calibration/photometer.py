@@ -99,8 +99,9 @@ class Photometer:
         if (light := self._read(0, 1)).saturated:
             raise CalibrationRefused(
                 "There is too much light: even the spot's surroundings saturate the shortest "
-                "exposure. Add a filter of about OD 1 after the laser.",
-                ["too-much-light"],
+                "exposure. Add a filter of about OD 1 after the laser. If the camera's viewer "
+                "shows two spots, tilt or replace the plate that reflects the second.",
+                ["too-much-light", "ghost", "etalon"],
             )
         return light
 

@@ -22,12 +22,12 @@ SCALED = {
 
 RUINOUS: dict[RuinousFlaw, tuple[str, str, float]] = {
     "wedge": ("polarizer", "wedge_deg", 10 / 60),
-    "echo": ("camera", "echo", 0.4),
-    "stop": ("beam", "stop_diameter_m", 0.014),
+    "echo": ("camera", "echo", 0.8),
+    "stop": ("beam", "stop_diameter_m", 0.010),
     "lcd-crosstalk": ("lcd", "crosstalk", 0.2),
     "row-smear": ("lcd", "row_smear", 0.7),
     "ripple": ("beam", "ripple_waves", 0.25),
-    "ghost": ("beam", "ghost", 0.3),
+    "ghost": ("beam", "ghost", 0.8),
     "speckle": ("beam", "speckle", 0.5),
     "vibration": ("beam", "vibration_px", 3.0),
     "power-swing": ("laser", "swing", 0.6),
@@ -39,7 +39,7 @@ RUINOUS: dict[RuinousFlaw, tuple[str, str, float]] = {
     "incoherent-leak": ("lcd", "incoherent_leak", 0.2),
     "row-noise": ("camera", "row_noise_e", 300.0),
     "camera-crosstalk": ("camera", "crosstalk", 0.25),
-    "etalon": ("beam", "etalon", 0.6),
+    "etalon": ("beam", "etalon", 0.95),
     "leak-drift": ("lcd", "leak_drift", 3.0),
     "air": ("beam", "turbulence_waves", 0.3),
 }

@@ -28,8 +28,8 @@ PATCH_LEVEL = 0.045
 MOST_SATURATED = 0.01
 """The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
 SHORTEST_S, LONGEST_S = 0.002, 2.0
-PATIENCE_S = 0.5
-"""A dim bench makes do with the light of this long, so that a calibration takes minutes."""
+PATIENCE_S = 0.4
+"""A dim bench makes do with the light of this long, so that a calibration takes under 5 minutes."""
 MOST_SHORTENINGS = 8
 LEAST_REACH = 0.5
 """The part of the frequencies to be read that must fall on the sensor, in every direction."""

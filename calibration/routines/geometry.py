@@ -159,10 +159,7 @@ def _fit_similarity(waves: Floats, corners: NDArray[np.int_]) -> tuple[float, fl
 
 def _require_plausible(optics: KnownOptics, scale: float, residual: float) -> None:
     if not residual < MOST_RESIDUAL:
-        raise Unexplained(
-            "The fringes do not match the patches shown, as they would not if the LCD were driven "
-            "at another resolution than its own."
-        )
+        raise Unexplained("The fringes do not match the patches shown.")
     if abs(scale - 1) > MOST_SCALE_ERROR:
         raise CalibrationRefused(
             f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would "
