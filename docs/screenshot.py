@@ -12,7 +12,6 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 
 from gaitbench.bench.api import synthetic_walk
-from gaitbench.bench.methods.protocol import CHECK_EVERY_FRAMES
 
 FRAMES, PICTURED_FRAME = 125, 96
 
@@ -34,10 +33,11 @@ def photograph(folder):
     window.capture.fps.setValue(25)
     window.capture.add([folder / "walker.npy"])
     until(window.capture.start.isEnabled)
+    window.calibrate.run_all.click()
+    until(lambda: window.bench.activity is None)
     window.capture.start.click()
     walk = window.queue.walks[0]
-    # Between these frames, the LCD shows the walker and not the shape that checks the bench.
-    until(lambda: walk.done > PICTURED_FRAME and 1 < walk.done % CHECK_EVERY_FRAMES < 7)
+    until(lambda: walk.done > PICTURED_FRAME and window.live.lcd.caption.text() != "Check shape")
     picture = Image.fromqpixmap(window.grab()).convert("RGB")
     window.close()
     until(window.isHidden)

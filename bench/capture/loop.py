@@ -114,7 +114,7 @@ class Loop:
         exposures = []
         for pattern in patterns:
             self._show(pattern)
-            if pattern is patterns[-1]:
+            if pattern is patterns[-1] and self._next_patterns is None:
                 self._prepare_next()  # While the LCD settles, this costs no bench time.
             for _ in range(self._repeats):
                 if self._control.paused:

@@ -2,7 +2,9 @@
 
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
 
+from gaitbench.bench import api
 from gaitbench.bench.api import (
     BenchError,
     DeviceError,
@@ -22,6 +24,7 @@ CONTROLS = {
     "method": "set Method",
     "region": "set Region",
     "repeats": "set Repeats",
+    "leg_length_m": "set Leg length",
     "unit": "set Unit",
 }
 """What stands for an option or a command in the window."""
@@ -41,6 +44,15 @@ def explained(error: BaseException) -> str:
     return advising(str(error), remedies_of(error))
 
 
+def _of_bench(error: BenchError, text: str) -> Failure:
+    with suppress(InputError, OSError):  # The refusal matters more than its page.
+        if left := api.calibration.report_refusal(error):
+            return Failure(
+                "bench", f"{text} To ask for help, send {left['evidence']}.", left["report"]
+            )
+    return Failure("bench", text)
+
+
 def failure_of(error: BaseException) -> Failure:
     text = explained(error)
     match error:
@@ -49,7 +61,7 @@ def failure_of(error: BaseException) -> Failure:
         case DeviceError():
             return Failure("device", text)
         case BenchError():
-            return Failure("bench", text)
+            return _of_bench(error, text)
         case InputError() | ProfileError() | OSError():
             return Failure("input", text)
     traceback.print_exception(error)

@@ -148,6 +148,8 @@ class Failure:
 
     cause: Literal["stopped", "input", "device", "bench", "bug"]
     text: str
+    report: Path | None = None
+    """The page on a calibration that was refused."""
 
 
 Steer = Literal["pause", "resume", "stop", "done"]

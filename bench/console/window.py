@@ -33,6 +33,10 @@ TICK_MS = 27
 TICKS_PER_BAR_REDRAW = 4
 
 
+def _show(page: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(page))
+
+
 class Window(QWidget):
     """Opens the bench as it is made. Closing it first stops the bench and finishes any export."""
 
@@ -196,6 +200,8 @@ class Window(QWidget):
             next_steps = {"Reconnect": self._reconnect}
         elif failure.cause == "bench":
             next_steps = {"Align": partial(self._go, self.align), "Calibrate": self._calibrate}
+            if failure.report:
+                next_steps["Report"] = partial(_show, failure.report)
             if self.queue.current:
                 next_steps["Resume"] = self.capture.start_queue
         self.banner.alarm(failure.text, next_steps)
@@ -231,7 +237,7 @@ class Window(QWidget):
         (self.banner.alarm if grave else self.banner.notice)(text, next_steps)
 
     def _wrote(self, path: Path) -> None:
-        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(path))
+        show = partial(_show, path)
         self.banner.notice(f"Wrote {path}", {"Open": show} if path.suffix == ".html" else {})
 
     def _request_box(self) -> QMessageBox:

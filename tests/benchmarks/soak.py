@@ -1,4 +1,4 @@
-"""Kill capture, calibration, export and training at random moments, and look for any loss.
+"""Kill captures, forced batches, calibration, export and training at random, and look for loss.
 
 The seed fixes each moment as a share of the job's unbroken duration. Exits with 1 on any fault.
 """
@@ -23,7 +23,8 @@ import h5py
 import numpy as np
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.manifest import ManifestEntry, write_manifest
+from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
+from gaitbench.bench.capture.batch import capture_batch
 from gaitbench.bench.capture.control import Listener
 from gaitbench.bench.capture.walk import capture
 from gaitbench.bench.cli.main import app
@@ -38,7 +39,7 @@ from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
 
 FRAMES = 96
-SHARES = {"capture": 0.55, "calibration": 0.15, "export": 0.15, "training": 0.15}
+SHARES = {"capture": 0.4, "batch": 0.3, "calibration": 0.1, "export": 0.1, "training": 0.1}
 WORST_ERROR_RATIO = 2
 """Noise alone moves a walk's error by tens of per cent."""
 PROFILE = load_profile("sim")
@@ -72,6 +73,12 @@ class Witness(Listener):
 def capture_job(source, out, witness):
     with open_rig(PROFILE) as rig:
         capture(source, out, rig, PROFILE, resume=True, listener=witness)
+
+
+def batch_job(entries, out, options):
+    with open_rig(PROFILE) as rig:
+        batch = capture_batch(entries, out, rig, PROFILE, **options)
+    require(batch.error() is None, batch.error())
 
 
 def calibration_job(routines):
@@ -131,6 +138,7 @@ def soak_capture(folder, kills, random):
             tally["kills"] += 1
             if out.exists():
                 info = inspect_killed_run(out, np.array(witness.notes), kept)
+                copy_onto_killed_run(out, folder / "unbroken.run")
                 tally["in mid-run"] += info.frames > 0 and not info.complete
             require(out.exists() or not any(witness.notes), "the run file vanished")
         require(inspect_killed_run(out, np.array(witness.notes), kept).complete, "not complete")
@@ -162,6 +170,54 @@ def inspect_killed_run(path, notes, kept):
         alone = inspect_run(open_run(shutil.copy(path, elsewhere)))
         require(not alone.intact or alone.frames == info.frames, "a short copy passed for the run")
     return info
+
+
+def copy_onto_killed_run(killed, good):
+    """The log that the kill left must not harm a good run that takes the killed one's name."""
+    with tempfile.TemporaryDirectory() as elsewhere:
+        shutil.copytree(killed.parent, elsewhere, dirs_exist_ok=True)
+        copy = Path(shutil.copy(good, Path(elsewhere, killed.name)))
+        info = inspect_run(open_run(copy))
+        require(info.complete and info.header == open_run(good).header, "another's log was read")
+        require(copy.read_bytes() == good.read_bytes(), "reading changed a run")
+
+
+def soak_batch(folder, kills, random):
+    """Replace a batch by force, and resume that until it is done, beside an earlier batch's run."""
+    masks, out = np.load(folder / "walk.npy"), folder / "batch"
+    entries = [ManifestEntry(folder / f"day {n}" / "walk.npy", "ann") for n in range(4)]
+    for number, entry in enumerate(entries):
+        entry.path.parent.mkdir()
+        np.save(entry.path, masks[10 * number :][:10])
+    batch_job(entries[:1], out, {})
+    duration_s = run(batch_job, entries[1:], out, {"notes": "0"})
+    untouched = {
+        path: path.read_bytes() for path in (out / "ann_walk.run", *(e.path for e in entries))
+    }
+    names, rounds = sorted(out.glob("*.run")), 0
+
+    def notes():
+        require(all(path.read_bytes() == was for path, was in untouched.items()), "a file changed")
+        listed = sorted(row.path for row in read_manifest(out / "manifest.csv"))
+        require(listed == names == sorted(out.glob("*.run")), f"the manifest lists {listed}")
+        infos = [inspect_run(open_run(path)) for path in names]
+        require(all(info.complete for info in infos), "an old run went before the new was whole")
+        return Counter(info.header.labels.notes for info in infos)
+
+    while kills:
+        rounds += 1
+        options = {"force": True, "notes": str(rounds)}
+        while True:
+            moment_s = random.uniform(0, 1.2 * duration_s) if kills else None
+            order = [entries[at] for at in random.permutation([1, 2, 3])]
+            if run(batch_job, order, out, options, kill_after_s=moment_s):
+                break
+            kills -= 1
+            # Killed before it had noted what to replace, the command has not begun.
+            if notes()[str(rounds)] + len(list(out.glob("*-new"))) == 3:
+                options = {"resume": True, "notes": f"{rounds}"}
+        require(notes()[str(rounds)] == 3, "a resumed batch took an old run for done")
+    return f"every name held a whole run, and the manifest listed all, over {rounds} replacements"
 
 
 def soak(kills, random, job, arguments, inspect):
@@ -227,7 +283,7 @@ def soak_training(folder, kills, random):
 
 def main(kills=200, seed=0, home=None):
     random = np.random.default_rng(seed)
-    soaks = (soak_capture, soak_calibration, soak_export, soak_training)
+    soaks = (soak_capture, soak_batch, soak_calibration, soak_export, soak_training)
     with tempfile.TemporaryDirectory(prefix="soak ") as scratch:
         folder = Path(scratch)
         os.environ["GAITBENCH_HOME"] = str(folder / "home")

@@ -80,14 +80,19 @@ class CaptureView(View):
     def add(self, paths: Iterable[Path]) -> None:
         """Queue the walks that these files and folders hold, once they have been read."""
         for path in paths:
-            self._read(partial(WalkReader().list_path, path))
+            if path.suffix.lower() == ".run":
+                self.review_asked.emit(path)  # Review offers to resume it.
+            else:
+                self._read(partial(WalkReader().list_path, path))
 
     def add_rest(self, run: Path, source_name: str) -> None:
         """Queue what an unfinished run lacks. Only the operator knows where its source is."""
-        if any(walk.run == run for walk in self._queue.walks):
+        if any(walk.run == run and walk.due for walk in self._queue.walks):
             return
-        ask, source = ask_file if Path(source_name).suffix else ask_folder, None
-        if source_name == SYNTHETIC or (source := ask(self, f"Where is {source_name}?")):
+        if source_name == SYNTHETIC:
+            self._read(partial(WalkReader().list_rest, run, None))
+        elif file := ask_file(self, f"Find {source_name}, or any of its frames"):
+            source = file if file.suffix == Path(source_name).suffix else file.parent
             self._read(partial(WalkReader().list_rest, run, source))
 
     def restore(self, walks: list[QueuedWalk]) -> None:

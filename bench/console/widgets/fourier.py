@@ -103,7 +103,7 @@ class ScaledPicture(Picture):
         frequency = _round_below(LONGEST_SCALE_BAR_PX * per_screen_px)
         return frequency, frequency / per_screen_px
 
-    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:  # noqa: N802
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         if not (self.cycles_per_mm and self.picture.isVisible()):
             return
         frequency, length = self.scale_bar()

@@ -10,6 +10,7 @@ from gaitbench.bench.capture.batch import capture_batch
 from gaitbench.bench.capture.folder import list_runs
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.config.loading import load_profile
+from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
 
@@ -106,6 +107,13 @@ def test_a_row_corrected_by_hand_stays_and_a_run_put_there_is_listed(run_copy, t
     manifest.write_text(manifest.read_text("utf-8").replace("Zoë", "Zoe"), "utf-8")
     shutil.copy(run_copy, tmp_path / "later.run")
     assert [row.subject for row in read_manifest(list_runs(tmp_path))] == ["Zoe", "Zoë"]
+
+
+def test_a_bad_run_outweighs_a_refused_source(tmp_path):
+    np.save(tmp_path / "nobody.npy", np.zeros((2, 20, 20), bool))
+    entries = [ManifestEntry(tmp_path / name, "ann") for name in ("gone.npy", "nobody.npy")]
+    with pytest.raises(BenchError, match="1 of 2 runs are bad"):
+        raise run_batch(entries, tmp_path / "runs").error()
 
 
 def test_the_list_of_runs_never_replaces_a_list_of_sources(tmp_path):

@@ -52,6 +52,7 @@ def test_a_refusal_shows_its_remedy_and_the_health(calibrated):
     calibrated.until(lambda: "Not checked" in window.bench_bar.health.text())
     calibrated.calibrate()
     assert "Check that the laser is on" in calibrated.message
+    assert "Report" in window.banner.next_steps
     assert cells(window.calibrate.routines, 1)["polarizer"] == "failed"
     calibrated.until(lambda: "failed" in window.bench_bar.health.text())
     calibrated.next_step("Align")

@@ -75,6 +75,8 @@ def test_a_killed_run_is_intact_with_its_log(killed, measure, short_walk, tmp_pa
     assert (info.frames, info.intact, info.complete, info.being_written) == (13, True, False, False)
     assert measure(short_walk, path, resume=True).complete
     assert [file.name for file in tmp_path.iterdir()] == ["walk.run"]
+    shutil.copy(killed[1], tmp_path)  # Its own log, but from before it was closed.
+    assert inspect_run(open_run(path)).frames == 20
 
 
 def test_a_copy_without_its_log_never_passes_for_the_run(killed, measure, short_walk, tmp_path):
