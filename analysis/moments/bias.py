@@ -15,7 +15,7 @@ from gaitbench.analysis.moments.modes import FINENESS, MODES, RESOLVED
 
 _SIZES = (1 + (7 * FINENESS[RESOLVED]) ** 2) ** -0.4
 """The bias to expect from each. Chosen on simulated echoes, stops and ripple: any power from
--0.25 to -0.5 does as well."""
+-0.25 to -0.5 did about as well."""
 _GAIN_SIZE = _EDGE_SIZE = 2.0
 """Against the bias from the area, for inputs that are each about half as large."""
 _PENALTIES = np.logspace(-7, 3, 41)

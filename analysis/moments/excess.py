@@ -9,7 +9,7 @@ from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.modes import FINENESS, MOMENTS, RESOLVED, gain_covariance
 
 _GAIN_SHARES = 1 / (1 + (7 * FINENESS[RESOLVED]) ** 2)
-"""An error of gain that is mostly even across the window."""
+"""An error of gain that is mostly even across the window. Assumed, not fitted."""
 _TEXTURES = np.append(0, np.geomspace(1e-3, 0.3, 24))
 
 

@@ -1,4 +1,7 @@
-"""Reads the two holograms of one exposure: complex modes of the field in the window."""
+"""Reads the two holograms of one exposure: complex modes of the field in the window.
+
+`docs/derivation.md` derives each step.
+"""
 
 from dataclasses import dataclass
 
@@ -17,6 +20,7 @@ from gaitbench.analysis.moments.stencil import StencilSolver
 UNMODELLED_LEAK = 0.15
 """The part of the leak's fringes that counts as noise, because no model of it is exact."""
 UNMODELLED_SIGNAL = 1e-3
+"""Likewise, of all the light. Both were chosen on seeds 0 to 4 of `sim`, with 20 side walks."""
 MOST_CLIPPED = 0.03
 """The part of an exposure's samples that may clip, beyond those that are never read."""
 
@@ -118,6 +122,8 @@ class HologramReader:
     ) -> None:
         self._solver, self._bins, self._detector = solver, bins, detector
         self._contrasts = contrasts
+        self.shortfall = np.empty((0, MODES))
+        """Takes a picture's modes to the part of them that the stencils give up, for less noise."""
         self._empty, self._dark = bins.sum(empty), bins.sum(detector.dark)
         self._empty_variance = detector.variance(self._empty, bins.pixels) / averaged
 
@@ -131,9 +137,9 @@ class HologramReader:
         targets = linalg.block_diag(*as_real, np.eye(2))
         stencils, shortfall = self._solver.stencils(targets)
         self._stencils = stencils.astype(np.float32, order="C")
+        # Real and imaginary parts of both holograms fall short alike.
         own = np.einsum("kikj->ij", shortfall[:-2, :-2].reshape(4, modes, 4, MODES)) / 4
-        self.shortfall: Floats = own / BODY_SD
-        """Takes a picture's modes to the part of them that the stencils give up, for less noise."""
+        self.shortfall = own / BODY_SD
         self._baseline = self._outputs(self._stencils, self._empty)
 
     def brightness(self, exposure: NDArray[np.uint16]) -> float:

@@ -8,6 +8,9 @@ With S, R1, R2 and L the fields of the window, the two patches and the LCD's lea
       + 2 Re(L·(S + R1 + R2)*) + |L|²    finer than them, except near the axis
 
 Each term is expanded in functions of frequency, scaled by the size to expect of them.
+`docs/derivation.md` derives them. Each size is only a prior: it steers the stencils' trade of noise
+against bias. Those with no source below were chosen on seeds 0 to 4 of `sim`, with 20 side walks of
+CASIA A.
 """
 
 from dataclasses import dataclass
@@ -25,7 +28,7 @@ from gaitbench.analysis.moments.plane import Bins
 Field = NDArray[np.complexfloating]
 
 TYPICAL_FILL = 0.45
-"""The part of its bounding box that a body covers."""
+"""The part of its bounding box that a body covers: 0.44 in CASIA A's side views."""
 MARGIN = 3
 """How far a nuisance may exceed its typical size."""
 LEAK_DEGREE_WITH_PATCH, LEAK_DEGREE_WITH_BODY = 6, 2
@@ -43,7 +46,7 @@ def _within_ellipse(orders: NDArray[np.intp], limits: Floats) -> NDArray[np.intp
 
 
 BODY_SD = 0.5 * (1 + np.sum(ORDERS**2, axis=0) / 2) ** -0.7
-"""The size of each mode in a shape with sharp edges."""
+"""The size of each mode in a shape with sharp edges: twice the rms in CASIA A's side views."""
 
 
 def _mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.intp]) -> Field:
@@ -72,7 +75,10 @@ def patch_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) 
 
 
 def typical_power(frequencies: Floats, layout: Layout) -> Floats:
-    """Return the intensity of a typical body and two patches, without fringes or zeros."""
+    """Return the intensity of a typical body and two patches, without fringes or zeros.
+
+    The body's part is about half the mean power in CASIA A's side views.
+    """
     (fx, fy), (width, height) = frequencies, layout.window
     corner = 1 + (fx * width / 0.6) ** 2 + (fy * height / 0.6) ** 2
     body = (TYPICAL_FILL * width * height) ** 2 * corner**-1.8

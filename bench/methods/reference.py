@@ -29,7 +29,10 @@ USUAL_ERRORS = {"area": 0.02, "order2": 0.02, "order3": 0.1}
 KEYS = ("exposures_per_frame",)
 """The keys of `measurement` that only this method reads."""
 MOST_ONE_SIDE_COST = 1.25
-"""The factor by which errors may grow, for a frame that waits for the LCD only once."""
+"""The factor by which errors may grow, for a frame that waits for the LCD only once.
+
+`sim` shows 1.05 to 1.2.
+"""
 
 
 def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Meter:

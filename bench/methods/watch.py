@@ -15,7 +15,10 @@ from gaitbench.calibration.routines.steadiness import Steadiness
 MOST_SDS = 5.0
 """Of one shape's error."""
 MOST_STEADY_SDS = 1.0
-"""The error common to a run, which its error bars already hold, may be this much of them."""
+"""The error common to a run, which its error bars already hold, may be this much of them.
+
+On `sim` it is about 0.3, and on `sim-lab` up to 0.7.
+"""
 LEANING_SDS = 0.3
 """Beyond this and chance, fresh baselines and a fresh flat field are worth their time."""
 CHANCE_SDS = 4.0

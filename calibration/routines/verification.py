@@ -11,7 +11,7 @@ from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.estimate import Box, Floats, frame_values, window_moments
 from gaitbench.analysis.moments.excess import Excess, fit_excess
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
-from gaitbench.analysis.moments.modes import MOMENTS, moments_of
+from gaitbench.analysis.moments.modes import MOMENTS
 from gaitbench.analysis.moments.reference import ReferenceEstimator, WindowReading
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
@@ -171,24 +171,25 @@ def _table(moments: Iterable[Floats], bodies: list[Picture]) -> Floats:
     return np.array([frame_values(row, exact, box)[0] for box, row in pairs])
 
 
-def _excess(readings: Sequence[WindowReading], truths: Floats) -> Excess:
+def _errors(readings: list[WindowReading], truths: Floats) -> Floats:
+    """Each shape may have several readings in a row."""
+    moments = np.array([reading.moments for reading in readings])
+    return moments - truths.repeat(len(readings) // len(truths), axis=0)
+
+
+def _excess(readings: list[WindowReading], truths: Floats) -> Excess:
     modes, noises = np.array([r.modes for r in readings]), np.array([r.noise for r in readings])
-    each = len(readings) // len(truths)
-    return fit_excess(moments_of(modes) - truths.repeat(each, 0), noises, modes, each * FIGURES)
+    figures = FIGURES * len(readings) // len(truths)
+    return fit_excess(_errors(readings, truths), noises, modes, figures)
 
 
 def _one_side_cost(
     by_one: list[WindowReading], by_both: list[WindowReading], truths: Floats
 ) -> float:
-    def mean_square(readings: list[WindowReading]) -> Floats:
-        errors = [reading.moments for reading in readings] - truths.repeat(
-            len(readings) // len(truths), 0
-        )
-        return np.mean(errors**2, axis=0)
-
+    once, both = (np.mean(_errors(r, truths) ** 2, axis=0) for r in (by_one, by_both))
     # A second exposure halves the noise, and leaves the rest as it is.
-    twice = mean_square(by_one) - np.diag(np.mean([one.noise for one in by_one], axis=0)) / 2
-    return float(np.sqrt(max(np.mean(twice / mean_square(by_both)), 1)))
+    twice = once - np.diag(np.mean([reading.noise for reading in by_one], axis=0)) / 2
+    return float(np.sqrt(max(np.mean(twice / both), 1)))
 
 
 def _read(

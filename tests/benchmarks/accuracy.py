@@ -1,91 +1,128 @@
-"""How well `capture` agrees with OpenCV on real walks, on the simulated benches.
+"""How well the `reference` method agrees with OpenCV on real walks, on the simulated benches.
 
-python tests/benchmarks/accuracy.py standard   # `sim`: 60 side walks, and other views
-python tests/benchmarks/accuracy.py benches    # the other benches, and the `direct` method
-python tests/benchmarks/accuracy.py seeds      # 50 benches, each calibrated for one walk
+python tests/benchmarks/accuracy.py standard   # `sim`, `sim-rough` and `sim-green`
+python tests/benchmarks/accuracy.py lab        # 30 of `sim-lab`, and 10 with every flaw doubled
 """
 
 import argparse
 import os
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import recordings
 from joblib import Parallel, delayed
 
+from gaitbench.analysis.moments.agreement import agreement
 from gaitbench.bench import api
+from gaitbench.calibration.calibrating import in_force
+from gaitbench.calibration.errors import CalibrationRefused
+
+BY_HAND = "polarizer.driver=manual", "sim.hand.unattended=true"
 
 
 @dataclass(frozen=True)
 class Case:
     label: str
     bench: str = "sim"
-    view: str = "00"
-    walks: int = 15
+    overrides: tuple[str, ...] = ()
+    views: tuple[str, ...] = ("00",)
+    walks: int = 10
     seeds: int = 5
     region: str = "body"
-    method: str = "reference"
     repeats: int = 1
+    as_in_a_lab: bool = False
+    """Odd seeds are turned by hand, and seed n measures n minutes after it was aligned."""
 
 
 GROUPS = {
     "standard": [
-        Case("side", walks=60),
-        Case("side, lower body", walks=60, region="lower"),
-        Case("oblique", view="45"),
-        Case("frontal", view="90"),
+        Case("`sim`", walks=15),
+        Case("`sim`, lower body", walks=5, region="lower"),
+        Case("`sim`, oblique and frontal", walks=6, views=("45", "90")),
+        Case("`sim`, 8 repeats", walks=3, seeds=3, repeats=8),
+        Case("`sim`, OD 0.8 less", overrides=("sim.laser.optical_density=-0.8",)),
+        Case("`sim-rough`", "sim-rough"),
+        Case("`sim-green`", "sim-green"),
     ],
-    "benches": [
-        Case("sim-rough", "sim-rough"),
-        Case("sim-green", "sim-green"),
-        Case("sim, 8 repeats", repeats=8),
-        Case("direct, sim-ideal", "sim-ideal", method="direct"),
-        Case("direct, sim", method="direct"),
+    "lab": [
+        Case("`sim-lab`", "sim-lab", walks=30, seeds=30, as_in_a_lab=True),
+        Case("`sim-lab`, doubled", "sim-lab", ("sim.flaw_scale=2",), seeds=10, as_in_a_lab=True),
     ],
-    "seeds": [Case("50 seeds", walks=50, seeds=50)],
 }
 
 
-def measure_walk(rig, profile, walk, **options):
-    """Return the errors by order, the rank correlation of hu5, and what error bars cover."""
+def calibrate(profile):
+    """Return the bench time and the turns that it took, which are 0 for a calibrated bench."""
+    with api.open_rig(profile) as rig:
+        if in_force(rig, profile):
+            return 0, 0
+        with mock.patch.object(rig.polarizer, "rotate_to", wraps=rig.polarizer.rotate_to) as turn:
+            seconds = api.calibrate(rig, profile).bench_seconds
+        angles = [call.args[0] for call in turn.call_args_list]
+        by_hand = rig.polarizer.motion == "manual"
+        return seconds, by_hand * np.count_nonzero(np.diff(angles, prepend=np.nan))
+
+
+def measure_walk(rig, profile, walk, case):
     with tempfile.TemporaryDirectory() as folder:
-        summary = api.capture(walk.path, Path(folder, "walk.run"), rig, profile, **options)
-        optical, digital = api.open_run(summary.run).tables()
-    agreed, measured = summary.agreement, np.isfinite(optical.values)
-    covered = np.abs(optical.values - digital.values) <= 2 * optical.sd
+        out = Path(folder, "walk.run")
+        summary = api.capture(
+            walk.path, out, rig, profile, region=case.region, repeats=case.repeats
+        )
+        optical, digital = api.open_run(out).tables()
+    agreed = agreement(optical, digital)
     return {
-        "figures": [*(o.error for o in agreed.orders.values()), agreed.hu5_rank_correlation],
-        "counts": [covered.sum(), measured.sum(), agreed.frames, np.isfinite(digital["m00"]).sum()],
-        "mends": len(summary.events),
+        "errors": [order.error for order in agreed.orders.values()],
+        "covered": [order.within_two_sd for order in agreed.orders.values()],
+        "frames": agreed.frames,
+        "lost": np.isfinite(digital["m00"]).sum() - agreed.frames,
+        "rate": agreed.frames / (summary.bench_seconds - summary.setup_seconds),
+        "good": summary.verdict.level == "good",
+        "events": [event.message for event in summary.events],
     }
 
 
 def measure_seed(case, seed, walks, home):
+    """Calibrate in one session, and measure in another."""
     os.environ["GAITBENCH_HOME"] = home
-    profile = api.load_profile(case.bench, [f"sim.seed={seed}"])
-    options = {"region": case.region, "method": case.method, "repeats": case.repeats}
-    with api.open_rig(profile) as rig:
-        return [measure_walk(rig, profile, walk, **options) for walk in walks]
+    by_hand = BY_HAND if case.as_in_a_lab and seed % 2 else ()
+    overrides = [f"sim.seed={seed}", *case.overrides, *by_hand]
+    later = [f"sim.elapsed={seed} min"] if case.as_in_a_lab else []
+    try:
+        seconds, turns = calibrate(api.load_profile(case.bench, overrides))
+        profile = api.load_profile(case.bench, overrides + later)
+        with api.open_rig(profile) as rig:
+            results = [measure_walk(rig, profile, walk, case) for walk in walks]
+    except (CalibrationRefused, api.BenchError) as failure:
+        print(f"{case.label}, seed {seed}: {failure}", flush=True)
+        return []
+    for result in results:
+        figures = np.round(100 * np.array([result["errors"], result["covered"]]), 2).tolist()
+        print(seed, *figures, f"{seconds:.0f} s", *result["events"], file=sys.stderr, flush=True)
+    return [result | {"seconds": seconds, "turns": turns} for result in results]
 
 
 def report(case, home):
-    walks = recordings.casia_walks(case.view)
+    walks = [walk for view in case.views for walk in recordings.casia_walks(view)]
     walks = walks[:: len(walks) // case.walks][: case.walks]
     by_seed = Parallel(-1)(
         delayed(measure_seed)(case, seed, walks[seed :: case.seeds], home)
         for seed in range(case.seeds)
     )
     results = [result for results in by_seed for result in results]
-    figures = np.array([result["figures"] for result in results])
-    covered, values, measured, frames = np.sum([result["counts"] for result in results], axis=0)
-    cells = [f"{np.median(e):.2%} / {np.percentile(e, 95):.2%}" for e in figures.T[:3]]
-    cells.append(f"{np.median(figures[:, 3]):.3f} / {np.percentile(figures[:, 3], 5):.3f}")
+    of = {key: [result[key] for result in results] for key in results[0]}
+    errors = [f"{np.median(e):.2%} / {max(e):.2%}" for e in np.transpose(of["errors"])]
+    covered = " / ".join(f"{100 * c:.0f}" for c in np.average(of["covered"], 0, of["frames"]))
     print(
-        f"| {case.label} | {len(results)} | {' | '.join(cells)} | {covered / values:.1%} |",
-        f"({measured / frames:.1%} of frames have values; worst order 3 {figures[:, 2].max():.1%};",
-        f"{sum(result['mends'] for result in results)} events)",
+        f"| {case.label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
+        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {case.seeds} benches;",
+        f"at most {max(of['seconds']):.0f} s and {max(of['turns'])} turns by hand;",
+        f"{sum(of['good'])} good runs; {sum(of['lost'])} frames with no values;",
+        f"{sum(map(len, of['events']))} events)",
         flush=True,
     )
 
@@ -93,10 +130,11 @@ def report(case, home):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("group", choices=GROUPS, nargs="?", default="standard")
-    print("The median walk / what 95% of walks reach")
-    print("| | Walks | Area | Order 2 | Order 3 | Rank correlation of hu5 | Within 2 sd |")
+    group = parser.parse_args().group
+    print("The median walk / the worst")
+    print("| | Walks | Area | Order 2 | Order 3 | Within 2 sd | Frames a second |")
     with tempfile.TemporaryDirectory() as home:
-        for case in GROUPS[parser.parse_args().group]:
+        for case in GROUPS[group]:
             report(case, home)
 
 

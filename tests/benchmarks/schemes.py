@@ -2,7 +2,7 @@
 
     python tests/benchmarks/schemes.py schemes     # under jitter and moving air
     python tests/benchmarks/schemes.py floor
-    python tests/benchmarks/schemes.py exposures   # against the number of exposures, and h
+    python tests/benchmarks/schemes.py exposures   # against the number of exposures
 
 Each figure is the median over three seeds of the error on 120 frames from the 60 side walks.
 """
@@ -19,9 +19,11 @@ from gaitbench.analysis.moments import estimate, response
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS, digital_values
 from gaitbench.analysis.moments.hologram import Baselines, make_readers
 from gaitbench.analysis.moments.layout import SIDES
+from gaitbench.analysis.moments.modes import modes_at, moments_of
 from gaitbench.analysis.moments.plane import Bins
 from gaitbench.analysis.moments.stencil import StencilSolver
 from gaitbench.bench import api
+from gaitbench.bench.methods.protocol import estimate_on
 from gaitbench.bench.methods.table import open_meter
 from gaitbench.calibration.baselines import calibrated_model
 from gaitbench.calibration.routines.beam import Beam
@@ -42,6 +44,10 @@ def bodies(region="body"):
         sources = (api.open_source(walk.path) for walk in recordings.casia_walks("00"))
         BODIES[region] = [clean(f.mask, region) for walk in sources for f in walk.frames([9, 30])]
     return BODIES[region]
+
+
+def body_modes(u, v):
+    return modes_at(u, v).T * response.BODY_SD
 
 
 def box_of(body):
@@ -71,14 +77,10 @@ def calibrated(seed, *overrides, bench="sim"):
         yield rig, run_routines(rig, profile.known_optics, profile.measurement).calibration
 
 
-def by_meter(rig, calibration, method="reference", repeats=1, **settings):
-    meter = open_meter(rig, calibration, Measurement(**settings), method)
+def by_meter(rig, calibration, repeats=1, **settings):
+    meter = open_meter(rig, calibration, Measurement(**settings))
 
-    def measure(body):
-        exposures = [rig.grab(pattern, repeats) for pattern in meter.patterns(body.mask)]
-        return meter.estimator.estimate(np.concatenate(exposures), box_of(body)).values
-
-    return measure
+    return lambda body: estimate_on(rig, meter, body.mask, box_of(body), repeats).values
 
 
 def two_exposure_times(rig, calibration):
@@ -101,9 +103,9 @@ def two_exposure_times(rig, calibration):
         for side, reader, time_s in zip(SIDES, readers, times_s, strict=True):
             rig.set_exposure(time_s)
             pair = reader.read(rig.grab(layout.pattern(layout.fit(body.mask), side))[0])
-            weight = np.linalg.inv(pair.covariance)
+            weight = np.linalg.inv(pair.noise)
             precision += weight
-            weighted += weight @ pair.moments[:, :10].real.mean(axis=0)
+            weighted += weight @ moments_of(pair.modes.real.mean(axis=0))
         moments = np.linalg.solve(precision, weighted)
         return estimate.frame_values(moments, NO_NOISE, box_of(body))[0]
 
@@ -124,12 +126,12 @@ def one_patch_differenced(rig, calibration):
     light = calibration.result(Exposure).level * detector.saturation / np.prod(layout.patch) ** 2
     u, v = estimate.window_points(layout.window[::-1])
     beam = calibration.result(Beam).profiles()[0][0].gain(u, v)
-    targets = estimate.monomials(u, v) / beam @ response.body_modes(u, v) / len(u)
+    targets = estimate.monomials(u, v) / beam @ body_modes(u, v) / len(u)
     columns = response.Response(layout, frequencies, bins, 0).columns(1, model.tilts[0])
     level = bins.sum(light * response.typical_power(frequencies, layout) + blank.clip(0))
     noise_sd = np.sqrt(2 * detector.variance(level, bins.pixels) + (0.003 * level) ** 2)
     solver = StencilSolver(light * columns[:, : 2 * targets.shape[1]], noise_sd)
-    stencils = solver.stencils(np.hstack([targets, 1j * targets]))
+    stencils = solver.stencils(np.hstack([targets, 1j * targets]))[0]
 
     def read(contents, repeats=1):
         shown = layout.pattern(contents)
@@ -184,7 +186,7 @@ def floor_and_reached(seed, region):
     )
     rows, cols = (np.flatnonzero(layout.pattern(True).any(axis)) for axis in (1, 0))
     u, v = estimate.window_points((len(rows), len(cols)))
-    modes = response.body_modes(u, v)
+    modes = body_modes(u, v)
     fields = down[:, rows] @ modes.T.reshape(-1, len(rows), len(cols)) @ across[:, cols].T
     targets = estimate.monomials(u, v) @ modes / len(u)
 
@@ -212,40 +214,19 @@ def floor():
 
 
 EXPOSURES = (1, 2, 4, 8, 16)
-H_PX = (1, 2, 4, 8, 16)
-NO_LEAK = "sim.lcd.contrast=1e12"
 
 
 def against_exposures(seed):
     with calibrated(seed) as bench:
-        reference = [
-            errors(by_meter(*bench, repeats=-(-n // 2), exposures_per_frame=min(n, 2)))
-            for n in EXPOSURES
-        ]
-        leaking = [errors(by_meter(*bench, "direct", n)) for n in EXPOSURES]
-    with calibrated(seed, NO_LEAK) as bench:
-        return reference, leaking, [errors(by_meter(*bench, "direct", n)) for n in EXPOSURES]
-
-
-def against_h(seed):
-    results = []
-    for name, overrides in (("sim-ideal", []), ("sim", [NO_LEAK]), ("sim", [])):
-        with calibrated(seed, *overrides, bench=name) as bench:
-            pitch_m = bench[1].optics.camera_pitch_m
-            results.append([errors(by_meter(*bench, "direct", h=f"{h * pitch_m} m")) for h in H_PX])
-    return results
+        meters = (by_meter(*bench, -(-n // 2), exposures_per_frame=min(n, 2)) for n in EXPOSURES)
+        return [errors(meter) for meter in meters]
 
 
 def exposures():
-    tables = [
-        ("Exposures | `reference` | `direct` | `direct`, no leak", against_exposures, EXPOSURES),
-        ("h, camera pixels | `sim-ideal` | `sim`, no leak | `sim`", against_h, H_PX),
-    ]
-    for heading, measure, labels in tables:
-        print(f"| {heading} |")
-        results = np.transpose(Parallel(-1)(delayed(measure)(s) for s in SEEDS), (2, 1, 0, 3))
-        for label, row in zip(labels, results, strict=True):
-            print(f"| {label} |", " | ".join(map(cell, row)), "|", flush=True)
+    print("| Exposures a frame | Area / order 2 / order 3, % |")
+    results = np.swapaxes(Parallel(-1)(delayed(against_exposures)(s) for s in SEEDS), 0, 1)
+    for count, by_seed in zip(EXPOSURES, results, strict=True):
+        print(f"| {count} | {cell(by_seed)} |")
 
 
 def main():
