@@ -58,7 +58,8 @@ def read_text(path: Path | str) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `MAX_BYTES`."""
     path = Path(path)
     require_file(path)
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    content = path.read_bytes() or b"\n"  # The library complains aloud of an empty file.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{path} is not text. Save it as CSV in UTF-8.")
     return text

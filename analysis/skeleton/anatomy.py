@@ -1,6 +1,7 @@
 """Whether some joints make a human body. Lengths are medians, in units of thigh plus shank."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.skeleton.joints import LEFT_LEG, RIGHT_LEG, lengths, opposite
 
-_MOST_FRAMES = 500
+_MOST_FRAMES = 200
 
 
 class _Span(NamedTuple):
@@ -87,4 +88,4 @@ def _median(joints: Sequence[str], positions: NDArray, start: str, end: str) -> 
         sizes = lengths(ends)
         ends = ends[((sizes > 1e-100) & (sizes < 1e12)).all(axis=1)]
     ends = ends[:: len(ends) // _MOST_FRAMES + 1]
-    return float(np.median(lengths(ends[:, 0] - ends[:, 1]))) if len(ends) else np.nan
+    return median(lengths(ends[:, 0] - ends[:, 1]).tolist()) if len(ends) else np.nan

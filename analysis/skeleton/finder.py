@@ -13,6 +13,10 @@ from gaitbench.analysis.skeleton.names import plain
 SIDES = ("Left", "Right")
 # A worse recipe is preferred only if the better is seen in less than this share of its frames.
 _SEEN_ENOUGH = 0.75
+# A word that begins this many names is no part of them, unless it gives the side.
+_LEAST_SHARING = 6
+_MOST_PREFIXES = 4
+_SIDE = re.compile(r"l|r|left|right", re.IGNORECASE)
 
 
 class Finder:
@@ -21,7 +25,7 @@ class Finder:
     def __init__(self, source: str, names: Sequence[str], seen: NDArray[np.bool]) -> None:
         self._source, self._names, self._seen = source, names, seen
         self._indices = defaultdict(list)
-        for i, name in enumerate(_without_prefix(names)):
+        for i, name in enumerate(_without_prefixes(names)):
             self._indices[plain(name).removesuffix("4x4")].append(i)
 
     def has(self, recipes: str) -> bool:
@@ -52,11 +56,12 @@ class Finder:
                 found |= self._best(recipes, [side])
         return found
 
-    def starting(self, stems: str, side: str) -> list[int]:
-        """The points of one side whose names match the pattern `stems`, and that are ever seen."""
+    def matching(self, stems: str, side: str) -> list[int]:
+        """The points named by a side and then the pattern `stems`, the most often seen first."""
         pattern = re.compile(f"(?:{side.lower()}|{side[0].lower()})(?:{stems})")
-        matching = (at for name, at in self._indices.items() if pattern.fullmatch(name))
-        return [at[0] for at in matching if len(at) == 1 and self._seen[:, at[0]].any()]
+        found = (at for name, at in self._indices.items() if pattern.fullmatch(name))
+        frames = Counter({at[0]: self.frames_with(at) for at in found if len(at) == 1})
+        return [point for point, count in frames.most_common() if count]
 
     def frames_with(self, points: Sequence[int]) -> int:
         """In how many frames all of these points are seen."""
@@ -70,6 +75,8 @@ class Finder:
             frames = sum(self.frames_with([at[0] for at in parts]) for parts in named.values())
             if frames:
                 options.append((frames, named))
+            if frames >= _SEEN_ENOUGH * len(sides) * len(self._seen):  # No later one can win.
+                break
         most = max((frames for frames, _ in options), default=0)
         best = next((named for frames, named in options if frames >= _SEEN_ENOUGH * most), {})
         return {side: [self._only(at) for at in parts] for side, parts in best.items()}
@@ -93,14 +100,17 @@ class Finder:
 def _sided(name: str, side: str) -> list[str]:
     """`V_` begins Cortex's virtual markers."""
     word, letter = side.lower(), side[0].lower()
+    if "#" in name:
+        return [name.replace("#", word), name.replace("#", letter)]
     return [name + word, word + name, letter + name, name + letter, f"v{letter}{name}"]
 
 
-def _without_prefix(names: Sequence[str]) -> list[str]:
-    """Names without a rig's or a person's, as in `Bip01 L Thigh` and `Skeleton_LThigh`."""
+def _without_prefixes(names: Sequence[str]) -> list[str]:
+    """Names without a rig's or a person's, as in `Bip01 L Thigh` and `Skeleton 1_LThigh`."""
     names = [re.sub(r"^mixamorig\d*", "", name.rpartition(":")[2]) for name in names]
-    firsts = Counter(match[0] for name in names if (match := re.match(r"[^ _]{2,}[ _]", name)))
-    for prefix, count in firsts.most_common(1):
-        if count > 0.6 * len(names) and plain(prefix) not in ("left", "right"):
-            return [name.removeprefix(prefix) for name in names]
+    for _ in range(_MOST_PREFIXES):
+        parted = [re.split(r"[ _]", name, maxsplit=1) for name in names]
+        counts = Counter(parts[0] for parts in parted if len(parts) == 2)
+        shared = {w for w, n in counts.items() if n >= _LEAST_SHARING and not _SIDE.fullmatch(w)}
+        names = [p[-1] if p[0] in shared else name for p, name in zip(parted, names, strict=True)]
     return names

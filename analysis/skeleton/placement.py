@@ -12,6 +12,7 @@ from gaitbench.analysis.skeleton.finder import SIDES, Finder
 from gaitbench.analysis.skeleton.hip_centres import hip_centres
 from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, LEGS, RIGHT_LEG
 from gaitbench.analysis.skeleton.names import JointMap, plain
+from gaitbench.analysis.skeleton.shank import LEAST_FRAMES, shank_ends
 
 _MIDPOINTS = {
     "SpineBase": ("HipLeft", "HipRight"),
@@ -26,11 +27,13 @@ class Placement:
     """How each joint follows from the points, and `notes` on those that are only estimated.
 
     A joint in `means` is the mean of some points, and one in `midpoints` lies between two joints.
-    `pelvis` has the arguments of `hip_centres`, for the hips that are in neither.
+    `pelvis` has the arguments of `hip_centres`, for the hips that are in neither, and `shanks` has
+    those of `shank_ends`, for each side that lacks its knee or ankle.
     """
 
     means: dict[str, list[int]] = field(default_factory=dict)
     pelvis: list[list[int]] = field(default_factory=list)
+    shanks: dict[str, list[list[int]]] = field(default_factory=dict)
     midpoints: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -38,7 +41,9 @@ class Placement:
     def joints(self) -> tuple[str, ...]:
         """The joints that can be placed, in Kinect's order."""
         hips = ("HipLeft", "HipRight") if self.pelvis else ()
-        return tuple(joint for joint in JOINTS if joint in {*self.means, *hips, *self.midpoints})
+        ends = (part + side for part in ("Knee", "Ankle") for side in self.shanks)
+        placed = {*self.means, *hips, *ends, *self.midpoints}
+        return tuple(joint for joint in JOINTS if joint in placed)
 
     def positions(self, xyz: NDArray) -> NDArray[np.float64]:
         """`[frame, joint, 3]` from `xyz[frame, point, 3]`. A joint with a lost point is NaN."""
@@ -54,6 +59,9 @@ class Placement:
             if self.pelvis:
                 left, right = hip_centres(*(known[:, at].mean(axis=1) for at in self.pelvis))
                 placed = {"HipLeft": left, "HipRight": right} | placed
+            for side, groups in self.shanks.items():
+                knee, ankle = shank_ends(placed[f"Hip{side}"], *(known[:, at] for at in groups))
+                placed = {f"Knee{side}": knee, f"Ankle{side}": ankle} | placed
             for joint in self.midpoints:
                 one, other = _MIDPOINTS[joint]
                 placed[joint] = (placed[one] + placed[other]) / 2
@@ -81,6 +89,7 @@ def place_joints(
             placement.means[joint] = points
     if not is_rig:
         _estimate_hips(placement, finder, names, joint_map)
+        _estimate_shank_ends(placement, finder)
     _require_leg(source, finder, placement.joints, names)
     _fill_trunk(placement)
     return placement
@@ -101,9 +110,7 @@ def _estimate_hips(
         return
     front, back = finder.sided(marker_sets.PELVIS_FRONT), finder.sided(marker_sets.PELVIS_BACK)
     sacrum = back["Left"] + back["Right"] if len(back) == 2 else finder.central(marker_sets.SACRUM)
-    legs = [finder.starting(r"(kne|ank|fle|fal|heel|hee|cal|toe|feo|kjc).*", s) for s in SIDES]
-    below = [at for joint, at in placement.means.items() if joint.startswith(("Knee", "Ankle"))]
-    below += [at[:1] for at in legs if at]
+    below = [at for j, at in placement.means.items() if j.startswith(("Knee", "Ankle", "Foot"))]
     unmapped = [side for side in SIDES if f"Hip{side}" not in joint_map]
     if len(front) == 2 and sacrum and below:
         placement.pelvis = [front["Left"], front["Right"], sacrum, below[0]]
@@ -118,6 +125,26 @@ def _estimate_hips(
         placement.means |= {f"Hip{side}": points for side, points in found.items()}
         if found:
             placement.notes.append("Markers on the greater trochanters stand for the hips.")
+
+
+def _estimate_shank_ends(placement: Placement, finder: Finder) -> None:
+    """It takes a whole recording, so a stream gets none."""
+    means, joints, heels = placement.means, placement.joints, finder.sided(marker_sets.HEEL)
+    for side, heel in heels.items():
+        if not {f"Hip{side}", f"Foot{side}"} <= set(joints):
+            continue
+        thigh = finder.matching(marker_sets.THIGH_CLUSTER, side)[:3]
+        shank = finder.matching(marker_sets.SHANK_CLUSTER, side)[:3]
+        shank += means.get(f"Knee{side}", []) + means.get(f"Ankle{side}", [])
+        foot = heel + means[f"Foot{side}"]
+        is_needed = f"Knee{side}" not in means or f"Ankle{side}" not in means
+        if is_needed and len(shank) >= 3 and finder.frames_with(shank + foot) >= LEAST_FRAMES:
+            placement.shanks[side] = [thigh, shank, foot]
+    if estimated := [joint for joint in placement.joints if joint not in joints]:
+        placement.notes.append(
+            f"Estimated from the movement of the shanks: {', '.join(estimated)}. They may be "
+            "5 cm off, and knee angles 10 degrees."
+        )
 
 
 def _fill_trunk(placement: Placement) -> None:
@@ -136,7 +163,7 @@ def _require_leg(source: str, finder: Finder, joints: Sequence[str], names: Sequ
         return
     missing = [joint for joint in LEGS if joint not in joints]
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    if all(finder.starting(".*", side) for side in SIDES):
+    if all(finder.matching(".*", side) for side in SIDES):
         cause = "no point that it ever sees has a known name for them"
     else:
         cause = "its names do not say which point is where, and on which side of the body"

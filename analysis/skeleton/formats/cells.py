@@ -44,7 +44,7 @@ def is_note(cells: list[str]) -> bool:
     """Whether a row among the frames is a remark, a row of units or the header once more."""
     if any(cell[-1:].isdigit() and number(cell) is not None for cell in cells):
         return False
-    return any(number(cell) is None for cell in cells)
+    return set(cells) <= {"", "-"} or any(number(cell) is None for cell in cells)
 
 
 def read_numbers(source: str, rows: Sequence[TableRow], columns: Sequence[int]) -> NDArray:

@@ -101,7 +101,7 @@ def _with_letters(header: list[str]) -> list[str]:
         return header
     digits: dict[str, str] = {}
     for part in filter(None, parts):
-        digits[part[1]] = digits.get(part[1], "") + part[2]
+        digits[part[1]] = "".join(sorted(digits.get(part[1], "") + part[2]))
     return [
         f"{part[1]}_{'xyz'[digits[part[1]].index(part[2])]}"
         if part and digits[part[1]] in ("123", "012")

@@ -40,7 +40,10 @@ def read(source: str, table: Table) -> Points:
     else:
         rows, name_at = table.rows, 0 if number(first[0]) is None else None
         axes = [0, 1, 2] if name_at is None else [1, 2, 3]
-    rows = [row for row in rows if not is_note(row.cells)]
+        # A first line with a faulty number must not pass for a title: that would shift its joint.
+        recurring = {row.cells[0] for row in rows}
+        rows = [row for row in table.above if row.cells[0] in recurring] + rows
+    rows = [row for row in rows if not is_note(row.cells[axes[0] :] or row.cells)]
     values = read_coordinates(source, rows, axes)
     stamps, numbers = (
         None if at is None else read_numbers(source, rows, [at])[:, 0]
@@ -50,7 +53,7 @@ def read(source: str, table: Table) -> Points:
         joints = _period(source, values)
         labels = numbered(joints) * (len(rows) // joints)
     else:
-        labels = ["".join(row.cells[name_at : name_at + 1]) for row in rows]
+        labels = ["".join(row.cells[name_at : name_at + 1]).title() for row in rows]
     names = {name: i for i, name in enumerate(dict.fromkeys(labels))}
     ticks = stamps if numbers is None else numbers
     frames = _frames_in_turn(labels) if ticks is None else _frames_at(source, rows, labels, ticks)

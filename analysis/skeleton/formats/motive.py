@@ -22,12 +22,14 @@ def point_columns(source: str, above: Sequence[TableRow], axes: list[str]) -> Na
     quantities = next((cells for cells in rows if "Position" in cells), None)
     if quantities is None:
         raise InputError(f"{source} holds no positions. Export them from Motive too.")
+    letters = [axis.upper() for axis in axes]
+    starts = [x for x in range(len(axes)) if letters[x : x + 3] == ["X", "Y", "Z"]]
     for wanted in _TYPES:
         for types, names in pairwise(rows):
             points = [
                 (names[x], [x, x + 1, x + 2])
-                for x, axis in enumerate(axes)
-                if (axis, quantities[x]) == ("X", "Position") and types[x] in wanted
+                for x in starts
+                if quantities[x] == "Position" and types[x].title() in wanted
             ]
             if points and "Bone" in wanted:
                 _require_global(source, rows)

@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import Table, TableRow
-from gaitbench.analysis.skeleton.formats.cells import number, read_coordinates, read_numbers
+from gaitbench.analysis.skeleton.formats.cells import (
+    is_note,
+    number,
+    read_coordinates,
+    read_numbers,
+)
 from gaitbench.analysis.skeleton.formats.points import Points
 
 _SECTIONS = ("Trajectories", "Model Outputs")
@@ -27,8 +32,9 @@ def read(source: str, table: Table) -> Points:
         for i, row in enumerate(rows)
         if i >= 3 and is_header(row.cells) and rows[i - 3].cells[0].title() in _SECTIONS
     ]
-    if not sections and len(table.above) in (1, 2):  # The title was cut off.
-        sections = [_section(source, [TableRow(0, [""]), *rows][len(table.above) - 1 :])]
+    if not sections and len(table.above) in (1, 2):  # The title, or the rate too, was cut off.
+        no_rate = [TableRow(0, [""])] * (2 - len(table.above))
+        sections = [_section(source, no_rate + rows)]
     if not sections:
         raise InputError(f"{source} has no {' or '.join(_SECTIONS)}. Export them from Nexus too.")
     numbers = np.unique(np.concatenate([numbers for _, numbers, _ in sections]))
@@ -47,9 +53,9 @@ def _section(
 ) -> tuple[float | None, NDArray, list[tuple[str, NDArray]]]:
     """The rate, frame numbers and points of the section that `rows` begin with, at its rate."""
     rate, names, axes, *rest = rows
-    if rest and not rest[0].cells[0].isdigit():  # The units
-        rest = rest[1:]
-    frames = list(takewhile(lambda row: row.cells[0].isdigit(), rest))
+    # The next section's title has one cell, and the row of units has no frame number.
+    body = takewhile(lambda row: len(row.cells) > 1, rest)
+    frames = [row for row in body if row.cells[0] and not is_note(row.cells)]
     rate_hz = number(rate.cells[0])
     return (
         rate_hz if rate_hz and rate_hz > 0 else None,

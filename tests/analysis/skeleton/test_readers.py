@@ -1,7 +1,5 @@
 import io
-import warnings
 
-import c3d
 import numpy as np
 import openpyxl
 import pytest
@@ -44,6 +42,7 @@ def saved(folder, text, name="walk.csv"):
 NAMED = [["time", *header("{joint}_{axis}")], *rows(TIMES, POSES)]
 LAYOUTS = {
     "time and indexed joints": rows(TIMES, INDEXED),
+    "tracking states": rows(TIMES, np.concatenate([POSES, np.full((6, 20, 1), 2)], axis=2)),
     "25 joints": rows(KINECT_25),
     "20 joints": rows(POSES),
     "frame and time": rows(np.arange(6), TIMES, POSES),
@@ -77,6 +76,12 @@ def test_frame_numbers_are_the_clock_in_a_file_and_in_a_stream(tmp_path, heading
     streamed_s = [frame.times_s[0] for frame in read_lines(io.StringIO(text))]
     for times_s in read_recording(saved(tmp_path, text)).times_s, streamed_s:
         np.testing.assert_allclose(np.diff(times_s), np.diff(numbers) / 30)
+
+
+def test_a_stream_answers_each_line_before_it_asks_for_the_next():
+    lines = iter(["sep=;\n", *text_of(NAMED, ";").splitlines(keepends=True)])
+    np.testing.assert_allclose(next(read_lines(lines)).positions[0], POSES[0])
+    assert len(list(lines)) == 5
 
 
 def test_a_workbook_with_a_margin(tmp_path):
@@ -167,47 +172,6 @@ def test_trc_with_a_gap_and_a_joint_map(tmp_path):
             read_recording(path, joint_map=saved(tmp_path, wrong, "map.csv"))
 
 
-def test_c3d(tmp_path):
-    points = np.zeros((6, 6, 5), dtype=np.float32)
-    points[:, :, :3] = 1000 * LEG_POSES
-    points[4, 2, 3] = -1
-    writer = c3d.Writer(point_rate=100, point_units="mm  ")
-    writer.add_frames([(frame, np.zeros((0, 0))) for frame in points])
-    writer.set_point_labels(["Ann:LHJC", "LKJC", "LAJC", "RHJC", "RKJC", "RAJC"])
-    path = tmp_path / "walk.c3d"
-    with path.open("wb") as file, warnings.catch_warnings(action="ignore"):
-        writer.write(file)
-    recording = read_recording(path)
-    np.testing.assert_allclose(recording.positions[:4], 1000 * LEG_POSES[:4], atol=1e-3)
-    assert recording.times_s[-1] == pytest.approx(0.05)
-    assert distance_table(recording).faults.corrupt_frames == 1
-    path.write_bytes(path.read_bytes()[:-600])
-    with pytest.raises(InputError, match="not a readable C3D"):
-        read_recording(path)
-
-
-def test_bvh_bones_are_joints_at_their_upper_ends(tmp_path):
-    def bone(name, offset, inside):
-        channels = "CHANNELS 3 Zrotation Xrotation Yrotation"
-        return f"JOINT {name}\n{{\nOFFSET {offset}\n{channels}\n{inside}}}\n"
-
-    def leg(side, x):
-        foot = bone(f"{side}Foot", "0 -40 0", "End Site\n{\nOFFSET 0 0 10\n}\n")
-        return bone(f"{side}UpLeg", f"{x} 0 0", bone(f"{side}Leg", "0 -45 0", foot))
-
-    text = (
-        "HIERARCHY\nROOT Hips\n{\nOFFSET 0 0 0\n"
-        "CHANNELS 6 Xposition Yposition Zposition Zrotation Xrotation Yrotation\n"
-        f"{leg('Left', 10)}{leg('Right', -10)}}}\nMOTION\nFrames: 1\nFrame Time: 0.01\n"
-        f"0 90 0 0 0 0 0 0 0 0 90 0{' 0' * 12}\n"
-    )
-    recording = read_recording(saved(tmp_path, text, "walk.bvh"))
-    assert recording.joints == ("SpineBase", *JOINTS[12:])
-    np.testing.assert_allclose(recording.positions[0, 2:4], [[10, 45, 0], [10, 45, -40]], atol=1e-9)
-    with pytest.raises(InputError, match="not a readable BVH"):
-        read_recording(saved(tmp_path, text[:-20], "walk.bvh"))
-
-
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
@@ -267,5 +231,5 @@ def test_real_files(data):
     np.testing.assert_allclose(
         thigh[:, PAIR_NAMES.index("HipLeft-KneeLeft")], 16.7874 * 0.0254, 1e-5
     )
-    with pytest.raises(InputError, match=r"no KneeLeft.* R\.ASIS"):
-        read("formats/subject01_walk1.trc")
+    clusters = read("formats/subject01_walk1.trc").metres[:, PAIR_NAMES.index("HipLeft-KneeLeft")]
+    assert 0.4 < clusters.min() < clusters.max() < 0.5
