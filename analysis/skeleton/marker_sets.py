@@ -36,7 +36,8 @@ LANDMARKS = {
 }
 TROCHANTERS = "gtr gtro ftc gt troc trochanter"
 CENTRAL = {
-    "SpineBase": "spinebase pelvis hips hipcenter hipcentre hipcentro midhip vmidhip pelo hip chip pelv",
+    "SpineBase": "spinebase pelvis hips hipcenter hipcentre hipcentro midhip vmidhip pelo "
+    "hip chip pelv",
     "SpineMid": "spinemid spine spinenavel spine2 ab abdomen upperback chest2",
     "Neck": "neck shouldercenter shouldercentre lowerneck c7+clav cv7+snj cv7+sjn c7+ij trxo",
     "Head": "head lfhd+rfhd+lbhd+rbhd lhdf+rhdf+lhdb+rhdb ltemple+rtemple lhead+rhead "

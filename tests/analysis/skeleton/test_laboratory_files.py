@@ -286,6 +286,21 @@ def test_c3d_with_more_than_255_points(tmp_path):
     assert_legs(read_recording(tmp_path / "a.c3d"), 0.01)
 
 
+@pytest.mark.slow
+def test_c3d_of_segments_gives_their_origins(tmp_path):
+    file = ezc3d.c3d()
+    file["parameters"]["POINT"]["RATE"]["value"] = [100]
+    file["parameters"]["POINT"]["UNITS"]["value"] = ["mm"]
+    file["data"]["points"] = np.ones((4, 0, len(FRAMES)))
+    segments = [f"{side}_{part}_4X4" for side in "lr" for part in ("thigh", "shank", "foot")]
+    file.add_parameter("ROTATION", "RATE", [100])
+    file.add_parameter("ROTATION", "LABELS", segments)
+    file["data"]["rotations"] = np.tile(np.eye(4)[:, :, None, None], (6, len(FRAMES)))
+    file["data"]["rotations"][:3, 3] = LEGS_MM.T
+    file.write(str(tmp_path / "a.c3d"))
+    assert_legs(read_recording(tmp_path / "a.c3d"), 0.01)
+
+
 def bvh(moved=None):
     """A pair of legs in random poses. `moved` says what each bone's position channels hold."""
     offsets = []

@@ -199,6 +199,7 @@ def test_too_many_frames(tmp_path, monkeypatch):
         read_recording(saved(tmp_path, text_of(NAMED)))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @given(
     st.sampled_from(sorted(LAYOUTS)),
