@@ -197,7 +197,7 @@ def _clip_counts(rig: Rig) -> float:
 
 def _refuse_outskirts(light: Image) -> None:
     """A dim spot fades towards the picture's edges, which the light beside a spot does not."""
-    light = cv2.blur(light, (5, 5))
+    light = ndimage.uniform_filter(light, 5)
     if max(light[[0, -1]].max(), light[:, [0, -1]].max()) > light.max() / 3:
         raise CalibrationRefused(
             "The focused spot misses the sensor, which sees only the light around it. Find it with "

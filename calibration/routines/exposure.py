@@ -134,7 +134,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     region = photometry.region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
     rig.set_region(region)
     row, col = np.mgrid[region.slices]
-    patch_px = photometry.spot_radius_px(optics, np.mean(layout.patch))
+    patch_px = photometry.spot_radius_px(optics, sum(layout.patch) / 2)
     radii = np.hypot(col - axis.col, row - axis.row) / patch_px
     core = radii < 0.45
 

@@ -102,9 +102,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     weight = ~detector.hot / (1 + glare / np.percentile(middle - blank, 95)) ** 2
     fringes = [pair - one - middle + blank for pair, one in zip(paired, alone, strict=True)]
     waves = np.array([_strongest_wave(image * weight) for image in fringes])
-    step, rotation_deg, mirrored, residual = _fit_similarity(waves, np.array(corners))
+    residual, step, rotation_deg, mirrored, unstretched = _fit_similarity(waves, np.array(corners))
     scale = step / optics.frequency_step
-    _require_plausible(optics, scale, residual)
+    _require_plausible(optics, scale, residual, unstretched)
 
     start = spot.col - region.left, spot.row - region.top
     rough = FourierPlane(start, step, rotation_deg, mirrored)
@@ -143,8 +143,13 @@ def _strongest_wave(fringes: Image) -> Floats:
     return optimize.minimize(weakness, start, method="Nelder-Mead", options=options).x / size
 
 
-def _fit_similarity(waves: Floats, corners: NDArray[np.int_]) -> tuple[float, float, bool, float]:
-    """Return the step, rotation, mirroring and relative residual that explain the waves."""
+def _fit_similarity(
+    waves: Floats, corners: NDArray[np.int_]
+) -> tuple[float, float, float, bool, float]:
+    """Return the relative residual, and the step, rotation and mirroring that explain the waves.
+
+    The last figure is the residual that would be left if the picture could be stretched too.
+    """
     seen, lags = waves @ [1, 1j], corners @ [1, 1j]
     fits = []
     for mirrored in (False, True):
@@ -152,12 +157,23 @@ def _fit_similarity(waves: Floats, corners: NDArray[np.int_]) -> tuple[float, fl
         ratios *= np.where((ratios / ratios[0]).real < 0, -1, 1)
         ratio = ratios.mean() * (1 if ratios[0].real >= 0 else -1)
         residual = float(ratios.std(ddof=1) / abs(ratio)) if ratio else math.inf
-        fits.append((residual, abs(ratio), -math.degrees(np.angle(ratio)), mirrored))
-    residual, step, rotation_deg, mirrored = min(fits)
-    return step, rotation_deg, mirrored, residual
+        stretch = np.vander(lags.conj() / lags, 2)
+        left = ratios - stretch @ np.linalg.lstsq(stretch, ratios)[0]
+        unstretched = float(left.std(ddof=2) / abs(ratio)) if ratio else math.inf
+        fits.append((residual, abs(ratio), -math.degrees(np.angle(ratio)), mirrored, unstretched))
+    return min(fits)
 
 
-def _require_plausible(optics: KnownOptics, scale: float, residual: float) -> None:
+def _require_plausible(
+    optics: KnownOptics, scale: float, residual: float, unstretched: float
+) -> None:
+    if residual >= MOST_RESIDUAL > 4 * unstretched:
+        raise CalibrationRefused(
+            "The picture is stretched along one axis. Either the LCD is not driven at its own "
+            "resolution, or it or the camera is far from square to the beam: the reflection from "
+            "each should return along the beam.",
+            ["video-mode", "tilt"],
+        )
     if not residual < MOST_RESIDUAL:
         raise Unexplained("The fringes do not match the patches shown.")
     if abs(scale - 1) > MOST_SCALE_ERROR:

@@ -1,5 +1,6 @@
 """Measure the LCD's grey curve, and choose the levels for dark and lit."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -84,7 +85,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         dark_level=dark,
         lit_level=lit,
         contrast=contrast,
-        contrast_sd=contrast * np.hypot(*(light[g].sd / light[g].value for g in (dark, lit))),
+        contrast_sd=contrast * math.hypot(*(light[g].sd / light[g].value for g in (dark, lit))),
         residual=np.sqrt(np.mean(noise**2)),
         greys=np.array(greys),
         transmission=values,

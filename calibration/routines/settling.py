@@ -186,6 +186,8 @@ def _watch_change(rig: Rig, order: _Order, level: int) -> tuple[NDArray[np.float
     settled = [order.power(photometry.full_wait_s(rig)) for _ in range(8)]
     if math.isnan(background := float(np.mean(settled))):
         raise Unexplained("A uniform panel throws much of its light far from the spot.")
+    if level == rig.dark_level and background > TAIL[1] ** 2:
+        raise _lingering(math.sqrt(min(background, 1)), photometry.full_wait_s(rig))
     noise = max(float(np.std(settled, ddof=1)), 1e-6)
     # The panel's own light there interferes with the order, and would bend the end of its decay.
     floor = max(TAIL[0], math.sqrt(5 * noise), min(math.sqrt(abs(background)), 0.1))
@@ -197,17 +199,21 @@ def _watch_change(rig: Rig, order: _Order, level: int) -> tuple[NDArray[np.float
         due_s, remainder = 2 * SAMPLE_SPACING_S * trace / TRACES, 1.0
         while remainder > floor:
             if due_s > LONGEST_S:
-                raise CalibrationRefused(
-                    f"{remainder:.0%} of a pattern still shows {LONGEST_S:.0f} s after the next "
-                    "was sent. Check that the LCD is not frozen, and that the laser is steady.",
-                    ["frozen-lcd", "power-swing"],
-                )
+                raise _lingering(remainder, LONGEST_S)
             power, time_s = order.power(due_s) - background, rig.exposed_after_s
             # An order that still saturates has not come down to the tail yet.
             remainder = 1.0 if math.isnan(power) else math.sqrt(np.clip(power, noise, 1))
             samples.append((time_s + rig.exposure_s / 2, remainder))
             due_s = time_s + max(SAMPLE_SPACING_S, time_s / 8)
     return np.array(samples), floor
+
+
+def _lingering(remainder: float, after_s: float) -> CalibrationRefused:
+    return CalibrationRefused(
+        f"{remainder:.0%} of a pattern still shows {after_s:.2g} s after the next was sent. Check "
+        "that the LCD is neither frozen nor cold, and that the laser is steady.",
+        ["slow-lcd", "frozen-lcd", "power-swing"],
+    )
 
 
 def _extrapolate(

@@ -4,7 +4,7 @@
 #   gaitbench doctor --bench THIS_FILE      (it lists the screens, ports and cameras it finds)
 #   gaitbench calibrate --bench THIS_FILE
 #
-# Every quantity needs its unit.
+# With 1 mW, filters of about OD 2.8 give an exposure of one refresh. Every quantity needs its unit.
 version: 1
 
 optics:
@@ -19,7 +19,7 @@ slm:
   # settling: 100 ms        # the wait before each exposure; unset, calibration measures it
 
 polarizer:
-  driver: manual            # you are asked to turn it, a few times for each calibration
+  driver: manual            # you are asked to turn it, eight times at most
   step: 0.5 deg             # the finest angle that you can set on its scale
   # For a motor, replace the two lines above with:
   # driver: elliptec        # or thorlabs-apt, newport-smc100, newport-esp

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import lzma
 import math
 from pathlib import Path
 
@@ -10,9 +11,13 @@ import pytest
 from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Array, Result
+from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.routines.verification import Verification, verify
+from gaitbench.calibration.runner import run_routines
 from gaitbench.calibration.store import read_calibration
+from gaitbench.config.measurement import Measurement
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "calibration-v1.json"
 
@@ -49,6 +54,27 @@ def test_a_version_1_record_opens_and_sets_up_a_rig(open_sim):
     assert calibration.result(GreyCurve).contrast == pytest.approx(truth.contrast, rel=0.05)
     assert (rig.dark_level, rig.lit_level) == (255, 0)
     assert rig.angle_deg() % 180 == pytest.approx(truth.extinction_deg, abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_version_2_record_opens_whole_and_serves(open_sim):
+    text = lzma.decompress(SAMPLE.with_name("calibration-v2.json.xz").read_bytes())
+    calibration = Calibration.from_json(text)
+    assert json.loads(calibration.to_json()) == json.loads(text)
+    rig, _ = open_sim("sim.seed=2", "sim.laser.optical_density=-0.8")
+    calibration.apply(rig)
+    before = calibration.result(Verification).errors
+    assert verify(rig, calibration).errors == pytest.approx(before, rel=0.5)
+
+
+def test_a_version_1_record_keeps_its_angle_when_the_axis_is_found_again(open_sim):
+    previous, (rig, truth) = read_calibration(SAMPLE), open_sim("sim.seed=2")
+    routines = installed_routines()[:2]
+    outcome = run_routines(
+        rig, truth.optics, Measurement(), ["axis"], previous=previous, routines=routines
+    )
+    assert outcome.ran == ("axis",)
+    assert outcome.calibration.entry("polarizer") == previous.entry("polarizer")
 
 
 @pytest.mark.parametrize(

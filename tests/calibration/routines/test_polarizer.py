@@ -108,6 +108,11 @@ def test_a_fixed_polarizer_has_a_contrast_but_no_angle(calibrated_until):
 @pytest.mark.parametrize(
     ("overrides", "cause", "words"),
     [
+        (
+            ["sim.beam.ghost=0.4", "sim.laser.optical_density=-1.5"],
+            "ghost",
+            "surroundings saturate",
+        ),
         (["sim.fault=slm-frozen"], "frozen-lcd", "seems frozen"),
         (["sim.lcd.incoherent_leak=0.3"], "leak", "best contrast is only"),
         (

@@ -1,7 +1,11 @@
 import pytest
 
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.calibration.routines.settling import Settling
+from gaitbench.calibration.runner import run_routines
+from gaitbench.config.measurement import Measurement
 
 pytestmark = pytest.mark.slow
 
@@ -36,3 +40,16 @@ def test_an_override_holds_but_is_called_too_short(open_sim, run_until):
     shown_s = rig.clock.now_s()
     rig.expose()
     assert rig.clock.now_s() - shown_s < found.settling_s / 2
+
+
+@pytest.mark.parametrize(("slow", "words"), [("90 ms", "Set slm.settling"), ("3 s", "still shows")])
+def test_an_lcd_slower_than_the_earlier_routines_knew_is_refused(
+    calibrated_until, open_sim, slow, words
+):
+    previous, _ = calibrated_until("focus")
+    rig, truth = open_sim(f"sim.lcd.time_constant={slow}")
+    routines = installed_routines()[: len(previous.entries) + 1]
+    with pytest.raises(CalibrationRefused, match=words):
+        run_routines(
+            rig, truth.optics, Measurement(), ["settling"], previous=previous, routines=routines
+        )
