@@ -31,6 +31,8 @@ USUAL_H_CYCLES = 0.2
 WIDEST_H_CYCLES = 0.8
 """The outermost samples then have under a third of the patches' amplitude."""
 
+STIFFNESSES = np.geomspace(1e-6, 0.1, 11)
+
 BRIGHTNESS_RANGE = 0.7, 1.4
 MOST_UNEVENNESS = 0.2
 """Of the four shifts' fields, as a part of the area. One missed pattern gives 0.45."""
@@ -124,22 +126,44 @@ class Correction:
         cls, truths: Floats, usual: list[FieldReading], in_use: list[FieldReading]
     ) -> "Correction":
         measured = np.array([reading.moments for reading in usual])
-        inverse = np.linalg.pinv(measured)
-        matrix = (inverse @ truths).T
+        matrix, leverage = _near_one_gain(measured, truths)
+        spare = len(truths) - np.trace(measured @ leverage @ measured.T)
         errors = np.array([matrix @ reading.moments for reading in in_use]) - truths
-        scatter = errors.T @ errors / (len(truths) - len(matrix))
+        scatter = errors.T @ errors / spare
         noise = matrix @ np.mean([reading.covariance for reading in in_use], axis=0) @ matrix.T
         root = np.linalg.cholesky(noise)
         ratios, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, scatter).T))
-        hidden = np.sqrt(2 / (len(truths) - len(matrix)))  # So few shapes cannot rule this out.
+        hidden = np.sqrt(2 / spare)  # So few shapes cannot rule this out.
         excess = root @ directions * np.sqrt((ratios - 1).clip(hidden))
-        return cls(matrix, inverse @ inverse.T, scatter, excess @ excess.T, truths[:, 0].mean())
+        return cls(matrix, leverage, scatter, excess @ excess.T, truths[:, 0].mean())
 
     def apply(self, moments: Floats, noise: Floats) -> tuple[Floats, Floats]:
         covariance = self.matrix @ noise @ self.matrix.T
         corrected = self.matrix @ moments
         covariance += self.excess * max(corrected[0], FAINTEST_AREA) / self.area
         return corrected, covariance + self.scatter * (moments @ self.leverage @ moments)
+
+
+def _near_one_gain(measured: Floats, truths: Floats) -> tuple[Floats, Floats]:
+    """Return the matrix that takes `measured` to `truths`, and its leverage.
+
+    It is a ridge regression towards a single gain. Its stiffness is that which best predicts each
+    shape from the others, so a clean bench does not pay in noise for a hundred free numbers.
+    """
+    identity = np.eye(truths.shape[1])
+    gain = truths[:, 0].sum() / measured[:, 0].sum()
+    left = truths - gain * measured
+
+    def leverage(stiffness: float) -> Floats:
+        return np.linalg.inv(measured.T @ measured + stiffness * identity)
+
+    def held_out_error(stiffness: float) -> float:
+        hat = measured @ leverage(stiffness) @ measured.T
+        errors = (left - hat @ left) / (1 - np.diag(hat))[:, None]
+        return float(np.log(np.sum(errors**2, axis=0)).sum())
+
+    best = leverage(min(STIFFNESSES, key=held_out_error))
+    return gain * identity + (best @ measured.T @ left).T, best
 
 
 @dataclass(frozen=True)
