@@ -10,51 +10,55 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
+from gaitbench.analysis.moments.differences import GRID
 from gaitbench.bench import api
 from gaitbench.bench.report.page import plot_style
 from gaitbench.bench.report.stills import still_figure
 
 FRAMES = 60
-CLOSE_UP_PX = 22
+REACH_H = 6
 
 
 def samples_figure(run, frame):
     captured = run.frame(frame)
-    samples = api.runs.stored_estimator(run, captured.result.setup).samples().reshape(7, 7, 2)
-    figure = Figure(figsize=(10, 3.3))
-    lcd, order, close_up = figure.subplots(1, 3, width_ratios=(1.5, 1, 1))
+    figure = Figure(figsize=(10, 3))
+    lcd, order, field = figure.subplots(1, 3, width_ratios=(1.5, 1, 1))
     rows, cols = np.nonzero(captured.patterns[0])
     lcd.imshow(captured.patterns[0], "gray", interpolation="nearest")
     lcd.set(xlim=(cols.min() - 15, cols.max() + 15), ylim=(rows.max() + 15, rows.min() - 15))
     lcd.set(title="One of four patterns", xlabel="LCD pixels")
-    for axes in (order, close_up):
-        picture = axes.imshow(captured.exposures[0], "magma", norm=PowerNorm(0.5))
-        axes.set_xlabel("camera pixels")
-    order.set_title("The stripes' first order")
+    picture = order.imshow(captured.exposures[0], "magma", norm=PowerNorm(0.5))
+    order.set(title="The stripes' first order", xlabel="camera pixels")
     figure.colorbar(picture, ax=order, label="counts", shrink=0.7)
 
-    off_x, off_y = np.indices((7, 7))[::-1] != 3
-    for where, marker, label in [
-        (~off_x & ~off_y, "*", "m00"),
-        (off_x & ~off_y, "o", "m10, m20, m30"),
-        (~off_x & off_y, "s", "m01, m02, m03"),
-        (off_x & off_y, ".", "m11, m21, m12"),
+    differences = api.runs.stored_estimator(run, captured.result.setup).differences
+    reader, h = differences.field, differences.offsets.max() / 3
+    steps = np.linspace(-REACH_H, REACH_H, 25)
+    sampler = reader.sampler(h * np.reshape(np.meshgrid(steps, steps), (2, -1)))
+    amplitude = np.abs(sampler @ (reader.fringes(captured.exposures).stepped * reader.waves[0]))
+    field.pcolormesh(steps, steps, amplitude.reshape(25, 25), cmap="magma", shading="gouraud")
+    x, y = GRID
+    style = {"color": "#00b8d4", "markeredgecolor": "black", "markeredgewidth": 0.4}
+    for where, marker, size, label in [
+        ((x == 0) & (y == 0), "*", 10, "m00"),
+        ((x != 0) & (y == 0), "o", 5, "m10, m20, m30"),
+        ((x == 0) & (y != 0), "s", 5, "m01, m02, m03"),
+        ((x != 0) & (y != 0), ".", 6, "m11, m21, m12"),
     ]:
-        style = {"color": "#00b8d4", "markeredgecolor": "black", "markeredgewidth": 0.4}
-        close_up.plot(*samples[where].T, marker, markersize=6 + 4 * (marker == "*"), **style)
-        close_up.lines[-1].set_label(label)
-    col, row = samples[3, 3]
-    close_up.set_xlim(col - CLOSE_UP_PX, col + CLOSE_UP_PX)
-    close_up.set_ylim(row + CLOSE_UP_PX, row - CLOSE_UP_PX)
-    close_up.set_title("Samples spaced h")
-    close_up.legend(title="Added for", loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0)
+        field.plot(x[where], y[where], marker, markersize=size, label=label, **style)
+    field.set(title="|F|, and its samples", xlabel="steps of h", ylim=(REACH_H, -REACH_H), aspect=1)
+    field.legend(title="Added for", loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0)
     return figure
 
 
 def history_figure(run):
     optical, digital = run.tables()
     figure = Figure(figsize=(10, 2.7))
-    names = {"nu20": "η20, the legs' spread", "nu21": "η21", "hu5": "φ5, the gait signature"}
+    names = {
+        "nu20": "η20, the legs' spread",
+        "nu21": "η21, their splay",
+        "hu5": "φ5, the gait signature",
+    }
     for axes, (name, title) in zip(figure.subplots(1, 3), names.items(), strict=True):
         axes.plot(digital.time_s, digital[name], color="black", linewidth=0.9, label="digital")
         bars = 2 * optical[f"{name}_sd"]
@@ -86,7 +90,6 @@ def draw(folder):
     save(still_figure(still), "transform")
     save(samples_figure(body, widest), "samples")
     save(history_figure(legs), "history")
-    print(api.agreement(*legs.tables()))
 
 
 if __name__ == "__main__":

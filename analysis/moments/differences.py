@@ -32,6 +32,9 @@ WIDEST_H_CYCLES = 0.8
 """The outermost samples then have under a third of the patches' amplitude."""
 
 STIFFNESSES = np.geomspace(1e-6, 0.1, 11)
+LEAST_EXCESS = 0.2
+"""As a part of the noise's variance. The known shapes are too few to rule it out, and it shows
+once repeats have averaged the noise away."""
 
 BRIGHTNESS_RANGE = 0.7, 1.4
 MOST_UNEVENNESS = 0.2
@@ -133,8 +136,10 @@ class Correction:
         noise = matrix @ np.mean([reading.covariance for reading in in_use], axis=0) @ matrix.T
         root = np.linalg.cholesky(noise)
         ratios, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, scatter).T))
-        hidden = np.sqrt(2 / spare)  # So few shapes cannot rule this out.
-        excess = root @ directions * np.sqrt((ratios - 1).clip(hidden))
+        # By chance alone, ratios spread up to Marchenko and Pastur's edge. Those share their mean.
+        alike = ratios < (1 + np.sqrt(len(ratios) / spare)) ** 2
+        ratios[alike] = ratios[alike].sum() / max(alike.sum(), 1)
+        excess = root @ directions * np.sqrt((ratios - 1).clip(LEAST_EXCESS))
         return cls(matrix, leverage, scatter, excess @ excess.T, truths[:, 0].mean())
 
     def apply(self, moments: Floats, noise: Floats) -> tuple[Floats, Floats]:
