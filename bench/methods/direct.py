@@ -4,6 +4,7 @@ With `measurement.stripes` off, the recipe as published takes over.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,22 +54,24 @@ def estimator(calibration: Calibration, setup: Setup) -> Estimator:
     return kind(calibration, setup)
 
 
-def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimator:
-    """The exposures are of known shapes, whose window moments the settings hold."""
-    settings, layout = setup.settings, calibration.result(Exposure).layout
+def _field_reader(calibration: Calibration, settings: dict[str, Any]) -> FieldReader:
+    layout, region = calibration.result(Exposure).layout, Region(*settings["region"])
     period, across, down = settings["stripes"]
-    region = Region(*settings["region"])
     plane = calibration.result(Geometry).plane(region).moved(*settings["drift_px"])
     knobs.require_h_within(settings["h_px"], h_px_of(WIDEST_H_CYCLES, layout, plane), calibration)
-    field = FieldReader(
-        Stripes(layout, period, (across, down)), plane, detector_of(calibration, region)
-    )
-    frames = setup.exposures.reshape(-1, SHIFTS, region.height, region.width)
+    stripes = Stripes(layout, period, (across, down))
+    return FieldReader(stripes, plane, detector_of(calibration, region))
+
+
+def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimator:
+    """The exposures are of known shapes, whose window moments the settings hold."""
+    settings, field = setup.settings, _field_reader(calibration, setup.settings)
+    frames = setup.exposures.reshape(-1, SHIFTS, *setup.exposures.shape[1:])
 
     def read_all(differences: Differences) -> list[FieldReading]:
         return [_trusted(differences.read(frame)) for frame in frames]
 
-    usual_px = h_px_of(USUAL_H_CYCLES, layout, plane)
+    usual_px = h_px_of(USUAL_H_CYCLES, field.stripes.layout, field.plane)
     differences = Differences(field, settings["h_px"])
     in_use = read_all(differences)
     usual = in_use if settings["h_px"] == usual_px else read_all(Differences(field, usual_px))
@@ -91,7 +94,7 @@ class StripedMeter:
         knobs.expose_for(rig, self._stripes.patterns(True), detector, measurement)
 
         known = shapes.assorted(np.random.default_rng(4), KNOWN_SHAPES)
-        settings = {
+        settings: dict[str, Any] = {
             "method": "direct",
             "stripes": [self._stripes.period, *self._stripes.diagonal],
             "region": [region.left, region.top, region.width, region.height],
@@ -99,7 +102,8 @@ class StripedMeter:
             "drift_px": drift,
             "known_moments": [window_moments(shape).tolist() for shape in known],
         }
-        self.setup = Setup(settings, np.concatenate([self._expose(shape) for shape in known]))
+        bare = Differences(_field_reader(calibration, settings), settings["h_px"])
+        self.setup = Setup(settings, np.concatenate([self._take(shape, bare) for shape in known]))
         self.estimator = _striped_estimator(calibration, self.setup)
         self.drifted = False
         self._watch = Watch(self._measure)
@@ -115,6 +119,15 @@ class StripedMeter:
 
     def _expose(self, shape: Picture) -> NDArray[np.uint16]:
         return np.concatenate([self._rig.grab(pattern) for pattern in self.patterns(shape)])
+
+    def _take(self, shape: Picture, differences: Differences) -> NDArray[np.uint16]:
+        """One missed pattern should not cost the whole set-up, so a shape gets a second take."""
+        exposures = self._expose(shape)
+        reading = differences.read(exposures)
+        if reading is None or reading.doubt:
+            exposures = self._expose(shape)
+            _trusted(differences.read(exposures))
+        return exposures
 
     def _measure(self, shape: Picture) -> tuple[Floats, Floats]:
         reading = _trusted(self.estimator.read(self._expose(shape)))

@@ -1,5 +1,6 @@
 """The `direct` method, with stripes and as published."""
 
+import itertools
 from dataclasses import replace
 
 import cv2
@@ -163,6 +164,20 @@ def test_a_steady_error_that_no_single_shape_shows_fails_the_watch(direct):
     meter.estimator = replace(meter.estimator, correction=correction)
     with pytest.raises(BenchChanged, match="on average"):
         [meter.check() for _ in range(16)]
+
+
+def test_a_setup_survives_patterns_that_the_lcd_misses(open_sim, calibrated_until, mocker):
+    calibration, _ = calibrated_until("verification", bench="sim")
+    rig, _ = open_sim()
+    show, count = rig.slm.show, itertools.count()
+
+    def miss_some(grey, **deadline):
+        if next(count) not in (40, 90):
+            show(grey, **deadline)
+
+    mocker.patch.object(rig.slm, "show", miss_some)
+    errors, _ = against_opencv(walk(rig, open_meter(rig, calibration, Measurement(), "direct")))
+    assert np.all(errors < [0.01, 0.02, 0.1]), errors
 
 
 def test_slow_drift_calls_for_a_new_setup_and_no_alarm(direct):
