@@ -4,6 +4,7 @@ With `measurement.stripes` off, the recipe as published takes over.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -113,9 +114,12 @@ class StripedMeter:
     def patterns(self, body: Picture) -> list[Pattern]:
         return self._stripes.patterns(compensated(self._stripes.layout.fit(body), self._crosstalk))
 
+    def confirm(self, patterns: Sequence[Pattern], exposures: NDArray[np.uint16]) -> None:
+        """A missed pattern breaks the frame's own four shifts, which the estimator sees."""
+
     def check(self) -> None:
         self._watch.check()
-        self.drifted = self._drift.drifted
+        self.drifted = self._drift.drifted or self._watch.leaning
 
     def _expose(self, shape: Picture) -> NDArray[np.uint16]:
         return np.concatenate([self._rig.grab(pattern) for pattern in self.patterns(shape)])

@@ -1,5 +1,6 @@
 """What a way of measuring must offer. A method is one module, and one line in `table.py`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
 from gaitbench.analysis.moments.layout import Pattern, Picture
+from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
@@ -42,6 +44,12 @@ class Meter(Protocol):
     def patterns(self, body: Picture) -> list[Pattern]:
         """Return what to show for a mask, or for weights from 0 to 1, that fill the window."""
 
+    def confirm(self, patterns: Sequence[Pattern], exposures: NDArray[np.uint16]) -> None:
+        """Raise `BenchChanged` if these exposures are of another frame's patterns.
+
+        A method has nothing to do here if a frame's own exposures would betray that.
+        """
+
     def check(self) -> None:
         """Measure a known shape, and raise `BenchChanged` if it comes out wrong."""
 
@@ -67,5 +75,10 @@ class MeasuringMethod(Protocol):
 
 def estimate_on(rig: Rig, meter: Meter, body: Picture, box: Box, repeats: int = 1) -> Estimate:
     """Show a body, and estimate its moments from the exposures and its box."""
-    exposures = [rig.grab(pattern, repeats) for pattern in meter.patterns(body)]
-    return meter.estimator.estimate(np.concatenate(exposures), box)
+    patterns = meter.patterns(body)
+    exposures = np.concatenate([rig.grab(pattern, repeats) for pattern in patterns])
+    try:
+        meter.confirm(patterns, exposures)
+    except BenchChanged as change:
+        return Estimate.missing(doubt=str(change))
+    return meter.estimator.estimate(exposures, box)

@@ -4,6 +4,7 @@ The recipe's own errors are too large to show a fault, so pictures are compared 
 shapes measure those errors once, for the error bars.
 """
 
+from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
@@ -76,6 +77,9 @@ class PublishedMeter:
 
     def patterns(self, body: Picture) -> list[Pattern]:
         return [self._layout.pattern(self._layout.fit(body))]
+
+    def confirm(self, patterns: Sequence[Pattern], exposures: NDArray[np.uint16]) -> None:
+        """The recipe has no way to tell. Only a check finds an LCD that has frozen."""
 
     def check(self) -> None:
         pattern, before = next(self._marks)

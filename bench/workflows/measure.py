@@ -102,6 +102,8 @@ def measure(
         raise InputError(f"The placement is fit or fixed, not {placement!r}.")
     method = method or DEFAULT_METHOD
     repeats = repeats or profile.measurement.repeats or USUAL_REPEATS
+    measurement = profile.measurement.model_copy(update={"repeats": repeats})
+    profile = profile.model_copy(update={"measurement": measurement})
     named = _read(pictures)
     listener = listener or Listener()
     events: list[str] = []
@@ -140,10 +142,10 @@ def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:
 
 
 def _placed(picture: Weights, placement: Placement) -> tuple[Weights, Box]:
+    lit = Box(*cv2.boundingRect((picture > 0).astype(np.uint8)))
     if placement == "fixed" or not picture.any():
-        return picture, Box(0, 0, *picture.shape[::-1])
-    left, top, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
-    return picture[top : top + height, left : left + width], Box(left, top, width, height)
+        return picture, Box(0, 0, picture.shape[1], picture.shape[0], lit=lit)
+    return picture[lit.top : lit.top + lit.height, lit.left : lit.left + lit.width], lit
 
 
 def _verified(

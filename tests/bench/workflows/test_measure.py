@@ -63,6 +63,12 @@ def test_fixed_placement_tests_invariance_with_light(bench):
     assert np.array_equal(fitted[0].pattern, fitted[1].pattern)
 
 
+def test_a_small_letter_keeps_its_shape_wherever_it_lies(bench):
+    letters = [letter(scale=0.45, shift=shift) for shift in [(-60, 50), (55, -40)]]
+    for one in api.measure(letters, *bench, placement="fixed"):
+        assert one.optical["hu1"] == pytest.approx(one.digital["hu1"], rel=0.03)
+
+
 def test_the_transform_is_that_of_the_picture_alone(bench):
     bars = np.tile(np.arange(160) % 80 < 40, (100, 1))
     (still,) = api.measure(bars, *bench, placement="fixed")
