@@ -90,11 +90,11 @@ def test_what_cannot_be_measured_is_missing(bench):
 
 def test_a_result_that_no_check_vouches_for_is_not_given(bench, mocker):
     check = mocker.patch.object(ReferenceMeter, "check", autospec=True)
-    check.side_effect = [*[None] * CHECKS_AT_SETUP, BenchChanged("Knocked."), *[None] * 20]
+    check.side_effect = [*[None] * (CHECKS_AT_SETUP + 1), BenchChanged("Knocked."), *[None] * 20]
     read = mocker.spy(ReferenceEstimator, "estimate")
-    measured = api.measure(letter(), *bench, repeats=1)
-    first, second = read.spy_return_list
-    assert measured[0].optical["m00"] == second.values[0] != first.values[0]
+    measured = api.measure([letter()] * 2, *bench, repeats=1)
+    _, first, second = read.spy_return_list
+    assert measured[1].optical["m00"] == second.values[0] != first.values[0]
     assert measured.events[-1].startswith("Knocked.")
 
 

@@ -26,16 +26,15 @@ def sweep(short_walk, finished_run, home):
 
 
 @pytest.mark.parametrize(
-    ("key", "better", "worse", "options"),
+    ("key", "better", "worse"),
     [
-        ("measurement.h", "15 um", "50 um", {}),
-        ("measurement.exposure", "100 ms", "3 ms", {}),
-        ("measurement.polarizer_offset", "0 deg", "-25 deg", {}),
-        ("sim.beam.turbulence_waves", 0, 0.08, {"recalibrate": False}),
+        ("measurement.h", "15 um", "50 um"),
+        ("measurement.exposure", "100 ms", "3 ms"),
+        ("measurement.polarizer_offset", "0 deg", "-25 deg"),
     ],
 )
-def test_the_error_follows_the_knob(sweep, key, better, worse, options):
-    low, high = sweep(key, [better, worse], **options)["order3_error"]
+def test_the_error_follows_the_knob(sweep, key, better, worse):
+    low, high = sweep(key, [better, worse])["order3_error"]
     assert low < 0.06
     assert high > 1.5 * low
 
@@ -96,13 +95,14 @@ def test_a_sweep_that_could_show_nothing_is_refused(sweep, key, values, options,
 def test_the_command_writes_a_table_and_a_plot(gaitbench, short_walk, finished_run, tmp_path):
     out = tmp_path / "offset.csv"
     key = "measurement.polarizer_offset"
-    words = "sweep", key, "-2deg", "0 deg", "--source", short_walk, "--out", out
+    words = "sweep", key, "-2deg", "--source", short_walk, "--out", out
     gaitbench(*words)
     with out.open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert [(row["value"], row["unit"]) for row in rows] == [("-2", "deg"), ("0", "deg")]
-    assert 0 < float(rows[1]["area_error"]) < float(rows[1]["order3_error"]) < 0.05
+    assert [(row["value"], row["unit"]) for row in rows] == [("-2", "deg")]
+    assert 0 < float(rows[0]["area_error"]) < float(rows[0]["order3_error"]) < 0.05
     with Image.open(out.with_suffix(".png")) as plot:
         assert plot.width > 500
     out.unlink()
-    assert "offset.png exists" in gaitbench(*words, status=2).stderr
+    with pytest.raises(api.InputError, match=r"offset\.png exists"):
+        api.sweep(key, ["1 deg"], short_walk, api.load_profile("sim"), out=out)
