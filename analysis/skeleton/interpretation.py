@@ -15,6 +15,7 @@ from gaitbench.analysis.skeleton.recording import (
     IMAGE_UNIT,
     METRES_PER_UNIT,
     POSSIBLE_LEG_M,
+    USUAL_LEG_M,
     Recording,
 )
 
@@ -63,8 +64,12 @@ class Interpretation:
         if self._unit is None and _is_in_image(self._joints, positions):
             self._unit = IMAGE_UNIT
             notes.append("These are coordinates in a picture: they have no unit of length.")
+        leg = anatomy.leg_length(self._joints, positions)
         if options.leg_length_m:
-            self._scale = options.leg_length_m / anatomy.leg_length(self._joints, positions)
+            self._scale = options.leg_length_m / leg
+        leg_m = leg * (self._scale or METRES_PER_UNIT.get(self._unit or "", np.nan))
+        if leg_m < USUAL_LEG_M[0]:
+            notes.append(f"Thigh plus shank measure {leg_m:.2f} m: a small child, or a wrong unit.")
         self._notes = tuple(notes)
 
     def recording(self, points: Points, first_row: int = 0) -> Recording:

@@ -34,7 +34,7 @@ MAX_FRAMES = 100_000
 # Stands for the unit where x and y are places in a picture, so that no length can be had.
 IMAGE_UNIT = "image"
 POSSIBLE_LEG_M = (0.2, 1.5)
-_USUAL_LEG_M = (0.45, 1.3)
+USUAL_LEG_M = (0.45, 1.3)
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,11 +115,11 @@ def unit_of(source: str, leg_length: float, stated: str | None) -> str:
     """The stated unit if a leg can be that long in it, or else the metric unit that fits a leg."""
     if stated == IMAGE_UNIT:
         raise InputError(f"{source} holds places in a picture, which have no unit of length.")
-    low, high = POSSIBLE_LEG_M if stated else _USUAL_LEG_M
+    low, high = POSSIBLE_LEG_M if stated else USUAL_LEG_M
     for unit in [stated] if stated else ["m", "cm", "mm"]:
         if low < leg_length * METRES_PER_UNIT[unit] < high:
             return unit
-    low, high = _USUAL_LEG_M
+    low, high = USUAL_LEG_M
     fitting = [unit for unit, size in METRES_PER_UNIT.items() if low < leg_length * size < high]
     raise InputError(
         f"{source}: thigh and shank together measure {leg_length:.4g} "

@@ -224,6 +224,7 @@ def test_a_rig_of_any_size_takes_a_scale_or_a_leg_length(table, tmp_path):
     with pytest.raises(InputError) as refusal:
         _ = unscaled.metres
     assert [remedy.option for remedy in remedies_of(refusal.value)] == ["leg_length_m"]
+    assert "or a wrong unit" in read_recording(path, unit="in").notes[0]
     with pytest.raises(InputError, match="only one of"):
         read_recording(path, unit="m", scale_m=1)
 
