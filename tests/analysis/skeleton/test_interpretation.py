@@ -158,6 +158,11 @@ def test_kinect_columns_under_the_wrong_headings(table):
     recording = read_recording(table(dict(zip(sorted(JOINTS), BODY.values(), strict=True))))
     np.testing.assert_allclose(recording.positions, POSES, atol=1e-5)
     assert "headings make no human body" in recording.notes[0]
+    doubtful = dict(
+        zip(sorted(JOINTS), (BODY | {"Head": BODY["Head"] + 0.3}).values(), strict=True)
+    )
+    with pytest.raises(InputError, match="no body does"):
+        read_recording(table(doubtful))
 
 
 @pytest.mark.parametrize(
@@ -204,6 +209,25 @@ def test_an_assumed_rate_is_stated_and_must_give_a_human_stride(table):
     assert read_recording(path, fps=100).notes == ()
 
 
+def test_a_guessed_unit_of_time_must_give_a_human_stride_too(table):
+    with pytest.raises(InputError, match=r"count milliseconds. A stride would then take 0\.3"):
+        read_recording(table(BODY, ("timestamp", 250 * TIMES)))
+
+
+def test_a_fencer_who_changes_feet_now_and_then_takes_no_strides(table):
+    lead = (BODY["AnkleLeft"] - BODY["AnkleRight"])[:, 1]
+    held = np.repeat([lead.argmax(), lead.argmin()] * 3, [20, 20, 40, 100, 200, 30])
+    recording = read_recording(table({name: xyz[held] for name, xyz in BODY.items()}, ()))
+    assert len(recording.positions) == len(held)
+
+
+def test_a_stated_rate_must_be_possible(table):
+    path = table(BODY, ())
+    path.write_text("fps=2\n" + path.read_text())
+    with pytest.raises(InputError, match="states 2 frames a second"):
+        read_recording(path)
+
+
 @pytest.mark.parametrize("fps", [None, 30])
 def test_frame_numbers_that_skip_and_repeat_are_time(tmp_path, fps):
     numbers = np.array([190, 190, 194, 196, 200, 202])
@@ -229,10 +253,19 @@ def test_a_rig_of_any_size_takes_a_scale_or_a_leg_length(table, tmp_path):
         read_recording(path, unit="m", scale_m=1)
 
 
-@pytest.mark.parametrize(("corner", "unit"), [((0.5, 0.5, 0), None), ((0, 0, 0), "m")])
-def test_places_in_a_picture_are_not_metres_but_world_landmarks_are(table, corner, unit):
+@pytest.mark.parametrize(
+    ("hips_at", "up", "unit"),
+    [
+        ((0.5, 0.5, 0), -1, None),
+        ((0, 0, 0), -1, "m"),
+        ((0.5, 0.5, 2), -1, "m"),
+        ((1, 1, 0), 1, "m"),
+    ],
+    ids=["picture", "world landmarks", "depth camera", "treadmill"],
+)
+def test_only_places_in_a_picture_have_no_unit(table, hips_at, up, unit):
     hips = (BODY["HipLeft"] + BODY["HipRight"]) / 2
-    seen = {n: 0.6 * (xyz - hips)[:, [1, 2, 0]] * [1, -1, 1] + corner for n, xyz in BODY.items()}
+    seen = {n: 0.6 * (xyz - hips)[:, [1, 2, 0]] * [1, up, 1] + hips_at for n, xyz in BODY.items()}
     assert distance_table(read_recording(table(seen))).unit == unit
 
 
@@ -248,8 +281,10 @@ def test_a_lost_joint_blanks_only_its_own_distances(table, lost, written):
 def test_a_garbled_frame_is_blank(table):
     head = BODY["Head"].copy()
     head[5] += 1
-    empty = np.isnan(distance_table(read_recording(table(BODY | {"Head": head}))).metres)
-    assert np.flatnonzero(empty.all(axis=1)).tolist() == [5]
+    recording = read_recording(table(BODY | {"Head": head}))
+    recording.positions[9, 3, 0] = 6.9e-310
+    empty = np.isnan(distance_table(recording).metres)
+    assert np.flatnonzero(empty.all(axis=1)).tolist() == [5, 9]
 
 
 def test_a_file_that_lacks_joints_is_told_which_model_would_serve():
