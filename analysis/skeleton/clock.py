@@ -41,7 +41,7 @@ class Clock:
     tick_s: float
     assumed: str | None = None
 
-    def times_s(self, points: Points, first_row: int = 0) -> NDArray[np.float64]:
+    def times_s(self, points: Points, first_row: int = 0) -> NDArray:
         """The times of some frames, the first of which is the file's `first_row`."""
         ticks = {"stamps": points.stamps, "numbers": points.numbers}.get(self.column)
         return (first_row + np.arange(len(points.xyz)) if ticks is None else ticks) * self.tick_s

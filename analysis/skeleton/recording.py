@@ -195,7 +195,7 @@ def _without_garbage(recording: Recording) -> NDArray[np.float64]:
     with np.errstate(all="ignore"):
         size, bones = np.abs(positions), np.array(bones_of(joints)).T
         garbled = (((size > 0) & (size < 1e-300)) | (size >= 1e12)).any(axis=(1, 2))
-        garbled |= (~(size > 0)).all(axis=1).any(axis=1)
+        garbled |= (np.nansum(size, axis=1) == 0).any(axis=1)
         positions[(size == 0).all(axis=2) & (np.array(joints) != "SpineBase")] = np.nan
         longest = LONGEST_BONE_LEGS * anatomy.leg_length(joints, positions)
         garbled |= (lengths(positions[:, bones[0]] - positions[:, bones[1]]) > longest).any(axis=1)

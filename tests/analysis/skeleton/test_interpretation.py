@@ -269,6 +269,13 @@ def test_only_places_in_a_picture_have_no_unit(table, hips_at, up, unit):
     assert distance_table(read_recording(table(seen))).unit == unit
 
 
+def test_heights_from_the_hips_are_not_depths_in_a_picture(table):
+    hips = (BODY["HipLeft"] + BODY["HipRight"]) / 2
+    lean = Rotation.from_euler("x", 12, degrees=True)
+    seen = {name: lean.apply(xyz - hips) + np.array([1, 1, 0]) for name, xyz in BODY.items()}
+    assert distance_table(read_recording(table(seen))).unit == "m"
+
+
 @pytest.mark.parametrize("lost", ["Head", "AnkleLeft"])
 @pytest.mark.parametrize("written", [np.nan, 0])
 def test_a_lost_joint_blanks_only_its_own_distances(table, lost, written):
