@@ -18,8 +18,9 @@ LEAST_POWER = 2.0
 """Over the noise's. Noise alone seldom reaches it, so a steady bench is left as it is."""
 UNSEEN = 0.2
 """Of the noise's variance: an allowance for a change that is too small to be believed."""
-DOUBT = 0.3
-"""The part of a change that is no map of gain, as on `sim-lab` half a wave of its ghost later."""
+DOUBT = 0.9
+"""What is left of a change, in every mode alike, over its rms: a ghost also blurs, which is no map
+of gain. Chosen on seeds 4, 8 and 12 of `sim-lab`, for error bars that hold half a wave later."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class FlatField:
         power = near @ (change**2 / variance) / near.sum(axis=1)
         believed = np.where(power > LEAST_POWER, 1 - 1 / np.maximum(power, 1), 0)
         kept = believed * change
-        return cls(kept, variance * np.maximum(believed, UNSEEN) + (DOUBT * kept) ** 2)
+        return cls(kept, variance * np.maximum(believed, UNSEEN) + DOUBT**2 * np.mean(kept**2))
 
     def removed_from(self, modes: Floats) -> Floats:
         return modes - times_gain(modes, self.change)

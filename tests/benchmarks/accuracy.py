@@ -56,10 +56,10 @@ GROUPS = {
 
 
 def calibrate(profile):
-    """Return the bench time and the turns that it took, which are 0 for a calibrated bench."""
+    """Return the bench time that it took, and the turns by hand if it was done now."""
     with api.open_rig(profile) as rig:
-        if in_force(rig, profile):
-            return 0, 0
+        if earlier := in_force(rig, profile):
+            return sum(entry.bench_seconds for entry in earlier.entries), 0
         with mock.patch.object(rig.polarizer, "rotate_to", wraps=rig.polarizer.rotate_to) as turn:
             seconds = api.calibrate(rig, profile).bench_seconds
         angles = [call.args[0] for call in turn.call_args_list]
@@ -130,12 +130,13 @@ def report(case, home):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("group", choices=GROUPS, nargs="?", default="standard")
-    group = parser.parse_args().group
+    parser.add_argument("--home", help="a folder that keeps the calibrations for another time")
+    given = parser.parse_args()
     print("The median walk / the worst")
     print("| | Walks | Area | Order 2 | Order 3 | Within 2 sd | Frames a second |")
     with tempfile.TemporaryDirectory() as home:
-        for case in GROUPS[group]:
-            report(case, home)
+        for case in GROUPS[given.group]:
+            report(case, given.home or home)
 
 
 if __name__ == "__main__":
