@@ -134,7 +134,7 @@ def _heights_per_step(
     history: History, step_frames: float, trusted: NDArray[np.bool_]
 ) -> tuple[float | None, list[str]]:
     if history.moving_camera:
-        return None, ["No speed: the camera moves."]
+        return None, ["No speed: the camera or the ground moves."]
     lag = round(step_frames)
     cx = np.where(trusted, history["cx"], np.nan)
     moves_px = np.abs(cx[lag:] - cx[:-lag]) * step_frames / lag

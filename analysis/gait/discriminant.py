@@ -6,6 +6,7 @@ name. The weights were chosen on CASIA B's subjects 001-074, and on CASIA A.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, pairwise, product
 from typing import Self
 
 import numpy as np
@@ -18,11 +19,12 @@ from gaitbench.analysis.gait.signature import FEATURES, MIRROR, nuisance_covaria
 from gaitbench.analysis.gait.templates import Templates, mean_walks, unit
 
 # How much each kind of change counts, beside that between a person's own walks.
-PAINTED_WEIGHTS = 0.6, 0.6, 0.8  # A bag, a coat, another camera.
-WITHIN_WALK_WEIGHT = 0.5 / PARTS
+PAINTED_WEIGHTS = 0.4, 0.4, 0.3  # A bag, a coat, another camera.
+WITHIN_WALK_WEIGHT = 0.3
 IMAGE_SHRINKAGE, SIGNATURE_SHRINKAGE = 0.03, 0.02
-IMAGE_DAMPING, SIGNATURE_DAMPING = 0.1, 0.3
+IMAGE_DAMPING, SIGNATURE_DAMPING = 0.06, 0.3
 PRIOR_PEOPLE = 50  # Fewer say little of how images differ, and must not change the scores' scale.
+WRONG_WAY = 1.5  # Times as far from the known walks as its mirror image.
 
 _WINDOWS = 16
 LIKENESS = np.dtype(
@@ -30,6 +32,8 @@ LIKENESS = np.dtype(
 )
 """One crossing. Each field describes the whole of it, and then stretches along it."""
 Likenesses = NDArray[np.void]
+Numbers = NDArray[np.intp]
+"""For each walk, its person or its view, from 0."""
 
 
 def likeness(history: History, *, cosines: bool) -> Likenesses:
@@ -61,50 +65,69 @@ class Discriminant:
     signatures: Templates
 
     @classmethod
-    def fit(cls, samples: Sequence[Likenesses], people: NDArray[np.intp], subjects: int) -> Self:
-        """People are numbered from 0. The first `subjects` are enrolled; the rest only teach."""
-        people = np.repeat(people, list(map(len, samples)))
-        walks = facing_one_way(np.concatenate(samples), people)
+    def fit(
+        cls, samples: Sequence[Likenesses], people: Numbers, views: Numbers, subjects: int
+    ) -> Self:
+        """The first `subjects` people are enrolled; the rest only teach. Probes are in view 0."""
+        people, views = (np.repeat(each, list(map(len, samples))) for each in (people, views))
+        walks = facing_one_way(np.concatenate(samples), people, views)
+        _bring_into_view(walks, views, people >= subjects)
         return cls(
             _image_templates(walks["images"], people, subjects),
             _signature_templates(walks["signature"], people, subjects),
         )
 
     def scores(self, samples: Likenesses) -> Array:
-        """Nothing tells which way a walker faces, so each crossing is tried both ways round."""
-        ways = samples, mirrored(samples)
-        by_image, by_signature = (
-            np.max([list(map(known.similarities, way[field][:, 0])) for way in ways], 0).mean(0)
-            for known, field in ((self.images, "images"), (self.signatures, "signature"))
-        )
-        return by_image * (1 + by_signature[by_image.argmax()]) / 2
+        """Each crossing is tried both ways round, unless one is clearly unlike the known walks."""
+        ways = np.stack([samples, mirrored(samples)])
+        distances = self._distances(ways, self.images.centre)
+        unlikely = (distances > WRONG_WAY * distances.min(axis=0))[..., None]
+
+        def best_way(known: Templates, field: str) -> Array:
+            each = [list(map(known.similarities, way[field][:, 0])) for way in ways]
+            return np.where(unlikely, -1, each).max(axis=0).mean(axis=0)
+
+        by_image = best_way(self.images, "images")
+        return by_image * (1 + best_way(self.signatures, "signature")[by_image.argmax()]) / 2
 
     def distance(self, samples: Likenesses, images: Array) -> float:
         """From some energy images, beside what may change in one person."""
-        ways = np.array([way["images"][:, 0] for way in (samples, mirrored(samples))])
-        whitened = (ways - images).reshape(2, len(samples), -1) @ self.images.projection
-        return float(np.linalg.norm(whitened, axis=-1).min(axis=0).sum())
+        ways = np.stack([samples, mirrored(samples)])
+        return float(self._distances(ways, images).min(axis=0).sum())
+
+    def _distances(self, ways: Likenesses, images: Array) -> Array:
+        flat = ways["images"][:, :, 0].reshape(*ways.shape, -1)
+        return np.linalg.norm((flat - images.ravel()) @ self.images.projection, axis=-1)
 
 
-def facing_one_way(walks: Likenesses, people: NDArray[np.intp]) -> Likenesses:
-    """Mirror the walks that look more like the others so. A person's own are compared first."""
+def facing_one_way(walks: Likenesses, people: Numbers, views: Numbers) -> Likenesses:
+    """Mirror the walks that look more like the others so. Travel is not always there to tell.
+
+    A person's walks in a view are made to agree first, then the people in it, and then the views.
+    """
     turned = mirrored(walks)
     lopsided = unit((walks["images"][:, 0] - turned["images"][:, 0]).reshape(len(walks), -1))
     signs = np.ones(len(walks))
-    each = [people == one for one in range(people.max() + 1)]
-    for own in each:
-        signs[own] = _agreeing_signs(lopsided[own])
-    signs *= _agreeing_signs(np.array([signs[own] @ lopsided[own] for own in each]))[people]
+    levels = np.arange(len(walks)), people * (views.max() + 1) + views, views, 0 * views
+    for parts, wholes in pairwise(levels):
+        for whole in np.unique(wholes):
+            each = [parts == part for part in np.unique(parts[wholes == whole])]
+            sums = np.array([signs[part] @ lopsided[part] for part in each])
+            shares = np.linalg.eigh(sums @ sums.T)[1][:, -1]
+            for part in compress(each, shares * np.copysign(1, shares.sum()) < 0):
+                signs[part] *= -1
     return np.where(signs < 0, turned, walks)
 
 
-def _agreeing_signs(vectors: Array) -> Array:
-    """The signs that make the vectors point one way."""
-    shares = np.linalg.eigh(vectors @ vectors.T)[1][:, -1]
-    return np.where((shares < 0) == (shares.sum() < 0), 1, -1)
+def _bring_into_view(walks: Likenesses, views: Numbers, background: NDArray[np.bool_]) -> None:
+    """Add to the walks of each other view what the background shows view 0 to differ by."""
+    taught = set(views[background])
+    for view, field in product(taught - {0} if 0 in taught else (), ("images", "signature")):
+        here, there = (walks[field][background & (views == one), 0].mean(0) for one in (0, view))
+        walks[field][views == view] += here - there
 
 
-def _image_templates(images: Array, people: NDArray[np.intp], subjects: int) -> Templates:
+def _image_templates(images: Array, people: Numbers, subjects: int) -> Templates:
     from sklearn.covariance import shrunk_covariance
 
     flat = images.reshape(*images.shape[:2], -1)
@@ -123,7 +146,7 @@ def _image_templates(images: Array, people: NDArray[np.intp], subjects: int) -> 
     return Templates.fit(walks, people, subjects, within, damping)
 
 
-def _signature_templates(signatures: Array, people: NDArray[np.intp], subjects: int) -> Templates:
+def _signature_templates(signatures: Array, people: Numbers, subjects: int) -> Templates:
     from sklearn.covariance import shrunk_covariance
 
     walks = signatures[:, 0]

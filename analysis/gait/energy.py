@@ -1,7 +1,7 @@
 """A walk's energy images, rebuilt from its moments.
 
 Each frame's cosine moments give a blurred picture of the body. Over a walk, a cell of that
-picture has a mean (Han and Bhanu's gait energy image), a deviation, and a way of changing
+picture has a mean (Han and Bhanu's gait energy image), and its own way of changing
 with the step. The sizes here were chosen on CASIA B's subjects 001-074, and on CASIA A.
 """
 
@@ -14,10 +14,11 @@ from scipy.ndimage import gaussian_filter1d
 from gaitbench.analysis.gait.history import USUAL_FPS, Array, History
 from gaitbench.analysis.moments.bands import FIRST_COSINE, RESOLVED, band_functions
 
-MEAN, DEVIATION, APART, PARTING = range(4)
-"""The images. The last two are what a cell gains when the legs are apart, and as they part."""
+MEAN = 0
+"""The images are of each cell's mean, its deviation, that of its rate of change, what it gains
+when the legs are apart, and what it gains as they part."""
 ROWS, COLS = 12, 14
-SHAPE = (4, ROWS, COLS)
+SHAPE = (5, ROWS, COLS)
 HALF_WIDTH = 0.32
 X = HALF_WIDTH * ((2 * np.arange(COLS) + 1) / COLS - 1)
 """Each column's centre, in body heights to the right of the centroid."""
@@ -43,6 +44,7 @@ def energy_images(history: History, *, cosines: bool = True) -> Array:
     smoothing = _SMOOTHING_S * (history.fps or USUAL_FPS)
     phases = _phases(pictures, frames, smoothing)
     smooth = gaussian_filter1d(pictures, smoothing, axis=0)
+    rates = np.diff(smooth, axis=0) * (2 * smoothing / np.diff(frames))[:, None, None]
 
     length = max(history.step_window, len(frames) // PARTS)
     starts = np.linspace(0, max(len(frames) - length, 0), PARTS).astype(int)
@@ -51,7 +53,7 @@ def energy_images(history: History, *, cosines: bool = True) -> Array:
         mean = pictures[part].mean(axis=0)
         change = (pictures[part] - mean).reshape(-1, ROWS * COLS)
         with_step = (phases[:, part] @ change / len(change)).reshape(-1, ROWS, COLS)
-        images.append([mean, smooth[part].std(axis=0), *with_step])
+        images.append([mean, smooth[part].std(axis=0), rates[part].std(axis=0), *with_step])
     return np.array(images, np.float32)
 
 

@@ -15,8 +15,8 @@ from gaitbench.analysis.gait.roles import Lesson, in_view
 # Chosen on galleries of 2 to 50 of CASIA B's subjects 001-074, and on CASIA A, so that about one
 # stranger in a hundred is named.
 STRANGER_SDS = 2.5
-SHARE, SHARE_WITH_BACKGROUND, SHARE_OF_HALVES = 0.62, 0.58, 0.85  # Of the subjects' own scores.
-LEAST_SCORE, LEAST_SCORE_PER_DOUBLING = 0.25, 0.035  # For two subjects, and as they grow.
+SHARE_OF_OWN_SCORE, SHARE_OF_HALVES = 0.6, 0.85
+LEAST_SCORE, LEAST_SCORE_PER_DOUBLING = 0.24, 0.036  # For two subjects, and as they grow.
 _FOLDS = 10
 
 
@@ -34,7 +34,7 @@ class Gallery:
         seen = replace(lesson, enrolled=in_view(lesson.walks, lesson.view), background=[])
         samples = np.concatenate([one.samples for one in seen.walks])
         if descriptor != "steps":
-            samples = facing_one_way(samples, seen.walkers)["images"][:, 0]
+            samples = facing_one_way(samples, seen.walkers, seen.cameras)["images"][:, 0]
         matcher, threshold = fit_matcher(lesson, descriptor), stranger_threshold(lesson, descriptor)
         subjects = tuple(lesson.subjects)
         return cls(lesson.view, descriptor, subjects, matcher, threshold, samples.mean(axis=0))
@@ -51,7 +51,7 @@ def fit_matcher(lesson: Lesson, descriptor: Descriptor) -> Discriminant | Networ
     samples = [one.samples for one in lesson.walks]
     if descriptor == "steps":
         return Network.fit(samples, lesson.walkers)
-    return Discriminant.fit(samples, lesson.walkers, len(lesson.subjects))
+    return Discriminant.fit(samples, lesson.walkers, lesson.cameras, len(lesson.subjects))
 
 
 def stranger_threshold(lesson: Lesson, descriptor: Descriptor) -> float:
@@ -65,7 +65,7 @@ def stranger_threshold(lesson: Lesson, descriptor: Descriptor) -> float:
     if strangers:
         limits.append(np.mean(strangers) + STRANGER_SDS * np.std(strangers))
     if own:
-        limits.append((SHARE_WITH_BACKGROUND if lesson.background else SHARE) * np.median(own))
+        limits.append(SHARE_OF_OWN_SCORE * np.median(own))
     elif len(lesson.enrolled) == len(lesson.subjects) and not lesson.background:
         limits.append(SHARE_OF_HALVES * np.median(_scores_of_halves(lesson, descriptor)))
     return float(max(limits))

@@ -84,3 +84,9 @@ class Lesson:
         """For each of `walks`, whose it is among `people`."""
         numbers = {name: number for number, name in enumerate(self.people)}
         return np.array([numbers[one.first.subject] for one in self.walks], np.intp)
+
+    @property
+    def cameras(self) -> NDArray[np.intp]:
+        """For each of `walks`, a number for its view. That of `view` is 0."""
+        views = [self.view, *views_of(self.walks)]
+        return np.array([views.index(one.first.view) for one in self.walks], np.intp)

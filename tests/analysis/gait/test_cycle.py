@@ -106,7 +106,10 @@ def test_the_period_follows_a_real_walk_played_at_another_speed(data, factor):
 
 def test_a_camera_that_moves_gives_no_speed(history_from):
     cycle = find_cycle(replace(history_from(synthetic_walk(5).masks), moving_camera=True))
-    assert (cycle.speed_heights_s, cycle.notes) == (None, ("No speed: the camera moves.",))
+    assert (cycle.speed_heights_s, cycle.notes) == (
+        None,
+        ("No speed: the camera or the ground moves.",),
+    )
 
 
 @pytest.mark.parametrize(

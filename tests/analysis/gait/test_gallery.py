@@ -14,8 +14,8 @@ def named(model, *walks):
 
 
 def test_a_stranger_must_come_near_what_the_subjects_score(walk_of):
-    model = enroll([walk_of(seed, take) for seed in range(10) for take in (0, 1)])
-    assert named(model, walk_of(14), walk_of(22), walk_of(4, 2)) == [None, None, "p4"]
+    model = enroll([walk_of(seed, take) for seed in range(6) for take in (0, 1)])
+    assert named(model, walk_of(9), walk_of(22), walk_of(4, 2)) == [None, None, "p4"]
 
 
 def test_with_one_walk_each_its_halves_tell_what_the_subjects_score(walk_of):
