@@ -7,12 +7,11 @@ from gaitbench.bench.api._lazy import on_demand
 if TYPE_CHECKING:
     from gaitbench.analysis.moments.digital import ORDER_NAMES as ORDER_NAMES
     from gaitbench.analysis.moments.table import (
-        MomentsTable as MomentsTable,
         describe_statuses as describe_statuses,
     )
     from gaitbench.bench.runs.info import RunInfo as RunInfo
     from gaitbench.bench.runs.lock import is_being_written as is_being_written
-    from gaitbench.bench.runs.reader import Run as Run, is_run as is_run
+    from gaitbench.bench.runs.reader import Run as Run
     from gaitbench.bench.runs.reanalysis import stored_estimator as stored_estimator
     from gaitbench.bench.runs.records import (
         CapturedFrame as CapturedFrame,

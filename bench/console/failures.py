@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from gaitbench.bench import api
 from gaitbench.bench.api import (
@@ -48,7 +49,9 @@ def _of_bench(error: BenchError, text: str) -> Failure:
     with suppress(InputError, OSError):  # The refusal matters more than its page.
         if left := api.calibration.report_refusal(error):
             return Failure(
-                "bench", f"{text} To ask for help, send {left['evidence']}.", left["report"]
+                "bench",
+                f"{text} To ask for help, send {left['evidence']}.",
+                Path(str(left["report"])),
             )
     return Failure("bench", text)
 

@@ -170,9 +170,9 @@ class Run:
             if (found := cells.fetchone()) is None:
                 return CapturedFrame(result, exposures=self.exposures(frame))
             _, _, width, height = result.digital.box
-            _, bits, shown, raw = (*found, None)[:4]
+            _, bits, shown, *added = found
             body = storage.bits_from(bits, (height, width))[0]
-            mask = None if raw is None else storage.mask_from(raw)
+            mask = storage.mask_from(added[0]) if any(added) else None
             patterns = tuple(storage.bits_from(shown, self.header.panel_shape))
         return CapturedFrame(result, body, patterns, self.exposures(frame), mask)
 

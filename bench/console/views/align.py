@@ -55,7 +55,8 @@ class AlignView(BenchView):
             self.pattern.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.load = button("Load…", self._load)
-        self.grey = QSpinBox(maximum=255, value=128, keyboardTracking=False)
+        self.grey = QSpinBox(maximum=255, value=128)
+        self.grey.setKeyboardTracking(False)
         self.placement = choice(get_args(Placement), action=self._turn)
         self.placement.setToolTip("Stretch what is lit onto the window, or the whole picture.")
         self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)

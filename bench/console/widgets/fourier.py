@@ -163,7 +163,7 @@ class FourierCard(Card):
             return False
         log = self.scale.currentText() == "log"
         indices = colour_indices(seen, log=log)
-        self._colours[SATURATED] = QColor(theme.RED if self._spoilt else "white").getRgb()[:3]
+        self._colours[SATURATED] = theme.rgb(theme.RED if self._spoilt else "white")
         self.view.cycles_per_mm = seen.cycles_per_mm
         self.view.put(indices, self._colours)
         self.colour_bar.span(seen.saturation_counts - background_of(seen), log=log)

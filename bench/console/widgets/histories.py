@@ -85,7 +85,8 @@ class HistoryPlot(Plot):
 
     def _lay_over(self, traces: Traces, other: Traces | None, page: range) -> NDArray[np.float64]:
         """Draw another run's verified values, matched by time if both have a frame rate."""
-        frames = values = np.empty(0)
+        frames: NDArray = np.empty(0)
+        values: NDArray = np.empty(0)
         if other:
             column, rates = self.moment.currentIndex(), (traces.header.fps, other.header.fps)
             values = other.optical[:, column] - (other.digital[:, column] if self._residuals else 0)

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
 
 from gaitbench.bench.console.messages import Shown
 from gaitbench.bench.console.widgets import theme
@@ -82,7 +81,7 @@ class MaskCard(Card):
             beside=[(self.left_out, 1)],
         )
         self._colours = np.zeros((256, 3), np.uint8)
-        self._colours[:3] = [QColor(c).getRgb()[:3] for c in (theme.FIELD, theme.TEXT, theme.AMBER)]
+        self._colours[:3] = [theme.rgb(c) for c in (theme.FIELD, theme.TEXT, theme.AMBER)]
 
     def show_masks(
         self,

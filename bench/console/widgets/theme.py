@@ -52,6 +52,11 @@ QProgressBar::chunk {{ background: {BLUE}; border-radius: 3px; }}
 """
 
 
+def rgb(colour: str) -> tuple[int, int, int]:
+    known = QColor(colour)
+    return known.red(), known.green(), known.blue()
+
+
 def apply_theme() -> None:
     pg.setConfigOptions(background=CARD, foreground=MUTED, imageAxisOrder="row-major")
     role, palette = QPalette.ColorRole, QPalette(QColor("#1f2630"), QColor(BACKGROUND))

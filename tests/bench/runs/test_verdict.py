@@ -80,6 +80,12 @@ def test_a_tiny_error_with_false_error_bars_is_not_good(walk, order, frames, sds
     assert ("error bars" in found.text) == (level != "good")
 
 
+def test_the_gravest_finding_decides(walk):
+    found = verdict(measured(walk, "area", 120, 1), walk)  # 3% is only doubtful.
+    assert found.level == "bad"
+    assert found.text.index("error bars") < found.text.index("differs")
+
+
 def test_one_chance_miss_does_not_spoil_a_run_of_two_frames():
     digital = digital_of(api.synthetic_walk(frames=2).masks)
     assert verdict(measured(digital, "area", 2.5, 1, [0]), digital).level == "good"
