@@ -101,7 +101,7 @@ def plan_batch(
     """Give each walk its run, or refuse the batch before the bench is touched."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Several walks need a folder to hold their runs.")
-    assign_runs(out, walks, lambda walk: reader.open(walk).fingerprint)
+    assign_runs(out, walks, lambda walk: reader.open_recorded(walk).fingerprint)
     begun = [walk.run for walk in walks if walk.run and walk.run.exists()]
     if resume and force and not any(replacement_of(run).exists() for run in begun):
         raise InputError("A batch is either resumed or replaced by force. Choose one.")

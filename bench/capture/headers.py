@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 from uuid import uuid4
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import Source, printable
+from gaitbench.bench.capture.live import LiveSource
 from gaitbench.bench.methods.table import DEFAULT_METHOD, METHODS
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header, Labels
@@ -38,17 +39,13 @@ class Choices:
 
 
 def new_header(
-    source: Source, rig: Rig, profile: Profile, choices: Choices, labels: Labels
+    source: Source | LiveSource, rig: Rig, profile: Profile, choices: Choices, labels: Labels
 ) -> Header:
     versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
     return Header(
         id=uuid4().hex,
         source=printable(source.path.resolve().name) if source.path else source.name,
-        place=place_of(source.path, source.crossing),
-        crossing=source.crossing,
-        moving_camera=source.moving_camera,
-        fingerprint=source.fingerprint,
-        frames=len(source),
+        **_known_of(source),
         fps=source.fps,
         method=choices.method or DEFAULT_METHOD,
         region=choices.region or "body",
@@ -61,6 +58,18 @@ def new_header(
     )
 
 
+def _known_of(source: Source | LiveSource) -> dict[str, Any]:
+    if isinstance(source, LiveSource):
+        return {"live": True, "frames": None, "fingerprint": ""}
+    return {
+        "place": place_of(source.path, source.crossing),
+        "crossing": source.crossing,
+        "moving_camera": source.moving_camera,
+        "fingerprint": source.fingerprint,
+        "frames": len(source),
+    }
+
+
 def place_of(path: Path | None, crossing: int | None) -> str:
     """Enough to tell a source from its namesakes, and too short to lead back to its folder."""
     where = os.fsencode(f"{path and path.resolve()}\n{crossing}")
@@ -70,6 +79,8 @@ def place_of(path: Path | None, crossing: int | None) -> str:
 def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
     """Return the run's header with any labels given since, or refuse to mix two measurements."""
     old = run.header
+    if old.live and asked.live:
+        return old
     if changes := list(_changes(old, asked, choices)):
         raise InputError(
             f"{run.path} cannot be resumed: {'; '.join(changes)}. It is unchanged. "

@@ -41,23 +41,28 @@ class Loop:
         recorder: Recorder,
         control: Control,
         reached: Callable[[int], None],
+        *,
+        live: bool,
     ) -> None:
         self._frames, self._repeats, self._rig = frames, repeats, rig
-        self._recalibration = recalibration
+        self._recalibration, self._live = recalibration, live
         self._recorder, self._control, self._reached = recorder, control, reached
         self._waiting: deque[Prepared] = deque()
         self._unverified: list[Prepared] = []
         self._next_patterns: tuple[Pattern, ...] | None = None
         self._shown: Pattern | None = None
+        self._last_was_empty = False
 
     def run(self) -> None:
         self._begin_setup()
-        while self._read_ahead() or self._unverified:
+        while True:
             try:
-                if self._waiting and len(self._unverified) < CHECK_EVERY_FRAMES:
+                if not self._check_is_due() and self._read_ahead():
                     self._take_next()
-                else:
+                elif self._unverified:
                     self._check()
+                else:
+                    break
             except BenchChanged as change:
                 self._take_back_unverified()
                 self._recalibration.mend(change)
@@ -69,6 +74,11 @@ class Loop:
                 self._recalibration.take_setup()
                 self._begin_setup()
         self._recorder.wait()
+
+    def _check_is_due(self) -> bool:
+        """Live, the walker's last frames do not wait for the next walker."""
+        has_left = self._live and self._last_was_empty and bool(self._unverified)
+        return has_left or len(self._unverified) >= CHECK_EVERY_FRAMES
 
     def _begin_setup(self) -> None:
         self._next_patterns = self._shown = None
@@ -92,8 +102,9 @@ class Loop:
         self._control.raise_if_stopped()
         self._rig.announce_frame(digital.frame)
         self._reached(digital.frame)
+        self._last_was_empty = body is None
         if body is None:
-            self._recorder.commit(CapturedFrame(FrameResult(digital, digital, verified=True)))
+            self._recorder.commit(CapturedFrame.without_body(digital))
             return
         self._unverified.append(prepared)
         patterns = self._next_patterns or tuple(self._recalibration.meter.patterns(body.mask))
@@ -103,6 +114,7 @@ class Loop:
             if self._next_patterns and len(self._unverified) < CHECK_EVERY_FRAMES:
                 self._show(self._next_patterns[0])  # It settles while this frame is estimated.
             counts = np.stack(exposures)
+            self._recalibration.meter.confirm(patterns, counts)
             optical, estimate = estimate_row(self._recalibration.meter.estimator, counts, digital)
             result = FrameResult(optical, digital, self._setup)
             self._recorder.commit(CapturedFrame(result, body.mask, patterns, counts, body.raw))
@@ -129,7 +141,8 @@ class Loop:
             self._shown = pattern
 
     def _prepare_next(self) -> None:
-        if self._read_ahead() and (body := self._waiting[0][1]):
+        # A live frame would only grow old while it waited.
+        if not self._live and self._read_ahead() and (body := self._waiting[0][1]):
             self._next_patterns = tuple(self._recalibration.meter.patterns(body.mask))
 
     def _check(self) -> None:
@@ -137,6 +150,6 @@ class Loop:
         self._recalibration.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()
-        if self._recalibration.meter.drifted and self._waiting:
+        if self._recalibration.meter.drifted and (self._live or self._read_ahead()):
             self._recalibration.take_setup()
             self._begin_setup()

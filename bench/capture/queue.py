@@ -12,6 +12,7 @@ from gaitbench.analysis.masks.sources import Source, source_from_masks, walks_in
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.live import LiveSource, open_live
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.replacement import replaced_by
@@ -34,6 +35,8 @@ class QueuedWalk(BaseModel):
     """In footage, the video's frame at which the walk starts."""
     number: int | None = None
     """Which of several crossings it is, from 1."""
+    live: bool = False
+    """Whether to measure it as it arrives. Its `path` may then be a webcam's number."""
     frames: int = 0
     fps: float | None = None
     labels: Labels = Labels()
@@ -47,11 +50,14 @@ class QueuedWalk(BaseModel):
     @property
     def name(self) -> str:
         name = self.path.name if self.path else SYNTHETIC
+        if self.live:
+            return f"{name if self.path else 'stream'}, live"
         return f"{name}, crossing {self.number}" if self.number else name
 
     @property
     def stem(self) -> str:
-        return self.path.stem if self.path else SYNTHETIC
+        stem = self.path.stem if self.path else SYNTHETIC
+        return f"live-{stem}" if self.live else stem
 
     @property
     def due(self) -> bool:
@@ -68,13 +74,13 @@ class QueuedWalk(BaseModel):
     def fill_in(self, labels: Labels, fps: float | None) -> None:
         """Take these labels and this frame rate wherever the walk has none."""
         self.labels = labels.model_copy(update=self.labels.model_dump(exclude_defaults=True))
-        self.fps = self.fps or fps
+        self.fps = fps if self.fps is None else self.fps
 
     def enter(self, state: WalkState, remark: str = "", remedies: Iterable[Remedy] = ()) -> None:
         self.state, self.remark, self.remedies = state, remark, tuple(remedies)
 
     def finish(self, summary: RunSummary) -> None:
-        self.run, self.done = summary.run, summary.frames
+        self.run, self.done, self.frames = summary.run, summary.frames, summary.frames
         self.enter(summary.verdict.level, summary.verdict.text, summary.verdict.remedies)
 
 
@@ -121,16 +127,22 @@ class WalkReader:
             QueuedWalk(
                 path=source and source.absolute(),
                 crossing=header.crossing,
-                frames=header.frames,
+                live=header.live,
+                frames=header.frames or 0,
                 fps=header.fps,
                 labels=header.labels,
                 run=replaced_by(run.absolute()),
-                done=header.frames - len(opened.frames_to_measure()),
+                done=(header.frames or opened.stored_frames) - len(opened.frames_to_measure()),
                 state="stopped",
             )
         ]
 
-    def open(self, walk: QueuedWalk) -> Source:
+    def open(self, walk: QueuedWalk) -> Source | LiveSource:
+        if walk.live:
+            return open_live(walk.path or (), walk.fps)
+        return self.open_recorded(walk)
+
+    def open_recorded(self, walk: QueuedWalk) -> Source:
         if walk.path is None:
             return synthetic_source(walk.fps)
         sources = self._sources(walk.path, walk.fps)

@@ -21,11 +21,14 @@ class Recorder:
     At most one commit is under way. The listener hears of it once it is done.
     """
 
-    def __init__(self, writer: RunWriter, listener: Listener, effort: Callable[[], Effort]) -> None:
+    def __init__(
+        self, writer: RunWriter, listener: Listener, effort: Callable[[], Effort], *, live: bool
+    ) -> None:
         self._writer, self._listener, self._effort = writer, listener, effort
         self._thread = ThreadPoolExecutor(1, "run writer")
-        self._under_way: tuple[Future[None], CapturedFrame | None, list[int]] | None = None
+        self._under_way: tuple[Future[None], list[CapturedFrame], list[int]] | None = None
         self._counted = Effort()
+        self._live, self._stored = live, 0
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -33,21 +36,27 @@ class Recorder:
     def commit(self, captured: CapturedFrame | None = None, verified: Iterable[int] = ()) -> None:
         """Begin to store a frame, the frames that are now verified, and the effort so far."""
         self.wait()
+        new = [*self._skipped_before(captured), captured] if captured else []
         frames, before, self._counted = list(verified), self._counted, self._effort()
         more = Effort._make(map(sub, self._counted, before))
-        done = self._thread.submit(self._writer.commit, captured, frames, more)
-        self._under_way = done, captured, frames
+        self._under_way = self._thread.submit(self._writer.commit, new, frames, more), new, frames
 
     def wait(self) -> None:
         """Return once everything is on the disk, or raise why it is not."""
         if self._under_way is None:
             return
-        (done, captured, verified), self._under_way = self._under_way, None
+        (done, stored, verified), self._under_way = self._under_way, None
         done.result()
-        if captured is not None:
+        for captured in stored:
             self._listener.frame_stored(captured)
         if verified:
             self._listener.frames_verified(verified)
+
+    def _skipped_before(self, captured: CapturedFrame) -> list[CapturedFrame]:
+        """The frames of a live source that the loop never got."""
+        first, frame = self._stored, captured.result.optical.frame
+        self._stored = max(first, frame + 1)
+        return list(map(CapturedFrame.skipped, range(first, frame))) if self._live else []
 
     def add_setup(self, rig: Rig, calibration: Calibration, meter: Meter) -> int:
         override_s = rig.settling_override_s

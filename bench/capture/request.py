@@ -7,7 +7,7 @@ from gaitbench.analysis.files.manifest import is_manifest
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.batch import Batch, plan_batch, work_through
 from gaitbench.bench.capture.headers import Choices
-from gaitbench.bench.capture.queue import WalkReader
+from gaitbench.bench.capture.queue import QueuedWalk, WalkReader
 from gaitbench.bench.capture.walk import CaptureSession, require_usable_output
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import RunSummary
@@ -25,6 +25,7 @@ class CaptureRequest:
         choices: Choices,
         labels: Labels,
         *,
+        live: bool,
         fps: float | None,
         resume: bool,
         force: bool,
@@ -34,8 +35,10 @@ class CaptureRequest:
         self._reader = reader = WalkReader(progress)
         if is_manifest(source) and labels.subject:
             raise InputError("A manifest names its own subjects. Give no other.")
-        self._walks = walks = reader.list_path(source, fps)
-        self.is_batch = is_manifest(source) or len(walks) > 1
+        self._walks = walks = (
+            [QueuedWalk(path=source, live=True)] if live else reader.list_path(source, fps)
+        )
+        self.is_batch = not live and (is_manifest(source) or len(walks) > 1)
         for walk in walks:
             walk.choices = choices
             walk.fill_in(labels, fps)

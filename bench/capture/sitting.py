@@ -1,15 +1,16 @@
 """One stretch of work on a run: opening it, measuring what it lacks, and noting how that ended."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from gaitbench.analysis.errors import Remedy, with_remedies
 from gaitbench.analysis.masks.sources import Source
-from gaitbench.analysis.moments.table import digital_rows
+from gaitbench.analysis.moments.table import digital_rows, stream_rows
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Control, Listener, Stopped
-from gaitbench.bench.capture.loop import Loop
+from gaitbench.bench.capture.live import LiveSource
+from gaitbench.bench.capture.loop import Loop, Prepared
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.runs.reader import open_run
@@ -23,7 +24,7 @@ from gaitbench.drivers.rig import Rig
 class Sitting:
     def __init__(
         self,
-        source: Source,
+        source: Source | LiveSource,
         path: Path,
         header: Header,
         frames: list[int],
@@ -32,7 +33,7 @@ class Sitting:
     ) -> None:
         self._source, self._path, self._header, self._frames = source, path, header, frames
         self._progress, self._listener = progress, listener
-        self._frame = frames[0]
+        self._frame = min(frames, default=0)
         self._recorder: Recorder | None = None
         self._unstored: list[Event] = []
         if path.exists() and open_run(path).setups():
@@ -52,15 +53,27 @@ class Sitting:
         with (
             self._saying_what_is_kept(),
             appending(path, header) as writer,
-            closing(Recorder(writer, self._listener, lambda: recalibration.effort)) as recorder,
+            closing(
+                Recorder(writer, self._listener, lambda: recalibration.effort, live=header.live)
+            ) as recorder,
             self._recording_the_end(recorder),
         ):
             self._recorder = recorder
             for event in self._unstored:
                 recorder.log(event)
             self._listener.run_started(path, header)
-            rows = digital_rows(self._source, header.region, self._frames)
-            Loop(rows, header.repeats, rig, recalibration, recorder, control, self._reach).run()
+            with closing(self._rows(rig, recorder)) as rows:
+                parts = rig, recalibration, recorder, control, self._reach
+                Loop(rows, header.repeats, *parts, live=header.live).run()
+
+    def _rows(self, rig: Rig, recorder: Recorder) -> Generator[Prepared, None, None]:
+        if isinstance(self._source, Source):
+            yield from digital_rows(self._source, self._header.region, self._frames)
+            return
+        with closing(self._source.frames(rig.clock)) as frames:
+            for prepared in stream_rows(frames, self._header.region):
+                yield prepared
+                recorder.wait()  # The listener hears of it now, not once the next has come.
 
     def _log(self, event: Event) -> None:
         if self._recorder:
@@ -73,7 +86,7 @@ class Sitting:
         self._frame = frame
         self._listener.showing("frame")
         if self._progress:
-            self._progress(f"Measuring {self._path.name}", frame + 1, self._header.frames)
+            self._progress(f"Measuring {self._path.name}", frame + 1, self._header.frames or 0)
 
     @contextmanager
     def _recording_the_end(self, recorder: Recorder) -> Iterator[None]:
@@ -82,7 +95,8 @@ class Sitting:
         except (BenchError, Stopped, KeyboardInterrupt) as cause:
             with suppress(RunNotWritten):  # The first failure is the one to report.
                 recorder.commit()
-                told = f"Stopped: {cause}" if isinstance(cause, BenchError) else "Interrupted."
+                by_hand = "Stopped." if self._header.live else "Interrupted."
+                told = f"Stopped: {cause}" if isinstance(cause, BenchError) else by_hand
                 self.tell(told.replace(str(self._path), self._path.name))  # Runs are shared.
             raise
 
@@ -91,9 +105,11 @@ class Sitting:
         try:
             yield
         except BenchError as failure:
+            of_all = f" of {self._header.frames}" * (not self._header.live)
             failure.args = (
-                f"{failure} The capture stopped at frame {self._frame} of {self._header.frames}, "
+                f"{failure} The capture stopped at frame {self._frame}{of_all}, "
                 f"and {self._path} keeps what was verified.",
             )
-            with_remedies(failure, Remedy("carry on after the repair", "resume", True))
+            if not self._header.live:
+                with_remedies(failure, Remedy("carry on after the repair", "resume", True))
             raise

@@ -1,10 +1,11 @@
 """Measuring one walk on the bench, into a run file."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from gaitbench.analysis.errors import InputError, Remedy
@@ -13,8 +14,9 @@ from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walk
-from gaitbench.bench.capture.control import Control, Listener
+from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
+from gaitbench.bench.capture.live import LiveSource, open_live
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.sitting import Sitting
 from gaitbench.bench.methods.knobs import keeping_exposure
@@ -25,16 +27,16 @@ from gaitbench.bench.runs.records import Header, Labels
 from gaitbench.bench.runs.replacement import newest_run, put_in_place, replacement_of
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.write_ahead import log_of
-from gaitbench.bench.runs.writer import appending, create_run
+from gaitbench.bench.runs.writer import appending, close_live_run, create_run
 from gaitbench.config.profile import Profile
-from gaitbench.drivers.errors import DeviceError
+from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.rig import Rig
 
 RESUME = Remedy("carry it on", "resume", True)
 
 
 def capture(
-    source: Source | Path | str,
+    source: Source | LiveSource | Path | str | Iterable[ArrayLike],
     out: Path | str,
     rig: Rig,
     profile: Profile,
@@ -55,24 +57,45 @@ def capture(
     run's own. With `force`, an older run stays until the new one is whole. Raises `BenchError`
     with the cause if the bench fails beyond what recalibration mends, and `Stopped` if `control`
     says so. Either way the run can be resumed.
+
+    An iterator of masks, or what `open_live` gives, is measured as it arrives, until it ends or is
+    stopped by `control` or Ctrl-C. Such a run is then complete.
     """
     choices = Choices(method, region, repeats)
-    if not isinstance(source, Source):
+    if isinstance(source, Path | str):
         source = open_walk(Path(source), progress=progress)
+    elif not isinstance(source, Source | LiveSource):
+        source = open_live(source)
     bench = CaptureSession(rig, profile, progress, listener or Listener(), control or Control())
     return bench.capture(source, Path(out), choices, labels or Labels(), resume=resume, force=force)
 
 
-def require_usable_output(out: Path, source: Source, *, resume: bool, force: bool) -> None:
+def require_usable_output(
+    out: Path, source: Source | LiveSource, *, resume: bool, force: bool
+) -> None:
     """Refuse an output that a capture may not write, before the bench is touched."""
     replacing = replacement_of(out).exists()
     if resume and force and not replacing:
         raise InputError("A run is either resumed or replaced by force. Choose one.")
-    if out.exists() and any(file.exists() and out.samefile(file) for file in source.files):
+    files = source.files if isinstance(source, Source) else filter(None, [source.path])
+    if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise InputError(f"{out} is part of the source. Give the run another name.")
     if (replacing or is_run(out)) and not (resume or force):
         raise InputError(f"{out} exists. Choose another name.", RESUME, REPLACE)
     require_free(out, force=resume or force)
+
+
+@contextmanager
+def _ending_live_run(path: Path) -> Iterator[None]:
+    """Stopping is how a live capture ends, and a failure leaves nothing to resume either."""
+    try:
+        with suppress(Stopped, KeyboardInterrupt):
+            yield
+    except (BenchError, InputError):
+        with suppress(BenchError, InputError):  # The first failure is the one to report.
+            close_live_run(path)
+        raise
+    close_live_run(path)
 
 
 @dataclass
@@ -91,7 +114,7 @@ class CaptureSession:
 
     def capture(
         self,
-        source: Source,
+        source: Source | LiveSource,
         out: Path,
         choices: Choices,
         labels: Labels,
@@ -121,13 +144,16 @@ class CaptureSession:
         return replace(summary, calibration_exposures=spent[0], calibration_seconds=spent[1])
 
     def _measure(
-        self, source: Source, path: Path, header: Header, profile: Profile
+        self, source: Source | LiveSource, path: Path, header: Header, profile: Profile
     ) -> tuple[int, float]:
         """Measure what the run lacks. Return the exposures and seconds spent on calibrating."""
-        frames = list(range(header.frames))
+        frames = list(range(header.frames or 0))
         if path.exists():
             verify_contents(run := open_run(path))
-            if not (frames := run.frames_to_measure()):
+            if header.live and run.stored_frames:  # What it missed is gone.
+                close_live_run(path)
+                return 0, 0
+            if not (header.live or (frames := run.frames_to_measure())):
                 if header != run.header or not run.closed or log_of(path).exists():
                     with appending(path, header):
                         pass  # It stores new labels, and leaves the run as one file.
@@ -138,8 +164,9 @@ class CaptureSession:
         )
         last_walk, self._last_walk = self._last_walk, None
         recalibration.begin(last_walk)
-        sitting.measure(self.rig, recalibration, self.control)
-        self._last_walk = recalibration
+        with _ending_live_run(path) if header.live else nullcontext():
+            sitting.measure(self.rig, recalibration, self.control)
+            self._last_walk = recalibration
         return recalibration.calibration_exposures, recalibration.calibration_seconds
 
     @contextmanager

@@ -60,6 +60,12 @@ def capture(
     resume: Annotated[
         bool, typer.Option("--resume", help="Measure what is missing or unverified.")
     ] = False,
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live", help="SOURCE is a webcam's number, or a video to play. Ctrl-C ends the run."
+        ),
+    ] = False,
     fps: Fps = None,
     subject: Annotated[str, typer.Option(help="Who walks; kept in the run.")] = "",
     view: Annotated[str, typer.Option(help="The camera's view; kept in the run.")] = "",
@@ -79,7 +85,15 @@ def capture(
     labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
     with progress_bar() as progress:
         request = api.capturing.CaptureRequest(
-            source, out, choices, labels, fps=fps, resume=resume, force=force, progress=progress
+            source,
+            out,
+            choices,
+            labels,
+            live=live,
+            fps=fps,
+            resume=resume,
+            force=force,
+            progress=progress,
         )
         if report and request.is_batch:
             raise api.InputError("--report is for one walk. Use `gaitbench report` on each run.")

@@ -65,7 +65,7 @@ def info_text(info: RunInfo) -> Iterator[RenderableType]:
     header = info.header
     rate = f" at {header.fps:g} frames/s" if header.fps else ""
     facts = {
-        "Source": f"{header.source} ({header.frames} frames{rate})",
+        "Source": f"{header.source}{rate}{', live' * header.live}",
         **{name.capitalize(): text for name, text in header.labels},
         "Captured": f"{header.created_at:%Y-%m-%d %H:%M} UTC, "
         f"gaitbench {header.versions.get('gaitbench')}",
@@ -77,7 +77,7 @@ def info_text(info: RunInfo) -> Iterator[RenderableType]:
             for role, device in header.devices.items()
         },
         "Calibration": ", ".join(info.calibrations),
-        "Stored": "" if info.frames is None else f"{info.frames} of {header.frames} frames",
+        "Stored": "" if info.frames is None else header.of_all(info.frames),
         "Complete": "yes" if info.complete else "no",
         "Intact": "yes" if info.intact else "no",
     }

@@ -108,13 +108,14 @@ class ActivityBar(QWidget):
         elif bench.paused:
             doing = "Paused"
         elif progressed:
-            doing = f"{progressed.what}  ({progressed.done} of {progressed.total})"
+            of_all = f" of {progressed.total}" if progressed.total else ""
+            doing = f"{progressed.what}  ({progressed.done}{of_all})"
         elif bench.activity:
             doing = f"{bench.activity.capitalize()}…"
         else:
             doing = "Working on files…" if self._file_worker.working else "Ready" * bench.free
         self.doing.say(doing)
-        self.bar.setVisible(progressed is not None)
+        self.bar.setVisible(bool(progressed and progressed.total))
         if progressed:
             self.bar.setMaximum(max(progressed.total, 1))
             self.bar.setValue(progressed.done)

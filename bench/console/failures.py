@@ -23,6 +23,7 @@ CONTROLS = {
     "resume": "press Resume",
     "fps": "set Frame rate",
     "method": "set Method",
+    "rate": "set Rate",
     "region": "set Region",
     "repeats": "set Repeats",
     "leg_length_m": "set Leg length",

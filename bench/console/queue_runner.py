@@ -44,7 +44,12 @@ class QueueRunner(QObject):
     def seconds_left(self) -> float | None:
         """For the whole queue, once the pace is known."""
         stored_s = self._stored_s
-        if self.current is None or len(stored_s) < 2 or stored_s[-1] - stored_s[0] < 0.2:
+        if (
+            self.current is None
+            or self.current.live
+            or len(stored_s) < 2
+            or stored_s[-1] - stored_s[0] < 0.2
+        ):
             return None
         left = sum(walk.frames - walk.done for walk in (self.current, *self._untried()))
         return left * (stored_s[-1] - stored_s[0]) / (len(stored_s) - 1)
@@ -86,7 +91,7 @@ class QueueRunner(QObject):
     def _note_run(self, begun: RunBegun) -> None:
         assert self.current is not None
         self.current.run = self.current.run or begun.path
-        self.current.frames = begun.traces.header.frames
+        self.current.frames = begun.traces.header.frames or 0
         self.changed.emit()
 
     def _note_frame(self, result: FrameResult) -> None:

@@ -30,7 +30,7 @@ class Traces:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        frames = run.header.frames
+        frames = run.header.frames or 0
         optical, sd, digital = np.full((3, frames, len(COLUMNS)), np.nan)
         ok, verified = np.zeros((2, frames), bool)
         traces = cls(run.header, optical, sd, digital, np.full((frames, 4), np.nan), ok, verified)
@@ -40,6 +40,8 @@ class Traces:
 
     def add(self, result: FrameResult) -> None:
         row, frame = result.optical, result.optical.frame
+        if frame >= len(self.ok):
+            self._grow(2 * (frame + 1))
         for array, values in (
             (self.optical, row.values),
             (self.sd, row.sd),
@@ -49,6 +51,14 @@ class Traces:
             array[frame] = np.nan if values is None else values
         self.ok[frame], self.verified[frame] = row.status == "ok", result.verified
         self.reached = max(self.reached, frame + 1)
+
+    def _grow(self, frames: int) -> None:
+        """A live run's length is not known."""
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray):
+                more = [(0, frames - len(array)), *[(0, 0)] * (array.ndim - 1)]
+                blank = False if array.dtype == bool else np.nan
+                setattr(self, name, np.pad(array, more, constant_values=blank))
 
     def history(self, first: int = 0) -> History:
         """Return the verified optical moments from a frame on, without bands."""

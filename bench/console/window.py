@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMessageBox, QTabWidget, QWidget
 
 from gaitbench.bench.api import InputError
 from gaitbench.bench.api.capturing import QueuedWalk, load_queue, save_queue
+from gaitbench.bench.api.runs import Header
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
 from gaitbench.bench.console.bench_worker import Activity, BenchWorker
 from gaitbench.bench.console.failures import advising
@@ -171,9 +172,9 @@ class Window(QWidget):
             show = partial(self.tabs.setCurrentWidget, self.capture)
             self.banner.notice("Walks from last time are still in the queue.", {"Show": show})
 
-    def _resume(self, run: Path, source_name: str) -> None:
+    def _resume(self, run: Path, header: Header) -> None:
         self._go(self.capture)
-        self.capture.add_rest(run, source_name)
+        self.capture.add_rest(run, header)
 
     def _clear_old_message(self) -> None:
         """New work on the bench makes the last message history."""

@@ -28,7 +28,7 @@ class RunInfo:
     """What to know of the files beside it."""
 
     def __repr__(self) -> str:
-        return f"<RunInfo: {self.frames} of {self.header.frames} frames, {self.damage or 'intact'}>"
+        return f"<RunInfo: {self.header.of_all(self.frames)}, {self.damage or 'intact'}>"
 
     @property
     def intact(self) -> bool:

@@ -63,7 +63,7 @@ class Run:
 
     def __repr__(self) -> str:
         header = self.header
-        return f"<Run {self.path.name}: {header.frames} frames of {header.source}, {header.method}>"
+        return f"<Run {self.path.name}: {header.source}, {header.method} method>"
 
     def _repr_html_(self) -> str:
         return summarise(self)._repr_html_()
@@ -113,7 +113,9 @@ class Run:
         """The frames that are not stored, or not verified."""
         with self.connection() as db:
             done = {frame for (frame,) in db.execute("SELECT frame FROM frames WHERE verified")}
-        return [frame for frame in range(self.header.frames) if frame not in done]
+        return [
+            frame for frame in range(self.header.frames or self.stored_frames) if frame not in done
+        ]
 
     def tables(self) -> tuple[MomentsTable, MomentsTable]:
         """Return the optical table, with its verdict, and the digital one, of the frames so far."""

@@ -55,8 +55,9 @@ class Header(_Record):
     """In footage, the video's frame at which the walk starts."""
     moving_camera: bool = False
     fingerprint: str
-    frames: int
-    """How many frames the source has, whether or not all are stored yet."""
+    frames: int | None
+    """How many frames the source has, stored or not; None until a live capture has ended."""
+    live: bool = False
     fps: float | None
     method: str
     region: BodyPart
@@ -67,6 +68,10 @@ class Header(_Record):
     panel_shape: tuple[int, int]
     versions: dict[str, str]
     created_at: datetime = Field(default_factory=_now)
+
+    def of_all(self, frames: int | None) -> str:
+        """Such as "8 of 20 frames"."""
+        return f"{frames} frames" if self.frames is None else f"{frames} of {self.frames} frames"
 
     @property
     def simulated(self) -> bool:
@@ -135,6 +140,14 @@ class CapturedFrame:
     """`[exposure, row, col]`, pattern by pattern."""
     mask: NDArray[np.bool_] | None = None
     """The whole picture before cleaning. Version 1 did not keep it."""
+
+    @classmethod
+    def without_body(cls, row: MomentsRow) -> "CapturedFrame":
+        return cls(FrameResult(row, row, verified=True))
+
+    @classmethod
+    def skipped(cls, frame: int) -> "CapturedFrame":
+        return cls.without_body(MomentsRow(frame, "", "skipped"))
 
     @property
     def body_in_place(self) -> NDArray[np.bool_] | None:

@@ -69,7 +69,7 @@ def summarise(run: "Run") -> RunSummary:
     return RunSummary(
         run=run.path,
         frames=len(optical),
-        source_frames=header.frames,
+        source_frames=len(optical) if header.frames is None else header.frames,
         complete=len(optical) - statuses.get("unverified", 0) == header.frames,
         exposures=effort.exposures,
         bench_seconds=effort.bench_seconds,

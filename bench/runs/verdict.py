@@ -21,12 +21,15 @@ FAR_OFF = 3
 """This many times either limit on the errors makes a run bad, not only doubtful."""
 MOST_UNTRUSTED = 0.1
 """The share of the bodies that may be broken, crowded or of another size."""
+MOST_SKIPPED = 0.5
 
 VerdictLevel = Literal["good", "doubtful", "bad"]
 
 _TEST_THE_BENCH = Remedy("test the bench", command="check")
 _LESSEN_NOISE = Remedy("lessen the noise", "repeats", command="capture")
 _MEASURE_THE_REST = Remedy("measure the rest", "resume", True, command="capture")
+_CLOSE = Remedy("close it as it is", "resume", True, command="capture")
+_GO_FASTER = Remedy("measure faster", "rate", command="capture")
 
 
 class BadRun(BenchError):
@@ -51,8 +54,8 @@ def judge_run(header: Header, statuses: dict[str, int], agreed: Agreement) -> Ru
     done = sum(statuses.values()) - statuses.get("unverified", 0)
     if done == header.frames:
         return judge_frames(header, statuses, agreed)
-    text = f"Incomplete: {done} of {header.frames} frames are verified."
-    return RunVerdict("bad", text, (_MEASURE_THE_REST,))
+    text = f"Incomplete: {header.of_all(done)} are verified."
+    return RunVerdict("bad", text, (_CLOSE if header.live else _MEASURE_THE_REST,))
 
 
 def judge_frames(header: Header, statuses: dict[str, int], agreed: Agreement) -> RunVerdict:
@@ -112,6 +115,9 @@ def _of_losses(statuses: dict[str, int]) -> Iterator[RunVerdict]:
 
     if lost := counted("saturated", "swamped", "unreadable"):
         yield RunVerdict("doubtful", f"Frames without values: {listed(lost)}.")
+    if (skipped := statuses.get("skipped", 0)) > MOST_SKIPPED * sum(statuses.values()):
+        text = f"The bench could not keep up with {skipped} of {sum(statuses.values())} frames."
+        yield RunVerdict("doubtful", text, (_GO_FASTER,))
     untrusted, bodies = counted(*UNTRUSTED), counted("ok", "at-edge", *UNTRUSTED)
     if sum(untrusted.values()) > MOST_UNTRUSTED * sum(bodies.values()):
         yield RunVerdict("doubtful", f"Masks that are not one whole body: {listed(untrusted)}.")

@@ -12,7 +12,7 @@ from gaitbench.analysis.files.output import require_distinct, require_free, writ
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.lock import sole_writer
-from gaitbench.bench.runs.reader import Run
+from gaitbench.bench.runs.reader import Run, open_run
 from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, Header, ReadBacks
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
 from gaitbench.bench.runs.write_ahead import has_foreign_log, remove_side_files
@@ -90,6 +90,16 @@ def appending(path: Path, header: Header) -> Iterator["RunWriter"]:
         _close(db)
 
 
+def close_live_run(path: Path) -> None:
+    """Give a live run its length. What no check has vouched for cannot be measured again."""
+    run = open_run(path)
+    unchecked = [CapturedFrame.skipped(frame) for frame in run.frames_to_measure()]
+    with appending(path, run.header.model_copy(update={"frames": run.stored_frames})) as writer:
+        writer.commit(unchecked, (), Effort())
+        if unchecked:
+            writer.log(Event(message=f"Counted as skipped: {len(unchecked)} unchecked frames."))
+
+
 class RunWriter:
     """Each call is one transaction, which is on the disk when the call returns."""
 
@@ -115,12 +125,12 @@ class RunWriter:
         return added.lastrowid
 
     def commit(
-        self, captured: CapturedFrame | None, verified: Sequence[int], effort: Effort
+        self, captured: Sequence[CapturedFrame], verified: Sequence[int], effort: Effort
     ) -> None:
-        """Store a frame in place of any earlier take, mark others verified, and add the effort."""
+        """Store frames in place of any earlier takes, mark others verified, and add the effort."""
         with self._transaction() as db:
-            if captured is not None:
-                self._put(captured)
+            for frame in captured:
+                self._put(frame)
             db.executemany("UPDATE frames SET verified = 1 WHERE frame = ?", zip(verified))
             db.execute(
                 "UPDATE run SET exposures = exposures + ?, bench_seconds = bench_seconds + ?, "

@@ -18,6 +18,7 @@ from gaitbench.bench.api.capturing import (
     WalkReader,
     list_synthetic,
 )
+from gaitbench.bench.api.runs import Header
 from gaitbench.bench.api.walks import BodyPart
 from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.failures import advising
@@ -57,11 +58,21 @@ class CaptureView(View):
         self.add_files = button("Add files…", lambda: self.add(ask_files(self, "Add walks")))
         self.add_folder = button("Add folder…", self._add_folder)
         self.add_synthetic = button("Add synthetic walk", lambda: self._read(list_synthetic))
+        self.add_live = button("Live video…", self._add_live_video)
+        self.add_camera, self.camera = button("Live camera", self._add_camera), QSpinBox()
+        self.camera.setToolTip("The webcam's number.")
         self.remove = button("Remove", self._remove)
         self.review = button("Review", self._review)
         self.start = button("Start", self.start_queue, "primary")
         self.totals, self.remark = Caption(), Paragraph()
-        adding = (self.add_files, self.add_folder, self.add_synthetic)
+        adding = (
+            self.add_files,
+            self.add_folder,
+            self.add_synthetic,
+            self.add_live,
+            self.add_camera,
+            self.camera,
+        )
         card = Card(
             "Queue",
             (self.table, 1),
@@ -85,11 +96,12 @@ class CaptureView(View):
             else:
                 self._read(partial(WalkReader().list_path, path))
 
-    def add_rest(self, run: Path, source_name: str) -> None:
+    def add_rest(self, run: Path, header: Header) -> None:
         """Queue what an unfinished run lacks. Only the operator knows where its source is."""
         if any(walk.run == run and walk.due for walk in self._queue.walks):
             return
-        if source_name == SYNTHETIC:
+        source_name = header.source
+        if source_name == SYNTHETIC or header.live:
             self._read(partial(WalkReader().list_rest, run, None))
         elif file := ask_file(self, f"Find {source_name}, or any of its frames"):
             source = file if file.suffix == Path(source_name).suffix else file.parent
@@ -150,6 +162,13 @@ class CaptureView(View):
     def _add_folder(self) -> None:
         if folder := ask_folder(self, "Add a folder of masks, or of walks"):
             self.add([folder])
+
+    def _add_live_video(self) -> None:
+        if video := ask_file(self, "Play a video at its own speed"):
+            self._read(partial(list, [QueuedWalk(path=video, live=True)]))
+
+    def _add_camera(self) -> None:
+        self._read(partial(list, [QueuedWalk(path=Path(str(self.camera.value())), live=True)]))
 
     def _choose_folder(self) -> None:
         if folder := ask_folder(self, "Save runs in"):
@@ -230,7 +249,7 @@ class CaptureView(View):
         titles = {0: "Walks added next", 1: "The selected walk"}
         self.about.title.say(titles.get(len(chosen), f"The {len(chosen)} selected walks"))
         self.remark.say(advising(chosen[0].remark, chosen[0].remedies) if len(chosen) == 1 else "")
-        frames = sum(walk.frames - walk.done for walk in due)
+        frames = sum(walk.frames - walk.done for walk in due if not walk.live)
         totals = f"{len(due)} to capture, with {frames:,} frames" if due else ""
         self.totals.say("Reading…" if self._reading else totals)
         self.table.refresh()

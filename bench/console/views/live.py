@@ -15,6 +15,8 @@ from gaitbench.bench.console.widgets.histories import PAGE_FRAMES, HistoriesCard
 
 REDRAWS_PER_HISTORY = 3
 """The histories still keep up with any real bench, and leave the processor to the capture."""
+LIVE_CADENCE_S = 6
+"""A live cadence is that of these last seconds, since the next walker has another."""
 
 
 class LiveView(BenchView):
@@ -49,13 +51,19 @@ class LiveView(BenchView):
         self.histories.redraw()
         if self._cycle_due and (traces := self.histories.traces):
             self._cycle_due = False
-            first = max(0, traces.reached - 2 * PAGE_FRAMES)
+            header = traces.header
+            span = (
+                round(LIVE_CADENCE_S * header.fps)
+                if header.live and header.fps
+                else 2 * PAGE_FRAMES
+            )
+            first = max(0, traces.reached - span)
             job = partial(file_jobs.cycle_of, traces.history(first))
             self._file_worker.submit_quick("live cycle", job, partial(self._mark, first))
 
     def _mark(self, first: int, cycle: Cycle | str) -> None:
         traces = self.histories.traces
-        still_growing = traces is not None and not traces.verified.all()
+        still_growing = traces is not None and (traces.header.live or not traces.verified.all())
         if isinstance(cycle, str) and still_growing:
             cycle = "The gait's phases appear after about two regular steps."
         self.histories.mark_cycle(cycle, first)

@@ -40,7 +40,7 @@ RANKS_SHOWN = 3
 
 class ReviewView(View):
     wrote = Signal(Path)
-    resume_asked = Signal(Path, str)
+    resume_asked = Signal(Path, object)
 
     def __init__(self, file_worker: FileWorker) -> None:
         super().__init__()
@@ -101,7 +101,7 @@ class ReviewView(View):
 
     def _resume(self) -> None:
         assert self.review is not None
-        self.resume_asked.emit(self._path, self.review.traces.header.source)
+        self.resume_asked.emit(self._path, self.review.traces.header)
 
     def _choose_run(self) -> None:
         if path := ask_file(self, "Open a run", file_kinds("Runs", (".run",))):
@@ -143,7 +143,7 @@ class ReviewView(View):
         summary = review.summary
         self.name.say(summary.run.name)
         if review.being_written:
-            progress = f"{summary.frames} of {summary.source_frames} frames"
+            progress = review.traces.header.of_all(summary.frames)
             self.verdict.say(f"Being written: {progress} so far.", "doubtful")
         else:
             self.verdict.say(

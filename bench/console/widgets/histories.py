@@ -153,7 +153,7 @@ class HistoriesCard(Card):
         assert self.traces is not None
         self._stale = True
         if frame not in self.page:
-            self.page = page_of(frame, self.traces.header.frames)
+            self.page = page_of(frame, self.traces.header.frames or frame + PAGE_FRAMES)
             self._rescale()
             for plot in self.plots:
                 plot.setXRange(self.page.start, max(self.page.stop - 1, 1), padding=0.01)

@@ -132,6 +132,10 @@ class QueueTable(QTableView):
 
 def _cells(walk: QueuedWalk) -> tuple[str, ...]:
     labels, run = walk.labels, walk.run.name if walk.run else walk.remark
-    frames = f"{walk.done} of {walk.frames}" if walk.run else str(walk.frames or "")
+    frames = (
+        f"{walk.done} of {walk.frames}"
+        if walk.run and walk.frames
+        else str(walk.frames or walk.done or "")
+    )
     name = walk.name if walk.number else labels.walk or walk.name
     return name, labels.subject, labels.view, labels.condition, frames, walk.state, run

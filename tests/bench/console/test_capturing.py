@@ -62,6 +62,19 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
     assert calibrated.cut_off() == []
 
 
+def test_a_live_walk_shows_its_curve_and_ends_when_stopped(calibrated, long_walk):
+    window, view = calibrated.window, calibrated.go(calibrated.window.capture)
+    calibrated.enter(view.fps, "2")
+    calibrated.choose(view.add_live, long_walk)
+    calibrated.wait_idle()
+    calibrated.click(view.start)
+    (walk,) = window.queue.walks
+    calibrated.until(lambda: window.live.histories.plots[0].unverified.path().elementCount() > 1)
+    calibrated.click(window.activity_bar.stop)
+    calibrated.wait_idle()
+    assert (open_run(walk.run).complete, walk.due, walk.frames) == (True, False, walk.done)
+
+
 def test_what_is_typed_goes_to_every_walk_added_and_a_folder_of_walks_is_queued(
     operator, tiny_walk, short_walk
 ):

@@ -1,7 +1,6 @@
 """Each rule of the verdict, with a fault so mild that no other rule sees it."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 
 from gaitbench.analysis.moments.digital import ORDERS
 from gaitbench.bench import api
+from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.verdict import judge_run
 
 FRAMES = 20
@@ -40,7 +40,7 @@ def measured(digital, order, offset, sd, frames=slice(None)):
 
 def verdict(optical, digital, region="body", **statuses):
     statuses = statuses or optical.status_counts
-    header = SimpleNamespace(frames=len(optical), region=region, method="reference")
+    header = Header.model_construct(frames=len(optical), region=region, method="reference")
     return judge_run(header, statuses, api.agreement(optical, digital))
 
 
@@ -110,6 +110,8 @@ def test_an_order_near_zero_is_judged_by_its_error_bars(ellipses, sds, level):
         ({"ok": 19, "saturated": 1}, "doubtful"),
         ({"ok": 19, "unreadable": 1}, "doubtful"),
         ({"ok": 19, "swamped": 1}, "doubtful"),
+        ({"ok": 10, "skipped": 10}, "good"),
+        ({"ok": 9, "skipped": 11}, "doubtful"),
         ({"ok": 19, "unverified": 1}, "bad"),
     ],
 )
