@@ -84,9 +84,9 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         def progress(what: str, done: int, total: int) -> None:
             label = escape(harmless(what))
             if label != bar.tasks[0].description:
-                bar.reset(task, description=label, visible=True)
+                bar.reset(task, description=label, total=total or None, visible=True)
                 if not console.is_terminal:
                     console.print(label, highlight=False, emoji=False, soft_wrap=True)
-            bar.update(task, completed=done, total=total)
+            bar.update(task, completed=done, total=total or None)
 
         yield progress
