@@ -23,8 +23,10 @@ BUILD = (0.1, 0.3)
 """A body's area over its height squared: 0.15 to 0.20, and more in a coat."""
 WIDEST_HEAD = 0.18
 """The mean width of the top sixth, in heights: up to 0.14."""
-MOST_FLICKER = 0.13
-"""The build's relative standard deviation over a walk: up to 0.10."""
+MOST_FLICKER = 0.16
+"""The build's relative standard deviation over a walk: up to 0.14 in CASIA A, from the stride."""
+MOST_OUT_OF_STEP = 0.08
+"""The share of frames whose height is a tenth off the walk's trend: none."""
 LEAST_LIKENESS = 0.7
 """How the upper body overlaps its own mean shape: 0.78 or more."""
 LEAST_IN_ONE_PIECE = 0.95
@@ -66,7 +68,8 @@ def subtracted_walks(
 
 def fault_of(walk: Stay) -> str | None:
     """Say why masks are not those of one whole walker, by their shape and their steadiness."""
-    builds = np.array([one.area / one.height**2 for one in walk])
+    frames, heights, areas = np.transpose([(one.frame, one.height, one.area) for one in walk])
+    builds = areas / heights**2
     if not BUILD[0] <= np.median(builds) <= BUILD[1]:
         return "the figure does not have a person's build, as when a shadow is taken for it"
     heads = [one.mask[: one.height // 6 + 1].sum(axis=1).mean() / one.height for one in walk]
@@ -76,6 +79,9 @@ def fault_of(walk: Stay) -> str | None:
         return "the figure falls to pieces, as when clothes match the background"
     if builds.std() > MOST_FLICKER * builds.mean():
         return "parts of the figure come and go"
+    trend = np.polynomial.Polynomial.fit(frames, heights, 2)(frames)
+    if np.mean(np.abs(heights / trend - 1) > 0.1) > MOST_OUT_OF_STEP:
+        return "the figure's height jumps"
     uppers = np.array([_upper_body(one.mask) for one in walk])
     usual = uppers.mean(axis=0) > 0.5
     overlaps = (uppers & usual).sum(axis=(1, 2)) / (uppers | usual).sum(axis=(1, 2)).clip(1)

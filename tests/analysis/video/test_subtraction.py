@@ -115,8 +115,12 @@ def with_loose_feet(mask, frame):
     return mask
 
 
-def with_legs_that_flicker(mask, frame):
-    mask[rows(mask, 0.75, 1.1)] &= frame % 3 > 0
+def with_a_shadow_that_flickers(mask, frame):
+    return np.any([np.roll(mask, shift, axis=1) for shift in range(1 + 4 * (frame % 2))], axis=0)
+
+
+def with_feet_that_flicker(mask, frame):
+    mask[rows(mask, 0.85, 1.1)] &= frame % 8 > 0
     return mask
 
 
@@ -132,7 +136,8 @@ def with_a_wavering_trunk(mask, frame):
         (with_a_broad_shadow, "build"),
         (without_head, "lacks"),
         (with_loose_feet, "pieces"),
-        (with_legs_that_flicker, "come and go"),
+        (with_a_shadow_that_flickers, "come and go"),
+        (with_feet_that_flicker, "height"),
         (with_a_wavering_trunk, "trunk"),
     ],
 )
