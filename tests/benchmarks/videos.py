@@ -1,4 +1,4 @@
-"""The walks, cadences and processing times of seven ordinary videos, through the pose model.
+"""The walks, cadences and processing times of ordinary videos, through the pose model.
 
     GAITBENCH_POSE_MODEL=... python tests/benchmarks/videos.py OUT
 
@@ -18,7 +18,10 @@ from gaitbench.bench import api
 
 
 def main(out):
-    for video in sorted((recordings.DATA / "silhouette/videos").iterdir()):
+    for video in [
+        *sorted((recordings.DATA / "silhouette/videos").iterdir()),
+        *recordings.kth_videos(),
+    ]:
         start = np.array([time.perf_counter(), time.process_time()])
         walks = api.write_silhouettes(video, out / video.stem, force=True)
         wall_s, processor_s = [time.perf_counter(), time.process_time()] - start
