@@ -25,7 +25,7 @@ from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.digital import COLUMNS, bodies_values
 from gaitbench.analysis.progress import Progress
 
-Status = Literal[MaskStatus, "saturated", "swamped", "unverified"]
+Status = Literal[MaskStatus, "skipped", "saturated", "swamped", "unverified"]
 STATUS_MEANINGS: dict[Status, str] = {
     "ok": "measured",
     "at-edge": "the picture's edge cuts the body",
@@ -35,6 +35,7 @@ STATUS_MEANINGS: dict[Status, str] = {
     "empty": "there is no body",
     "missing": "the source skips this frame",
     "unreadable": "the picture is damaged, or is not a mask",
+    "skipped": "a live capture could not keep up with it",
     "saturated": "the camera saturated",
     "swamped": "the light says no more than the bounding box",
     "unverified": "no check of the bench has vouched for it",
