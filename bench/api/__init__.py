@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     from gaitbench.bench.capture.alignment import TEST_PATTERNS as TEST_PATTERNS, Gauge as Gauge
     from gaitbench.bench.capture.batch import capture_batch as capture_batch
     from gaitbench.bench.capture.control import Control as Control, Listener as Listener
+    from gaitbench.bench.capture.live import open_live as open_live
     from gaitbench.bench.capture.walk import capture as capture
     from gaitbench.bench.report.calibration import (
         write_calibration_report as write_calibration_report,

@@ -147,6 +147,8 @@ class Loop:
 
     def _check(self) -> None:
         self._shown = None
+        if self._live:
+            self._recorder.wait()  # The listener hears of the last frame now, not after the check.
         self._recalibration.check()
         self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
         self._unverified.clear()

@@ -115,8 +115,9 @@ def _of_losses(statuses: dict[str, int]) -> Iterator[RunVerdict]:
 
     if lost := counted("saturated", "swamped", "unreadable"):
         yield RunVerdict("doubtful", f"Frames without values: {listed(lost)}.")
-    if (skipped := statuses.get("skipped", 0)) > MOST_SKIPPED * sum(statuses.values()):
-        text = f"The bench could not keep up with {skipped} of {sum(statuses.values())} frames."
+    skipped, wanted = statuses.get("skipped", 0), sum(statuses.values()) - statuses.get("empty", 0)
+    if skipped > MOST_SKIPPED * wanted:
+        text = f"The bench could not keep up with {skipped} of {wanted} frames."
         yield RunVerdict("doubtful", text, (_GO_FASTER,))
     untrusted, bodies = counted(*UNTRUSTED), counted("ok", "at-edge", *UNTRUSTED)
     if sum(untrusted.values()) > MOST_UNTRUSTED * sum(bodies.values()):

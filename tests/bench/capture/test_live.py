@@ -10,7 +10,6 @@ import pytest
 
 from gaitbench.analysis.masks.sources import Frame
 from gaitbench.bench import api
-from gaitbench.bench.capture.live import open_live
 from gaitbench.bench.capture.pacing import newest, played
 from gaitbench.sim.clock import VirtualClock
 
@@ -143,7 +142,7 @@ def webcam(mocker):
 
 def test_a_webcam_that_is_unplugged_leaves_a_closed_run(measure, webcam, tmp_path):
     with pytest.raises(api.DeviceError, match="camera 3 has stopped"):
-        measure(open_live("3"), tmp_path / "a.run")
+        measure(api.open_live("3"), tmp_path / "a.run")
     run = api.open_run(tmp_path / "a.run")
     assert (run.complete, run.header.source, run.header.fps) == (True, "camera 3", 30)
     assert run.optical().status_counts["skipped"] > 5
@@ -152,8 +151,8 @@ def test_a_webcam_that_is_unplugged_leaves_a_closed_run(measure, webcam, tmp_pat
 
 def test_what_cannot_be_played_is_refused(short_walk, measure, tmp_path):
     with pytest.raises(api.InputError, match="no frame rate"):
-        open_live(short_walk)
+        api.open_live(short_walk)
     with pytest.raises(api.InputError, match="pose model"):
-        open_live(0)
+        api.open_live(0)
     with pytest.raises(api.InputError, match="not a mask"):
         measure(iter(["a.png"]), tmp_path / "a.run")

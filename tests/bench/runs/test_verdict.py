@@ -111,7 +111,7 @@ def test_an_order_near_zero_is_judged_by_its_error_bars(ellipses, sds, level):
         ({"ok": 19, "unreadable": 1}, "doubtful"),
         ({"ok": 19, "swamped": 1}, "doubtful"),
         ({"ok": 10, "skipped": 10}, "good"),
-        ({"ok": 9, "skipped": 11}, "doubtful"),
+        ({"ok": 4, "skipped": 5, "empty": 11}, "doubtful"),
         ({"ok": 19, "unverified": 1}, "bad"),
     ],
 )
