@@ -66,6 +66,26 @@ def calibrate(
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     if names and previous and _spot_has_moved(rig, previous):
         names = [*names, Axis.routine]
+    with _waiting_in_full(rig) if stored else nullcontext():
+        outcome = _run_on_tape(rig, profile, names, previous, progress, on_start, on_result)
+    record = store.save(outcome.calibration) if stored else None
+    rig.kept.pop(UNSTORED, None)
+    if not stored:
+        rig.kept[UNSTORED] = outcome.calibration
+    exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
+    return replace(outcome, exposures=exposures, bench_seconds=seconds, record=record)
+
+
+def _run_on_tape(
+    rig: Rig,
+    profile: Profile,
+    names: Collection[str],
+    previous: Calibration | None,
+    progress: Progress | None,
+    on_start: Callable[[str], None] | None,
+    on_result: Callable[[RoutineRecord], None] | None,
+) -> Outcome:
+    """Run the routines, and keep all that they saw in case one of them refuses."""
     tape, start, entries = Tape(), RigAtStart.of(rig), list[RoutineRecord]()
 
     def starting(name: str) -> None:
@@ -80,8 +100,8 @@ def calibrate(
 
     routines = installed_routines()
     try:
-        with tape.recording(rig), _waiting_in_full(rig) if stored else nullcontext():
-            outcome = run_routines(
+        with tape.recording(rig):
+            return run_routines(
                 rig,
                 profile.known_optics,
                 profile.measurement,
@@ -107,14 +127,10 @@ def calibrate(
         )
         state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
         refusal.amend(after=state)
-        _leave_evidence(refusal, store, RefusedCalibration(account, tape))
+        _leave_evidence(
+            refusal, Store(rig, profile.known_optics), RefusedCalibration(account, tape)
+        )
         raise
-    record = store.save(outcome.calibration) if stored else None
-    rig.kept.pop(UNSTORED, None)
-    if not stored:
-        rig.kept[UNSTORED] = outcome.calibration
-    exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
-    return replace(outcome, exposures=exposures, bench_seconds=seconds, record=record)
 
 
 def _leave_evidence(refusal: CalibrationRefused, store: Store, refused: RefusedCalibration) -> None:

@@ -64,6 +64,8 @@ class Shot(Frozen):
     region: Region
     exposure_s: float
     exposed_after_s: float
+    ended_s: float
+    """Since the calibration began."""
 
 
 @dataclass
@@ -81,6 +83,8 @@ class Tape:
 
     @contextmanager
     def recording(self, rig: Rig) -> Iterator[None]:
+        start_s = rig.clock.now_s()
+
         def note(counts: NDArray[np.uint16]) -> None:
             self.shots.append(
                 Shot(
@@ -88,6 +92,7 @@ class Tape:
                     region=rig.region,
                     exposure_s=rig.exposure_s,
                     exposed_after_s=rig.exposed_after_s,
+                    ended_s=rig.clock.now_s() - start_s,
                 )
             )
             self.pictures.append(counts.copy())

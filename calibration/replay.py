@@ -61,11 +61,12 @@ def replay_refusal(path: str | Path, *, progress: Progress | None = None) -> Ref
 
 
 class _ReplayedRig(Rig):
-    """Answers from a tape. Its devices only describe themselves, and its clock stands still."""
+    """Answers from a tape. Its devices only describe themselves, and exposures move its clock."""
 
     def __init__(self, recorded: RefusedCalibration) -> None:
         start, tape, so_far = recorded.account.rig, recorded.tape, recorded.account.so_far
         self._shots = deque(zip(tape.shots, tape.pictures, tape.patterns, strict=True))
+        self._now_s = 0.0
         # The first two answers serve the setting up below.
         self._answers = deque([("exposure_s", start.settings.exposure_s or 0.0)] * 2 + tape.answers)
 
@@ -76,7 +77,7 @@ class _ReplayedRig(Rig):
             return SimpleNamespace(info=info, **parts)
 
         context: Any = SimpleNamespace(
-            clock=SimpleNamespace(now_s=lambda: 0.0, sleep=lambda seconds: None),
+            clock=SimpleNamespace(now_s=lambda: self._now_s, sleep=lambda seconds: None),
             on_frame=[],
             profile=SimpleNamespace(slm=SimpleNamespace(settling_s=start.settling_override_s)),
         )
@@ -107,7 +108,7 @@ class _ReplayedRig(Rig):
         changed = np.mean(pattern != thumbnail(self.shown))
         if shot.region != self.region or changed > MOST_PATTERN_CHANGE:
             raise _OffTheTape
-        self.exposed_after_s = shot.exposed_after_s
+        self.exposed_after_s, self._now_s = shot.exposed_after_s, shot.ended_s
         self.exposure_count += 1
         return picture
 

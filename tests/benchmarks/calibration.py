@@ -4,12 +4,12 @@
 """
 
 import argparse
-import time
 from collections import defaultdict
 
 import numpy as np
 
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.routine import BUILT_IN, installed_routines
 from gaitbench.calibration.routines.camera import CameraResponse
 from gaitbench.calibration.routines.focus import Focus
 from gaitbench.calibration.routines.geometry import Geometry
@@ -40,10 +40,9 @@ LARGE = {
 def errors(bench, seed):
     profile = load_profile(bench, [f"sim.seed={seed}", f"sim.noise_seed={seed}"])
     truth = draw_truth(profile)
-    started_s = time.process_time()
+    routines = installed_routines()[: BUILT_IN.index("geometry") + 1]
     with open_rig(profile) as rig:
-        outcome = run_routines(rig, profile.known_optics, profile.measurement)
-    computing_s = time.process_time() - started_s
+        outcome = run_routines(rig, profile.known_optics, profile.measurement, routines=routines)
 
     found, settings = outcome.calibration, outcome.calibration.settings
     camera, focus, geometry = map(found.result, (CameraResponse, Focus, Geometry))
@@ -68,9 +67,6 @@ def errors(bench, seed):
         "Saturation (counts)": camera.saturation_counts - truth.saturation_counts,
         "Hot pixels missed": len(set(truth.hot_pixels) - hot),
         "Hot pixels invented": len(hot - set(truth.hot_pixels)),
-        "Exposures": outcome.exposures,
-        "Bench time (s)": outcome.bench_seconds,
-        "Computing (s)": computing_s,
     }
 
 

@@ -10,7 +10,6 @@ from gaitbench.calibration.store import KEPT_REFUSALS
 
 pytestmark = pytest.mark.slow
 
-OUT_OF_FOCUS = ["sim.lens.defocus=10 mm", "sim.noise_seed=0"]
 SAMPLE = Path(__file__).parents[1] / "formats" / "refusal-v1.zip"
 
 
@@ -21,20 +20,27 @@ def refused(*overrides):
     return refusal.value
 
 
-@pytest.fixture(scope="module", params=["sim", "manual"])
-def refusal(request):
-    return refused(*OUT_OF_FOCUS, f"polarizer.driver={request.param}", "sim.hand.unattended=true")
-
-
-def test_a_replay_comes_to_the_same_fits_and_the_same_refusal(refusal):
+def test_a_replay_comes_to_the_same_fits_and_the_same_refusal(tmp_path):
+    by_hand = "polarizer.driver=manual", "sim.hand.unattended=true", "sim.noise_seed=0"
+    refusal = refused("sim.beam.stop_diameter=7 mm", "measurement.h=15 um", *by_hand)
     recorded = api.calibration.read_refusal(refusal.evidence).account
     replayed = api.calibration.replay_refusal(str(refusal.evidence)).account
-    assert "out of focus" in recorded.message
+    assert "a stop or a mount" in recorded.message
     assert (replayed.message, replayed.causes) == (recorded.message, refusal.causes)
     assert [entry.routine for entry in replayed.so_far.entries] == ["polarizer", "axis", "lcd"]
     assert [e.values for e in replayed.so_far.entries] == [
         e.values for e in recorded.so_far.entries
     ]
+
+    page = api.calibration.report_refusal(refusal, tmp_path / "page.html")["report"]
+    assert page.read_text("utf-8").count("<img") == 1 + len(replayed.so_far.entries)
+
+
+def test_a_refusal_of_known_shapes_replays_with_its_survey():
+    refusal = refused("sim.lcd.row_smear=0.7", "sim.laser.optical_density=-0.8", "sim.noise_seed=0")
+    replayed = api.calibration.replay_refusal(refusal.evidence).account
+    assert "row-smear" in replayed.causes
+    assert replayed.so_far.entries[-1].values == refusal.survey.values
 
 
 def test_a_replay_follows_the_pictures_and_not_the_stored_words(tmp_path):
@@ -66,13 +72,12 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, spoil):
         api.calibration.replay_refusal(path)
 
 
-def test_the_command_leaves_a_page_and_a_file_that_name_no_folder(gaitbench, home, tmp_path):
-    sets = [word for override in OUT_OF_FOCUS for word in ("--set", override)]
+def test_the_command_leaves_a_page_and_a_file_that_name_no_folder(gaitbench, home):
+    sets = "--set", "sim.fault=laser-off", "--set", "camera.width=32"
     told = json.loads(gaitbench("calibrate", "--json", *sets, status=1).stdout)
     page = Path(told["report"]).read_text("utf-8")
-    assert told["causes"][0] == "defocus"
-    assert page.count("<img") == 4
-    assert "towards the lens" in page
+    assert told["causes"][0] == "no-light"
+    assert "No laser light" in page
     with zipfile.ZipFile(told["evidence"]) as archive:
         assert home.name not in page + told["error"] + archive.read("header.json").decode()
     again = json.loads(

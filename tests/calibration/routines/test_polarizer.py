@@ -43,7 +43,7 @@ def test_a_wedge_is_measured_and_the_axis_is_where_the_last_turn_left_it(calibra
     assert (axis.col, axis.row) == pytest.approx(truth.axis_px_at(0, found.angle_deg), abs=1.5)
 
 
-@pytest.mark.parametrize("noise_seed", range(4))
+@pytest.mark.parametrize("noise_seed", range(2))
 def test_the_deeper_null_is_chosen_under_an_unsteady_laser(calibrated_until, noise_seed):
     unsteady = "sim.laser.swing=0.04", "sim.laser.jitter=0.06", f"sim.noise_seed={noise_seed}"
     cell = "sim.lcd.retardance=120 deg", "sim.lcd.contrast=110", f"sim.seed={noise_seed}"

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.routines import steadiness
 from gaitbench.calibration.routines.steadiness import Steadiness
+from gaitbench.config.measurement import Measurement
 
 pytestmark = pytest.mark.slow
 
@@ -27,3 +30,22 @@ def test_flicker_and_shake_are_measured_and_not_taken_for_air(calibrated_until):
 def test_an_unsteady_bench_is_refused_with_its_cause(calibrated_until, hidden, cause):
     with pytest.raises(CalibrationRefused, match=cause):
         calibrated_until("steadiness", *hidden.split())
+
+
+def test_fringes_that_change_one_by_one_are_refused_though_nothing_moves(
+    calibrated_until, open_sim
+):
+    earlier, _ = calibrated_until("exposure")
+    (rig, truth), rng = open_sim(), np.random.default_rng(0)
+    earlier.apply(rig)
+
+    def dim_one_side():
+        grey = rig.shown.copy()
+        if rng.random() < 0.5:
+            grey[:300, 450:] = rig.dark_level
+        rig.slm.show(grey, timeout_s=1)
+        rig.clock.sleep(1)
+
+    rig.before_exposure.append(dim_one_side)
+    with pytest.raises(CalibrationRefused, match="The air moves"):
+        steadiness.run(rig, truth.optics, Measurement(), earlier)
