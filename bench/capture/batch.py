@@ -69,6 +69,7 @@ def capture_batch(
     method: str | None = None,
     region: BodyPart | None = None,
     repeats: int | None = None,
+    rate: float | None = None,
     fps: float | None = None,
     notes: str = "",
     resume: bool = False,
@@ -82,7 +83,7 @@ def capture_batch(
     A bad source is passed over, and a failed bench ends the batch; the result tells of both.
     `fps` serves the entries that state none. The other options are those of `capture`.
     """
-    choices, reader = Choices(method, region, repeats), WalkReader(progress)
+    choices, reader = Choices(method, region, repeats, rate), WalkReader(progress)
     if isinstance(entries, Path | str):
         walks = reader.list_path(Path(entries), fps)
     else:

@@ -1,6 +1,7 @@
 """The header of a new run, and what must be unchanged for an old one to be resumed."""
 
 import hashlib
+import math
 import os
 import platform
 from collections.abc import Iterator
@@ -29,6 +30,8 @@ class Choices:
     method: str | None = None
     region: BodyPart | None = None
     repeats: int | None = None
+    rate: float | None = None
+    """Frames to show in a second, without waiting for the LCD."""
 
     def __post_init__(self) -> None:
         for name, allowed in (("method", list(METHODS)), ("region", get_args(BodyPart))):
@@ -36,6 +39,8 @@ class Choices:
                 raise InputError(f"The {name} is {' or '.join(allowed)}, not {chosen!r}.")
         if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
             raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {self.repeats}.")
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise InputError(f"The rate must be above zero, not {self.rate}.")
 
 
 def new_header(
@@ -50,6 +55,7 @@ def new_header(
         method=choices.method or DEFAULT_METHOD,
         region=choices.region or "body",
         repeats=choices.repeats or profile.measurement.repeats or 1,
+        rate=choices.rate,
         labels=labels,
         profile=profile.model_dump(mode="json", exclude_none=True),
         devices=rig.devices,

@@ -44,6 +44,7 @@ def capture(
     method: str | None = None,
     region: BodyPart | None = None,
     repeats: int | None = None,
+    rate: float | None = None,
     labels: Labels | None = None,
     resume: bool = False,
     force: bool = False,
@@ -61,7 +62,7 @@ def capture(
     An iterator of masks, or what `open_live` gives, is measured as it arrives, until it ends or is
     stopped by `control` or Ctrl-C. Such a run is then complete.
     """
-    choices = Choices(method, region, repeats)
+    choices = Choices(method, region, repeats, rate)
     if isinstance(source, Path | str):
         source = open_walk(Path(source), progress=progress)
     elif not isinstance(source, Source | LiveSource):

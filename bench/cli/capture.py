@@ -57,6 +57,12 @@ def capture(
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Exposures of each pattern.  [default: 1]")
     ] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(
+            metavar="FPS", help="Show this many frames a second, without waiting for the LCD."
+        ),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Measure what is missing or unverified.")
     ] = False,
@@ -81,7 +87,7 @@ def capture(
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())
-    choices = api.capturing.Choices(method, region, repeats)
+    choices = api.capturing.Choices(method, region, repeats, rate)
     labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
     with progress_bar() as progress:
         request = api.capturing.CaptureRequest(

@@ -69,7 +69,7 @@ def info_text(info: RunInfo) -> Iterator[RenderableType]:
         **{name.capitalize(): text for name, text in header.labels},
         "Captured": f"{header.created_at:%Y-%m-%d %H:%M} UTC, "
         f"gaitbench {header.versions.get('gaitbench')}",
-        "Options": f"--method {header.method} --region {header.region} --repeats {header.repeats}",
+        "Options": " ".join(f"--{name} {value}" for name, value in header.options.items()),
         **{
             ("LCD" if role == "slm" else role.capitalize()): ", ".join(
                 [device.model, device.serial, *(f"{k} {v}" for k, v in device.details.items())]

@@ -99,6 +99,7 @@ def _flagged(optical: MomentsTable) -> dict[str, list[str]]:
 
 def _command(header: Header) -> str:
     words = ["gaitbench", "capture", "SOURCE", "--out", "again.run", "--bench", "bench.yaml"]
-    words += ["--method", header.method, "--region", header.region]
-    words += ["--repeats", str(header.repeats), *["--live"] * header.live]
+    for name, value in header.options.items():
+        words += [f"--{name}", str(value)]
+    words += ["--live"] * header.live
     return shlex.join(words + (["--fps", f"{header.fps:g}"] if header.fps else []))

@@ -62,12 +62,20 @@ class Header(_Record):
     method: str
     region: BodyPart
     repeats: int
+    rate: float | None = None
+    """Frames shown in a second; None if each waited for the LCD."""
     labels: Labels
     profile: dict[str, Any]
     devices: dict[str, DeviceInfo]
     panel_shape: tuple[int, int]
     versions: dict[str, str]
     created_at: datetime = Field(default_factory=_now)
+
+    @property
+    def options(self) -> dict[str, object]:
+        """How it was measured, by the keywords of `capture`."""
+        rate = {"rate": f"{self.rate:g}"} if self.rate else {}
+        return {"method": self.method, "region": self.region, "repeats": self.repeats, **rate}
 
     def of_all(self, frames: int | None) -> str:
         """Such as "8 of 20 frames"."""

@@ -116,6 +116,7 @@ class CaptureView(View):
         queue.folder = Path(self.folder.text().strip()).expanduser().absolute()
         self.fps.interpretText()
         self.repeats.interpretText()
+        self.rate.interpretText()
         self._note_choices()
         queue.start()
         self.started.emit()
@@ -145,19 +146,24 @@ class CaptureView(View):
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
+        self.rate = number_box(" frames/s", 1, MAX_FPS, unset="wait for the LCD")
+        self.rate.valueChanged.connect(self._note_choices)
         self.folder = QLineEdit(str(self._queue.folder))
         self.browse = button("…", self._choose_folder)
         fields = form(
             ("Method", self.method),
             ("Region", self.region),
             ("Repeats", self.repeats),
+            ("Rate", self.rate),
             ("Save runs in", row((self.folder, 1), self.browse)),
         )
         return Card("Measuring", fields, self.start)
 
     def _note_choices(self) -> None:
         part = cast(BodyPart, self.region.currentText())
-        self._queue.choices = Choices(self.method.currentText(), part, self.repeats.value())
+        self._queue.choices = Choices(
+            self.method.currentText(), part, self.repeats.value(), self.rate.value() or None
+        )
 
     def _add_folder(self) -> None:
         if folder := ask_folder(self, "Add a folder of masks, or of walks"):

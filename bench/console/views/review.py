@@ -248,7 +248,7 @@ def _facts(review: Review) -> str:
         "",
         *(f"{name.capitalize()}: {text}" for name, text in header.labels if text),
         f"Frames: {describe_statuses(summary.statuses)}",
-        f"Method: {header.method}, {header.region}, repeats {header.repeats}",
+        ", ".join(f"{name} {value}" for name, value in header.options.items()).capitalize(),
         f"Begun: {header.created_at.astimezone():%Y-%m-%d %H:%M}",
         f"Source: {header.source}",
         *(str(event) for event in summary.events),

@@ -208,7 +208,9 @@ def test_a_run_can_be_read_but_not_written_by_another_meanwhile(measure, short_w
     assert seen == [(13, None)]
 
 
-@pytest.mark.parametrize("options", [{"repeats": 0}, {"method": "magic"}, {"region": "upper"}])
+@pytest.mark.parametrize(
+    "options", [{"repeats": 0}, {"rate": 0}, {"method": "magic"}, {"region": "upper"}]
+)
 def test_bad_options_are_refused(measure, short_walk, tmp_path, options):
     with pytest.raises(InputError, match=f"(?i){next(iter(options))}"):
         measure(short_walk, tmp_path / "walk.run", **options)
