@@ -15,7 +15,7 @@ from gaitbench.analysis.skeleton.joints import lengths
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, unit_of
 from gaitbench.analysis.skeleton.walking import other_than_walking
 
-LONGEST_STRIDE_S = 4.0
+SHORTEST_STRIDE_S, LONGEST_STRIDE_S = 0.5, 4.0
 FEWEST_FOR_VARIABILITY = 3  # Strides of one side.
 
 
@@ -142,7 +142,8 @@ def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:
         in_turn = first.foot == last.foot != other.foot
         if in_turn and first.strike_s < other.strike_s < last.strike_s:
             during = slice(passage.sample_at(first.strike_s), passage.sample_at(last.strike_s))
-            if last.strike_s - first.strike_s < LONGEST_STRIDE_S and passage.walking[during].all():
+            is_human = SHORTEST_STRIDE_S < last.strike_s - first.strike_s < LONGEST_STRIDE_S
+            if is_human and passage.walking[during].all():
                 yield first, other, last
 
 

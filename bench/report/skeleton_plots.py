@@ -68,7 +68,8 @@ def verdict_figure(verdict: SkeletonVerdict, walk: Playback) -> Figure:
 @plot_style()
 def evaluation_figure(evaluation: "SkeletonEvaluation") -> Figure:
     """Each test recording's abnormal score by its true label, and accuracy by subject."""
-    labels, subjects = evaluation.labels, evaluation.by_subject
+    truths, subjects = {o.truth for o in evaluation.outcomes[1]}, evaluation.by_subject
+    labels = [label for label in evaluation.labels if label in truths]
     figure = Figure(figsize=(WIDTH_IN, 1.6 + 0.25 * min(max(len(labels), len(subjects)), 40)))
     scores, people = figure.subplots(1, 2, width_ratios=(3, 2))
     scores.set_visible(NORMAL in labels)

@@ -72,6 +72,14 @@ def utkinect_actions(folder):
                 yield name, part(whole, frames)
 
 
+def readable(paths):
+    for path in sorted(paths):
+        try:
+            yield api.read_recording(path)
+        except api.InputError:
+            print(f"Not read: {path.name}")
+
+
 def others():
     root = recordings.unpacked("skeleton/other-systems.tar.xz")
 
@@ -80,13 +88,13 @@ def others():
 
     walks = files(WALKS) | files(CURVED_WALKS)
     actions = list(utkinect_actions(root / "utkinect"))
-    moving = [api.read_recording(path) for path in sorted(files(MOVEMENTS) - walks)]
+    moving = list(readable(files(MOVEMENTS) - walks))
     sets = {
         "Not walking": [piece for recording in moving for piece in pieces(recording)]
         + [recording for name, recording in actions if name != "walk"],
-        "Kinect v1 walkers": [api.read_recording(path) for path in sorted(files(["andersson/*"]))]
+        "Kinect v1 walkers": list(readable(files(["andersson/*"])))
         + [recording for name, recording in actions if name == "walk"],
-        "Motion-capture walkers": [api.read_recording(path) for path in sorted(walks)],
+        "Motion-capture walkers": list(readable(walks)),
     }
     model = api.train_skeleton_model(examples())
     for title, some in sets.items():

@@ -91,10 +91,10 @@ def test_strikes_agree_with_two_laboratories(data, tmp_path):
     }
     with tarfile.open(data / "skeleton" / "other-systems.tar.xz") as archive:
         for member in archive:
-            if (name := member.name.rpartition("/")[2]) in (*stored_s, "pig_legs.csv"):
+            if (name := member.name.rpartition("/")[2]) in stored_s:
                 (tmp_path / name).write_bytes(archive.extractfile(member).read())
     for name, sides in stored_s.items():
-        recording = read_recording(tmp_path / name, joint_map=tmp_path / "pig_legs.csv")
+        recording = read_recording(tmp_path / name)
         found = measure_gait(recording).heel_strikes_s
         errors_s = [np.abs(np.subtract(found[s], t)).min() for s in sides for t in sides[s]]
         assert np.median(errors_s) < 0.03
