@@ -25,7 +25,9 @@ SOFTENING = 0.02  # Added before the logarithm, since a rig's bones are perfectl
 # How much people differ before one sensor. In the GIST set it is 0.03 to 0.07, and 0.18.
 LEAST_SPREAD = np.array([0.05] * len(SEGMENTS) + [0.15])
 USUAL_SPREAD = np.array([0.07] * len(SEGMENTS) + [0.2])
-MOST_SPREADS = 2.75  # Root mean square. One GIST recording in a thousand reaches it.
+# Root mean squares, which about 0.2% and 1% of GIST recordings reach. The second is for a
+# recording that lacks joints, which already hints at another system.
+MOST_SPREADS, MOST_SPREADS_IN_DOUBT = 2.75, 2.0
 MOST_UNSTEADINESS_SPREADS = 4.5  # It tells by itself, being no trait of the person.
 FEWEST_TO_TELL = 4  # Hips, knees and ankles give three, which another sensor may well share.
 _FRAMES = 300
@@ -85,11 +87,12 @@ class Proportions:
         """How many traits both have."""
         return int(np.isfinite(traits - self.mean).sum())
 
-    def mismatch(self, traits: Traits) -> str | None:
+    def mismatch(self, traits: Traits, *, in_doubt: bool) -> str | None:
         """The trait that differs most, if together they are not those of the same system."""
         spreads = (traits - self.mean) / self.spread
         is_as_steady = not abs(spreads[-1]) > MOST_UNSTEADINESS_SPREADS
-        if is_as_steady and np.sqrt(np.nanmean(spreads**2)) <= MOST_SPREADS:
+        most = MOST_SPREADS_IN_DOUBT if in_doubt else MOST_SPREADS
+        if is_as_steady and np.sqrt(np.nanmean(spreads**2)) <= most:
             return None
         worst = np.nanargmax(np.abs(spreads))
         here, there = np.exp([traits[worst], self.mean[worst]]) - SOFTENING

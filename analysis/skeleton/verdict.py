@@ -105,7 +105,7 @@ def judge(model: SkeletonModel, windows: Windows, hop: int) -> SkeletonVerdict:
 
 def unlike_training(model: SkeletonModel, traits: Traits, missing: list[str]) -> Obstacle | None:
     """What keeps a model's labels from a skeleton with these traits and without these joints."""
-    if mismatch := model.proportions.mismatch(traits):
+    if mismatch := model.proportions.mismatch(traits, in_doubt=bool(missing)):
         return Obstacle(
             "other-system",
             f"Its skeleton is not built like those that the model learnt from ({mismatch}).",

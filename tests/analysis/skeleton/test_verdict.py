@@ -225,6 +225,10 @@ def test_the_joints_that_both_have_are_used(models):
         assert (verdict.label, verdict.side, verdict.joints) == ("stiff_legged", "right", LEGS)
     assert streamed(model, headless)[-1] == "stiff_legged"
 
+    unusual = rebuilt(stranger("stiff_legged"), 0.82, 0.82)
+    assert classify(model, unusual).reason is None
+    assert classify(model, only(unusual, headless.joints)).reason == "other-system"
+
 
 def test_bare_legs_cannot_show_their_system_and_are_told_which_model_would_serve(models):
     model, legs = models["summary"], only(stranger("stiff_legged"), LEGS)
