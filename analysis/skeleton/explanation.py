@@ -9,9 +9,9 @@ from gaitbench.analysis.skeleton.joints import LEFT_LEG, RIGHT_LEG, Side, pair_n
 from gaitbench.analysis.skeleton.model import SkeletonModel
 
 DRIVERS = 5
-# Root mean squares, in normal standard deviations. With these, no GIST recording gets the side
-# opposite to the rest of its gait.
-OUTSIDE_NORMAL, ONE_SIDED_RATIO = 2.0, 1.5
+# Root mean squares, in normal standard deviations. Below these, the GIST set's antalgic and
+# Trendelenburg walks get either side, since their other leg compensates.
+OUTSIDE_NORMAL, ONE_SIDED_RATIO = 2.5, 1.5
 
 
 @dataclass(frozen=True)
