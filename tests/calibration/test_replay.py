@@ -37,9 +37,9 @@ def test_a_replay_comes_to_the_same_fits_and_the_same_refusal(tmp_path):
 
 
 def test_a_refusal_of_known_shapes_replays_with_its_survey():
-    refusal = refused("sim.lcd.row_smear=0.7", "sim.laser.optical_density=-0.8", "sim.noise_seed=0")
+    refusal = refused("sim.beam.speckle=0.5", "sim.laser.optical_density=-0.8", "sim.noise_seed=0")
     replayed = api.calibration.replay_refusal(refusal.evidence).account
-    assert "row-smear" in replayed.causes
+    assert "speckle" in replayed.causes
     assert replayed.so_far.entries[-1].values == refusal.survey.values
 
 
