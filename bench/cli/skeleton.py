@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -187,11 +186,10 @@ def classify(
     """Give a verdict for each recording and each of its windows, or the reason for none."""
     model = api.load_skeleton_model(model_file)
     reading = _reading(joint_map, fps, unit, scale_m, leg_length_m)
-    read = partial(api.read_recording, **reading)
     if len(files) > 1:
         if report or json_lines or Path("-") in files:
             raise api.InputError("--report, --json-lines and - are for one recording at a time.")
-        results.show_each(as_json, model, files, read)
+        results.show_each(as_json, model, files, reading)
         return
     if files == [Path("-")]:
         with open(
@@ -200,7 +198,7 @@ def classify(
             frames = api.skeleton.read_lines(text, **reading)
             recording = results.follow(model, frames, as_json=as_json, lines=json_lines)
     else:
-        recording = read(files[0])
+        recording = api.read_recording(files[0], **reading)
     found = api.classify(model, recording)
     if report:
         api.skeleton.write_verdict_report(found, model, recording, report, force=force)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gaitbench.bench import api
 from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
@@ -37,14 +37,14 @@ def show(
 
 
 def show_each(
-    as_json: bool, model: SkeletonModel, files: Sequence[Path], read: Callable[[Path], Recording]
+    as_json: bool, model: SkeletonModel, files: Sequence[Path], reading: Mapping[str, Any]
 ) -> None:
     """Print a verdict for each file. One that cannot be read fails the command, but only last."""
     recordings, rows, notes, unread = [], [], [], 0
     with progress_bar() as progress:
         for done, file in enumerate(files, start=1):
             try:
-                verdict = api.classify(model, read(file))
+                verdict = api.classify(model, api.read_recording(file, **reading))
             except (api.InputError, OSError) as error:
                 unread += 1
                 found: dict[str, object] = {
