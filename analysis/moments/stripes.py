@@ -63,6 +63,15 @@ class Stripes:
         unit = self.layout.unit
         return (20 * unit, 11 * unit), (-20 * unit, 11 * unit)
 
+    @property
+    def edges_added(self) -> float:
+        """The part of a shape's edges that is more than solid stripes would have had anyway.
+
+        Two pixel borders a period belong to the stripes. Where a shape's edge meets one, neither
+        counts.
+        """
+        return 1 - 4 / self.period
+
     def patterns(self, contents: Pattern | bool) -> list[Pattern]:
         """Return the panel for each shift, with `contents` in the window."""
         return [self.layout.pattern(contents & lit) | self._patches for lit in self._in_window]

@@ -89,7 +89,7 @@ class StripedMeter:
         )
         plane = calibration.result(Geometry).plane(sensor).moved(*drift)
         self._rig, (self._stripes, region) = rig, _stripes_in_view(layout, plane, sensor)
-        self._crosstalk = calibration.result(Beam).crosstalk
+        self._crosstalk = calibration.result(Beam).crosstalk * self._stripes.edges_added
         rig.set_region(region)
         detector = detector_of(calibration, region)
         knobs.expose_for(rig, self._stripes.patterns(True), detector, measurement)
