@@ -160,7 +160,7 @@ def _near_one_gain(measured: Floats, truths: Floats) -> tuple[Floats, Floats]:
     left = truths - gain * measured
 
     def leverage(stiffness: float) -> Floats:
-        return np.linalg.inv(measured.T @ measured + stiffness * identity)
+        return np.linalg.inv(measured.T @ measured + stiffness * identity).astype(float)
 
     def held_out_error(stiffness: float) -> float:
         hat = measured @ leverage(stiffness) @ measured.T

@@ -30,7 +30,7 @@ MOST_OF_SPREAD = 0.5
 """A bounding box alone misses by the known shapes' spread. Light must miss by less than this part
 of it, since one person's frames vary less than the known shapes do."""
 USUAL_H_CYCLES = 0.09
-"""Across the window's height. Three-point differences are then good to half a percent."""
+"""Across the window's height. Three-point differences are then good to about 1%."""
 
 
 def usual_h_px(layout: Layout, plane: FourierPlane) -> float:

@@ -142,10 +142,11 @@ def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:
 
 
 def _placed(picture: Weights, placement: Placement) -> tuple[Weights, Box]:
-    lit = Box(*cv2.boundingRect((picture > 0).astype(np.uint8)))
+    left, top, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
+    lit = Box(left, top, width, height)
     if placement == "fixed" or not picture.any():
         return picture, Box(0, 0, picture.shape[1], picture.shape[0], lit=lit)
-    return picture[lit.top : lit.top + lit.height, lit.left : lit.left + lit.width], lit
+    return picture[top : top + height, left : left + width], lit
 
 
 def _verified(

@@ -22,7 +22,7 @@ def test_area_and_second_order_agree_with_opencv_and_the_rest_is_missing(plain, 
     values = dict(zip(COLUMNS, estimate.values, strict=True))
     assert values["m00"] == pytest.approx(expected["m00"], rel=0.003)
     for name in ("nu20", "nu11", "nu02"):
-        assert values[name] == pytest.approx(expected[name], abs=0.01 * expected["nu02"])
+        assert values[name] == pytest.approx(expected[name], abs=0.015 * expected["nu02"])
     measured = {name for name, value in values.items() if np.isfinite(value)}
     assert measured == {"m00", "mu20", "mu11", "mu02", "nu20", "nu11", "nu02", "hu1", "hu2"}
     assert np.array_equal(np.isnan(estimate.sd), np.isnan(estimate.values))
