@@ -1,0 +1,102 @@
+"""Write the pages that have another source: the reference, and the lab class as a notebook."""
+
+import inspect
+import re
+import textwrap
+from pathlib import Path
+
+import jupytext
+
+from gaitbench.bench import api
+from gaitbench.calibration import result
+from gaitbench.calibration.routine import Routine
+
+DOCS = Path(__file__).parent
+TOPICS = {
+    "Benches": ("config", "drivers"),
+    "Calibration": ("calibration", "bench.capture.alignment", "bench.report.calibration"),
+    "Walks": ("analysis.files", "analysis.masks", "analysis.video", "bench.workflows.silhouettes"),
+    "Measuring": ("bench.capture", "bench.workflows"),
+    "Runs and moments": ("bench.runs", "bench.report", "analysis.moments"),
+    "Gait": ("analysis.gait", "bench.workflows.histories"),
+    "Skeletons": ("analysis.skeleton",),
+    "Simulation": ("sim", "bench.workflows.synthetic_skeletons"),
+    "Errors": ("analysis.errors", "calibration.errors", "config.errors", "drivers.errors"),
+}
+"""A name belongs to the topic with the longest prefix of its module."""
+RIG_METHODS = ("grab", "show", "expose", "set_region", "set_exposure", "rotate_to")
+EVIDENCE = ("Result", "Reading", "Sweep", "Series", "Map", "RigSettings")
+UNLISTED = {"self", "kind", "force", "progress", "listener", "control"}
+"""Parameters that nobody passes, or that the page on Python explains once."""
+
+
+def topic_of(value):
+    module = value.__module__.removeprefix("gaitbench.")
+    fitting = [(len(p), topic) for topic, ps in TOPICS.items() for p in ps if module.startswith(p)]
+    return max(fitting)[1]
+
+
+def call(name, value):
+    """Required parameters, and then the optional ones, which end in `=`."""
+    if value in (api.Truth, api.Calibration, api.Rig, result.Result) or (
+        inspect.isclass(value) and issubclass(value, Exception)
+    ):
+        return name  # These are received, raised or extended rather than built.
+    parameters = [
+        one.name + "=" * (one.default is not one.empty)
+        for one in inspect.signature(value).parameters.values()
+        if one.name not in UNLISTED
+    ]
+    return f"{name}({', '.join(parameters)})"
+
+
+def entry(name, value):
+    sentence = re.split(r"(?<=\.)\s", (value.__doc__ or "").strip())[0]
+    line = " ".join(f"- `{call(name, value)}` {sentence}".split())
+    return textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def reference():
+    named = {name: getattr(api, name) for name in sorted(api.__all__, key=str.lower)}
+    sections = {topic: [] for topic in TOPICS}
+    for name, value in named.items():
+        if callable(value):
+            sections[topic_of(value)].append(entry(name, value))
+    sections["For a routine's author"] = [
+        "From `gaitbench.calibration.result`, with a [routine](calibration.md#writing-a-routine)'s\n"
+        "own `run` and its rig:\n",
+        *(entry(name, getattr(result, name)) for name in EVIDENCE),
+        entry("run", Routine.run),
+        *(entry(f"rig.{name}", getattr(api.Rig, name)) for name in RIG_METHODS),
+    ]
+    others = ", ".join(f"`{name}`" for name, value in named.items() if not callable(value))
+    parts = [
+        "# Python reference",
+        "`docs/generate.py` makes this from the docstrings of [`api`](python.md); `help()` has them"
+        " whole.\n`=` marks an option.",
+        *(f"## {topic}\n\n" + "\n".join(entries) for topic, entries in sections.items()),
+        f"## Constants and modules\n\n{textwrap.fill(others, 100)}",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def notebook(page):
+    cells = jupytext.read(page, fmt="md")
+    cells.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    for number, cell in enumerate(cells.cells):
+        cell.id = f"cell-{number}"  # Or each would be random.
+    return jupytext.writes(cells, fmt="ipynb") + "\n"
+
+
+def generated():
+    """Return the text that each file should hold."""
+    lab_class = DOCS / "tutorials" / "lab-class.md"
+    return {
+        DOCS / "reference.md": reference(),
+        lab_class.with_suffix(".ipynb"): notebook(lab_class),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,46 @@
+site_name: gaitbench
+strict: true
+use_directory_urls: false # So that the site also opens from a folder.
+theme:
+  name: readthedocs
+  highlightjs: false # It would be fetched from elsewhere.
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - index.md
+  - Tutorials:
+      - tutorials/first-afternoon.md
+      - tutorials/lab-class.md
+      - tutorials/video-to-gait.md
+  - How to:
+      - building-the-bench.md
+      - calibration.md
+      - capturing.md
+      - console.md
+      - python.md
+      - experiments.md
+      - video.md
+      - gait.md
+      - skeletons.md
+      - writing-a-driver.md
+  - Reference:
+      - profiles.md
+      - drivers.md
+      - stages.md
+      - simulator.md
+      - masks.md
+      - skeleton-files.md
+      - file-formats.md
+      - reference.md
+      - glossary.md
+      - figures.md
+  - Explanation:
+      - method.md
+      - derivation.md
+      - papers.md
+      - architecture.md
