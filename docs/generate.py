@@ -63,8 +63,8 @@ def reference():
         if callable(value):
             sections[topic_of(value)].append(entry(name, value))
     sections["For a routine's author"] = [
-        "From `gaitbench.calibration.result`, with a [routine](calibration.md#writing-a-routine)'s\n"
-        "own `run` and its rig:\n",
+        "The classes are in `gaitbench.calibration.result`. See"
+        " [an example](calibration.md#writing-a-routine).\n",
         *(entry(name, getattr(result, name)) for name in EVIDENCE),
         entry("run", Routine.run),
         *(entry(f"rig.{name}", getattr(api.Rig, name)) for name in RIG_METHODS),
