@@ -46,3 +46,8 @@ def test_the_index_leads_to_every_page():
     linked = re.findall(r"\]\(([^)#]*)", (ROOT / "docs" / "index.md").read_text("utf-8"))
     pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
     assert pages - set(linked) == {"index.md"}
+
+
+def test_every_benchmark_is_indexed():
+    indexed = re.findall(r"`(\w+\.py)`", (ROOT / "docs" / "figures.md").read_text("utf-8"))
+    assert set(indexed) == {script.name for script in ROOT.glob("tests/benchmarks/*.py")}
