@@ -8,6 +8,7 @@ import pytest
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.gait.cycle import find_cycle
+from gaitbench.analysis.gait.evaluation import evaluate_gait
 from gaitbench.analysis.gait.history import Walk
 from gaitbench.analysis.gait.methods import GaitMethod
 from gaitbench.analysis.gait.model import enroll, identify
@@ -29,6 +30,15 @@ def test_a_run_is_named_by_a_model_enrolled_digitally(finished_run, tmp_path):
         np.save(tmp_path / "walk.npy", synthetic_walk(seed, take=1, frames=40).masks)
         walks.append(Walk(read_history(tmp_path / "walk.npy", fps=25), f"p{seed}"))
     assert identify(enroll(walks), read_history(finished_run.path)).subject == "p0"
+
+
+def test_a_run_may_not_probe_the_masks_that_it_was_made_from(finished_run, tmp_path):
+    rows = [ManifestEntry(finished_run.path, "p0", role="probe")]
+    for seed in range(2):
+        np.save(tmp_path / f"{seed}.npy", synthetic_walk(seed, frames=50).masks)
+        rows.append(ManifestEntry(tmp_path / f"{seed}.npy", f"p{seed}", role="gallery"))
+    with pytest.raises(InputError, match=r"0\.npy and walk\.run are the same walk"):
+        evaluate_gait(read_walks(rows, fps=25))
 
 
 def test_a_run_of_version_1_is_read_with_the_bands_that_it_has(tmp_path):
