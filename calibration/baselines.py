@@ -54,7 +54,10 @@ def calibrated_model(calibration: Calibration) -> OpticalModel:
 
 
 def readers_for(
-    calibration: Calibration, exposures: NDArray[np.uint16], drift: Sequence[float] | None = None
+    calibration: Calibration,
+    exposures: NDArray[np.uint16],
+    drift: Sequence[float] | None = None,
+    coded: bool = False,
 ) -> tuple[OpticalModel, list[HologramReader]]:
     """Return the model, moved to where the picture now is, and a reader for each side.
 
@@ -74,7 +77,9 @@ def readers_for(
         drift = drift_px(calibration, baselines.empty[0])
         if np.sum(baselines.empty[0] - baselines.blank) < 0.02 * baselines.empty[0].sum():
             raise BenchChanged("The picture does not follow the pattern sent to the LCD.")
-    model = replace(model, plane=model.plane.moved(*drift))
+    model = replace(
+        model, plane=model.plane.moved(*drift), layout=replace(model.layout, coded=coded)
+    )
     return model, make_readers(model, baselines)
 
 

@@ -30,7 +30,7 @@ class Excess:
 
 def fit_excess(errors: Floats, noises: Floats, modes: Floats, figures: int) -> Excess:
     """Fit it to known shapes' errors, noise and measured modes. The figures come first."""
-    usual = _beyond_noise(errors[:figures], noises[:figures].mean(axis=0))
+    usual = beyond_noise(errors[:figures], noises[:figures].mean(axis=0))
     textures = np.array([_of_texture(shape) for shape in modes])
     trials = noises + usual + _TEXTURES[:, None, None, None] ** 2 * textures
     squares = np.einsum("si,tsij,sj->t", errors, np.linalg.inv(trials), errors)
@@ -38,7 +38,7 @@ def fit_excess(errors: Floats, noises: Floats, modes: Floats, figures: int) -> E
     return Excess(usual, float(_TEXTURES[misfits.argmin()]))
 
 
-def _beyond_noise(errors: Floats, noise: Floats) -> Floats:
+def beyond_noise(errors: Floats, noise: Floats) -> Floats:
     """Return the errors' mean square less the noise, in the directions where some is left."""
     noise_root = np.linalg.cholesky(noise)
     whitened = np.linalg.solve(noise_root, errors.T)

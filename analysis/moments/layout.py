@@ -25,6 +25,8 @@ LONGEST_LAG_UNITS = 27
 """The largest distance along an axis between two lit pixels whose fringes are read."""
 FRINGE_CYCLES = 0.3
 """The finest fringe that is sampled with confidence, in cycles per sample."""
+CELL_CENTRES_UNITS = (-42, -2), (-46, 2), (-46, -2), (-42, 2)
+"""Of the code in `code.py`: in the window's rows, and with finer fringes than the body's."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Layout:
     panel: tuple[int, int]
     """Rows and columns."""
     unit: int
+    coded: bool = False
+    """Whether patterns light cells of the code."""
 
     @property
     def window(self) -> Point:
@@ -48,6 +52,18 @@ class Layout:
     def patch(self) -> Point:
         """Width and height."""
         return 4 * self.unit, 5 * self.unit
+
+    @property
+    def cell(self) -> Point:
+        """Width and height."""
+        return 2 * self.unit, 3 * self.unit
+
+    @property
+    def cell_centres(self) -> list[Point]:
+        return [(x * self.unit, y * self.unit) for x, y in CELL_CENTRES_UNITS]
+
+    def cell_slices(self, cell: int) -> tuple[slice, slice]:
+        return self._slices(self.cell_centres[cell], self.cell)
 
     @property
     def reach(self) -> float:

@@ -35,6 +35,8 @@ LEAK_DEGREE_WITH_PATCH, LEAK_DEGREE_WITH_BODY = 6, 2
 """The degree to which the leak may vary across the panel, in its fringes with each."""
 LEAKING_BODY_DEGREE = 4
 """Finer detail of the body is too faint for its fringes with the leak to matter."""
+BODY_DEGREE_WITH_CELL = 8
+"""Likewise, with a cell of the code."""
 
 
 def _orders(degree: int) -> NDArray[np.intp]:
@@ -74,6 +76,11 @@ def patch_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) 
     return np.array(fields, np.complex64)
 
 
+def cell_fields(frequencies: Floats, layout: Layout) -> Field:
+    envelope = _mode_fields(frequencies, layout.cell, _orders(0))
+    return envelope * np.exp(-2j * np.pi * np.tensordot(layout.cell_centres, frequencies, axes=1))
+
+
 def typical_power(frequencies: Floats, layout: Layout) -> Floats:
     """Return the intensity of a typical body and two patches, without fringes or zeros.
 
@@ -108,6 +115,8 @@ class Response:
         fringes = [self._body * first.conj(), self._body * second.conj(), [first * second.conj()]]
         patches = patch_fields(self.frequencies, self.layout, side, tilts)
         fringes += [self._with_leak(patches, LEAK_DEGREE_WITH_PATCH), self._body_with_leak]
+        if self.layout.coded:
+            fringes += self._with_cells(np.array([first, second]))
         parts = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
         return np.vstack([*parts, self._self_interference], dtype=float).T * self.bins.pixels
 
@@ -145,6 +154,12 @@ class Response:
         size = (TYPICAL_FILL / (1 + orders.sum(axis=0))).astype(np.float32)
         fields = _mode_fields(self.frequencies, self.layout.window, orders)
         return self._with_leak(fields * size[:, None, None], LEAK_DEGREE_WITH_BODY)
+
+    def _with_cells(self, patches: Field) -> list[Field]:
+        others = np.vstack([patches, self._body[ORDERS.sum(axis=0) <= BODY_DEGREE_WITH_CELL]])
+        fringes = [cell * others.conj() for cell in cell_fields(self._centres, self.layout)]
+        cells = cell_fields(self.frequencies, self.layout)
+        return [*fringes, self._with_leak(cells, LEAK_DEGREE_WITH_BODY)]
 
     def _with_leak(self, fields: Field, degree: int) -> Field:
         """The leak's fringes are finer than a bin, so they are formed first and binned after."""

@@ -88,11 +88,14 @@ needs = ("beam",)
 
 
 def reference_estimator(
-    calibration: Calibration, baselines: NDArray[np.uint16], drift: Sequence[float] | None = None
+    calibration: Calibration,
+    baselines: NDArray[np.uint16],
+    drift: Sequence[float] | None = None,
+    coded: bool = False,
 ) -> tuple[ReferenceEstimator, list[ReferenceEstimator]]:
     """Return the estimator for some baselines, and one for each side alone. None has an excess."""
     beam = calibration.result(Beam)
-    model, readers = readers_for(calibration, baselines, drift)
+    model, readers = readers_for(calibration, baselines, drift, coded)
     for reader, beams in zip(readers, beam.profiles(), strict=False):
         reader.correct_for(beams)
     whole = ReferenceEstimator(model, readers, beam.biases())
