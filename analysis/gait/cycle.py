@@ -56,6 +56,7 @@ class Cycle:
 
 def find_cycle(history: History) -> Cycle:
     """Raises NoCycle if the walk is too short, or has no steady rhythm."""
+    history = history.bridged()
     mu20, mu11, mu02 = history["mu20"], history["mu11"], history["mu02"]
     valid = (mu20 > 0) & (mu02 > 0) & history.whole
     if valid.sum() < MIN_FRAMES:

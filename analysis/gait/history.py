@@ -1,7 +1,8 @@
 """A walk as its moments, frame by frame. Nothing here or downstream sees a silhouette."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ Origin = Literal["digital", "optical", "simulated optical"]
 
 USUAL_FPS = 25.0  # Sizes windows where the frame rate is unknown. No reported time rests on it.
 STEP_WINDOW_S = 0.52  # A step at 115 a minute.
+LONGEST_BRIDGE_S = 0.2  # Under half of the quickest step.
 
 # Chosen by eye on CASIA A's 180 walks, to tell its side, oblique and frontal views apart, and its
 # cut bodies from whole ones.
@@ -50,6 +52,7 @@ class History:
     video_frames: tuple[int, ...] | None = None  # For a crossing: each frame's number in the video.
     moving_camera: bool = False
     caveat: str = ""  # A sentence on a run that is unfinished or doubtful.
+    skipped: NDArray[np.bool_] | None = None  # The frames that a live capture had no time for.
 
     def __repr__(self) -> str:
         return f"<History {self.name}: {self.usable.sum()} of {len(self)} frames, {self.origin}>"
@@ -83,6 +86,18 @@ class History:
     def heights_px(self) -> Array:
         """The whole body's height, in the usable frames."""
         return self.boxes[self.usable, 3] * (2.0 if self.region == "lower" else 1.0)
+
+    def bridged(self) -> "History":
+        """With straight lines across short stretches of skipped frames. Bands stay as they are."""
+        if self.skipped is None or not self.skipped.any():
+            return self
+        taken, values, boxes = np.flatnonzero(~self.skipped), self.values.copy(), self.boxes.copy()
+        for before, after in pairwise(taken):
+            if after - before <= LONGEST_BRIDGE_S * (self.fps or USUAL_FPS):
+                for rows in (values, boxes):
+                    line = np.linspace(rows[before], rows[after], after - before + 1)
+                    rows[before + 1 : after] = line[1:-1]
+        return replace(self, values=values, boxes=boxes)
 
     def frame_number(self, index: int) -> int:
         """The number that the frame has in the file it came from."""
@@ -155,7 +170,9 @@ def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
     arrays = kept(table.values), kept(table.boxes), kept(table.bands)
     optical: Origin = "simulated optical" if table.simulated else "optical"
     origin: Origin = "digital" if table.sd is None else optical
-    return History(name, table.fps, region, *arrays, origin, moving_camera=table.moving_camera)
+    history = History(name, table.fps, region, *arrays, origin, moving_camera=table.moving_camera)
+    skipped = np.isin(np.arange(len(history)), table.frames[table.status == "skipped"])
+    return replace(history, skipped=skipped)
 
 
 def caveats_of(histories: Iterable[History]) -> tuple[str, ...]:

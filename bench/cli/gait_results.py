@@ -124,7 +124,8 @@ def of_rows(rows: Sequence[RowAnswer]) -> Printed:
         for row in rows
     ]
     reasons = [row.reason for row in rows if row.reason]
-    result = _origin([one for row in rows for one in row.crossings], *reasons) | {"walks": walks}
+    result = _origin([one for row in rows for one in row.crossings], *reasons)
+    result["walks"] = walks
     table = _table("Walk", "Subject", "Score", "Needed")
     for row in rows:
         scores = (row.found.scores[0], row.found.threshold) if row.found else ()

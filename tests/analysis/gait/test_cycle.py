@@ -122,3 +122,11 @@ def test_a_cadence_that_is_not_human_comes_with_a_word_on_the_frame_rate(
     cycle = find_cycle(history_from(masks, fps=25 * cadence / 100))
     assert cycle.cadence_per_min == pytest.approx(cadence, rel=0.02)
     assert any("frame rate" in note for note in cycle.notes) == doubted
+
+
+def test_frames_that_a_live_capture_skipped_are_bridged(history_from):
+    walk = synthetic_walk(5, height_px=100)
+    history, skipped = history_from(walk.masks), np.arange(len(walk.masks)) % 4 > 0
+    history.values[skipped] = history.boxes[skipped] = np.nan
+    cycle = find_cycle(replace(history, skipped=skipped))
+    assert cycle.step_period_s == pytest.approx(walk.step_period_s, rel=0.03)

@@ -25,7 +25,7 @@ def test_with_one_walk_each_its_halves_tell_what_the_subjects_score(walk_of):
 
 def test_where_two_subjects_pass_for_each_other_a_third_like_them_is_unknown(walk_of):
     twins = [replace(walk_of(0, 2), subject="twin"), walk_of(0), walk_of(1), walk_of(2)]
-    assert named(enroll(twins), walk_of(0, 4)) == [None]
+    assert named(enroll(twins), walk_of(0, 1)) == [None]
 
 
 def test_subjects_who_hardly_match_themselves_do_not_let_everyone_in(walk_of):
