@@ -25,6 +25,7 @@ class Traces:
     boxes: NDArray[np.float64]
     ok: NDArray[np.bool_]
     verified: NDArray[np.bool_]
+    skipped: NDArray[np.bool_]
     reached: int = 0
     """How many frames are stored."""
 
@@ -32,8 +33,8 @@ class Traces:
     def of(cls, run: Run) -> Self:
         frames = run.header.frames or 0
         optical, sd, digital = np.full((3, frames, len(COLUMNS)), np.nan)
-        ok, verified = np.zeros((2, frames), bool)
-        traces = cls(run.header, optical, sd, digital, np.full((frames, 4), np.nan), ok, verified)
+        flags = np.zeros((3, frames), bool)
+        traces = cls(run.header, optical, sd, digital, np.full((frames, 4), np.nan), *flags)
         for result in run.results():
             traces.add(result)
         return traces
@@ -50,6 +51,7 @@ class Traces:
         ):
             array[frame] = np.nan if values is None else values
         self.ok[frame], self.verified[frame] = row.status == "ok", result.verified
+        self.skipped[frame] = row.status == "skipped"
         self.reached = max(self.reached, frame + 1)
 
     def _grow(self, frames: int) -> None:
@@ -66,4 +68,5 @@ class Traces:
         usable = (self.ok & self.verified)[span, None]
         values, boxes = (np.where(usable, a[span], np.nan) for a in (self.optical, self.boxes))
         header = self.header
-        return History("this walk", header.fps, header.region, values, boxes, values[:, :0])
+        arrays = values, boxes, values[:, :0]
+        return History("this walk", header.fps, header.region, *arrays, skipped=self.skipped[span])

@@ -28,11 +28,12 @@ def histories_figure(optical: MomentsTable, digital: MomentsTable) -> Figure:
     columns = min(3, len(shown)) if len(shown) != 4 else 2
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(10, 0.7 + 1.9 * rows))
-    when = optical.time_s if optical.fps else optical.frames
+    taken = optical.status != "skipped"
+    when = (optical.time_s if optical.fps else optical.frames)[taken]
     for place, name in enumerate(shown):
         axes = figure.add_subplot(rows, columns, place + 1)
-        values, band = optical[name], 2 * optical[f"{name}_sd"]
-        axes.plot(when, digital[name], color="black", linewidth=0.9, label="digital")
+        values, band = optical[name][taken], 2 * optical[f"{name}_sd"][taken]
+        axes.plot(when, digital[name][taken], color="black", linewidth=0.9, label="digital")
         axes.plot(when, values, ".", color="C0", markersize=3.5, label="optical")
         axes.fill_between(
             when, values - band, values + band, color="C0", alpha=0.3, lw=0, label="± 2 sd"

@@ -256,6 +256,6 @@ class CaptureView(View):
         self.about.title.say(titles.get(len(chosen), f"The {len(chosen)} selected walks"))
         self.remark.say(advising(chosen[0].remark, chosen[0].remedies) if len(chosen) == 1 else "")
         frames = sum(walk.frames - walk.done for walk in due if not walk.live)
-        totals = f"{len(due)} to capture, with {frames:,} frames" if due else ""
+        totals = f"{len(due)} to capture" * bool(due) + f", with {frames:,} frames" * bool(frames)
         self.totals.say("Reading…" if self._reading else totals)
         self.table.refresh()

@@ -66,8 +66,9 @@ class HistoryPlot(Plot):
     def draw(
         self, traces: Traces, other: Traces | None, page: range, strikes: NDArray, stances: NDArray
     ) -> None:
-        at = slice(page.start, min(page.stop, traces.reached)), self.moment.currentIndex()
-        frames, verified = np.arange(at[0].start, at[0].stop), traces.verified[at[0]]
+        frames = np.arange(page.start, min(page.stop, traces.reached))
+        frames = frames[~traces.skipped[frames]]  # Lines run across those.
+        at, verified = (frames, self.moment.currentIndex()), traces.verified[frames]
         optical, margin, digital = traces.optical[at], 2 * traces.sd[at], traces.digital[at]
         middle = optical
         if self._residuals:
@@ -91,7 +92,7 @@ class HistoryPlot(Plot):
             column, rates = self.moment.currentIndex(), (traces.header.fps, other.header.fps)
             values = other.optical[:, column] - (other.digital[:, column] if self._residuals else 0)
             frames = np.arange(len(values)) * (rates[0] / rates[1] if rates[0] and rates[1] else 1)
-            on_page = (page.start <= frames) & (frames < page.stop)
+            on_page = (page.start <= frames) & (frames < page.stop) & ~other.skipped
             frames, values = frames[on_page], np.where(other.verified, values, np.nan)[on_page]
         self.other.through(frames, values)
         return values
