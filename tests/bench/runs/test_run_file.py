@@ -25,12 +25,16 @@ FORMATS = Path(__file__).parents[2] / "formats"
 pytestmark = pytest.mark.slow
 
 
+def unpack_sample(version, folder):
+    """Two synthetic frames on `sim-ideal`."""
+    path = folder / f"run-v{version}.run"
+    path.write_bytes(lzma.decompress((FORMATS / f"{path.name}.xz").read_bytes()))
+    return path
+
+
 @pytest.fixture
 def sample(tmp_path):
-    """Two synthetic frames on `sim-ideal`, as format 1 stores them."""
-    path = tmp_path / "run-v1.run"
-    path.write_bytes(lzma.decompress((FORMATS / "run-v1.run.xz").read_bytes()))
-    return path
+    return unpack_sample(1, tmp_path)
 
 
 def execute(path, statement):
@@ -218,17 +222,19 @@ def test_reanalyse_never_replaces_the_run_that_it_reads(run_copy):
         reanalyse(open_run(run_copy), run_copy, force=True)
 
 
-def test_the_sample_of_format_1_opens_and_reanalyses(sample, tmp_path):
-    run = open_run(sample)
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_of_each_format_opens_and_reanalyses(version, tmp_path):
+    run = open_run(unpack_sample(version, tmp_path))
     assert run.complete
     assert find_damage(run) is None
     optical, digital = reanalyse(run, tmp_path / "again.run").tables()
     np.testing.assert_allclose(optical["m00"], digital["m00"], rtol=0.02)
 
 
-def test_a_run_of_format_1_exports_the_values_that_it_did(sample, tmp_path):
-    export(open_run(sample), tmp_path / "now.h5")
-    then = io.BytesIO(lzma.decompress((FORMATS / "export-v1.h5.xz").read_bytes()))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_exports_the_values_that_it_did(version, tmp_path):
+    export(open_run(unpack_sample(version, tmp_path)), tmp_path / "now.h5")
+    then = io.BytesIO(lzma.decompress((FORMATS / f"export-v{version}.h5.xz").read_bytes()))
     with h5py.File(then) as old, h5py.File(tmp_path / "now.h5") as new:
         for group in ("moments", "digital", "exposures"):
             for name, dataset in old[group].items():
