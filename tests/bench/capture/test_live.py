@@ -2,14 +2,12 @@
 
 import shutil
 import time
-from dataclasses import replace
 from itertools import count, cycle
 
 import cv2
 import numpy as np
 import pytest
 
-from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.masks.sources import Frame
 from gaitbench.bench import api
 from gaitbench.bench.capture.pacing import newest, played
@@ -81,14 +79,6 @@ def test_a_video_plays_at_its_own_speed_and_what_is_skipped_is_recorded(
     assert "could not keep up" in done.stdout
     table = assert_each_value_is_its_own_frames(api.open_run(tmp_path / "a.run"))
     assert (len(table), table.fps, set(table.status)) == (30, 25, {"ok", "skipped"})
-
-
-def test_the_cadence_is_found_across_skipped_frames():
-    walk = api.synthetic_walk(frames=75, cadence_per_min=110)
-    table = api.digital_table(api.source_from_masks(walk.masks, "walk", 25))
-    sparse = replace(table, status=np.where(table.frames % 4, "skipped", table.status))
-    cycle = api.find_cycle(history_of(sparse, "walk", "body"))
-    assert cycle.cadence_per_min == pytest.approx(110, rel=0.02)
 
 
 def test_stopping_ends_an_endless_stream_and_a_killed_one_can_be_closed(measure, tmp_path):

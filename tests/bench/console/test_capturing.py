@@ -64,12 +64,12 @@ def test_capture_pause_stop_resume(calibrated, long_walk):
 
 def test_a_live_walk_shows_its_curve_and_ends_when_stopped(calibrated, long_walk):
     window, view = calibrated.window, calibrated.go(calibrated.window.capture)
-    calibrated.enter(view.fps, "2")
+    calibrated.enter(view.fps, "25")  # Far more than this bench keeps up with.
     calibrated.choose(view.add_live, long_walk)
     calibrated.wait_idle()
     calibrated.click(view.start)
     (walk,) = window.queue.walks
-    calibrated.until(lambda: window.live.histories.plots[0].unverified.path().elementCount() > 1)
+    calibrated.until(lambda: window.live.histories.plots[0].digital.path().length() > 20)
     calibrated.click(window.activity_bar.stop)
     calibrated.wait_idle()
     assert (open_run(walk.run).complete, walk.due, walk.frames) == (True, False, walk.done)
