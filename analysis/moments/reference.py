@@ -85,7 +85,9 @@ class ReferenceEstimator:
             return Estimate.missing(saturated=True)
         if reading.doubt:
             return Estimate.missing(doubt=reading.doubt)
-        modes, covariance = reading.modes, self.covariance(reading)
+        return self.estimate_from(reading.modes, self.covariance(reading), box)
+
+    def estimate_from(self, modes: Floats, covariance: Floats, box: Box) -> Estimate:
         if box.lit:
             modes, covariance = confined(modes, covariance, self.readers[0].shortfall, box, box.lit)
         return Estimate(*frame_values(moments_of(modes), covariance, box), _TO_BANDS @ modes)

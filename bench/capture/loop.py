@@ -25,7 +25,7 @@ TAKES = 2
 """A frame whose exposures contradict the calibration this often means a changed bench."""
 
 
-class _Paused(Exception):
+class Paused(Exception):
     """The operator paused the capture."""
 
 
@@ -67,7 +67,7 @@ class Loop:
                 self._take_back_unverified()
                 self._recalibration.mend(change)
                 self._begin_setup()
-            except _Paused:
+            except Paused:
                 # The bench drifts meanwhile, so no later check could vouch for earlier frames.
                 self._take_back_unverified()
                 self._control.wait_while_paused()
@@ -78,7 +78,10 @@ class Loop:
     def _check_is_due(self) -> bool:
         """Live, the walker's last frames do not wait for the next walker."""
         has_left = self._live and self._last_was_empty and bool(self._unverified)
-        return has_left or len(self._unverified) >= CHECK_EVERY_FRAMES
+        return has_left or len(self._unverified) >= self._frames_between_checks()
+
+    def _frames_between_checks(self) -> int:
+        return CHECK_EVERY_FRAMES
 
     def _begin_setup(self) -> None:
         self._next_patterns = self._shown = None
@@ -97,12 +100,16 @@ class Loop:
         self._waiting.extendleft(reversed(self._unverified))
         self._unverified.clear()
 
-    def _take_next(self) -> None:
+    def _reach_next(self) -> Prepared:
         digital, body = prepared = self._waiting.popleft()
         self._control.raise_if_stopped()
         self._rig.announce_frame(digital.frame)
         self._reached(digital.frame)
         self._last_was_empty = body is None
+        return prepared
+
+    def _take_next(self) -> None:
+        digital, body = prepared = self._reach_next()
         if body is None:
             self._recorder.commit(CapturedFrame.without_body(digital))
             return
@@ -130,7 +137,7 @@ class Loop:
                 self._prepare_next()  # While the LCD settles, this costs no bench time.
             for _ in range(self._repeats):
                 if self._control.paused:
-                    raise _Paused
+                    raise Paused
                 exposures.append(self._rig.expose())
         return exposures
 
@@ -150,8 +157,12 @@ class Loop:
         if self._live:
             self._recorder.wait()  # The listener hears of the last frame now, not after the check.
         self._recalibration.check()
-        self._recorder.commit(verified=[row.frame for row, _ in self._unverified])
-        self._unverified.clear()
+        self._vouch_for([row.frame for row, _ in self._unverified])
+
+    def _vouch_for(self, frames: list[int]) -> None:
+        self._recorder.commit(verified=frames)
+        self._unverified[:] = [one for one in self._unverified if one[0].frame not in frames]
         if self._recalibration.meter.drifted and (self._live or self._read_ahead()):
+            self._take_back_unverified()
             self._recalibration.take_setup()
             self._begin_setup()

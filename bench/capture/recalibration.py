@@ -32,9 +32,10 @@ class Recalibration:
         progress: Progress | None,
         listener: Listener,
         tell: Callable[[str], None],
+        rate: float | None = None,
     ) -> None:
-        self._rig, self._profile, self._method = rig, profile, method
-        self._progress, self._listener, self._tell = progress, listener, tell
+        self._rig, self._profile, self._method, self._rate = rig, profile, method, rate
+        self._progress, self._listener, self.tell = progress, listener, tell
         self._tried: set[str] = set()
         self._meter: Meter | None = None
         self._first_exposure, self._began_s = rig.exposure_count, rig.clock.now_s()
@@ -55,9 +56,13 @@ class Recalibration:
             self._setup_seconds,
         )
 
+    @property
+    def _way(self) -> tuple[object, ...]:
+        return self._method, self._rate, self._profile
+
     def begin(self, last_walk: "Recalibration | None") -> None:
         """Make the first meter. The last walk's serves again if it passes a check."""
-        if last_walk and (last_walk._method, last_walk._profile) == (self._method, self._profile):
+        if last_walk and last_walk._way == self._way:
             self.calibration, self._meter = last_walk.calibration, last_walk.meter
             last_walk._meter = None
             with suppress(BenchChanged), self._setting_up():
@@ -86,8 +91,9 @@ class Recalibration:
         self._listener.showing("set-up")
         try:
             with self._setting_up():
+                measurement = self._profile.measurement
                 self._meter = open_meter(
-                    self._rig, self.calibration, self._profile.measurement, self._method
+                    self._rig, self.calibration, measurement, self._method, rate=self._rate
                 )
         except BenchChanged as change:
             self.mend(change)
@@ -95,9 +101,9 @@ class Recalibration:
     def mend(self, change: BenchChanged) -> None:
         """Make a meter that suits the changed bench, or raise with the cause."""
         if self._first_try("set-up"):
-            self._tell(f"{change} Taking a fresh set-up.")
+            self.tell(f"{change} Taking a fresh set-up.")
         elif self._first_try("polarizer") and self.calibration.turn_back(self._rig):
-            self._tell(f"{change} The polarizer was turned back.")
+            self.tell(f"{change} The polarizer was turned back.")
         elif self._first_try("calibration"):
             self._recalibrate(change)
         else:
@@ -129,7 +135,7 @@ class Recalibration:
 
     @contextmanager
     def _calibrating(self, cause: str) -> Iterator[None]:
-        self._tell(cause)
+        self.tell(cause)
         self._listener.calibrating(cause)
         self._listener.showing("calibration")
         before, began_s = self._rig.exposure_count, self._rig.clock.now_s()

@@ -13,6 +13,7 @@ from gaitbench.bench.capture.live import LiveSource
 from gaitbench.bench.capture.loop import Loop, Prepared
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
+from gaitbench.bench.capture.stream_loop import StreamLoop
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Event, Header
 from gaitbench.bench.runs.storage import RunNotWritten
@@ -64,7 +65,8 @@ class Sitting:
             self._listener.run_started(path, header)
             with closing(self._rows(rig, recorder)) as rows:
                 parts = rig, recalibration, recorder, control, self._reach
-                Loop(rows, header.repeats, *parts, live=header.live).run()
+                loop = StreamLoop if header.rate else Loop
+                loop(rows, header.repeats, *parts, live=header.live).run()
 
     def _rows(self, rig: Rig, recorder: Recorder) -> Generator[Prepared, None, None]:
         if isinstance(self._source, Source):

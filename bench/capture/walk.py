@@ -129,6 +129,11 @@ class CaptureSession:
             stack.enter_context(self._holding_the_rig())
             profile = stack.enter_context(keeping_exposure(self.rig, self.profile))
             header = new_header(source, self.rig, profile, choices, labels)
+            if header.rate and (header.method, header.repeats) != ("reference", 1):
+                raise InputError(
+                    "A rate gives each frame one exposure, by the reference method. Choose no "
+                    "other method, and no repeats."
+                )
             begun, replacement = newest_run(out) if resume else None, replacement_of(out)
             replacing = replacement.exists() or (out.exists() and not resume)
             path = replacement if replacing else out
@@ -161,7 +166,13 @@ class CaptureSession:
                 return 0, 0
         sitting = Sitting(source, path, header, frames, self.progress, self.listener)
         recalibration = Recalibration(
-            self.rig, profile, header.method, self.progress, self.listener, sitting.tell
+            self.rig,
+            profile,
+            header.method,
+            self.progress,
+            self.listener,
+            sitting.tell,
+            header.rate,
         )
         last_walk, self._last_walk = self._last_walk, None
         recalibration.begin(last_walk)

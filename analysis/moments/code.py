@@ -1,0 +1,47 @@
+"""A code beside the window, which tells from an exposure how much of each pattern it saw.
+
+Successive patterns light four small cells in turn. The LCD writes them with the window's rows, and
+they lag as it does, so each cell's field is the share of its pattern in the exposure.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.hologram import OpticalModel
+from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES, Layout, Pattern
+from gaitbench.analysis.moments.plane import Image
+from gaitbench.analysis.moments.response import cell_fields, patch_fields
+
+CELLS = len(CELL_CENTRES_UNITS)
+LEAK_WIDTH = 0.15
+"""The band across the picture that holds the leak of the panel's sides, as a part of the reach."""
+
+
+def coded(layout: Layout, window: Pattern | bool, cell: int) -> Pattern:
+    """Return the panel with the first side's patches, and one cell lit."""
+    pattern = layout.pattern(window, SIDES[0])
+    pattern[layout.cell_slices(cell)] = True
+    return pattern
+
+
+class CodeReader:
+    """`empty` is the patches' mean exposure, and `lit` the same with each cell settled in turn."""
+
+    def __init__(self, model: OpticalModel, empty: Image, lit: Image) -> None:
+        layout, frequencies = model.layout, model.plane.frequencies(empty.shape)
+        # Only a smooth taper keeps out the body's light, which is a hundred times a cell's.
+        taper = np.sin(np.pi * np.minimum(np.hypot(*frequencies) / layout.reach, 1)) ** 2
+        taper *= -np.expm1(-((frequencies[1] / (LEAK_WIDTH * layout.reach)) ** 2))
+        patches = patch_fields(frequencies, layout, SIDES[0], model.tilts[0])
+        fringes = cell_fields(frequencies, layout).conj()[:, None] * patches
+        filters = (fringes * taper * ~model.detector.hot).reshape(-1, empty.size)
+        stencils = np.linalg.pinv(filters @ (lit - empty).reshape(CELLS, -1).T) @ filters
+        self._stencils = np.vstack([stencils.real, stencils.imag], dtype=np.float32)
+        self._empty = empty.astype(np.float32)
+
+    def read(self, exposure: NDArray[np.uint16]) -> Floats:
+        """Return each cell's field, as a part of a settled one's at the set-up's brightness."""
+        real, imaginary = np.split(self._stencils @ (exposure - self._empty).ravel(), 2)
+        fields = real + 1j * imaginary
+        return (fields * np.exp(-1j * np.angle(fields.sum()))).real.astype(float)

@@ -1,0 +1,160 @@
+"""Measure the LCD's lag at one rate: when to expose, what to hold back, and the error left."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import cv2
+import numpy as np
+
+from gaitbench.analysis.moments import shapes
+from gaitbench.analysis.moments.code import CELLS, CodeReader, coded
+from gaitbench.analysis.moments.estimate import Floats, window_moments
+from gaitbench.analysis.moments.excess import beyond_noise
+from gaitbench.analysis.moments.lag import (
+    AGES,
+    MOST_FOREIGN,
+    UNPROVEN,
+    USUAL_IMBALANCE,
+    Lag,
+    LagEstimator,
+    Unmixed,
+    unmixing,
+)
+from gaitbench.analysis.moments.layout import Layout, Pattern
+from gaitbench.analysis.moments.reference import ReferenceEstimator
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.stream import Beat, Stream, Taken, Timing
+from gaitbench.drivers.rig import Rig
+
+OFFSET_STEP_S, MOST_OFFSETS = 0.003, 8
+SLOTS_AN_OFFSET = 24
+LONGEST_LAG_SLOTS = 10
+MOST_USUAL_GAIN = 2.8
+"""Of noise, in a slot that is on time. It leaves room for those that are not."""
+SPANS = sorted(product(range(1, 6), range(1, 4)), key=sum)
+POSES, FIGURES_FOR_HOLD, FIGURES_FOR_ERRORS = 7, 9, 24
+SWAY = 0.025
+"""The rms move from one pose to the next, in widths of the window: that of a walker's outline."""
+LEAST_PROVEN = 1 / 3
+
+
+def busy_s(rig: Rig) -> float:
+    """Return how long an exposure keeps the camera, with its trigger and readout."""
+    times_s = [rig.clock.now_s()]
+    for _ in range(9):
+        rig.expose(settling_s=0)
+        times_s.append(rig.clock.now_s())
+    return float(np.median(np.diff(times_s)))
+
+
+def find_timing(
+    rig: Rig, settled: ReferenceEstimator, code: CodeReader, period_s: float, idle_s: float
+) -> tuple[Timing, Lag] | None:
+    """Light cells at random, and try the exposure across the slot. None if no moment will do."""
+    if idle_s > rig.settling_s:
+        return Timing(period_s, rig.settling_s, idle_s=idle_s), Lag(before=0, after=0, decay=0)
+    offsets_s = np.linspace(0, idle_s, min(2 + int(idle_s / OFFSET_STEP_S), MOST_OFFSETS))
+    slots = np.repeat(offsets_s, SLOTS_AN_OFFSET)
+    slots = np.append(np.zeros(LONGEST_LAG_SLOTS), slots)
+    lit = np.random.default_rng(3).integers(1, CELLS, len(slots)).cumsum() % CELLS
+    beat, seer, cells = Beat(rig), LagEstimator(settled, code, Lag(0, 0, 0)), []
+    for cell, offset_s in zip(lit, slots, strict=True):
+        beat.show(coded(settled.model.layout, False, cell), period_s)
+        cells.append(seer.cells(beat.expose(offset_s)))
+    history = np.stack([np.roll(np.eye(CELLS)[lit], age, 0) for age in range(LONGEST_LAG_SLOTS)], 2)
+    by_offset = (
+        np.split(a[LONGEST_LAG_SLOTS:], len(offsets_s)) for a in (history, np.array(cells))
+    )
+
+    trials = []
+    for offset_s, sent, seen in zip(offsets_s, *by_offset, strict=True):
+        response = _response(sent, seen)
+        delay = int(response.argmax())
+        mixture = np.pad(response, len(AGES))[len(AGES) + delay + AGES].clip(0)
+        if response[delay] > 0 and (found := _span_for(mixture / mixture.sum())):
+            lag, gain = found
+            hold = 1 - float(np.median(seen.sum(axis=1)))
+            # The next pattern's first moments are the least linear, and the most upset by jitter.
+            trials.append((gain + mixture[0], Timing(period_s, offset_s, delay, hold, idle_s), lag))
+    return min(trials, key=lambda trial: trial[0])[1:] if trials else None
+
+
+def _response(sent: Floats, seen: Floats) -> Floats:
+    """Return what a cell shows for having been lit so many slots ago, late patterns aside."""
+    kept = np.ones(len(seen), bool)
+    for _ in range(2):
+        response = np.linalg.lstsq(np.vstack(list(sent[kept])), seen[kept].ravel())[0]
+        misfits = np.linalg.norm(sent @ response - seen, axis=1)
+        kept = misfits <= 2.5 * np.median(misfits)
+    return response
+
+
+def _span_for(mixture: Floats) -> tuple[Lag, float] | None:
+    """Return the fewest neighbours that undo a mixture well, and the gain in noise."""
+    decay = float(np.clip(mixture[3] / max(mixture[2], USUAL_IMBALANCE), 0, 0.5))
+    for before, after in SPANS:
+        slots = range(-before, after + 1)
+        doubts = np.full(len(slots), USUAL_IMBALANCE / 2)
+        weights, foreign = unmixing(np.tile(mixture, (len(slots), 1)), slots, doubts)
+        if foreign < MOST_FOREIGN / 3 and (gain := np.linalg.norm(weights)) < MOST_USUAL_GAIN:
+            return Lag(max(before, 2), after, decay), float(gain)
+    return None
+
+
+def refine_hold(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Timing:
+    """Return the timing whose hold leaves known shapes' areas alone, however much they change."""
+    windows, read = _stream_figures(rig, estimator, timing, crosstalk, FIGURES_FOR_HOLD)
+    areas = windows.mean(axis=(1, 2))
+    switched = np.mean(windows != np.roll(windows, 1, axis=0), axis=(1, 2)) / 2
+    inputs = [np.roll(switched, age) for age in (-1, 0, 1)] + [np.ones(len(areas))]
+    errors = [unmixed.reading.moments[0] - areas[slot] for slot, unmixed in read.items()]
+    surplus = np.linalg.lstsq(np.transpose(inputs)[list(read)], errors)[0][:-1].sum()
+    return replace(timing, hold=float(np.clip(timing.hold - surplus, -0.9, 0.9)))
+
+
+def measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Lag:
+    """Return the lag with the error that known shapes show beyond a settled exposure's."""
+    windows, read = _stream_figures(rig, estimator, timing, crosstalk, FIGURES_FOR_ERRORS)
+    errors = np.array([one.reading.moments - window_moments(windows[k]) for k, one in read.items()])
+    settled = np.array([estimator.settled.covariance(one.reading) for one in read.values()])
+    change = np.array([one.change for one in read.values()]) + np.finfo(float).eps
+    large = change > np.quantile(change, 0.6)
+    steady = np.zeros_like(settled[0])
+    for _ in range(3):
+        known = (settled[large] + steady) / change[large, None, None]
+        changing = beyond_noise(errors[large] / np.sqrt(change[large, None]), known.mean(axis=0))
+        known = settled[~large].mean(axis=0) + change[~large].mean() * changing
+        steady = beyond_noise(errors[~large], known)
+    return replace(estimator.lag, steady=steady, changing=changing)
+
+
+def _stream_figures(
+    rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats, figures: int
+) -> tuple[Pattern, dict[int, Unmixed]]:
+    """Return the windows that were shown, and the readings of those that were proven."""
+    windows = np.array(list(_swaying(estimator.settled.model.layout, figures)))
+    # A longer slot only adds time in which the LCD stands still.
+    spare_s = max(0.0, timing.idle_s - rig.settling_s)
+    stream = Stream(rig, estimator, replace(timing, period_s=timing.period_s - spare_s), crosstalk)
+    taken: list[Taken] = []
+    for window in windows:
+        stream.send(window, taken.append)
+    while len(taken) < len(windows):
+        stream.repeat()
+    read = {slot: one.unmixed for slot, one in enumerate(taken) if one.unmixed}
+    if len(read) < LEAST_PROVEN * len(windows):
+        raise BenchChanged(next((one.doubt for one in taken if one.doubt), UNPROVEN))
+    return windows, read
+
+
+def _swaying(layout: Layout, figures: int) -> Iterator[Pattern]:
+    """Yield figures in several poses each, which differ as a walk's frames do."""
+    rng = np.random.default_rng(figures)
+    width, height = layout.window
+    rows, cols = np.indices((height, width), np.float32)
+    for _ in range(figures):
+        figure = layout.fit(shapes.figure(rng)).view(np.uint8)
+        for _ in range(POSES):
+            sway = cv2.resize(rng.normal(0, SWAY * width, (4, 2)), (width, height))
+            yield cv2.remap(figure, cols + sway.astype(np.float32), rows, cv2.INTER_NEAREST) > 0

@@ -1,0 +1,136 @@
+"""Showing patterns on a beat, with one exposure each and no wait for the LCD."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.code import CELLS, coded
+from gaitbench.analysis.moments.crosstalk import compensated
+from gaitbench.analysis.moments.estimate import Estimate, Floats
+from gaitbench.analysis.moments.lag import UNPROVEN, LagEstimator, Unmixed, evened
+from gaitbench.analysis.moments.layout import Pattern
+from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.photometry import REFRESH_S
+from gaitbench.drivers.rig import Rig
+
+MOST_UNPROVEN = 16
+"""Slots in a row. A late pattern or a lost exposure costs up to four."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A slot begins when its pattern is sent. That pattern is exposed `delay` slots later."""
+
+    period_s: float
+    offset_s: float
+    """From the start of a slot to its exposure."""
+    delay: int = 0
+    hold: float = 0.0
+    """As for `evened`."""
+    idle_s: float = 0.0
+    """The part of a slot in which the camera is not busy."""
+
+
+class Beat:
+    """Keeps time. After a hold-up it slips by whole refreshes, to meet the display as before."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._began_s, self._due_s = rig, 0.0, 0.0
+
+    def show(self, pattern: Pattern, period_s: float) -> None:
+        self._due_s += REFRESH_S * max(0, round((self._now_s - self._due_s) / REFRESH_S))
+        self._wait_until(self._due_s)
+        self._rig.show(pattern)
+        self._began_s, self._due_s = self._due_s, self._due_s + period_s
+
+    def expose(self, offset_s: float) -> NDArray[np.uint16]:
+        self._wait_until(self._began_s + offset_s)
+        return self._rig.expose(settling_s=0)
+
+    @property
+    def _now_s(self) -> float:
+        return self._rig.clock.now_s()
+
+    def _wait_until(self, time_s: float) -> None:
+        self._rig.clock.sleep(max(0.0, time_s - self._now_s))
+
+
+@dataclass(frozen=True)
+class Taken:
+    """What became of one slot."""
+
+    pattern: Pattern
+    exposures: NDArray[np.uint16]
+    """Its own, between those of its neighbours."""
+    unmixed: Unmixed | None
+    doubt: str | None
+    """Why these exposures do not prove the pattern. With neither, they are saturated."""
+
+
+Receiver = Callable[[Taken], None]
+
+
+class Stream:
+    """Takes windows one by one, and tells each one's receiver of it a few slots later."""
+
+    def __init__(
+        self, rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats
+    ) -> None:
+        self._estimator, self._timing, self._crosstalk = estimator, timing, crosstalk
+        self._beat, self._layout = Beat(rig), estimator.settled.model.layout
+        lag, lit = estimator.lag, np.ones(self._layout.cell[::-1], bool)
+        self._new_cell, self._last_cell = self._driven(~lit, lit), self._driven(lit, ~lit)
+        self._window = np.zeros(self._layout.window[::-1], bool)
+        self._sent: deque[tuple[Pattern, int, Receiver | None]] = deque()
+        self._exposures: deque[NDArray[np.uint16]] = deque(maxlen=lag.before + 1 + lag.after)
+        self._slot = self._unproven = 0
+        self._doubt: str | None = None
+        for _ in range(lag.before + 1):
+            self.repeat()
+
+    def send(self, window: Pattern, receiver: Receiver | None = None) -> None:
+        """Spend one slot. Raises `BenchChanged` once no pattern has been proven for long."""
+        layout, timing, cell = self._layout, self._timing, self._slot % CELLS
+        pattern = coded(layout, self._driven(self._window, window), cell)
+        pattern[layout.cell_slices(cell)] = self._new_cell
+        pattern[layout.cell_slices(cell - 1)] = self._last_cell
+        self._beat.show(pattern, timing.period_s)
+        self._window, self._slot = window, self._slot + 1
+        self._sent.append((pattern, cell, receiver))
+        # The computing goes on whichever side of the exposure has the time for it.
+        if waits_first := timing.offset_s > timing.idle_s / 2:
+            self._deliver(unexposed=1)
+        self._exposures.append(self._beat.expose(timing.offset_s))
+        if not waits_first:
+            self._deliver(unexposed=0)
+        if self._unproven >= MOST_UNPROVEN:
+            raise BenchChanged(self._doubt)
+
+    def repeat(self) -> None:
+        """Spend a slot on the last window again, to bring earlier ones through."""
+        self.send(self._window)
+
+    def _driven(self, last: Pattern, window: Pattern) -> Pattern:
+        return compensated(evened(last, window, self._timing.hold), self._crosstalk)
+
+    def _deliver(self, unexposed: int) -> None:
+        newest = self._timing.delay + self._estimator.lag.after + unexposed
+        if len(self._sent) <= newest:
+            return
+        pattern, cell, receiver = self._sent.popleft()
+        if receiver is None:
+            return
+        unmixed = self._estimator.unmix([self._estimator.see(e) for e in self._exposures])
+        exposures = np.stack(self._exposures)
+        if isinstance(unmixed, Estimate):
+            taken = Taken(pattern, exposures, None, unmixed.doubt)
+        elif unmixed.cell != cell:
+            taken = Taken(pattern, exposures, None, UNPROVEN)
+        else:
+            taken = Taken(pattern, exposures, unmixed, None)
+        self._unproven = self._unproven + 1 if taken.doubt else 0
+        self._doubt = taken.doubt
+        receiver(taken)
