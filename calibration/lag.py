@@ -22,6 +22,7 @@ from gaitbench.analysis.moments.lag import (
     unmixing,
 )
 from gaitbench.analysis.moments.layout import Layout, Pattern
+from gaitbench.analysis.moments.modes import TO_MOMENTS
 from gaitbench.analysis.moments.reference import ReferenceEstimator
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.stream import Beat, Stream, Taken, Timing
@@ -97,7 +98,7 @@ def _span_for(mixture: Floats) -> tuple[Lag, float] | None:
         slots = range(-before, after + 1)
         doubts = np.full(len(slots), USUAL_IMBALANCE / 2)
         weights, foreign = unmixing(np.tile(mixture, (len(slots), 1)), slots, doubts)
-        if foreign < MOST_FOREIGN / 3 and (gain := np.linalg.norm(weights)) < MOST_USUAL_GAIN:
+        if foreign < MOST_FOREIGN / 4 and (gain := np.linalg.norm(weights)) < MOST_USUAL_GAIN:
             return Lag(max(before, 2), after, decay), float(gain)
     return None
 
@@ -117,6 +118,8 @@ def measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk:
     """Return the lag with the error that known shapes show beyond a settled exposure's."""
     windows, read = _stream_figures(rig, estimator, timing, crosstalk, FIGURES_FOR_ERRORS)
     errors = np.array([one.reading.moments - window_moments(windows[k]) for k, one in read.items()])
+    offset = np.median(errors, axis=0)
+    errors -= offset
     settled = np.array([estimator.settled.covariance(one.reading) for one in read.values()])
     change = np.array([one.change for one in read.values()]) + np.finfo(float).eps
     large = change > np.quantile(change, 0.6)
@@ -126,7 +129,9 @@ def measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk:
         changing = beyond_noise(errors[large] / np.sqrt(change[large, None]), known.mean(axis=0))
         known = settled[~large].mean(axis=0) + change[~large].mean() * changing
         steady = beyond_noise(errors[~large], known)
-    return replace(estimator.lag, steady=steady, changing=changing)
+    return replace(
+        estimator.lag, offset=np.linalg.solve(TO_MOMENTS, offset), steady=steady, changing=changing
+    )
 
 
 def _stream_figures(

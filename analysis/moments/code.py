@@ -14,8 +14,8 @@ from gaitbench.analysis.moments.plane import Image
 from gaitbench.analysis.moments.response import cell_fields, patch_fields
 
 CELLS = len(CELL_CENTRES_UNITS)
-LEAK_WIDTH = 0.15
-"""The band across the picture that holds the leak of the panel's sides, as a part of the reach."""
+GLARE_RADIUS, LEAK_WIDTH = 0.2, 0.2
+"""As parts of the reach: the centre, which may saturate, and the band of the panel's sides' leak."""
 
 
 def coded(layout: Layout, window: Pattern | bool, cell: int) -> Pattern:
@@ -31,7 +31,8 @@ class CodeReader:
     def __init__(self, model: OpticalModel, empty: Image, lit: Image) -> None:
         layout, frequencies = model.layout, model.plane.frequencies(empty.shape)
         # Only a smooth taper keeps out the body's light, which is a hundred times a cell's.
-        taper = np.sin(np.pi * np.minimum(np.hypot(*frequencies) / layout.reach, 1)) ** 2
+        radii = np.interp(np.hypot(*frequencies) / layout.reach, [GLARE_RADIUS, 1], [0, 1])
+        taper = np.sin(np.pi * radii) ** 2
         taper *= -np.expm1(-((frequencies[1] / (LEAK_WIDTH * layout.reach)) ** 2))
         patches = patch_fields(frequencies, layout, SIDES[0], model.tilts[0])
         fringes = cell_fields(frequencies, layout).conj()[:, None] * patches

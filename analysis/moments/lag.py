@@ -27,7 +27,7 @@ MOST_IMBALANCE = 0.3
 """How far an exposure's cells may add up to more or less than one settled cell."""
 USUAL_IMBALANCE = 0.04
 """The part of a change of pattern that the code's noise and the LCD's scan leave unknown."""
-MOST_FOREIGN = 0.04
+MOST_FOREIGN = 0.05
 """The part of the change to another frame that may be left in a frame. Its error bars hold it."""
 MOST_NOISE_GAIN = 4.0
 SETTLED_SHARE = 0.85
@@ -59,6 +59,8 @@ class Lag:
     """How many exposures on either side of its own a frame needs."""
     decay: float
     """What a slot leaves of a pattern that is fading."""
+    offset: Floats = field(default_factory=lambda: np.zeros(MOMENTS))
+    """What is added to the first modes of every pattern, mostly by the code's own light."""
     steady: Floats = field(default_factory=lambda: np.zeros((MOMENTS, MOMENTS)))
     changing: Floats = field(default_factory=lambda: np.zeros((MOMENTS, MOMENTS)))
     """The covariance that streaming adds to window moments: always, and for a unit of `change`."""
@@ -66,7 +68,7 @@ class Lag:
 
 def shares(cells: Floats, own: int, decay: float) -> Floats:
     """Return the share of each of `AGES`, from the cells of an exposure whose own one is `own`."""
-    by_age = cells[(own - AGES) % CELLS] / cells.sum()
+    by_age = cells.clip(0)[(own - AGES) % CELLS] / cells.clip(0).sum()
     by_age[-1] = decay * by_age[-2]
     by_age[0] -= by_age[-1]
     return by_age
@@ -163,7 +165,9 @@ class LagEstimator:
         mixed = np.subtract.outer(list(proven), list(proven))[..., None] == AGES
         differing = np.einsum("efa,ea,ef->e", mixed, np.abs(mixtures), apart)
         change = (weights * doubts / USUAL_IMBALANCE) ** 2 @ differing
-        return Unmixed(WindowReading(weights @ modes, noise, own.phases, None), cell, float(change))
+        own_modes = weights @ modes
+        own_modes[:MOMENTS] -= self.lag.offset
+        return Unmixed(WindowReading(own_modes, noise, own.phases, None), cell, float(change))
 
     def streaming_covariance(self, unmixed: Unmixed) -> Floats:
         return self.lag.steady + unmixed.change * self.lag.changing

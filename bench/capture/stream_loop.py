@@ -1,4 +1,4 @@
-"""The capture loop at a rate: frames follow each other on a beat, and come out a few slots later."""
+"""The capture loop at a rate: frames go in on a beat, and come out a few slots later."""
 
 from collections import Counter, deque
 
@@ -12,7 +12,7 @@ from gaitbench.calibration.stream import Taken
 CHECK_EVERY_S = 0.5
 FEWEST_BETWEEN_CHECKS = 4
 TAKES = 20
-"""A take fails through no fault of its frame, and half of them do if a fifth of exposures is lost."""
+"""Of one frame. Half of all takes fail if the camera loses a fifth of its exposures."""
 MANY_LOST, LOST_AMONG = 4, 30
 
 

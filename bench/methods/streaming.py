@@ -36,7 +36,7 @@ SHAPE_TAKES = 12
 
 def estimator(calibration: Calibration, setup: Setup) -> LagEstimator:
     stored = setup.settings["lag"]
-    lag = Lag(**stored | {key: np.array(stored[key]) for key in ("steady", "changing")})
+    lag = Lag(**stored | {key: np.array(stored[key]) for key in ("offset", "steady", "changing")})
     return LagEstimator(*_readers(calibration, setup), lag)
 
 
