@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from statistics import mode
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +16,6 @@ from gaitbench.analysis.moments.excess import beyond_noise
 from gaitbench.analysis.moments.lag import (
     AGES,
     MOST_FOREIGN,
-    UNPROVEN,
     USUAL_IMBALANCE,
     Lag,
     LagEstimator,
@@ -24,8 +25,7 @@ from gaitbench.analysis.moments.lag import (
 from gaitbench.analysis.moments.layout import Layout, Pattern
 from gaitbench.analysis.moments.modes import TO_MOMENTS
 from gaitbench.analysis.moments.reference import ReferenceEstimator
-from gaitbench.calibration.errors import BenchChanged
-from gaitbench.calibration.stream import Beat, Stream, Taken, Timing
+from gaitbench.calibration.stream import Beat, Stream, Taken, Timing, Unproven, failure
 from gaitbench.drivers.rig import Rig
 
 OFFSET_STEP_S, MOST_OFFSETS = 0.003, 8
@@ -37,24 +37,32 @@ SPANS = sorted(product(range(1, 6), range(1, 4)), key=sum)
 POSES, FIGURES_FOR_HOLD, FIGURES_FOR_ERRORS = 7, 9, 24
 SWAY = 0.025
 """The rms move from one pose to the next, in widths of the window: that of a walker's outline."""
-LEAST_PROVEN = 1 / 3
+LEAST_PROVEN = 0.7
+"""Of the slots, for a rate to count as given."""
+
+
+class Trial(NamedTuple):
+    cost: float
+    """About the factor by which errors grow."""
+    timing: Timing
+    lag: Lag
 
 
 def busy_s(rig: Rig) -> float:
-    """Return how long an exposure keeps the camera, with its trigger and readout."""
+    """Return how long most exposures keep the camera at most, with trigger and readout."""
     times_s = [rig.clock.now_s()]
-    for _ in range(9):
+    for _ in range(20):
         rig.expose(settling_s=0)
         times_s.append(rig.clock.now_s())
-    return float(np.median(np.diff(times_s)))
+    return float(np.quantile(np.diff(times_s), 0.8))
 
 
 def find_timing(
     rig: Rig, settled: ReferenceEstimator, code: CodeReader, period_s: float, idle_s: float
-) -> tuple[Timing, Lag] | None:
+) -> Trial | None:
     """Light cells at random, and try the exposure across the slot. None if no moment will do."""
     if idle_s > rig.settling_s:
-        return Timing(period_s, rig.settling_s, idle_s=idle_s), Lag(before=0, after=0, decay=0)
+        return Trial(1, Timing(period_s, rig.settling_s, idle_s=idle_s), Lag(0, 0, 0))
     offsets_s = np.linspace(0, idle_s, min(2 + int(idle_s / OFFSET_STEP_S), MOST_OFFSETS))
     slots = np.repeat(offsets_s, SLOTS_AN_OFFSET)
     slots = np.append(np.zeros(LONGEST_LAG_SLOTS), slots)
@@ -77,8 +85,9 @@ def find_timing(
             lag, gain = found
             hold = 1 - float(np.median(seen.sum(axis=1)))
             # The next pattern's first moments are the least linear, and the most upset by jitter.
-            trials.append((gain + mixture[0], Timing(period_s, offset_s, delay, hold, idle_s), lag))
-    return min(trials, key=lambda trial: trial[0])[1:] if trials else None
+            timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
+            trials.append(Trial(gain + 2 * mixture[0], timing, lag))
+    return min(trials, key=lambda trial: trial.cost, default=None)
 
 
 def _response(sent: Floats, seen: Floats) -> Floats:
@@ -103,7 +112,19 @@ def _span_for(mixture: Floats) -> tuple[Lag, float] | None:
     return None
 
 
-def refine_hold(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Timing:
+def prove(
+    rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats
+) -> tuple[Timing, Lag] | None:
+    """Stream known shapes, to refine a trial and find its errors. None if too few are proven."""
+    try:
+        if estimator.lag.before:
+            timing = _refine_hold(rig, estimator, timing, crosstalk)
+        return timing, _measure_errors(rig, estimator, timing, crosstalk)
+    except Unproven:
+        return None
+
+
+def _refine_hold(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Timing:
     """Return the timing whose hold leaves known shapes' areas alone, however much they change."""
     windows, read = _stream_figures(rig, estimator, timing, crosstalk, FIGURES_FOR_HOLD)
     areas = windows.mean(axis=(1, 2))
@@ -114,7 +135,7 @@ def refine_hold(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Fl
     return replace(timing, hold=float(np.clip(timing.hold - surplus, -0.9, 0.9)))
 
 
-def measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Lag:
+def _measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Lag:
     """Return the lag with the error that known shapes show beyond a settled exposure's."""
     windows, read = _stream_figures(rig, estimator, timing, crosstalk, FIGURES_FOR_ERRORS)
     errors = np.array([one.reading.moments - window_moments(windows[k]) for k, one in read.items()])
@@ -149,7 +170,7 @@ def _stream_figures(
         stream.repeat()
     read = {slot: one.unmixed for slot, one in enumerate(taken) if one.unmixed}
     if len(read) < LEAST_PROVEN * len(windows):
-        raise BenchChanged(next((one.doubt for one in taken if one.doubt), UNPROVEN))
+        raise failure(mode(one.doubt for one in taken if not one.unmixed))
     return windows, read
 
 

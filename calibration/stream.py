@@ -20,6 +20,16 @@ MOST_UNPROVEN = 16
 """Slots in a row. A late pattern or a lost exposure costs up to four."""
 
 
+class Unproven(BenchChanged):
+    """The code does not bear out the patterns that were sent, though the light is as it was."""
+
+
+def failure(doubt: str | None) -> BenchChanged:
+    """Return the error for a `Taken.doubt` that persists."""
+    kind = Unproven if doubt is UNPROVEN else BenchChanged
+    return kind(doubt or "Known shapes saturate the camera.")
+
+
 @dataclass(frozen=True)
 class Timing:
     """A slot begins when its pattern is sent. That pattern is exposed `delay` slots later."""
@@ -107,7 +117,7 @@ class Stream:
         if not waits_first:
             self._deliver(unexposed=0)
         if self._unproven >= MOST_UNPROVEN:
-            raise BenchChanged(self._doubt)
+            raise failure(self._doubt)
 
     def repeat(self) -> None:
         """Spend a slot on the last window again, to bring earlier ones through."""

@@ -12,6 +12,11 @@ LEAST_LIGHT = 0.4
 """The part of the calibrated exposure that will do. Noise then grows by under two thirds."""
 EXPOSED_PART = 0.5
 """Of a slot. The rest is for the readout, and for the LCD to move."""
+SLOWEST = 1.0
+"""A bench that cannot give this rate is better served by none."""
+MANY_LOST = 0.03
+
+TOO_SLOW = "The LCD is too slow: successive patterns could not be told apart."
 
 
 class RateRefused(InputError):
@@ -46,6 +51,12 @@ def too_little_light(rate: float, exposure: Exposure) -> str:
         f"The light needs an exposure of {1e3 * exposure.exposure_s:.3g} ms. For this rate, remove "
         f"OD {density:.1f} of filters and calibrate again."
     )
+
+
+def too_many_unproven(lost_share: float) -> str:
+    if lost_share > MANY_LOST:
+        return f"The camera loses {lost_share:.0%} of its exposures. Check its cable and its link."
+    return "The LCD is too slow, or its timing too uneven: many patterns could not be proven."
 
 
 def require_room_for_code(layout: Layout) -> None:
