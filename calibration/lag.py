@@ -86,7 +86,7 @@ def find_timing(
             hold = 1 - float(np.median(seen.sum(axis=1)))
             # The next pattern's first moments are the least linear, and the most upset by jitter.
             timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
-            trials.append(Trial(gain + 2 * mixture[0], timing, lag))
+            trials.append(Trial(gain + 2 * mixture[0] + mixture[2:].sum(), timing, lag))
     return min(trials, key=lambda trial: trial.cost, default=None)
 
 

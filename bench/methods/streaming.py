@@ -35,7 +35,7 @@ EXPOSURES_A_CELL = 4
 SHAPE_TAKES = 12
 SHORTER_COSTS = 1.25
 """What half the exposure adds to the errors, of which noise is about half."""
-GOOD_COST = 1.6
+GOOD_COST = 1.5
 """Of a timing, below which no shorter exposure could do much better."""
 
 _Readers = tuple[ReferenceEstimator, CodeReader]
