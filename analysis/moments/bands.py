@@ -44,7 +44,7 @@ def band_moments(body: NDArray[np.bool_]) -> NDArray[np.float64]:
     A pixel counts a band's value at its centre, and a cosine's mean over its square, as light
     does. `body` is [row, col] with at least one lit pixel, cropped to its bounding box or not.
     """
-    rows, cols = body.any(axis=1).nonzero()[0], body.any(axis=0).nonzero()[0]
+    rows, cols = np.flatnonzero(body.any(axis=1)), np.flatnonzero(body.any(axis=0))
     box = body[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
     return (_row_weights(box.shape[0]) @ box @ _column_weights(box.shape[1]).T)[_DOWN, _ACROSS]
 

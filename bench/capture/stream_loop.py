@@ -46,7 +46,8 @@ class StreamLoop(Loop):
             self._store_empty_frames()
             return
         self._unverified.append(prepared)
-        self._meter.stream.send(*self._meter.patterns(body.mask), self._receive)
+        (window,) = self._meter.patterns(body.mask)
+        self._meter.stream.send(window, self._receive)
         self._watch_losses()
 
     def _receive(self, taken: Taken) -> None:

@@ -2,6 +2,7 @@
 
 python tests/benchmarks/accuracy.py standard   # `sim`, `sim-rough` and `sim-green`
 python tests/benchmarks/accuracy.py lab        # 30 of `sim-lab`, and 10 with every flaw doubled
+python tests/benchmarks/accuracy.py rate       # at 30 frames a second, and settled, with more light
 """
 
 import argparse
@@ -19,9 +20,9 @@ from joblib import Parallel, delayed
 from gaitbench.analysis.moments.agreement import agreement
 from gaitbench.bench import api
 from gaitbench.calibration.calibrating import in_force
-from gaitbench.calibration.errors import CalibrationRefused
 
 BY_HAND = "polarizer.driver=manual", "sim.hand.unattended=true"
+BRIGHT = ("sim.laser.optical_density=-0.8",)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Case:
     seeds: int = 5
     region: str = "body"
     repeats: int = 1
+    rate: float | None = None
     as_in_a_lab: bool = False
     """Odd seeds are turned by hand, and seed n measures n minutes after it was aligned."""
 
@@ -44,13 +46,18 @@ GROUPS = {
         Case("`sim`, lower body", walks=5, region="lower"),
         Case("`sim`, oblique and frontal", walks=6, views=("45", "90")),
         Case("`sim`, 8 repeats", walks=3, seeds=3, repeats=8),
-        Case("`sim`, OD 0.8 less", overrides=("sim.laser.optical_density=-0.8",)),
         Case("`sim-rough`", "sim-rough"),
         Case("`sim-green`", "sim-green"),
     ],
     "lab": [
         Case("`sim-lab`", "sim-lab", walks=30, seeds=30, as_in_a_lab=True),
         Case("`sim-lab`, doubled", "sim-lab", ("sim.flaw_scale=2",), seeds=10, as_in_a_lab=True),
+    ],
+    "rate": [
+        Case("`sim`, no rate", overrides=BRIGHT, walks=20, seeds=10),
+        Case("`sim`", overrides=BRIGHT, walks=20, seeds=10, rate=30),
+        Case("`sim-lab`", "sim-lab", BRIGHT, walks=20, seeds=10, rate=30),
+        Case("`sim-rough`", "sim-rough", BRIGHT, walks=6, seeds=3, rate=30),
     ],
 }
 
@@ -71,7 +78,7 @@ def measure_walk(rig, profile, walk, case):
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "walk.run")
         summary = api.capture(
-            walk.path, out, rig, profile, region=case.region, repeats=case.repeats
+            walk.path, out, rig, profile, region=case.region, repeats=case.repeats, rate=case.rate
         )
         optical, digital = api.open_run(out).tables()
     agreed = agreement(optical, digital)
@@ -97,7 +104,7 @@ def measure_seed(case, seed, walks, home):
         profile = api.load_profile(case.bench, overrides + later)
         with api.open_rig(profile) as rig:
             results = [measure_walk(rig, profile, walk, case) for walk in walks]
-    except (CalibrationRefused, api.BenchError) as failure:
+    except (api.BenchError, api.InputError) as failure:
         print(f"{case.label}, seed {seed}: {failure}", flush=True)
         return []
     for result in results:

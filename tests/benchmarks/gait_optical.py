@@ -1,11 +1,11 @@
 """Identification through the simulated bench: CASIA B's subjects 075-099, from the side.
 
 To save set-ups, a run holds one walk of every subject, end to end. So no probe shares a run with
-an enrolled walk. The background stays digital. An argument names another bench than `sim`.
+an enrolled walk. The background stays digital.
 """
 
+import argparse
 import os
-import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
@@ -18,9 +18,10 @@ from gait_clothes import SIDE, digital, report, stacks
 from gaitbench.bench import api
 
 
-def captured(listed, rig, profile, out):
+def captured(listed, rig, profile, out, rate):
     masks = np.concatenate([masks for masks, _ in listed])
-    api.capture(api.source_from_masks(masks, "walks", recordings.CASIA_FPS), out, rig, profile)
+    source = api.source_from_masks(masks, "walks", recordings.CASIA_FPS)
+    api.capture(source, out, rig, profile, rate=rate)
     history, cuts = api.read_history(out), np.cumsum([len(masks) for masks, _ in listed])
     out.unlink()
     arrays = (np.split(array, cuts) for array in (history.values, history.boxes, history.bands))
@@ -28,7 +29,7 @@ def captured(listed, rig, profile, out):
         yield replace(walk, history=replace(history, values=values, boxes=boxes, bands=bands))
 
 
-def main(bench="sim"):
+def main(bench, rate):
     exact, takes = [], defaultdict(list)
     for masks, walk in stacks(SIDE):
         exact.append(digital(masks, walk))
@@ -36,10 +37,10 @@ def main(bench="sim"):
             takes[walk.condition, walk.take].append((masks, walk))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GAITBENCH_HOME"] = scratch
-        profile = api.load_profile(bench)
+        profile = api.load_profile(bench, ["sim.laser.optical_density=-0.8"] if rate else [])
         with api.open_rig(profile) as rig:
             run = Path(scratch, "walks.run")
-            optical = [w for listed in takes.values() for w in captured(listed, rig, profile, run)]
+            optical = [w for one in takes.values() for w in captured(one, rig, profile, run, rate)]
     usable = np.concatenate([walk.history.usable for walk in optical])
     print(f"Frames with values: {usable.sum()} of {len(usable)}")
     background = [walk for walk in exact if walk.role == "background"]
@@ -57,4 +58,7 @@ def main(bench="sim"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bench", default="sim")
+    parser.add_argument("--rate", type=float, help="frames a second, with OD 0.8 less")
+    main(**vars(parser.parse_args()))

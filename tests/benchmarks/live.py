@@ -16,6 +16,7 @@ from gaitbench.bench import api
 FPS, FRAMES = 25, 150
 BRIGHT = "sim.laser.optical_density=-0.8"
 CASES = {"as shipped": ([], {}), "bright": ([BRIGHT], {})}
+CASES["bright, at a rate"] = [BRIGHT], {"rate": 30}
 
 
 class Stopwatch(api.Listener):
