@@ -1,0 +1,33 @@
+"""Undoing the LCD's lag, on a series whose mixture is known."""
+
+import numpy as np
+import pytest
+
+from gaitbench.analysis.moments.lag import AGES, evened, unmixing
+
+MIXTURE = np.array([0.05, 0.7, 0.2, 0.04, 0.01])
+SLOTS = range(-3, 3)
+
+
+def test_neighbouring_exposures_cancel_every_other_pattern():
+    shown = np.random.default_rng(0).normal(size=20)
+    exposed = np.array([MIXTURE @ shown[10 + slot - AGES] for slot in SLOTS])
+    weights, foreign = unmixing(np.tile(MIXTURE, (6, 1)), SLOTS, np.full(6, 1e-3))
+    assert abs(exposed[3] - shown[10]) > 0.1
+    assert weights @ exposed == pytest.approx(shown[10], abs=0.01)
+    assert foreign < 0.01
+
+
+def test_a_pattern_that_no_exposure_saw_is_not_recovered():
+    skipping = np.array([[0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 0, 0, 0]])
+    _, foreign = unmixing(skipping, [-1, 0, 1], np.full(3, 1e-3))
+    assert foreign > 0.5
+
+
+@pytest.mark.parametrize("hold", [0.25, -0.25])
+def test_a_share_of_the_hasty_pixels_is_held_back(hold):
+    last, pattern = np.random.default_rng(0).random((2, 64, 32)) < 0.5
+    hasty = (last & ~pattern) if hold > 0 else (~last & pattern)
+    held = evened(last, pattern, hold) != pattern
+    assert not (held & ~hasty).any()
+    assert held.sum() == pytest.approx(hasty.sum() / 4, abs=1)
