@@ -33,6 +33,7 @@ from gaitbench.sim.walker import synthetic_walk
 SETTLING_S = 0.05
 # An LCD that has settled by then. The standard one needs two or three times as long.
 QUICK_LCD = ["sim.lcd.delay=10 ms", "sim.lcd.time_constant=6 ms", f"slm.settling={SETTLING_S} s"]
+BRIGHT = ["sim.laser.optical_density=-0.8"]
 
 
 @contextmanager
@@ -106,43 +107,66 @@ def print_overhead(log, exposure_s, window_s):
         "between an exposure and the next pattern": cpu_s["between"],
     }
     print(
-        f"software overhead (aim: 5%): {added_s / hardware_s:.1%} by the clock at a load of "
+        f"software overhead: {added_s / hardware_s:.1%} by the clock at a load of "
         f"{os.getloadavg()[0]:.1f}, {sum(parts_s.values()) / hardware_s:.1%} by CPU time\n"
         f"each of {exposures} exposures: hardware {hardware_s / exposures * 1e3:.0f} ms; CPU for "
         + ", ".join(f"{name} {s / exposures * 1e3:.1f} ms" for name, s in parts_s.items())
     )
 
 
-def measure(name, profile, source, folder, *, timed=False):
+def print_frame_cost(log, window_s):
+    """At a rate there is no wait to hide work in, so all of it counts, on every thread."""
+    layers = [layer for layer, *_ in log]
+    log = log[layers.index("frame") : len(log) - layers[::-1].index("light")]
+    calls, cpu_s = Counter(), Counter()
+    for layer, _, _, cpu_start, cpu_end in log:
+        calls[layer] += 1
+        cpu_s[layer] += cpu_end - cpu_start
+    parts_s = {
+        "screen": cpu_s["show"] + window_s * calls["show"] / layers.count("show"),
+        "camera": cpu_s["camera"],
+        "masks, estimate and store": log[-1][4] - log[0][3] - cpu_s["light"] - cpu_s["show"],
+    }
+    print(
+        f"{calls['frame']} takes in {log[-1][2] - log[0][1]:.1f} s; CPU time for each: "
+        f"{sum(parts_s.values()) / calls['frame'] * 1e3:.1f} ms, of which "
+        + ", ".join(f"{name} {s / calls['frame'] * 1e3:.1f}" for name, s in parts_s.items())
+    )
+
+
+def measure(name, profile, source, folder, rate, *, timed=False):
     with open_rig(profile) as rig, ExitStack() as stack:
         outcome = calibrate(rig, profile)
         if timed:
             log, window_before_s = stack.enter_context(logging_calls()), window_cpu_s(rig)
-        summary = capture(source, folder / f"{name}.run", rig, profile)
-        if timed:
+        summary = capture(source, folder / f"{name}.run", rig, profile, rate=rate)
+        if timed and rate:
+            print_frame_cost(log, window_cpu_s(rig) - window_before_s)
+        elif timed:
             print_overhead(log, rig.exposure_s, window_cpu_s(rig) - window_before_s)
     found = summary.agreement
     print(
         f"{name}: area {found.area.error:.2%}, order 2 {found.order2.error:.2%}, order 3 "
         f"{found.order3.error:.2%}, hu5 rank {found.hu5_rank_correlation:.3f}; {summary.statuses}; "
+        f"{found.frames / (summary.bench_seconds - summary.setup_seconds):.1f} frames a second; "
         f"calibrated in {outcome.bench_seconds:.0f} s",
         flush=True,
     )
 
 
-def main(seed=0, accuracy=False):
+def main(seed=0, accuracy=False, rate=None):
     if DATA.is_dir():
         source = open_source(casia_walks("00")[0].path)
     else:
         source = source_from_masks(synthetic_walk(frames=75).masks, "synthetic", 25.0)
-    overrides = [f"sim.seed={seed}", *([] if accuracy else QUICK_LCD)]
+    overrides = [f"sim.seed={seed}", *(BRIGHT if rate else [] if accuracy else QUICK_LCD)]
     print(f"{source.name}, {len(source)} frames, seed {seed}; nothing here is real hardware")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["GAITBENCH_HOME"] = str(folder / "home")
-        measure("sim", load_profile("sim", overrides), source, folder)
+        measure("sim", load_profile("sim", overrides), source, folder, rate)
         with virtual_bench(folder / "virtual.yaml", overrides) as profile:
-            measure("virtual bench", profile, source, folder, timed=not accuracy)
+            measure("virtual bench", profile, source, folder, rate, timed=not accuracy)
 
 
 if __name__ == "__main__":
@@ -151,4 +175,5 @@ if __name__ == "__main__":
     parser.add_argument(
         "--accuracy", action="store_true", help="use the standard LCD, and time nothing"
     )
+    parser.add_argument("--rate", type=float, help="capture at this rate, with more light")
     main(**vars(parser.parse_args()))
