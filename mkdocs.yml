@@ -21,6 +21,7 @@ nav:
       - building-the-bench.md
       - calibration.md
       - capturing.md
+      - video-rate.md
       - console.md
       - python.md
       - experiments.md

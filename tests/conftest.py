@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -25,6 +26,13 @@ settings.load_profile("quick")
 
 ROOT = Path(__file__).parents[1]
 SLOW_FIXTURES = {"data", "gaitbench", "measure", "qtbot", "run_until"}
+
+
+def pytest_configure():
+    """A background job ignores these, and so would every program that a test interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.hookimpl(tryfirst=True)

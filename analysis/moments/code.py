@@ -15,7 +15,7 @@ from gaitbench.analysis.moments.response import cell_fields, patch_fields
 
 CELLS = len(CELL_CENTRES_UNITS)
 GLARE_RADIUS, LEAK_WIDTH = 0.2, 0.2
-"""As parts of the reach: the centre, which may saturate, and the band of the panel's sides' leak."""
+"""As parts of the reach: the centre, which may saturate, and the leak of the panel's sides."""
 
 
 def coded(layout: Layout, window: Pattern | bool, cell: int) -> Pattern:

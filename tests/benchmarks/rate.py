@@ -32,7 +32,8 @@ def real_masks(count):
     for walk in recordings.casia_walks():
         masks += [cv2.imread(file, cv2.IMREAD_GRAYSCALE) for file in sorted(walk.path.iterdir())]
         if len(masks) >= count:
-            return np.array(masks[:count])
+            break
+    return np.array(masks[:count])
 
 
 def moments_in_box_of(body, other):

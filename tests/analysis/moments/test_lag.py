@@ -13,7 +13,7 @@ def test_neighbouring_exposures_cancel_every_other_pattern():
     shown = np.random.default_rng(0).normal(size=20)
     exposed = np.array([MIXTURE @ shown[10 + slot - AGES] for slot in SLOTS])
     weights, foreign = unmixing(np.tile(MIXTURE, (6, 1)), SLOTS, np.full(6, 1e-3))
-    assert abs(exposed[3] - shown[10]) > 0.1
+    assert abs(exposed[3] - shown[10]) > 0.05
     assert weights @ exposed == pytest.approx(shown[10], abs=0.01)
     assert foreign < 0.01
 

@@ -76,8 +76,8 @@ def failing_checks(mocker):
     def arrange(*failing):
         outcomes = iter(BenchChanged("It moved.") if n in failing else None for n in range(99))
 
-        def make_meter(*arguments):
-            meter = open_meter(*arguments)
+        def make_meter(*arguments, **options):
+            meter = open_meter(*arguments, **options)
             meter.check = mocker.Mock(side_effect=outcomes)
             return meter
 

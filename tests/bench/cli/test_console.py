@@ -24,8 +24,9 @@ def test_a_missing_extra_is_named():
 
 
 def test_only_the_window_imports_qt():
-    modules = ("cli.main", "console.worker", "console.bench_jobs", "console.file_jobs")
-    imports = "; ".join(f"import gaitbench.bench.{module}" for module in modules)
+    modules = ("bench_process", "bench_jobs", "align_jobs", "file_jobs", "skeleton_jobs")
+    imports = "import gaitbench.bench.cli.main; "
+    imports += "; ".join(f"import gaitbench.bench.console.{module}" for module in modules)
     assert python(f"import sys; {imports}; print('PySide6' in sys.modules)").stdout == "False\n"
 
 

@@ -1,7 +1,5 @@
-import pytest
 from typer.testing import CliRunner
 
-from gaitbench.analysis.errors import InputError
 from gaitbench.bench.cli.main import app
 from gaitbench.config.loading import load_profile
 
@@ -14,8 +12,8 @@ def test_init_writes_a_commented_profile_and_keeps_an_edited_one(tmp_path):
     file = tmp_path / "my bench é.yaml"
     assert init(file).exit_code == 0
     assert load_profile(file) == load_profile("sim")
-    with pytest.raises(InputError, match="--force"):
-        init(file, "--bench", "hardware")
+    refused = init(file, "--bench", "hardware")
+    assert (refused.exit_code, "--force" in refused.stderr) == (2, True)
     init(file, "--bench", "hardware", "--force")
     real = load_profile(file)
     assert (real.slm.driver, real.polarizer.driver) == ("screen", "manual")

@@ -116,7 +116,7 @@ def test_a_fixed_polarizer_has_a_contrast_but_no_angle(calibrated_until):
         (["sim.fault=slm-frozen"], "frozen-lcd", "seems frozen"),
         (["sim.lcd.incoherent_leak=0.3"], "leak", "best contrast is only"),
         (
-            ["sim.laser.swing=0.7", "sim.laser.swing_period=17 s"],
+            ["sim.laser.swing=0.7", "sim.laser.swing_period=29 s"],
             "power-swing",
             "while nothing turns",
         ),

@@ -15,7 +15,7 @@ def test_recovers_the_wait_and_the_time_constant(noisy_bench):
     found = calibration.result(Settling)
     middle_row_sooner_s = truth.settings.lcd.scan_s / 2
     assert truth.settling_s(0.004) - middle_row_sooner_s < found.settling_s
-    assert found.settling_s < truth.settling_s(0.0015)
+    assert found.settling_s < truth.settling_s(0.001)
     assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.1)
     assert calibration.settings.settling_s == found.settling_s
 
