@@ -80,10 +80,12 @@ def find_timing(
     for offset_s, sent, seen in zip(offsets_s, *by_offset, strict=True):
         response = _response(sent, seen)
         delay = int(response.argmax())
+        hold = 1 - float(np.median(seen.sum(axis=1)))
         mixture = np.pad(response, len(AGES))[len(AGES) + delay + AGES].clip(0)
+        # Holding back the faster pixels leaves the lag of the slower.
+        mixture[np.equal(AGES, hold > 0)] += hold
         if response[delay] > 0 and (found := _span_for(mixture / mixture.sum())):
             lag, gain = found
-            hold = 1 - float(np.median(seen.sum(axis=1)))
             # The next pattern's first moments are the least linear, and the most upset by jitter.
             timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
             trials.append(Trial(gain + 2 * mixture[0] + mixture[2:].sum(), timing, lag))

@@ -114,11 +114,11 @@ class _Planner:
             return f"The camera takes {1e3 * needed_s:.0f} ms for an exposure."
         if not trials:
             return rates.TOO_SLOW
-        plan = min(trials, key=lambda trial: trial[0])[1]
-        bare = LagEstimator(*self.set_up(plan.exposure_s)[1], plan.lag)
         exposures, lost = rig.exposure_count, rig.dropped_count
-        if proved := prove(rig, bare, plan.timing, self._calibration.result(Beam).crosstalk):
-            return _Plan(plan.exposure_s, *proved)
+        for _, plan in sorted(trials, key=lambda trial: trial[0]):
+            bare = LagEstimator(*self.set_up(plan.exposure_s)[1], plan.lag)
+            if proved := prove(rig, bare, plan.timing, self._calibration.result(Beam).crosstalk):
+                return _Plan(plan.exposure_s, *proved)
         lost_share = (rig.dropped_count - lost) / (rig.exposure_count - exposures)
         return rates.too_many_unproven(lost_share)
 
