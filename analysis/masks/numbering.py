@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,9 @@ MAX_GAP_FRAMES = 100
 _NUMBER = re.compile(r"[0-9]+")
 _DECIMAL = re.compile(r"([0-9]+\.[0-9]+)\D*$")
 _CLOCK = re.compile(r"(\d\d)\D(\d\d)\D(\d\d)\D(\d{3,9})\D*$")
+_DATE = r"(?<!\d)20\d\d\D?[01]\d\D?[0-3]\d"
+_PACKED_CLOCK = re.compile(_DATE + r"\D?([012]\d)([0-5]\d)([0-5]\d)\D?(\d{3}|\d{6})\D*$")
+_COUNTER_BELOW = 10**16  # A larger number may be a date and a time, run together.
 _RESAMPLED = re.compile(r"frame-\d{6}\.\d+")
 
 
@@ -49,6 +52,8 @@ def number_frames(images: Sequence[Path], is_photograph: Callable[[Path], bool])
             masks = series[:1]
         series = _series(_without_copies(list(chain(*masks))), by_format=False)
     frames, *others = series
+    if _take_turns(frames[len(frames) // 2 :][:4], is_photograph):
+        frames = [file for file in frames if not is_photograph(file)]
     if len(frames) <= len(others):  # Pictures with names of their own, not a sequence.
         return _in_order(natsorted(chain(*series), key=_stem, alg=ns.IGNORECASE))
     if others and len(others[0]) > max(1, len(frames) // 20):
@@ -71,6 +76,13 @@ def places_of(times: Sequence[float]) -> tuple[list[int], float]:
         return [0], 1
     usual = np.quantile(steps, 0.35, method="lower")  # Even if most steps span a gap.
     step = float(steps[np.abs(steps / usual - 1) < 0.25].mean())
+    # A clock that only jitters needs its step exactly, or frames would be lost that never were.
+    exact = float(steps[(usual / 2 < steps) & (steps <= 1.5 * usual)].mean())
+    for _ in range(2):
+        counted = np.cumsum([0, *np.maximum(np.round(steps / exact), 1)]).astype(int)
+        exact = float(np.polyfit(counted, times, 1)[0])
+    if np.ptp(times - exact * counted) < 0.75 * exact:
+        return counted.tolist(), exact
     places = np.floor((np.asarray(times) - times[0]) / step + 0.5).astype(int)
     counted = np.arange(len(places))
     return (np.maximum.accumulate(places - counted) + counted).tolist(), step
@@ -86,6 +98,12 @@ def _series(files: Sequence[Path], *, by_format: bool = True) -> list[list[Path]
     for file in files:
         groups[_NUMBER.sub("0", file.name if by_format else file.stem).casefold()].append(file)
     return sorted(groups.values(), key=len, reverse=True)
+
+
+def _take_turns(files: Sequence[Path], is_photograph: Callable[[Path], bool]) -> bool:
+    """Whether photographs and their masks share one sequence of numbers."""
+    kinds = pairwise(map(is_photograph, files))
+    return len(files) > 2 and all(one != other for one, other in kinds)
 
 
 def _without_copies(files: Sequence[Path]) -> list[Path]:
@@ -120,13 +138,16 @@ def _stamps(files: Sequence[Path]) -> Sequence[float] | None:
     """The number in each name that tells the time; None if the names have none."""
     fields = list(zip(*(map(int, _NUMBER.findall(file.stem)) for file in files), strict=True))
     varying = [field for field in fields if len(set(field)) > 1] or fields[-1:]
-    if len(varying) <= 1:
-        return varying[0] if varying else None
-    if all(clocks := [_CLOCK.search(file.stem) for file in files]):
+    if not varying:
+        return None
+    clocks = [_CLOCK.search(file.stem) or _PACKED_CLOCK.search(file.stem) for file in files]
+    if all(clocks) and (len(varying) > 1 or varying[0][0] >= _COUNTER_BELOW):
         return [
             3600 * int(clock[1]) + 60 * int(clock[2]) + float(f"{clock[3]}.{clock[4]}")
             for clock in filter(None, clocks)
         ]
+    if len(varying) == 1:
+        return varying[0]
     counts = [len(set(field)) for field in varying]
     if counts[0] == len(files) or min(counts) > len(files) / 2:  # A counter beside a time stamp.
         return varying[counts.index(max(counts))]

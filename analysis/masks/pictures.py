@@ -146,6 +146,10 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         images = images_in(path)
+        if len(images) == 1:  # It may be a contact sheet beside the walks.
+            below = [one for one in path.glob("[!.]*/") if len(images_in(one)) > 1]
+            if below:
+                raise InputError(f"{path} holds folders of frames. Give one, such as {min(below)}.")
         if not images:
             raise InputError(
                 f"{path} holds no images. Give the folder of one walk's frames.",

@@ -23,6 +23,7 @@ FAINTEST_PROBABILITY = 0.25
 SHADOW_TONE = 127
 """What OpenCV's background subtractors give a shadow."""
 
+_USUAL_SHADOWS = (50, SHADOW_TONE, 128)  # The first is that of the CDnet benchmark.
 _NO_MARGINS = (0, 0, 0, 0)
 _NEARBY = np.ones((SOFT_EDGE_PX, SOFT_EDGE_PX), np.uint8)
 _TOUCHING = np.ones((3, 3), np.uint8)
@@ -77,7 +78,7 @@ def reading_of(samples: Sequence[NDArray]) -> Reading:
     low, high = np.median([ranges[at] for at in telling], axis=0).tolist()
     greys = [greys[at] for at in telling]
     framed = (_margins(greys, (low + high) / 2, is_light) for is_light in (True, False))
-    margins = next(filter(any, framed), _NO_MARGINS)
+    margins = next(filter(any, framed), None) or _grey_margins(greys, low + (high - low) / 4)
     samples = [_within(samples[at], margins) for at in telling]
     greys = [_within(grey, margins) for grey in greys]
     if any(margins):
@@ -184,15 +185,16 @@ def _has_shadows(cut: _Cut, greys: Sequence[NDArray]) -> bool:
 
 @dataclass(frozen=True)
 class _Labels:
-    """Every label but the ground's is body. An `undecided` band is shared between the two."""
+    """All but ground and `scenery` is body. An `undecided` band is shared with the ground."""
 
     ground: float
     note: str
     undecided: float | None = None
+    scenery: tuple[float, ...] = ()
 
     def figure(self, pixels: NDArray) -> Mask | None:
         labels = _labels(pixels)
-        figure = labels != self.ground
+        figure = ~np.isin(labels, (self.ground, *self.scenery))
         if _border_share(figure) > 2 / 3:
             return None
         if self.undecided is None:
@@ -204,7 +206,7 @@ class _Labels:
 def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
     """The rule for pictures of three or more flat tones; None for any others."""
     pictures = [_labels(pixels) for pixels in samples[:: max(1, len(samples) // 3)]]
-    if pictures[0].dtype == np.uint8:
+    if all(one.dtype == np.uint8 for one in pictures):
         tones = np.flatnonzero(
             sum(cv2.calcHist([one], [0], None, [256], [0, 256]) for one in pictures)
         )
@@ -222,7 +224,8 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
     flat = [tone for tone in others if any(_is_flat(one == tone) for one in pictures)]
     brightest = max(others, key=lambda tone: abs(tone - ground))
     is_grey = samples[0].ndim == 2 or tones.max() < 256
-    if not flat or (is_grey and all(abs(t - ground) > 0.7 * abs(brightest - ground) for t in flat)):
+    shades = flat if ground in (tones[0], tones[-1]) else others
+    if not flat or (is_grey and all((t - ground) / (brightest - ground) > 0.7 for t in shades)):
         return None  # Soft outlines, or near shades of one tone: the halfway cut serves.
     named = ", ".join(_name(tone, is_grey) for tone in others)
     if counts.max() < 2 / 3 * counts.sum():
@@ -231,14 +234,34 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
             f"{named} are the body? Save masks in which only those are lit"
         )
     if is_grey and ground == 0 and others[1:] == [255] and 32 <= others[0] <= 160:
-        shades, whites = ([one == tone for one in pictures] for tone in others)
-        if _are_shadows(shades, whites):
+        greys, whites = ([one == tone for one in pictures] for tone in others)
+        if _are_shadows(greys, whites, is_usual=others[0] in _USUAL_SHADOWS):
             return _Cut(0, 255, shadow=others[0])
     for tone in others:
         if _mostly([_is_band(one == tone, one != ground) for one in pictures]):
             note = f"{_name(tone, is_grey)} outlines the body, which ends in the middle of it."
             return _Labels(ground, f"The label {note}", tone)
+    if scenery := _scenery(pictures, ground, others):
+        still = ", ".join(_name(tone, is_grey) for tone in scenery)
+        note = f"Of the labels {named}, what stays in place is left out: {still}."
+        return _Labels(ground, note, scenery=scenery)
     return _Labels(ground, f"The labels {named} all count as body.")
+
+
+def _scenery(
+    pictures: Sequence[NDArray], ground: float, tones: Sequence[float]
+) -> tuple[float, ...]:
+    """The labels that stay where they are while another travels further than a limb swings."""
+    height = np.median([np.count_nonzero((one != ground).any(axis=1)) for one in pictures])
+    travels, still = False, []
+    for tone in tones:
+        boxes = [cv2.boundingRect((one == tone).view(np.uint8)) for one in pictures]
+        middles = [left + width / 2 for left, _, width, _ in boxes if width]
+        travel = (max(middles) - min(middles)) / height
+        travels |= travel > 0.7
+        if travel < 0.1 and len(middles) == len(pictures):
+            still.append(tone)
+    return tuple(still) if travels else ()
 
 
 def _is_speckled(labels: NDArray, ground: float) -> bool:
@@ -256,8 +279,11 @@ def _is_flat(region: Mask) -> bool:
     return bool(inner > 0.2 * np.count_nonzero(region))
 
 
-def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask]) -> bool:
-    """Grey beside white is a subtractor's shadow, unless it is the white's head or legs."""
+def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask], *, is_usual: bool = True) -> bool:
+    """Grey beside white is a subtractor's shadow, unless it is the white's head, trunk or legs.
+
+    A grey that is not usual for shadows is taken for the legs on less evidence.
+    """
 
     def is_body_part(shade: Mask, white: Mask) -> bool:
         if not shade.any():
@@ -265,8 +291,10 @@ def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask]) -> bool:
         left, top, width, height = cv2.boundingRect(white.view(np.uint8))
         y, x = np.median(np.nonzero(shade), axis=1)
         is_squat = np.count_nonzero(white) > 0.22 * height**2
-        is_legs = is_squat and y > top + 1.15 * height and left <= x <= left + width
-        return bool(y < top or is_legs)
+        is_below = is_squat and y > top + 1.15 * height if is_usual else y > top + 1.05 * height
+        between = (shade.any(axis=1) & ~white.any(axis=1))[top : top + height]
+        is_trunk = np.count_nonzero(between) > 0.15 * height
+        return bool(y < top or is_trunk or (is_below and left <= x <= left + width))
 
     return not _mostly(list(map(is_body_part, shades, whites)))
 
@@ -302,6 +330,17 @@ def _margins(greys: Sequence[NDArray], level: float, is_light: bool) -> Margins:
     return margins if moves or is_narrow else _NO_MARGINS
 
 
+def _grey_margins(greys: Sequence[NDArray], level: float) -> Margins:
+    """Bars of one dim grey, as networks pad their input with. A floor's label is stepped on."""
+    margins = _margins(greys, level, is_light=True)
+    if any(margins):
+        is_margin = np.ones(greys[0].shape, bool)
+        _within(is_margin, margins)[:] = False
+        if any(np.ptp(grey[is_margin]) for grey in greys):
+            return _NO_MARGINS
+    return margins
+
+
 def _ground_is_light(light: Mask) -> bool:
     """The ground is what lies along the border, but a letter cropped tight lies there too."""
     share = _border_share(light)
@@ -320,15 +359,26 @@ def _grey(pixels: NDArray) -> NDArray:
         return pixels
     channels = list(np.ascontiguousarray(np.moveaxis(pixels, -1, 0)))
     contrasts = [float(channel.max()) - float(channel.min()) for channel in channels]
-    if len(channels) in (2, 4) and contrasts[-1] > 0:
+    if _is_cut_out(pixels):
         return channels[-1]
-    return channels[int(np.argmax(contrasts))]
+    return channels[int(np.argmax(contrasts[: 1 if len(channels) == 2 else 3]))]
+
+
+def _is_cut_out(pixels: NDArray) -> bool:
+    """Whether transparency draws the figure, and not just a margin around a picture of it."""
+    if pixels.shape[2] not in (2, 4) or not np.ptp(alpha := pixels[..., -1]):
+        return False
+    opaque = alpha == alpha.max()
+    left, top, width, height = cv2.boundingRect(opaque.view(np.uint8))
+    if np.count_nonzero(opaque) < width * height or width * height < 0.2 * opaque.size:
+        return True
+    return not np.ptp(pixels[top : top + height, left : left + width, :-1], axis=(0, 1)).any()
 
 
 def _labels(pixels: NDArray) -> NDArray:
     """One number for each colour. Grey keeps its level."""
     is_colour = pixels.ndim == 3 and pixels.shape[2] >= 3 and pixels.dtype == np.uint8
-    if not is_colour or (pixels.shape[2] == 4 and np.ptp(pixels[..., 3])):
+    if not is_colour or _is_cut_out(pixels):
         return _grey(pixels)
     red, green, blue = np.moveaxis(pixels[..., :3], -1, 0).astype(np.int32)
     return red | (green ^ red) << 8 | (blue ^ red) << 16

@@ -29,10 +29,14 @@ def assert_holds(folder, frames=ALL):
 NAMES = {
     "counted": lambda n: f"{n + 7}.png",
     "every third": lambda n: f"cam2_{3 * n:04}_v1.png",
+    "two in five": lambda n: f"{5 * n // 2}.png",
     "milliseconds": lambda n: f"t{round(n * 1000 / 30)}.png",
     "nanoseconds": lambda n: f"{1403636579763555584 + n * 50_000_000 + n % 3}.png",
     "seconds": lambda n: f"{round(0.8 + n * 0.04, 2)}.png",
     "clock": lambda n: f"{START + timedelta(seconds=n / 25):%Y-%m-%d_%H-%M-%S.%f}.png",
+    "phone": lambda n: f"IMG_{START + timedelta(seconds=n / 25):%Y%m%d_%H%M%S_%f}"[:-3] + ".png",
+    "run together": lambda n: f"{START + timedelta(seconds=n / 25):%Y%m%d%H%M%S%f}.png",
+    "jittering": lambda n: f"{1000 + 40 * n + (0, 6, 2, -2, -6)[n % 5]}.png",
     "counter and time": lambda n: f"frame{n}_{40 * n}ms.png",
 }
 
@@ -68,7 +72,15 @@ def test_copies_are_passed_over(tmp_path, copy):
     assert copy.format(0) in open_source(tmp_path).notes[0]
 
 
-@pytest.mark.parametrize("mask, photograph", [("{}.png", "{}.jpg"), ("f{}_mask.png", "f{}.png")])
+@pytest.mark.parametrize(
+    "mask, photograph",
+    [
+        ("{}.png", "{}.jpg"),
+        ("f{}_mask.png", "f{}.png"),
+        ("{}_1.png", "{}_0.png"),
+        ("{}5.png", "{}0.png"),
+    ],
+)
 def test_photographs_beside_their_masks_are_passed_over(tmp_path, mask, photograph):
     save(tmp_path, mask.format)
     save(tmp_path, photograph.format, range(20), [PHOTOGRAPH] * 20)
@@ -113,3 +125,10 @@ def test_a_folder_of_walks_is_listed(tmp_path):
     found = [path.relative_to(tmp_path).as_posix() for path in walks_in(tmp_path)]
     assert found == ["ann/walk 2", "ann/walk 10", "bob.npy"]
     assert walks_in(tmp_path / "ann/walk 2") == [tmp_path / "ann/walk 2"]
+
+
+def test_a_folder_of_walks_is_not_taken_for_its_contact_sheet(tmp_path):
+    save(tmp_path / "walk-01", "{}.png".format, range(2))
+    save(tmp_path, lambda n: "contact-sheet.png", [0], [PHOTOGRAPH])
+    with pytest.raises(InputError, match=r"folders of frames.*walk-01"):
+        open_source(tmp_path)

@@ -33,6 +33,9 @@ def parts(*tones):
         (parts(255, 0, 1, 2), "below 127.5"),
         (parts(0, 127, *[255] * 6), "127, 255"),
         (parts(0, 255, 127), "127, 255"),
+        (parts(0, 255, 127, 255), "127, 255"),
+        (parts(0, 255, 255, 255, 255, 100), "100, 255"),
+        (parts(2, 1, 3), "1, 3"),
         (parts(0, 255, 215), "more than two tones"),
         (parts((0, 0, 0), (128, 0, 0), (0, 128, 0), (0, 0, 128)), "#008000"),
         (parts(0, 1, 2).astype(np.int64), "1, 2"),
@@ -109,9 +112,12 @@ def test_one_inverted_picture_among_others_is_turned_back():
     np.testing.assert_array_equal(read(pictures)[0], MASKS)
 
 
-@pytest.mark.parametrize("body, margins", [(1, ((9, 9), (9, 9))), (255, ((0, 15), (0, 0)))])
-def test_a_margin_may_outshine_the_body_or_lie_on_one_side(body, margins):
-    pictures = np.pad(MASKS * np.uint8(body), ((0, 0), *margins), constant_values=255)
+@pytest.mark.parametrize(
+    "body, tone, margins",
+    [(1, 255, ((9, 9), (9, 9))), (255, 255, ((0, 15), (0, 0))), (255, 114, ((30, 30), (0, 0)))],
+)
+def test_a_margin_may_outshine_the_body_be_grey_or_lie_on_one_side(body, tone, margins):
+    pictures = np.pad(MASKS * np.uint8(body), ((0, 0), *margins), constant_values=tone)
     np.testing.assert_array_equal(read(pictures)[0], np.pad(MASKS, ((0, 0), *margins)))
 
 
@@ -121,3 +127,27 @@ def test_a_photograph_cut_out_on_black_is_not_cut_again(trunk, legs):
     tones = np.where(DOWN < 0.5, *(random.integers(*part, MASKS.shape) for part in (trunk, legs)))
     with pytest.raises(InputError, match="photographs"):
         read((tones * MASKS).astype(np.uint8))
+
+
+def test_a_label_that_stays_while_the_walker_passes_is_scenery():
+    masks = synthetic_walk(frames=50, height_px=60).masks
+    chair = np.zeros(masks.shape[1:], np.uint8)
+    chair[-40:-10, 60:95] = 9
+    found, notes = read(np.where(masks, np.uint8(15), chair))
+    np.testing.assert_array_equal(found, masks)
+    assert "left out: 9" in notes
+
+
+@pytest.mark.parametrize("unseen", [0, 255])
+def test_a_transparent_margin_does_not_make_the_picture_a_cut_out(unseen):
+    margins = (0, 0), (9, 9), (12, 5)
+    grey = np.pad(MASKS * np.uint8(255), margins, constant_values=unseen)
+    alpha = np.pad(np.full(MASKS.shape, 255, np.uint8), margins)
+    found, _ = read(np.stack([grey, grey, grey, alpha], axis=-1))
+    np.testing.assert_array_equal(found, np.pad(MASKS, margins))
+
+
+def test_some_masks_of_a_walk_may_be_saved_in_colour():
+    pictures = list(MASKS * np.uint8(255))
+    pictures[2:] = [np.dstack([one] * 3) for one in pictures[2:]]
+    np.testing.assert_array_equal(read(pictures)[0], MASKS)
