@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +27,9 @@ RowTest = Callable[[list[str]], bool]
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+
+# The library complains aloud of a file that is not text. Our own error tells of that.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def read_text(path: Path | str) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `MAX_BYTES`."""
     path = Path(path)
     require_file(path)
-    content = path.read_bytes() or b"\n"  # The library complains aloud of an empty file.
+    content = path.read_bytes() or b"\n"
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{path} is not text. Save it as CSV in UTF-8.")

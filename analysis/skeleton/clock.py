@@ -29,6 +29,7 @@ _TICKS_S = {
 }
 _TYPICAL_STEP_S = 0.02
 _ROUNDING_S = 0.00101
+_MOSTLY_REPEATED = 0.75  # At the lowest rate, four of five steps stay within a second.
 _LEAST_STEP_LEGS = 0.08
 _STRIDE_SCATTER = 0.25
 
@@ -57,6 +58,8 @@ def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None)
     if points.stamps is not None and not np.isnan(points.stamps).all():
         if points.stamp_s or _step(points.stamps) != 1:
             return _without_rounding(points, _of_stamps(source, points.stamps, points.stamp_s))
+        if not counts and (np.diff(points.stamps) == 0).mean() > _MOSTLY_REPEATED:
+            raise InputError(f"{source}: its time is in whole seconds, too coarse.", _GIVE_RATE)
         counted = "numbers" if counts else "stamps"  # Times that rise by 1 count frames.
     if rate_hz and not FPS_RANGE[0] <= rate_hz <= FPS_RANGE[1]:
         raise InputError(f"{source} states {rate_hz:g} frames a second.", _GIVE_RATE)

@@ -28,6 +28,7 @@ CUTOFF_HZ = 7.0
 REARFOOT, FOREFOOT = 0.5, 0.8  # Bonci's shares of the walking speed.
 HEEL_FIRST_DEG = 30.0  # A knee that is bent further puts the foot down flat, or toes first.
 LONGEST_BRIDGE_S = 0.15  # No event is placed inside a longer gap.
+LONGEST_FOOT_LEGS = 0.7  # A toe that is further from its ankle is lost.
 AROUND_S = 3.0  # Speeds are averaged over this.
 PINNED = 0.03  # A pelvis that moves by less than this share of the speed is the origin.
 _HIPS, _KNEES, _ANKLES, _TOES = (
@@ -198,7 +199,7 @@ class Walk:
         starts = [stretch.frames[0] for stretch in cleaned.stretches]
         parts = np.split(sound, np.searchsorted(sound, starts[1:]))
         passages = [
-            _passage(recording, frames, times_s[frames], activity)
+            _passage(recording, frames, times_s[frames], activity, cleaned.leg_length)
             for frames, activity in zip(parts, activities, strict=False)
             if activity.walking.any()
         ]
@@ -207,16 +208,23 @@ class Walk:
 
 
 def _passage(
-    recording: Recording, frames: NDArray[np.intp], known_s: NDArray[np.float64], activity: Activity
+    recording: Recording,
+    frames: NDArray[np.intp],
+    known_s: NDArray[np.float64],
+    activity: Activity,
+    leg_length: float,
 ) -> Passage:
     step_s = min(float(np.median(np.diff(known_s))), 1 / RATE_HZ)
     times_s = np.linspace(known_s[0], known_s[-1], 1 + round(np.ptp(known_s) / step_s))
     poses = np.zeros((len(times_s), len(JOINTS), 3))
     seen = np.zeros(poses.shape[:2], bool)
-    for joint, points in zip(
-        recording.joints, recording.positions[frames].swapaxes(0, 1), strict=True
-    ):
+    placed = dict(zip(recording.joints, recording.positions[frames].swapaxes(0, 1), strict=True))
+    for joint, points in placed.items():
         found = np.isfinite(points).all(axis=1) & (points.any(axis=1) | (joint == "SpineBase"))
+        if joint.startswith("Foot"):  # Cleaning has looked no further than the ankles.
+            with np.errstate(all="ignore"):
+                foot = lengths(points - placed[joint.replace("Foot", "Ankle")])
+            found &= foot < LONGEST_FOOT_LEGS * leg_length
         if found.sum() > 1:
             column, found_s = JOINTS.index(joint), known_s[found]
             poses[:, column] = np.transpose(

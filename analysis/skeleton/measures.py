@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitbench.analysis.errors import InputError, Remedy, remedies_of
+from gaitbench.analysis.files.output import require_suffix
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.skeleton.cleaning import Faults
+from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Faults
 from gaitbench.analysis.skeleton.events import SIDES, Passage, Swing, Walk
-from gaitbench.analysis.skeleton.joints import lengths
+from gaitbench.analysis.skeleton.joints import LEGS, lengths
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, unit_of
-from gaitbench.analysis.skeleton.walking import other_than_walking
+from gaitbench.analysis.skeleton.walking import SHORTEST, other_than_walking
 
 SHORTEST_STRIDE_S, LONGEST_STRIDE_S = 0.5, 4.0
 FEWEST_FOR_VARIABILITY = 3  # Strides of one side.
@@ -95,6 +96,11 @@ class GaitMeasures:
 
 def measure_gait(recording: Recording) -> GaitMeasures:
     """Find the events and strides of straight walking, on the ground or on a treadmill."""
+    if lacking := [joint for joint in LEGS if joint not in recording.joints]:
+        raise InputError(
+            f"{recording.name} has no {', '.join(lacking)}. Measures need both legs.",
+            Remedy("name them in a table", "joint_map"),
+        )
     walk = Walk.of(recording)
     strikes: dict[str, list[float]] = {side: [] for side in SIDES}
     offs: dict[str, list[float]] = {side: [] for side in SIDES}
@@ -110,7 +116,8 @@ def measure_gait(recording: Recording) -> GaitMeasures:
         )
     missing, remedies = [], []
     try:
-        metres = METRES_PER_UNIT[unit_of(recording.name, walk.leg_length, recording.unit)]
+        # Reports repeat the error, and must not tell whose folder the file lay in.
+        metres = METRES_PER_UNIT[unit_of("The recording", walk.leg_length, recording.unit)]
     except InputError as error:
         metres, remedies = np.nan, remedies_of(error)
         missing.append(f"Lengths and speed are missing. {error}")
@@ -149,6 +156,7 @@ def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:
 
 def write_measures(measures: GaitMeasures, out: Path | str, *, force: bool = False) -> None:
     """Write a CSV file with a row for each stride, and then one for each part of the summary."""
+    require_suffix(Path(out), ".csv")
     summary = measures.summary.values()
     rows: list[tuple[object, ...]] = [("stride", *astuple(each)) for each in measures.strides]
     for part, values in zip(MeasureSummary._fields, zip(*summary, strict=True), strict=True):
@@ -164,6 +172,8 @@ def _unmeasurable(walk: Walk) -> str | None:
         return "no frame holds both legs"
     if walk.clock_froze:
         return "the clock stands still"
+    if max(len(activity.doing) for activity in walk.activities) < SHORTEST:
+        return f"no unbroken stretch lasts {SHORTEST / RATE_HZ:g} s"
     doing = other_than_walking(walk.activities)
     return doing and f"the subject mostly {doing}"
 
@@ -177,11 +187,13 @@ def _stride(passage: Passage, first: Swing, other: Swing, last: Swing, metres: f
     across *= np.sign(across @ right) * (1 if last.foot else -1) / lengths(across)
     duration_s = last.strike_s - first.strike_s
     on_both_s = (other.off_s - first.strike_s, last.off_s - other.strike_s)
+    # A foot-off before the other's strike is an error of timing, since this is walking.
+    off_s = np.nan if on_both_s[1] < 0 else last.off_s
     return Stride(
         side=SIDES[last.foot],
         start_s=first.strike_s,
         end_s=last.strike_s,
-        toe_off_s=last.off_s,
+        toe_off_s=off_s,
         cadence_per_min=120 / duration_s,
         speed_m_s=metres * length / duration_s,
         stride_time_s=duration_s,
@@ -189,8 +201,7 @@ def _stride(passage: Passage, first: Swing, other: Swing, last: Swing, metres: f
         stride_length_m=metres * length,
         step_length_m=metres * float((end - middle) @ ahead),
         step_width_m=metres * float((end - middle) @ across),
-        stance_percent=100 * (last.off_s - first.strike_s) / duration_s,
-        # A foot-off before the other's strike is an error of timing, since this is walking.
+        stance_percent=100 * (off_s - first.strike_s) / duration_s,
         double_support_percent=100 * sum(on_both_s) / duration_s if min(on_both_s) >= 0 else np.nan,
     )
 

@@ -72,6 +72,8 @@ def place_joints(
     source: str, names: Sequence[str], seen: NDArray[np.bool], joint_map: JointMap
 ) -> Placement:
     """Place every joint that the map names or that is known. Refuses a file with no whole leg."""
+    if len(names) and not seen.any():
+        raise InputError(f"{source} holds no positions: every point is lost in every frame.")
     finder, placement = Finder(source, names, seen), Placement()
     for joint, given in joint_map.items():
         points = [finder.given(name, joint) for name in given]

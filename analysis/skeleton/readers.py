@@ -1,5 +1,6 @@
 """Skeleton recordings from files, and from the lines of a table as they arrive."""
 
+import mimetypes
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files import tables
 from gaitbench.analysis.skeleton.formats import bvh, c3d, frame_rows, joint_rows, npy, ntu, openpose
 from gaitbench.analysis.skeleton.formats.cells import is_note, is_numeric
@@ -50,6 +51,10 @@ def read_recording(
     path = Path(path)
     names = read_joint_map(joint_map) if joint_map else {}
     options = ReadingOptions(names, fps, unit, scale_m, leg_length_m)
+    if (mimetypes.guess_type(path.name)[0] or "").startswith("video/"):
+        raise InputError(
+            f"{path} is a video.", Remedy("find its joints", command="skeleton extract")
+        )
     points = _FORMATS.get(path.suffix.lower(), _read_table)(path)
     if not 0 < len(points.xyz) <= MAX_FRAMES:
         raise InputError(f"{path} has {len(points.xyz):,} frames; 1 to {MAX_FRAMES:,} can be read.")

@@ -13,7 +13,10 @@ _AXIS_LAST = re.compile(r"(.*?)[\W_]*(?:pos(?:ition)?)?[\W_]*([xyz])", re.IGNORE
 _AXIS_FIRST = re.compile(r"([xyz])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
 _COMPONENT = re.compile(r"(.+)_(\d)")
 _FRAME = re.compile(r"frames?(no|nr|num|number|index|idx|id|count)?")
-_TIME = re.compile(r"t|(?!.*(delta|code|zone))\w*(time|elapsed|stamp|clock)\w*?|")
+_TIME = re.compile(
+    r"t|p?ts|unix|epoch|utc|zeit|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|시간"
+    r"|(?!.*(delta|code|zone))\w*(time|elapsed|stamp|clock)\w*?|"
+)
 _SECONDS = {
     1e-3: "ms|msecs?|millis(ec(ond)?s?)?",
     1e-6: "[uμ]s|[uμ]secs?|micros(ec(ond)?s?)?",

@@ -173,6 +173,8 @@ def test_kinect_columns_under_the_wrong_headings(table):
         ("timestamp_us", 1e6, False),
         ("elapsedMs", 1e3, False),
         ("Time [µs]", 1e6, False),
+        ("Zeit (s)", 1, False),
+        ("ts", 1e3, True),
         ("timestamp", 1e3, True),
         ("t", 1e6, True),
         ("RelativeTime", 1e7, True),
@@ -186,6 +188,20 @@ def test_the_files_own_clock_is_used(table, heading, per_s, is_assumed):
     assert bool(recording.notes) == is_assumed
     streamed_s = [frame.times_s[0] for frame in read_lines(io.StringIO(path.read_text()))]
     np.testing.assert_allclose(streamed_s, TIMES / 2, atol=1e-5)
+
+
+def test_a_clock_in_whole_seconds_is_not_taken_for_frame_numbers(table):
+    path = table(BODY, ("time", np.floor(TIMES)))
+    with pytest.raises(InputError, match="whole seconds"):
+        read_recording(path)
+    np.testing.assert_allclose(read_recording(path, fps=30).times_s, TIMES)
+
+
+def test_a_video_and_an_empty_table_are_refused_for_what_they_are(table, tmp_path):
+    with pytest.raises(InputError, match="every point is lost"):
+        read_recording(table({name: np.nan * place for name, place in BODY.items()}))
+    with pytest.raises(InputError, match="is a video"):
+        read_recording(table(BODY).rename(tmp_path / "walk.MP4"))
 
 
 def test_the_time_of_day_is_a_clock(table):

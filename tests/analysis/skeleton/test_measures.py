@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cycles import GaitCycles
 from gaitbench.analysis.skeleton.joints import LEGS
 from gaitbench.analysis.skeleton.measures import measure_gait
@@ -47,6 +48,30 @@ def test_variability_is_that_of_the_strides(planted):
     strides_s = np.diff(np.interp(0.2 + 1.2 * np.arange(10), walk.times_s, warped_s))
     expected = 100 * strides_s.std(ddof=1) / strides_s.mean()
     assert found.summary["stride_time_s"].variability_percent == pytest.approx(expected, rel=0.1)
+
+
+def test_a_toe_that_is_lost_to_a_far_place_moves_no_foot_off(planted):
+    walk = planted()
+    points = walk.positions.copy()
+    points[::30, walk.joints.index("FootLeft")] = -9999
+    found = measure_gait(replace(walk, positions=points)).toe_offs_s["left"]
+    assert found == pytest.approx(measure_gait(walk).toe_offs_s["left"], abs=0.01)
+
+
+def test_a_foot_off_before_the_other_strike_gives_no_stance(planted):
+    walk = planted()
+    points, toe = walk.positions.copy(), walk.joints.index("FootLeft")
+    points[:, toe, 1] -= 0.45 * np.exp(-((((walk.times_s - 0.2) % 1.2 - 0.5) / 0.08) ** 2))
+    stance = measure_gait(replace(walk, positions=points)).summary["stance_percent"]
+    assert np.isnan(stance.left)
+    assert stance.mean == pytest.approx(62, abs=6)
+
+
+def test_too_little_is_not_measured_and_for_the_true_reason(planted):
+    assert "no unbroken stretch" in measure_gait(planted(seconds=0.2)).missing[0]
+    walk = planted()
+    with pytest.raises(InputError, match="need both legs"):
+        measure_gait(replace(walk, joints=walk.joints[:4], positions=walk.positions[:, :4]))
 
 
 def test_what_a_recording_cannot_give_is_missing(planted):
