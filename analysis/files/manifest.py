@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.files.output import require_distinct
 from gaitbench.analysis.files.tables import WORKBOOK_SUFFIXES, TableRow, read_table, write_table
 
 MAX_ROWS = 100_000
@@ -83,11 +84,18 @@ def read_manifest(
     return entries
 
 
+def require_unlisted(out: Path, entries: Iterable[ManifestEntry]) -> None:
+    """Refuse an output that is a listed file, or a picture in a listed folder."""
+    listed = (one.path / out.name if one.path.is_dir() else one.path for one in entries)
+    require_distinct(out, *listed)
+
+
 def write_manifest(
     entries: Iterable[ManifestEntry], out: Path | str, *, force: bool = False
 ) -> None:
     """Write the columns that are in use, with paths relative to `out` so that both can move."""
-    folder = Path(out).parent.resolve()
+    folder, entries = Path(out).parent.resolve(), list(entries)
+    require_distinct(Path(out), *(entry.path for entry in entries))
     rows = [replace(entry, path=_relative(entry.path.resolve(), folder)) for entry in entries]
     columns = [*COLUMNS[:2], *(c for c in COLUMNS[2:] if any(getattr(row, c) for row in rows))]
     cells = ([row.path.as_posix(), *(getattr(row, c) for c in columns[1:])] for row in rows)

@@ -53,6 +53,7 @@ class History:
     moving_camera: bool = False
     caveat: str = ""  # A sentence on a run that is unfinished or doubtful.
     skipped: NDArray[np.bool_] | None = None  # The frames that a live capture had no time for.
+    person: int | None = None  # Which walker it is, in a video that shows several at once.
 
     def __repr__(self) -> str:
         return f"<History {self.name}: {self.usable.sum()} of {len(self)} frames, {self.origin}>"
@@ -173,6 +174,11 @@ def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
     history = History(name, table.fps, region, *arrays, origin, moving_camera=table.moving_camera)
     skipped = np.isin(np.arange(len(history)), table.frames[table.status == "skipped"])
     return replace(history, skipped=skipped)
+
+
+def are_several_people(crossings: Iterable[History]) -> bool:
+    """Whether the crossings of one video are known to be of more than one walker."""
+    return len({history.person for history in crossings} - {None}) > 1
 
 
 def caveats_of(histories: Iterable[History]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.archive import Archive, reading_archive, write_archive
 from gaitbench.analysis.gait.discriminant import LIKENESS, Discriminant
 from gaitbench.analysis.gait.gallery import Gallery
-from gaitbench.analysis.gait.history import Array, History, TooShort, Walk
+from gaitbench.analysis.gait.history import Array, History, TooShort, Walk, are_several_people
 from gaitbench.analysis.gait.methods import BANDS, MATCHERS, GaitMethod, describe_walks
 from gaitbench.analysis.gait.roles import (
     BACKGROUND,
@@ -26,6 +26,7 @@ from gaitbench.analysis.gait.roles import (
 from gaitbench.analysis.progress import Progress
 
 FORMAT, VERSION = "gait model", 2
+_ONE_CROSSING = Remedy("take one crossing of a video", "crossing")
 
 
 class SeveralPeople(InputError):
@@ -104,6 +105,10 @@ def identify(
     The view is the model's that the walk looks most like, unless it is given.
     """
     crossings = [walk] if isinstance(walk, History) else walk
+    if are_several_people(crossings):
+        raise SeveralPeople(
+            f"{crossings[0].name} is of a video in which several people walk.", _ONE_CROSSING
+        )
     galleries = [gallery for gallery in model.galleries if view in (None, gallery.view)]
     if not galleries:
         known = ", ".join(map(repr, model.thresholds))
@@ -191,5 +196,5 @@ def _require_one_person(model: GaitModel, crossings: Sequence[History], view: st
         raise SeveralPeople(
             f"These crossings seem to be of different people: {verdicts}. "
             "Identify them one at a time.",
-            Remedy("take one crossing of a video", "crossing"),
+            _ONE_CROSSING,
         )

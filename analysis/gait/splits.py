@@ -105,15 +105,15 @@ def _same_walk(one: Walk, other: Walk) -> bool:
 
 
 def _share_frames(one: History, other: History) -> bool:
-    """Whether they are copies, perhaps trimmed, or a run and its masks, or two runs of those."""
+    """Whether they are copies, perhaps trimmed or thinned, or runs and masks of one walk."""
     rows, cols = np.nonzero(cdist(one.boxes[:, 2:], other.boxes[:, 2:]) == 0)
-    if np.bincount(rows - cols + len(other)).max(initial=0) < one.step_window:
-        return False
     # Absolute values are the same in a mirror. A `direct` run has no bands, so its boxes decide.
     mine, theirs = (np.abs(history.bands[:, :FIRST_COSINE]) for history in (one, other))
     apart = np.linalg.norm(mine[rows] - theirs[cols], axis=1)
     if one.origin == other.origin == "digital":
         return len(set(rows[apart < 1e-9])) >= one.step_window
+    if np.bincount(rows - cols + len(other)).max(initial=0) < one.step_window:
+        return False
     change = np.median(np.linalg.norm(np.diff(mine[one.usable], axis=0), axis=1))
     same = (one.boxes[rows] == other.boxes[cols]).all(axis=1) & ~(apart > SAME_FRAME * change)
     matches = np.bincount((rows - cols)[same] + len(other)).max(initial=0)

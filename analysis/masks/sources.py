@@ -48,6 +48,8 @@ class Source:
         self.path: Path | None = None
         self.crossing: int | None = None
         """For a walk found in footage, the video's frame at which it starts."""
+        self.person: int | None = None
+        """Which walker it is, from 1, in footage that shows several at once."""
         self.moving_camera = False
         """Whether places in the picture say nothing of places in the scene."""
         self._picture_at = {place: at for at, place in enumerate(pictures.places)}

@@ -1,10 +1,12 @@
 """The walks that a SOURCE holds, whether it is masks or footage."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.files.manifest import read_manifest
 from gaitbench.analysis.masks.pictures import Video, open_pictures
 from gaitbench.analysis.masks.sources import Source, source_from_masks, source_of
 from gaitbench.analysis.masks.tones import NotMasks, is_photograph
@@ -20,12 +22,22 @@ def open_walks(
     path = Path(path)
     pictures = open_pictures(path)
     if not isinstance(pictures, Video):
-        return [source_of(path, pictures, fps)]
+        return [source_of(path, pictures, _rate_of_its_video(path) if fps is None else fps)]
     # Samples from all through a video cost as much as decoding it, so look at its start first.
     if not all(map(is_photograph, pictures.read([0, _GLANCED_AT]))):
         with suppress(NotMasks):
             return [source_of(path, pictures, fps)]
     return list(_walks_in_footage(path, pictures, fps, progress))
+
+
+def _rate_of_its_video(folder: Path) -> float | None:
+    """For a folder that `silhouettes` wrote, the frame rate in the manifest beside it."""
+    folder = folder.resolve()
+    if re.fullmatch(r"walk-\d+", folder.name):
+        with suppress(InputError, OSError):
+            rows = read_manifest(folder.with_name("manifest.csv"), must_exist=False)
+            return next((row.fps for row in rows if row.path == folder), None)
+    return None
 
 
 def _walks_in_footage(
@@ -44,7 +56,7 @@ def _walks_in_footage(
             notes=[*video.notes, *crossing.notes],
         )
         source.path, source.crossing = path.absolute(), crossing.frames[0]
-        source.moving_camera = crossing.moving_camera
+        source.moving_camera, source.person = crossing.moving_camera, crossing.person
         yield source
 
 

@@ -6,6 +6,7 @@ from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
     from gaitbench.analysis.errors import DiskFull as DiskFull
+    from gaitbench.analysis.files.manifest import require_unlisted as require_unlisted
     from gaitbench.analysis.files.output import (
         require_distinct as require_distinct,
         require_free as require_free,

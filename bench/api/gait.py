@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         USUAL_FPS as USUAL_FPS,
         History as History,
         Walk as Walk,
+        are_several_people as are_several_people,
         caveats_of as caveats_of,
         history_of as history_of,
         require_moment as require_moment,

@@ -183,11 +183,9 @@ def invariance(
 
 
 def _entries(manifest: Path, out: Path | None) -> "list[api.ManifestEntry]":
-    """What a manifest lists is input too, as are the pictures in a folder that it lists."""
     entries = api.read_manifest(manifest)
     if out:
-        listed = (one.path / out.name if one.path.is_dir() else one.path for one in entries)
-        api.files.require_distinct(out, *listed)
+        api.files.require_unlisted(out, entries)
     return entries
 
 

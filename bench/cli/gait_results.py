@@ -24,6 +24,7 @@ from gaitbench.bench.api.gait import (
     Variant,
     ViewComparison,
     Walk,
+    are_several_people,
     caveats_of,
 )
 from gaitbench.bench.cli.terminal import harmless
@@ -73,6 +74,8 @@ def of_cycles(
     result |= {key: [frame for walk in walks for frame in walk[key]] for key in _EVENTS}
     result["steps"] = sum(walk["steps"] for walk in walks)
     notes = [note for walk, cycle in cycles for note in (*cycle.notes, *walk.notes)]
+    if are_several_people(walk.history for walk, _ in cycles):
+        notes.append("Several people walk here, and these figures mix them. Add --crossing N.")
     result |= _origin([walk.history for walk, _ in cycles], *dict.fromkeys(notes), *refusals)
     result["walks"] = walks
 
@@ -247,6 +250,7 @@ def _cycle_keys(history: History, cycle: Cycle, height_m: float | None) -> dict[
     speed = cycle.speed_heights_s
     return {
         "name": history.name,
+        "person": history.person,
         "step_period_frames": cycle.step_frames,
         "step_period_s": cycle.step_period_s,
         "cadence_per_min": cycle.cadence_per_min,

@@ -138,6 +138,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn the labels; with only `normal`, learn to flag departures."""
+    api.files.require_unlisted(out, api.read_manifest(manifest))
     api.files.require_free(out, force=force)
     settings = api.skeleton.SkeletonSettings(
         method, window, _joint_names(joints), max_windows, seed

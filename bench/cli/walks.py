@@ -1,5 +1,6 @@
 """`gaitbench manifest`: listing a data set's walks."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,9 @@ def manifest(
     """List a data set's walks or recordings in a manifest."""
 
     entries = api.find_walks(folder, pattern, fps=fps)
+    with suppress(api.InputError, OSError):  # The pattern may match an earlier manifest too.
+        api.read_manifest(out, must_exist=False)
+        entries = [one for one in entries if not one.path.samefile(out)]
     api.write_manifest(entries, out, force=force)
     found = {
         name: sorted({getattr(one, name) for one in entries} - {""})

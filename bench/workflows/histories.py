@@ -1,6 +1,7 @@
 """From a WALK (masks, footage or a run file) or a manifest of them to moment histories."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,9 +11,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError, remedies_of, with_remedies
+from gaitbench.analysis.errors import InputError, Remedy, remedies_of, with_remedies
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest
-from gaitbench.analysis.gait.history import History, Walk, history_of
+from gaitbench.analysis.gait.history import History, Walk, are_several_people, history_of
 from gaitbench.analysis.gait.illustrated import Illustrated
 from gaitbench.analysis.masks.cleaning import BodyPart, clean_source
 from gaitbench.analysis.masks.sources import Source
@@ -78,6 +79,11 @@ def read_walks(
     entries = read_manifest(manifest) if isinstance(manifest, Path | str) else manifest
     walks = []
     for entry, crossings in zip(entries, read_rows(entries, fps, region, progress), strict=True):
+        if are_several_people(crossings):
+            raise InputError(
+                f"Several people walk in {entry.path}, so its walks are not all {entry.subject}'s.",
+                Remedy("list each walk apart", command="silhouettes"),
+            )
         for number, history in enumerate(crossings, start=1):
             take = f"{entry.walk}.{number}" if entry.walk and len(crossings) > 1 else entry.walk
             walks.append(
@@ -110,10 +116,10 @@ def read_rows(
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
     """As little of each path's end as tells them apart, since reports get shared."""
-    depth = 1
-    while len({path.parts[-depth:] for path in paths}) < len(set(paths)):
-        depth += 1
-    return ["/".join(path.parts[-depth:]).lstrip("/") for path in paths]
+    ends = {path: [path.parts[at:] for at in reversed(range(len(path.parts)))] for path in paths}
+    counts = Counter(end for own in ends.values() for end in own)
+    shortest = (next((end for end in ends[p] if counts[end] == 1), p.parts) for p in paths)
+    return ["/".join(end).lstrip("/") for end in shortest]
 
 
 def _row(path: Path, name: str, fps: float | None, part: BodyPart) -> list[History] | Exception:
@@ -137,7 +143,8 @@ def _from_source(source: Source, name: str, part: BodyPart) -> Illustrated:
     if source.crossing is not None:
         known = np.isfinite(table.numbers)
         numbers = np.interp(table.frames, table.frames[known], table.numbers[known])
-        history = replace(history, video_frames=tuple(map(round, numbers.tolist())))
+        frames = tuple(map(round, numbers.tolist()))
+        history = replace(history, video_frames=frames, person=source.person)
     return Illustrated(history, partial(_silhouette, source), source.notes)
 
 

@@ -91,13 +91,14 @@ def test_walks_that_cannot_be_tried_are_passed_over_and_counted(walks, walk_of):
         evaluate_gait([walk_of(0), walk_of(1)])
 
 
-@pytest.mark.parametrize("copy", ["whole", "trimmed", "mirrored", "measured", "renamed"])
+@pytest.mark.parametrize("copy", ["whole", "trimmed", "thinned", "mirrored", "measured", "renamed"])
 def test_a_walk_on_both_sides_is_refused(walks, history_from, copy):
     masks, history = synthetic_walk(0, frames=50, height_px=120).masks, walks[0].history
     noise = np.random.default_rng(0).normal(0, 2e-4, history.bands.shape)  # As on `sim`.
     changes = {
         "whole": {},
         "trimmed": {"history": history_from(masks[9:30])},
+        "thinned": {"history": history_from(masks[::2])},
         "mirrored": {"history": history_from(masks[..., ::-1])},
         "measured": {"history": replace(history, bands=history.bands + noise, origin="optical")},
         "renamed": {"subject": "p1"},

@@ -175,3 +175,10 @@ def test_a_newer_foreign_or_inconsistent_model_is_refused(tmp_path, change, mess
             odd.writestr(name, json.dumps(header) if name == "header.json" else good.read(name))
     with pytest.raises(InputError, match=f"odd.model.*{message}"):
         load_gait_model(tmp_path / "odd.model")
+
+
+def test_a_stranger_beside_a_subject_does_not_get_their_name(model, walk_of):
+    pair = [replace(walk_of(seed, 1).history, person=n) for n, seed in enumerate((0, 9), start=1)]
+    with pytest.raises(InputError, match="several people walk"):
+        identify(model, pair)
+    assert identify(model, pair[0]).subject == "p0"

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError, remedies_of
+from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.gait.cycle import find_cycle
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.analysis.video.crossings import find_crossings
@@ -74,6 +76,13 @@ def test_each_crossing_is_found_whole_and_without_its_shadow(video):
         assert crossing.fps == 25
         assert overlap(crossing.masks, THERE_AND_BACK[crossing.frames]) > 0.85
         assert not np.array(list(crossing.masks))[:, :, [0, -1]].any()
+
+
+def test_two_walkers_in_a_video_are_not_enrolled_as_one_subject(video, monkeypatch):
+    pair = [replace(one, person=n) for n, one in enumerate(find_crossings(video), start=1)]
+    monkeypatch.setattr("gaitbench.analysis.video.crossings.crossings_in", lambda *_: pair)
+    with pytest.raises(InputError, match="Several people walk"):
+        read_walks([ManifestEntry(video, "ann")])
 
 
 def test_turning_round_in_the_picture_starts_a_new_walk(tmp_path):

@@ -157,3 +157,11 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(gaitbench, tmp_path, mo
     np.save(tmp_path / "Łucja.npy", synthetic_walk(frames=2).masks)
     options = "--pattern", "{subject}.npy", "--out", tmp_path / "walks.csv"
     assert r"\u0141ucja" in gaitbench("manifest", tmp_path, *options).stdout
+
+
+def test_a_manifest_neither_lists_itself_nor_replaces_what_it_lists(tmp_path):
+    (tmp_path / "ann.csv").write_text("1,2,3")
+    command = "manifest", tmp_path, "--pattern", "{subject}.csv", "--force", "--out"
+    assert "being read" in refused(*command, tmp_path / "ann.csv")
+    for _ in range(2):
+        assert printed(*command, tmp_path / "all.csv", "--json")["subjects"] == ["ann"]

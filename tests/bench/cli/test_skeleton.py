@@ -171,3 +171,20 @@ def test_force_never_replaces_the_input(folder, command, name):
     said = run(command, folder / name, "--out", folder / name, "--force", "--json", status=2)
     assert "being read" in said
     assert (folder / name).read_bytes() == before
+
+
+def test_a_model_never_replaces_a_recording_that_it_learns_from(folder):
+    recording = folder / "normal00.csv"
+    before = recording.read_bytes()
+    run("train", folder / "walks.csv", "--out", recording, "--force", status=2)
+    assert recording.read_bytes() == before
+
+
+def test_a_report_on_a_file_with_no_unit_does_not_name_its_folder(folder, tmp_path):
+    rows = np.loadtxt(folder / "normal00.csv", delimiter=",")
+    rows[:, 1:] *= 17
+    np.savetxt(tmp_path / "walk.csv", rows, "%.4f", ",")
+    run("measures", tmp_path / "walk.csv", "--report", tmp_path / "walk.html")
+    page = (tmp_path / "walk.html").read_text(encoding="utf-8")
+    assert "Lengths and speed are missing" in page
+    assert tmp_path.name not in page

@@ -67,3 +67,20 @@ def test_every_unreadable_row_is_named(short_walk, tmp_path):
     (tmp_path / "cut.npy").write_bytes(short_walk.read_bytes()[:40])
     with pytest.raises(InputError, match=r"(?s)bare holds no images.*cut.npy is damaged"):
         read_walks([ManifestEntry(tmp_path / name, "a") for name in ("bare", "cut.npy")])
+
+
+def test_a_walk_is_named_by_no_more_of_its_path_than_it_needs(short_walk, tmp_path):
+    names = ["a/1/w.npy", "b/1/w.npy", "Jane Doe/x.npy"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(short_walk.read_bytes())
+    walks = read_walks([ManifestEntry(tmp_path / name, "a") for name in names])
+    assert [walk.history.name for walk in walks] == [*names[:2], "x.npy"]
+
+
+def test_a_walk_written_from_a_video_keeps_its_frame_rate(tmp_path):
+    (walk := tmp_path / "walk-02").mkdir()
+    for number, mask in enumerate(synthetic_walk(frames=3, height_px=40).masks):
+        cv2.imwrite(str(walk / f"frame-{number:06}.png"), mask * np.uint8(255))
+    (tmp_path / "manifest.csv").write_text("path,subject,fps\nwalk-01,a,30\nwalk-02,a,24")
+    assert (read_history(walk).fps, read_history(walk, fps=50).fps) == (24, 50)
