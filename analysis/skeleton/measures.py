@@ -188,12 +188,12 @@ def _stride(passage: Passage, first: Swing, other: Swing, last: Swing, metres: f
     duration_s = last.strike_s - first.strike_s
     on_both_s = (other.off_s - first.strike_s, last.off_s - other.strike_s)
     # A foot-off before the other's strike is an error of timing, since this is walking.
-    off_s = np.nan if on_both_s[1] < 0 else last.off_s
+    off_s = np.nan if any(each < 0 for each in on_both_s) else last.off_s
     return Stride(
         side=SIDES[last.foot],
         start_s=first.strike_s,
         end_s=last.strike_s,
-        toe_off_s=off_s,
+        toe_off_s=last.off_s,
         cadence_per_min=120 / duration_s,
         speed_m_s=metres * length / duration_s,
         stride_time_s=duration_s,

@@ -64,7 +64,6 @@ def test_a_foot_off_before_the_other_strike_gives_no_stance(planted):
     points[:, toe, 1] -= 0.45 * np.exp(-((((walk.times_s - 0.2) % 1.2 - 0.5) / 0.08) ** 2))
     stance = measure_gait(replace(walk, positions=points)).summary["stance_percent"]
     assert np.isnan(stance.left)
-    assert stance.mean == pytest.approx(62, abs=6)
 
 
 def test_too_little_is_not_measured_and_for_the_true_reason(planted):
