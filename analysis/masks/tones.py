@@ -252,7 +252,7 @@ def _scenery(
     pictures: Sequence[NDArray], ground: float, tones: Sequence[float]
 ) -> tuple[float, ...]:
     """The labels that stay where they are while another travels further than a limb swings."""
-    height = np.median([np.count_nonzero((one != ground).any(axis=1)) for one in pictures])
+    height = float(np.median([np.count_nonzero((one != ground).any(axis=1)) for one in pictures]))
     travels, still = False, []
     for tone in tones:
         boxes = [cv2.boundingRect((one == tone).view(np.uint8)) for one in pictures]
@@ -292,7 +292,8 @@ def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask], *, is_usual: bo
         y, x = np.median(np.nonzero(shade), axis=1)
         is_squat = np.count_nonzero(white) > 0.22 * height**2
         is_below = is_squat and y > top + 1.15 * height if is_usual else y > top + 1.05 * height
-        between = (shade.any(axis=1) & ~white.any(axis=1))[top : top + height]
+        rows = slice(top, top + height)
+        between = shade[rows].any(axis=1) & ~white[rows].any(axis=1)
         is_trunk = np.count_nonzero(between) > 0.15 * height
         return bool(y < top or is_trunk or (is_below and left <= x <= left + width))
 
