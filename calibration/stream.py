@@ -18,6 +18,8 @@ from gaitbench.drivers.rig import Rig
 
 MOST_UNPROVEN = 16
 """Slots in a row. A late pattern or a lost exposure costs up to four."""
+WEIGHT_OF_OTHER_DOUBTS = 3
+"""No fault of timing dims the light or moves the picture, so such doubts count for more."""
 
 
 class Unproven(BenchChanged):
@@ -141,6 +143,7 @@ class Stream:
             taken = Taken(pattern, exposures, None, UNPROVEN)
         else:
             taken = Taken(pattern, exposures, unmixed, None)
-        self._unproven = self._unproven + 1 if taken.doubt else 0
+        weight = 1 if taken.doubt is UNPROVEN else WEIGHT_OF_OTHER_DOUBTS
+        self._unproven = self._unproven + weight if taken.doubt else 0
         self._doubt = taken.doubt
         receiver(taken)

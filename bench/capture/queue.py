@@ -161,7 +161,7 @@ class WalkReader:
                 number=number if len(sources) > 1 else None,
                 frames=len(source),
                 fps=fps or source.fps,
-                labels=labels,
+                labels=_labels_of(source, labels),
             )
             for number, source in enumerate(sources, 1)
         ]
@@ -171,6 +171,13 @@ class WalkReader:
         sources = self._footage.get(key) or open_walks(path, fps, self._progress)
         self._footage = {} if sources[0].crossing is None else {key: sources}
         return sources
+
+
+def _labels_of(source: Source, labels: Labels) -> Labels:
+    """People who are seen together cannot all be the one subject that was named."""
+    if source.person is None or not labels.subject:
+        return labels
+    return labels.model_copy(update={"subject": f"{labels.subject}-{source.person}"})
 
 
 def synthetic_source(fps: float | None = None) -> Source:

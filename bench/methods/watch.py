@@ -1,7 +1,7 @@
 """Watching a bench during a capture, by known shapes. Nothing here knows a method."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,8 @@ LEANING_SDS = 0.3
 """Beyond this and chance, fresh baselines and a fresh flat field are worth their time."""
 CHANCE_SDS = 4.0
 """How far a mean may stray by chance, in its own standard deviations."""
+SUSPECT_SDS = 1.5
+"""Likewise, before another shape is measured at once. One sound check in 25 takes a second."""
 SHAPES_AVERAGED = 16
 NEGLIGIBLE_SD = 2e-4
 """In window moments. It keeps a bench with no noise from failing on rounding."""
@@ -48,19 +50,22 @@ class Watch:
         """Whether the running mean, though still allowed, calls for a new set-up."""
 
     def check(self) -> None:
-        """Measure a shape, and raise `BenchChanged` if it or the running mean is wrong."""
-        try:
-            self._recent.append(self._error_sds())
-        except BenchChanged:  # One shape in thousands is off by chance: only two in a row count.
-            self._recent.append(self._error_sds())
-        steady = np.abs(np.mean(self._recent, axis=0)).max()
-        chance = CHANCE_SDS / np.sqrt(len(self._recent))
-        self.leaning = len(self._recent) == SHAPES_AVERAGED and bool(steady > LEANING_SDS + chance)
-        if steady > MOST_STEADY_SDS + chance:
-            raise BenchChanged(
-                f"The last {len(self._recent)} known shapes came out {steady:.1f} standard "
-                "deviations wrong on average."
-            )
+        """Measure a shape, and more while they look wrong. Raise `BenchChanged` if they are."""
+        fresh: list[Floats] = []
+        while not fresh or (len(fresh) < SHAPES_AVERAGED and _exceeds(fresh, SUSPECT_SDS)):
+            try:
+                fresh.append(self._error_sds())
+            except BenchChanged:  # One shape in thousands is off by chance, but not two in a row.
+                fresh.append(self._error_sds())
+            self._recent.append(fresh[-1])
+            for errors in (fresh, self._recent):
+                if _exceeds(errors, CHANCE_SDS):
+                    raise BenchChanged(
+                        f"The last {len(errors)} known shapes came out {_steady(errors):.1f} "
+                        "standard deviations wrong on average."
+                    )
+        full = len(self._recent) == SHAPES_AVERAGED
+        self.leaning = full and _exceeds(self._recent, CHANCE_SDS, LEANING_SDS)
 
     def _error_sds(self) -> Floats:
         errors, covariance = self._measure(shapes.figure(self._rng))
@@ -68,6 +73,15 @@ class Watch:
         if (worst := np.abs(sds).max()) > MOST_SDS:
             raise BenchChanged(f"A known shape came out {worst:.0f} standard deviations wrong.")
         return sds
+
+
+def _steady(errors_sds: Sequence[Floats]) -> float:
+    return float(np.abs(np.mean(errors_sds, axis=0)).max())
+
+
+def _exceeds(errors_sds: Sequence[Floats], chance: float, allowed: float = MOST_STEADY_SDS) -> bool:
+    """Whether a moment's mean error passes what is allowed, by `chance` of that mean's sd."""
+    return _steady(errors_sds) > allowed + chance / len(errors_sds) ** 0.5
 
 
 class DriftWatch:

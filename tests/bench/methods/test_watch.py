@@ -24,12 +24,12 @@ def watch_through(errors_sds, checks):
 
 def test_one_shape_far_off_is_chance_and_two_in_a_row_are_not():
     watch_through([0] * 15 + [20, 0], 16)
-    watch_through([0] * 15 + [4.5], 16)
+    watch_through([0] * 15 + [4.5, -1], 16)
     with pytest.raises(BenchChanged, match="A known shape came out 6 standard"):
         watch_through([0] * 15 + [5.9, 5.9], 16)
 
 
-@pytest.mark.parametrize(("steady_sds", "within_checks"), [(3.0, 6), (-2.2, 16)])
+@pytest.mark.parametrize(("steady_sds", "within_checks"), [(3.0, 1), (-2.2, 16)])
 def test_a_steady_error_that_each_shape_would_pass_is_caught(steady_sds, within_checks):
     one_moment = steady_sds * np.eye(10)[4]
     with pytest.raises(BenchChanged, match="on average"):
@@ -41,6 +41,11 @@ def test_a_steady_error_is_caught_however_long_the_bench_was_sound():
         watch_through(chain([0] * 40, repeat(2.2)), 56)
 
 
+def test_a_sudden_error_fails_the_very_check_that_first_sees_it():
+    with pytest.raises(BenchChanged, match="The last 6 known shapes"):
+        watch_through(chain([0] * 40, repeat(2.7)), 41)
+
+
 def test_a_smaller_one_only_calls_for_a_new_setup():
     assert watch_through(repeat(1.5), 16).leaning
     assert not watch_through(repeat(1.0), 16).leaning
@@ -49,7 +54,7 @@ def test_a_smaller_one_only_calls_for_a_new_setup():
 def test_honest_errors_raise_no_alarm():
     rng = np.random.default_rng(0)
     common = rng.normal(0, 0.4, 10)
-    assert not watch_through(rng.normal(common, 0.92, (320, 10)), 300).leaning
+    assert not watch_through(rng.normal(common, 0.92, (500, 10)), 300).leaning
 
 
 def drift_through(shifts_px):
