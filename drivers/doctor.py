@@ -10,7 +10,7 @@ from serial.tools.list_ports import comports
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.profile import ROLES, Profile, Role
 from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
-from gaitbench.drivers.errors import BenchError, DeviceError
+from gaitbench.drivers.errors import BenchError, DeviceError, MissingExtra
 from gaitbench.drivers.lookup import Choice, choose_driver
 from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
 from gaitbench.drivers.plugin import Ask
@@ -35,8 +35,8 @@ class Diagnosis:
     devices: dict[Role, DeviceReport]
     light_problem: str | None
     """Looked for only when every device works."""
-    bad_keys: bool
-    """Whether some problem lies in the profile's text."""
+    bad_input: bool
+    """Whether some problem lies in the profile's text, or is an extra that is not installed."""
     screens: list[str]
     ports: list[str]
 
@@ -68,13 +68,13 @@ def diagnose(
     """
     announce = progress or (lambda what, done, total: None)
     reports = {role: DeviceReport(profile.device(role).driver) for role in ROLES}
-    choices, bad_keys = [], False
+    choices, bad_input = [], False
     for role in ROLES:
         try:
             choices.append(choose_driver(profile, role))
         except (ProfileError, BenchError) as error:
             reports[role].problems += str(error).splitlines()
-            bad_keys |= isinstance(error, ProfileError)
+            bad_input |= isinstance(error, ProfileError | MissingExtra)
 
     context = make_context(profile, choices, ask)
     light_problem = None
@@ -86,7 +86,7 @@ def diagnose(
                 devices[choice.role] = stack.enter_context(opened(choice, context))
             except (ProfileError, BenchError) as error:
                 reports[choice.role].problems.append(str(error))
-                bad_keys |= isinstance(error, ProfileError)
+                bad_input |= isinstance(error, ProfileError | MissingExtra)
         for done, (role, device) in enumerate(devices.items()):
             announce("Trying the devices", done, len(ROLES))
             reports[role].info = device.info
@@ -102,7 +102,7 @@ def diagnose(
             announce(f"Checking the {role}'s contract", done, len(ROLES))
             report.problems += check_driver(profile, role, ask=ask)
     ports = sorted(f"{port.device} ({port.description})" for port in comports())
-    return Diagnosis(reports, light_problem, bad_keys, _screens(choices), ports)
+    return Diagnosis(reports, light_problem, bad_input, _screens(choices), ports)
 
 
 def _claimed(

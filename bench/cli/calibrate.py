@@ -100,13 +100,15 @@ def check(
     """Measure known shapes against the calibration in force. Exit with 1 if it no longer holds."""
 
     profile = api.load_profile(bench, overrides or ())
-    simulated = None
+    simulated, failure = None, None
     try:
         with api.open_rig(profile) as rig:
             simulated = rig.simulated
             checked = api.check(rig, profile)
-    except api.BenchError as failure:
-        checked = api.calibration.Check(False, str(failure))
+        if not checked.ok:
+            failure = api.with_remedies(api.BenchError(checked.message), *checked.remedies)
+    except api.BenchError as error:
+        checked, failure = api.calibration.Check(False, str(error)), error
     if report:
         api.calibration.write_check_report(checked, report, force=force)
     emit(
@@ -120,9 +122,7 @@ def check(
         },
         f"The {'simulated ' if simulated else ''}bench "
         + (f"passes: {checked.message}" if checked.ok else "fails the check."),
-        failure=None
-        if checked.ok
-        else api.with_remedies(api.BenchError(checked.message), *checked.remedies),
+        failure=failure,
     )
 
 

@@ -34,7 +34,7 @@ def doctor(
     with progress_bar() as progress:
         found = api.diagnose(profile, contract=contract, progress=progress)
     keys = ("ok", "simulated", "problems", "devices", "screens", "ports")
-    kind = api.ProfileError if found.bad_keys else api.BenchError
+    kind = api.InputError if found.bad_input else api.BenchError
     failure = None if found.ok else kind(found.problems[0])
     emit(as_json, {key: getattr(found, key) for key in keys}, *_describe(found), failure=failure)
 
@@ -79,7 +79,7 @@ def emulate(
     import yaml
 
     if sys.platform != "linux":
-        raise api.BenchError("The virtual bench needs Linux. Elsewhere, use --bench sim.")
+        raise api.InputError("The virtual bench needs Linux. Elsewhere, use --bench sim.")
 
     api.files.require_free(out, force=force)
     simulated = api.load_profile(bench, overrides or ())

@@ -71,7 +71,14 @@ def main() -> None:
         with api.devices.stopping_gently():
             sys.exit(app(standalone_mode=False))
     except typer.TyperException as misuse:
-        if "--json" in sys.argv:
-            print(json.dumps({"error": misuse.format_message(), "remedies": []}))
+        _tell_scripts(misuse.format_message())
         misuse.show()  # type: ignore[attr-defined]
         sys.exit(2)
+    except Exception as bug:
+        _tell_scripts(f"Something unforeseen went wrong: {type(bug).__name__}: {bug}")
+        raise
+
+
+def _tell_scripts(cause: str) -> None:
+    if "--json" in sys.argv:
+        print(json.dumps({"error": cause, "remedies": []}))

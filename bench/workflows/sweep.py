@@ -147,6 +147,7 @@ def sweep(
     shown, unit = _on_one_scale(key, values, varied)
 
     points: list[SweepPoint] = []
+    unusable: list[InputError] = []
     with ExitStack() as held:
         base = rig or held.enter_context(open_rig(profile))
         if key.startswith("sim.") and not base.simulated:
@@ -172,6 +173,10 @@ def sweep(
                 points.append(_point(value, estimates, frames))
             except (BenchError, InputError) as failure:
                 points.append(SweepPoint(value, note=str(failure)))
+                if isinstance(failure, InputError):
+                    unusable.append(failure)
+    if len(unusable) == len(points):
+        raise unusable[0]
     result = ErrorSweep(key, unit, method, base.simulated, points)
     if out is not None:
         result.write(out, force=force)

@@ -55,4 +55,4 @@ def test_all_problems_come_at_once(tmp_path):
     stage = f"polarizer={{driver: elliptec, port: '{tmp_path / 'absent'}'}}"
     found = diagnose(load_profile("sim", ["slm.colour=red", stage, "sim.fault=camera-unplugged"]))
     assert [problem.split(":")[0] for problem in found.problems] == ["slm", "polarizer", "camera"]
-    assert found.bad_keys
+    assert found.bad_input

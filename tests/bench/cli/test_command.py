@@ -1,5 +1,6 @@
 """What all commands have in common."""
 
+import errno
 import json
 import sys
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from gaitbench.bench.cli.main import app, main
 def run(monkeypatch, capsys, tmp_path):
     """Run a command in this process, and return its exit status, output and errors."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gaitbench.drivers.doctor.list_screens", lambda display: [])
 
     def run_one(*words):
         monkeypatch.setattr(sys, "argv", ["gaitbench", *words])
@@ -57,9 +59,29 @@ def test_an_interruption_gives_one_object_and_the_status_130(run, mocker):
     assert (status, json.loads(printed)["error"]) == (130, "Interrupted.")
 
 
-def test_a_missing_extra_is_the_status_2(run, monkeypatch):
+def test_a_bug_gives_one_object_and_its_traceback(run, mocker, capsys):
+    mocker.patch("gaitbench.config.loading.shipped_text", side_effect=MemoryError)
+    with pytest.raises(MemoryError):
+        run("init", "lab.yaml", "--json")
+    assert "MemoryError" in json.loads(capsys.readouterr().out)["error"]
+
+
+def test_a_full_disk_is_the_status_1(run, mocker):
+    mocker.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    status, _, errors = run("init", "lab.yaml")
+    assert (status, "disk is full" in errors) == (1, True)
+
+
+def test_a_report_that_exists_is_refused_before_the_work(run, tmp_path):
+    (tmp_path / "page.html").touch()
+    status, _, errors = run("measure", "absent.png", "--report", "page.html")
+    assert (status, "page.html exists" in errors) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["calibrate", "check", "doctor", "demo"])
+def test_a_missing_extra_is_the_status_2(run, monkeypatch, command):
     monkeypatch.setitem(sys.modules, "pypylon", None)
-    status, _, errors = run("calibrate", "--set", "camera={driver: basler, serial: 1, pitch: 3 um}")
+    status, _, errors = run(command, "--set", "camera={driver: basler, serial: 1, pitch: 3 um}")
     assert status == 2
     assert "gaitbench[basler]" in errors
 

@@ -83,6 +83,7 @@ def test_mixed_units_share_one_scale(sweep):
         ("measurement.exposures_per_frame", [1], {"method": "direct"}, "changes nothing"),
         ("measurement.h", ["15 um", "30"], {}, "needs a unit"),
         ("measurement.exposur", ["1 s"], {}, "nearest is exposure"),
+        ("measurement.h", ["5 mm", "6 mm"], {}, "is 5000 um"),
         ("measurement.h", [], {}, "list of 1"),
         ("measurement.h", ["15 um"], {"out": "errors.txt"}, "must end in"),
     ],
