@@ -41,12 +41,12 @@ def _png_uri(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write_page(template: str, out: Path, *, force: bool, **values: object) -> None:
+def write_page(template: str, out: Path | str, *, force: bool, **values: object) -> None:
     """Render a template that extends `base.html`. Its filter `png` embeds a figure."""
     pages = Environment(
         loader=PackageLoader("gaitbench.bench.report"), autoescape=True, undefined=StrictUndefined
     )
     pages.filters["png"] = _png_uri
-    with writing(out, force=force, private=True) as scratch, plot_style():
+    with writing(Path(out), force=force, private=True) as scratch, plot_style():
         html = pages.get_template(template).render(version=version("gaitbench"), **values)
         scratch.write_text(html, encoding="utf-8")

@@ -53,6 +53,16 @@ class MeasuredStills:
     events: list[str]
     """What had to be done about a bench that was not calibrated, or changed meanwhile."""
 
+    @property
+    def notes(self) -> list[str]:
+        """What is measured rightly, but may not be what was meant."""
+        return [
+            f"{still.name} is dark on light, so its ground is what was measured. "
+            "Invert it to measure the figure."
+            for still in self
+            if _has_light_ground(still.picture)
+        ]
+
     def __len__(self) -> int:
         return len(self.pictures)
 
@@ -63,7 +73,7 @@ class MeasuredStills:
         return self.pictures[index]
 
     def __repr__(self) -> str:
-        return "\n".join(map(repr, self.pictures))
+        return "\n".join([*map(repr, self.pictures), *self.notes])
 
     def _repr_html_(self) -> str:
         from gaitbench.bench.report.stills import stills_html
@@ -77,7 +87,7 @@ class MeasuredStills:
 
         require_suffix(Path(out), ".html", ".htm")
         values = {"measured": self, "figure_of": still_figure, "meanings": STATUS_MEANINGS}
-        write_page("stills.html", Path(out), force=force, **values)
+        write_page("stills.html", out, force=force, **values)
 
 
 def measure(
@@ -139,6 +149,11 @@ def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:
         else (f"picture {number}", still_weights(one, f"Picture {number}"))
         for number, one in enumerate(listed, 1)
     ]
+
+
+def _has_light_ground(picture: Weights) -> bool:
+    rim = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    return bool(rim.min() > 0.5 > picture.min())
 
 
 def _placed(picture: Weights, placement: Placement) -> tuple[Weights, Box]:

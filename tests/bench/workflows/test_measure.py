@@ -88,6 +88,13 @@ def test_what_cannot_be_measured_is_missing(bench):
     assert len(repr(measured)) < 200
 
 
+def test_a_black_letter_on_white_is_measured_as_it_is_with_a_note(bench):
+    measured = api.measure([letter(), 255 - letter(), np.ones((9, 9))], *bench, repeats=1)
+    assert measured[1].digital["m00"] == 200**2 - measured[0].digital["m00"]
+    (note,) = measured.notes
+    assert note.startswith("picture 2 is dark on light")
+
+
 def test_a_result_that_no_check_vouches_for_is_not_given(bench, mocker):
     check = mocker.patch.object(ReferenceMeter, "check", autospec=True)
     check.side_effect = [*[None] * (CHECKS_AT_SETUP + 1), BenchChanged("Knocked."), *[None] * 20]
