@@ -47,7 +47,7 @@ def capture(
     method: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="`direct` is the published recipe.  [default: reference]"
+            metavar="NAME", help="`direct` takes differences spaced h.  [default: reference]"
         ),
     ] = None,
     region: Annotated[

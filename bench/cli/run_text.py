@@ -20,6 +20,9 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
         f"{summary.run}: {summary.frames} frames ({describe_statuses(summary.statuses)}), "
         f"{summary.exposures} exposures, {summary.method} method."
     )
+    if summary.bench_seconds > 0:
+        measuring_s = summary.bench_seconds - summary.setup_seconds
+        yield f"Bench time: {measuring_s:.1f} s, and {summary.setup_seconds:.1f} s of set-up."
     if summary.simulated:
         yield SIMULATED
     yield from map(str, summary.events)

@@ -89,7 +89,7 @@ def write_refusal_report(
     )
 
 
-def report_refusal(failure: BaseException, out: Path | None = None) -> dict[str, object]:
+def report_refusal(failure: BaseException, out: Path | str | None = None) -> dict[str, object]:
     """If a refused calibration is behind a failure, write its page, by default beside its file.
 
     Returns its `causes`, and the paths of its `evidence` and its `report`; or else nothing.

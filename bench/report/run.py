@@ -34,7 +34,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
     summary, header = summarise(run), run.header
     optical, digital = run.tables()
     agreed, setups = summary.agreement, run.setups()
-    example = _widest_frame(optical)
+    example = _widest_frame(optical, digital)
     write_page(
         "run.html",
         out,
@@ -61,9 +61,12 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
     return summary
 
 
-def _widest_frame(optical: MomentsTable) -> int | None:
-    """The frame in mid-stride, which is the most recognisable."""
-    shape = optical["nu20"]
+def _widest_frame(optical: MomentsTable, digital: MomentsTable) -> int | None:
+    """The frame in mid-stride, which is the most recognisable.
+
+    Where no frame has values, its exposure is what shows why.
+    """
+    shape = (optical if np.isfinite(optical["nu20"]).any() else digital)["nu20"]
     return int(optical.frames[np.nanargmax(shape)]) if np.isfinite(shape).any() else None
 
 

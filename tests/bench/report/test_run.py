@@ -8,6 +8,7 @@ from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.report.run import write_run_report
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.summary import summarise
+from gaitbench.bench.runs.writer import appending
 from gaitbench.config.loading import load_profile
 
 pytestmark = pytest.mark.slow
@@ -55,3 +56,19 @@ def test_a_run_with_no_body_has_a_page_that_says_so(measure, tmp_path):
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "No frame has a body" in page
     assert "0 to 2" in page
+
+
+def test_a_swamped_run_shows_the_leak(measure, tiny_walk, tmp_path):
+    swamped = measure(tiny_walk, tmp_path / "a.run", "measurement.stripes=false", method="direct")
+    write_run_report(open_run(swamped.run), tmp_path / "a.html")
+    assert swamped.statuses == {"swamped": 3}
+    assert "What the camera saw" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_a_run_at_a_rate_says_that_it_did_not_wait(run_copy, page, tmp_path):
+    with appending(run_copy, open_run(run_copy).header.model_copy(update={"rate": 30.0})):
+        pass
+    write_run_report(open_run(run_copy), tmp_path / "a.html")
+    at_rate = (tmp_path / "a.html").read_text(encoding="utf-8")
+    for words in ("30 frames/s, without waiting", "not awaited", "--rate 30"):
+        assert (words in at_rate, words in page) == (True, False)
