@@ -23,7 +23,7 @@ CONTROLS = {
     "resume": "press Resume",
     "fps": "set Frame rate",
     "method": "set Method",
-    "rate": "set Rate",
+    "rate": "set LCD rate",
     "region": "set Region",
     "repeats": "set Repeats",
     "leg_length_m": "set Leg length",

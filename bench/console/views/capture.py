@@ -131,6 +131,7 @@ class CaptureView(View):
         self.notes = QPlainTextEdit()
         self.notes.setTabChangesFocus(True)
         self.fps = number_box(" frames/s", 2, MAX_FPS, unset="unknown")
+        self.fps.setToolTip("The rate at which the walk was filmed.")
         for name, field in self.fields.items():
             field.textChanged.connect(partial(self._label, name))
         self.notes.textChanged.connect(lambda: self._label("notes", self.notes.toPlainText()))
@@ -143,10 +144,11 @@ class CaptureView(View):
     def _measuring_card(self) -> Card:
         self.method = choice(list(METHODS), action=self._note_choices)
         self.region = choice(get_args(BodyPart), action=self._note_choices)
-        self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
+        self.repeats = QSpinBox(maximum=MAX_REPEATS, specialValueText="as in the profile")
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
         self.rate = number_box(" frames/s", 1, MAX_FPS, unset="wait for the LCD")
+        self.rate.setToolTip("Show this many frames a second, without waiting for the LCD.")
         self.rate.valueChanged.connect(self._note_choices)
         self.folder = QLineEdit(str(self._queue.folder))
         self.browse = button("…", self._choose_folder)
@@ -154,7 +156,7 @@ class CaptureView(View):
             ("Method", self.method),
             ("Region", self.region),
             ("Repeats", self.repeats),
-            ("Rate", self.rate),
+            ("LCD rate", self.rate),
             ("Save runs in", row((self.folder, 1), self.browse)),
         )
         return Card("Measuring", fields, self.start)
@@ -162,7 +164,7 @@ class CaptureView(View):
     def _note_choices(self) -> None:
         part = cast(BodyPart, self.region.currentText())
         self._queue.choices = Choices(
-            self.method.currentText(), part, self.repeats.value(), self.rate.value() or None
+            self.method.currentText(), part, self.repeats.value() or None, self.rate.value() or None
         )
 
     def _add_folder(self) -> None:

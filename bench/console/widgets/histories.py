@@ -34,7 +34,7 @@ def page_of(frame: int, frames: int) -> range:
 
 def describe_cycle(cycle: Cycle | str) -> str:
     if isinstance(cycle, str):
-        return cycle
+        return cycle[:1].upper() + cycle[1:]
     if cycle.step_period_s is None:
         return f"A step every {cycle.step_frames:.1f} frames"
     speed = f", {cycle.speed_heights_s:.2f} body heights a second" if cycle.speed_heights_s else ""
@@ -173,7 +173,7 @@ class HistoriesCard(Card):
 
     def mark_cycle(self, cycle: Cycle | str, first_frame: int = 0) -> None:
         """Mark the phases of a history that began at `first_frame`, or say why there are none."""
-        self.gait.say(describe_cycle(cycle))
+        self.gait.say(describe_cycle(cycle), "muted" if isinstance(cycle, str) else "")
         events = ((), ()) if isinstance(cycle, str) else (cycle.heel_strikes, cycle.mid_stances)
         self._strikes, self._stances = (np.array(at, float) + first_frame for at in events)
         self._stale = True

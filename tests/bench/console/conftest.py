@@ -155,7 +155,8 @@ def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     window.capture.table.remove(window.queue.walks)
     for field in (*window.capture.fields.values(), window.capture.notes):
         field.clear()
-    window.capture.fps.setValue(0)
+    for box in (window.capture.fps, window.capture.rate):
+        box.setValue(0)
     window.capture.folder.setText(str(tmp_path / "runs"))
     window.banner.hide()
     return operator

@@ -89,6 +89,22 @@ def test_what_is_typed_goes_to_every_walk_added_and_a_folder_of_walks_is_queued(
     assert operator.cut_off() == []
 
 
+def test_the_profile_s_repeats_hold_and_a_rate_reaches_the_bench(calibrated, tiny_walk):
+    calibrated.open_bench(
+        calibrated.write_profile(replace=("optics:", "measurement: {repeats: 2}\noptics:"))
+    )
+    walk = calibrated.start_capture(tiny_walk)
+    calibrated.wait_idle()
+    assert open_run(walk.run).header.repeats == 2
+
+    calibrated.open_bench(calibrated.write_profile())
+    calibrated.enter(calibrated.go(calibrated.window.capture).rate, "30")
+    calibrated.start_capture(tiny_walk)
+    calibrated.wait_idle()
+    assert "30 frames a second are too many" in calibrated.message
+    assert "set LCD rate to" in calibrated.message
+
+
 def test_a_recalibration_says_why_as_it_starts(calibrated, short_walk):
     calibrated.open_bench(calibrated.write_profile("  fault: camera-bumped\n  fault_at_frame: 2\n"))
     calibrated.start_capture(short_walk)
