@@ -28,7 +28,7 @@ def shipped_text(name: str) -> str:
     return shipped[name].read_text(encoding="utf-8")
 
 
-def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Profile:
+def load_profile(bench: str | Path = "sim", overrides: Sequence[str] | str = ()) -> Profile:
     """Read a shipped profile by name, or a YAML file, and apply `KEY=VALUE` overrides.
 
     An override with no value removes its key. Raises `ProfileError`, naming each key and line.
@@ -38,7 +38,8 @@ def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Pr
     values = document.read(_read_text(bench))
     if not isinstance(values, dict):
         raise ProfileError(f"{bench} is not a bench profile. `gaitbench init` writes one.")
-    return _overridden(values, Origins(document.places), overrides)
+    listed = [overrides] if isinstance(overrides, str) else overrides
+    return _overridden(values, Origins(document.places), listed)
 
 
 def with_overrides(profile: Profile, overrides: Sequence[str]) -> Profile:

@@ -18,8 +18,8 @@ def test_every_name_can_be_had_and_no_other():
 
 
 def test_the_manual_lists_every_name():
-    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
-    assert set(dir(api)) - set(re.findall(r"`(\w+)`", manual)) == set()
+    manual = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
+    assert set(dir(api)) - set(re.findall(r"`(\w+)[`(]", manual)) == set()
 
 
 def test_the_commands_start_without_the_heavy_libraries():

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
+    from gaitbench.analysis.moments.agreement import Agreement as Agreement
     from gaitbench.analysis.moments.digital import ORDER_NAMES as ORDER_NAMES
     from gaitbench.analysis.moments.table import (
+        MomentsTable as MomentsTable,
         describe_statuses as describe_statuses,
     )
     from gaitbench.bench.runs.info import RunInfo as RunInfo

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
         is_manifest as is_manifest,
     )
     from gaitbench.analysis.masks.cleaning import BodyPart as BodyPart
-    from gaitbench.analysis.masks.sources import Source as Source, walks_in as walks_in
+    from gaitbench.analysis.masks.sources import Source as Source
     from gaitbench.analysis.video.joints import extract_skeleton as extract_skeleton
     from gaitbench.analysis.video.opening import open_walk as open_walk
     from gaitbench.analysis.video.pose_model import fetch_pose_model as fetch_pose_model

@@ -187,3 +187,7 @@ def test_more_overrides_give_the_profile_that_loading_with_them_would(bench):
         ("measurement", "h"),
         ("sim", "seed"),
     }
+
+
+def test_one_override_needs_no_list():
+    assert load_profile("sim", "sim.seed=7").sim.seed == 7
