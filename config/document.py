@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.origins import Key
+from gaitbench.config.origins import KeyPath
 from gaitbench.config.units import THOUSANDS_OR_DECIMAL
 
 MAX_DEPTH = 8
@@ -32,10 +32,10 @@ class Document:
 
     name: str
     numbered: bool = True
-    places: dict[Key, str] = field(default_factory=dict)
+    places: dict[KeyPath, str] = field(default_factory=dict)
     _count: int = 0
 
-    def read(self, text: str, under: Key = ()) -> Any:
+    def read(self, text: str, under: KeyPath = ()) -> Any:
         text = text.expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
         self.places[under] = self.name
         try:
@@ -64,7 +64,7 @@ class Document:
     def _too_deep(self, mark: Any) -> ProfileError:
         return ProfileError(f"{self._place(mark)}: nested more than {MAX_DEPTH} levels deep.")
 
-    def _value(self, node: yaml.Node, key: Key) -> Any:
+    def _value(self, node: yaml.Node, key: KeyPath) -> Any:
         self._count += 1
         if self._count > MAX_VALUES:
             raise ProfileError(f"{self.name} has over {MAX_VALUES} values, counting aliases.")
@@ -77,7 +77,7 @@ class Document:
             return [self._value(item, (*key, str(i))) for i, item in enumerate(node.value)]
         return self._section(node, key)
 
-    def _section(self, node: yaml.Node, section: Key) -> dict[str, Any]:
+    def _section(self, node: yaml.Node, section: KeyPath) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for key_node, value_node in node.value:
             place = self._place(key_node.start_mark)

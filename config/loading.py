@@ -8,7 +8,7 @@ from bs4 import UnicodeDammit
 
 from gaitbench.config.document import Document, key_name
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.origins import Key, Origins
+from gaitbench.config.origins import KeyPath, Origins
 from gaitbench.config.profile import VERSION, Profile
 
 MAX_BYTES = 64 * 1024
@@ -74,11 +74,11 @@ def _read_text(bench: str | Path) -> str:
     return text
 
 
-def _overridden_key(override: str) -> Key:
+def _overridden_key(override: str) -> KeyPath:
     return tuple(key_name(part) for part in override.partition("=")[0].split("."))
 
 
-def _apply(override: str, values: dict[str, Any]) -> dict[Key, str]:
+def _apply(override: str, values: dict[str, Any]) -> dict[KeyPath, str]:
     """Set one key in `values`, and return the places of what was set."""
     _, equals, text = override.partition("=")
     key = _overridden_key(override)

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from gaitbench.config.errors import ProfileError
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-Key = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 MAX_PROBLEMS_SHOWN = 20
 
@@ -20,11 +20,11 @@ MAX_PROBLEMS_SHOWN = 20
 class Origins:
     """Maps a key to a place such as `lab.yaml, line 7`. It plays no part in comparing profiles."""
 
-    places: Mapping[Key, str] = field(default_factory=dict, compare=False, repr=False)
-    overridden: frozenset[Key] = field(default=frozenset(), compare=False)
+    places: Mapping[KeyPath, str] = field(default_factory=dict, compare=False, repr=False)
+    overridden: frozenset[KeyPath] = field(default=frozenset(), compare=False)
     """The keys that were set or removed for one command, and not in the profile's file."""
 
-    def describe(self, key: Key, problem: str) -> str:
+    def describe(self, key: KeyPath, problem: str) -> str:
         """Say what is wrong with a key, at its place or else at that of its section."""
         enclosing = (key[:length] for length in range(len(key), -1, -1))
         place = next((self.places[part] for part in enclosing if part in self.places), "profile")
@@ -34,7 +34,7 @@ class Origins:
         self,
         model: type[ModelT],
         values: Mapping[str, Any],
-        under: Key = (),
+        under: KeyPath = (),
         beside: type[BaseModel] | None = None,
     ) -> ModelT:
         """Check values against a model, or raise a `ProfileError` with a line for each problem.

@@ -30,7 +30,7 @@ def _between(low: float, high: float, words: str) -> AfterValidator:
 Wavelength = Annotated[Metres, _between(100e-9, 20e-6, "100 nm and 20 µm")]
 FocalLength = Annotated[Metres, _between(5e-3, 20, "5 mm and 20 m")]
 Pitch = Annotated[Metres, _between(0.5e-6, 1e-3, "0.5 µm and 1 mm")]
-Settling = Annotated[Seconds, _between(0, 30, "0 s and 30 s")]
+SettlingSeconds = Annotated[Seconds, _between(0, 30, "0 s and 30 s")]
 
 
 class OpticsSection(Section):
@@ -48,7 +48,7 @@ class DeviceSection(Section):
 
 class SlmSection(DeviceSection):
     pitch_m: Pitch = Field(alias="pitch")
-    settling_s: Settling | None = Field(None, alias="settling")
+    settling_s: SettlingSeconds | None = Field(None, alias="settling")
     """Overrides the calibrated wait between showing a pattern and exposing."""
 
 

@@ -26,7 +26,7 @@ from gaitbench.drivers.rig import (
     expose_with_retries,
 )
 
-Check = Callable[[Any], None]
+Promise = Callable[[Any], None]
 
 LONG_EXPOSURE_S = 2.1
 HAND_TOLERANCE_DEG = 5.0
@@ -150,21 +150,21 @@ def closes_twice(device: Device) -> None:
     device.close()
 
 
-EXERCISES: dict[Role, tuple[Check, ...]] = {
+EXERCISES: dict[Role, tuple[Promise, ...]] = {
     "slm": (names_itself, shows_every_grey_level),
     "polarizer": (names_itself, turns_a_little_and_back),
     "camera": (names_itself, exposes_the_whole_sensor),
 }
 """The quick part, which leaves the polarizer where it was and asks nothing of the operator."""
 
-_THE_REST: dict[Role, tuple[Check, ...]] = {
+_THE_REST: dict[Role, tuple[Promise, ...]] = {
     "slm": (refuses_another_size,),
     "polarizer": (reaches_any_angle,),
     "camera": (widens_awkward_regions, sets_the_nearest_exposure, takes_long_exposures),
 }
 
 
-def run_checks(device: Device, checks: tuple[Check, ...]) -> list[str]:
+def run_checks(device: Device, checks: tuple[Promise, ...]) -> list[str]:
     """Return a sentence for each promise broken. A `DeviceError` ends the checks."""
     problems: list[str] = []
     for check in checks:

@@ -9,8 +9,8 @@ from pydantic import field_validator
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import Line
-from gaitbench.drivers.serial_stage import Reading, SerialStage, StageOptions
+from gaitbench.drivers.serial_link import LineSettings
+from gaitbench.drivers.serial_stage import SerialStage, StageOptions, StageReading
 
 ROTATING_TYPES = (8, 14, 16, 18, 21)
 RECOVERY_S = 0.1
@@ -44,7 +44,7 @@ class ElliptecOptions(StageOptions):
 
 
 @dataclass(frozen=True)
-class Identity:
+class ElliptecIdentity:
     module_type: int
     serial: str
     firmware: str
@@ -55,10 +55,14 @@ def _find(address: str, pattern: str, received: bytes) -> re.Match[str] | None:
     return re.search(f"(?:^|\n){address}{pattern}\r\n", received.decode("latin-1"))
 
 
-def parse_identity(address: str, received: bytes) -> Identity | None:
+def parse_identity(address: str, received: bytes) -> ElliptecIdentity | None:
     pattern = r"IN([0-9A-F]{2})([0-9A-Z]{8})[0-9]{4}([0-9A-F]{2})[0-9A-F]{6}([0-9A-F]{8})"
     found = _find(address, pattern, received)
-    return Identity(int(found[1], 16), found[2], found[3], int(found[4], 16)) if found else None
+    return (
+        ElliptecIdentity(int(found[1], 16), found[2], found[3], int(found[4], 16))
+        if found
+        else None
+    )
 
 
 def parse_status(address: str, received: bytes) -> int | None:
@@ -81,7 +85,7 @@ class Elliptec(SerialStage):
     keeps_home = False
 
     def __init__(self, options: ElliptecOptions, context: Context) -> None:
-        super().__init__("Elliptec mount", Line(9600), options, context)
+        super().__init__("Elliptec mount", LineSettings(9600), options, context)
         self._address = options.address
         self._move_status = 0
 
@@ -107,14 +111,14 @@ class Elliptec(SerialStage):
     def _prepare(self) -> None:
         """Nothing to do: the first reading clears an old error."""
 
-    def _read(self) -> Reading:
+    def _read(self) -> StageReading:
         status = self.link.ask(self._request("gs"), partial(parse_status, self._address))
         if status == BUSY:
-            return Reading(0.0, moving=True)  # It gives no position while it moves.
+            return StageReading(0.0, moving=True)  # It gives no position while it moves.
         pulses = self.link.ask(self._request("gp"), partial(parse_pulses, self._address))
         code, self._move_status = self._move_status or status, 0
         fault = FAULTS.get(code, f"error {code:02X}") if code else None
-        return Reading(pulses * 360 / self._pulses_per_turn, moving=False, fault=fault)
+        return StageReading(pulses * 360 / self._pulses_per_turn, moving=False, fault=fault)
 
     def _begin_homing(self) -> None:
         self._move("ho0")

@@ -14,8 +14,8 @@ from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.newport import NUMBER, TEXT, position_within
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import Line
-from gaitbench.drivers.serial_stage import PacedStageOptions, Reading, SerialStage
+from gaitbench.drivers.serial_link import LineSettings
+from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 DEGREES = 7
 UNITS = {0: "encoder counts", 1: "motor steps", 2: "millimetres", 8: "gradians", 9: "radians"}
@@ -29,7 +29,7 @@ class EspOptions(PacedStageOptions):
 
 
 @dataclass(frozen=True)
-class Identity:
+class EspIdentity:
     stage: str
     unit: int
     limits_deg: tuple[float, float]
@@ -41,11 +41,11 @@ def _lines(received: bytes, *patterns: str) -> re.Match[str] | None:
     return re.fullmatch(whole, received.decode("latin-1"))
 
 
-def parse_identity(received: bytes) -> Identity | None:
+def parse_identity(received: bytes) -> EspIdentity | None:
     found = _lines(received, f"({TEXT})", "([0-9]{1,2})", f"({NUMBER})", f"({NUMBER})", VERSION)
     if not found:
         return None
-    return Identity(found[1], int(found[2]), (float(found[3]), float(found[4])), found[5])
+    return EspIdentity(found[1], int(found[2]), (float(found[3]), float(found[4])), found[5])
 
 
 def parse_speed(received: bytes) -> float | None:
@@ -53,14 +53,14 @@ def parse_speed(received: bytes) -> float | None:
     return float(found[1]) if found else None
 
 
-def parse_reading(axis: int, received: bytes) -> Reading | None:
+def parse_reading(axis: int, received: bytes) -> StageReading | None:
     error = f"([0-9]{{1,3}}), *[0-9]+, *({TEXT})"
     if not (found := _lines(received, "([01])", "([01])", f"({NUMBER})", error)):
         return None
     powered, done, position, code, text = found.groups()
     is_ours = int(code) > 0 and int(code) // 100 in (0, axis)
     # It cannot say whether it is homed, but a restart or a fault turns the motor off.
-    return Reading(
+    return StageReading(
         float(position),
         moving=done == "0",
         homed=powered == "1",
@@ -73,7 +73,10 @@ class Esp(SerialStage):
 
     def __init__(self, options: EspOptions, context: Context) -> None:
         super().__init__(
-            f"Newport ESP axis {options.axis}", Line(options.baud, rts_cts=True), options, context
+            f"Newport ESP axis {options.axis}",
+            LineSettings(options.baud, rts_cts=True),
+            options,
+            context,
         )
         self._axis, self._speed_deg_s = options.axis, options.speed_deg_s
 
@@ -106,7 +109,7 @@ class Esp(SerialStage):
         for _ in range(ERROR_QUEUE_LENGTH):
             self._read()
 
-    def _read(self) -> Reading:
+    def _read(self) -> StageReading:
         request = self._request("MO?", "MD?", "TP") + b"TB?\r"
         return self.link.ask(request, partial(parse_reading, self._axis))
 

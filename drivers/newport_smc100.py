@@ -9,8 +9,8 @@ from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.newport import NUMBER, TEXT, position_within
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import Line
-from gaitbench.drivers.serial_stage import PacedStageOptions, Reading, SerialStage
+from gaitbench.drivers.serial_link import LineSettings
+from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 ROTATING_STAGES = re.compile(r"(M-)?(PR|SR|URS|URB|URM|RV|RVS|RGV)[0-9]")
 NOT_REFERENCED, CONFIGURATION, HOMING = range(0x0A, 0x12), (0x14,), (0x1E, 0x1F)
@@ -63,7 +63,7 @@ class Smc100(SerialStage):
     def __init__(self, options: Smc100Options, context: Context) -> None:
         # Its XON/XOFF stays off. Requests are too short to need it, and one flipped bit turns an
         # "S" into XOFF, which would block every later command, the stop included.
-        super().__init__("Newport SMC100", Line(57_600), options, context)
+        super().__init__("Newport SMC100", LineSettings(57_600), options, context)
         self._options = options
         self._state = 0
 
@@ -95,13 +95,13 @@ class Smc100(SerialStage):
         self._send(f"VA{self._options.speed_deg_s:.3f}")
         self._require_speed(float(self._confirmed("VA?")), self._options.speed_deg_s)
 
-    def _read(self) -> Reading:
+    def _read(self) -> StageReading:
         status, angle_deg, error = self._ask("TS"), float(self._ask("TP")), self._ask("TE")
         bits, self._state = int(status[:4], 16), int(status[4:], 16)
         faults = [fault for bit, fault in enumerate(FAULT_BITS) if bits >> bit & 1]
         if error != "@":
             faults.append(ERRORS.get(error, f"error {error}"))
-        return Reading(
+        return StageReading(
             angle_deg,
             moving=self._state in (*HOMING, *MOVING, *JOGGING),
             homed=self._state not in (*NOT_REFERENCED, *CONFIGURATION, *HOMING),

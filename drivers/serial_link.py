@@ -33,7 +33,7 @@ PURGE_DWELL_S = 0.05
 
 
 @dataclass(frozen=True)
-class Line:
+class LineSettings:
     """A line of 8 data bits, no parity and one stop bit."""
 
     baud: int
@@ -44,7 +44,7 @@ class SerialLink:
     """Requests and replies on one port, which no other program may use meanwhile."""
 
     def __init__(
-        self, device: str, port: str, line: Line, clock: Clock, reply_timeout_s: float
+        self, device: str, port: str, line: LineSettings, clock: Clock, reply_timeout_s: float
     ) -> None:
         self.name = f"The polarizer's {device} on {port}"
         self.clock = clock

@@ -16,7 +16,7 @@ from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.rig import ANGLE_TOLERANCE_DEG, angle_between_deg
-from gaitbench.drivers.serial_link import Line, SerialLink
+from gaitbench.drivers.serial_link import LineSettings, SerialLink
 
 MOVE_ATTEMPTS = 3
 START_DELAY_S = 0.1
@@ -46,7 +46,7 @@ class PacedStageOptions(StageOptions):
 
 
 @dataclass(frozen=True)
-class Reading:
+class StageReading:
     """What a controller says of its stage. The angle means nothing unless it is `homed`."""
 
     angle_deg: float
@@ -65,7 +65,9 @@ class SerialStage(ABC):
     keeps_home = True
     """Whether the controller can say that it was homed earlier. If not, opening homes it."""
 
-    def __init__(self, device: str, line: Line, options: StageOptions, context: Context) -> None:
+    def __init__(
+        self, device: str, line: LineSettings, options: StageOptions, context: Context
+    ) -> None:
         self.link = SerialLink(device, options.port, line, context.clock, options.reply_timeout_s)
         self._port, self._home_timeout_s = options.port, options.home_timeout_s
         self._may_be_moving = False
@@ -114,7 +116,7 @@ class SerialStage(ABC):
         """Make the controller ready to move, and clear errors left by earlier use."""
 
     @abstractmethod
-    def _read(self) -> Reading: ...
+    def _read(self) -> StageReading: ...
 
     @abstractmethod
     def _begin_homing(self) -> None: ...
@@ -167,9 +169,9 @@ class SerialStage(ABC):
             f"{self.link.name} failed to {goal} in {MOVE_ATTEMPTS} tries: {seen}. {REMEDY}"
         )
 
-    def _wait_for_rest(self, watch_for_stall: bool = True) -> Reading:
+    def _wait_for_rest(self, watch_for_stall: bool = True) -> StageReading:
         """Return a confirmed reading at rest, with the first fault reported on the way."""
-        recent: deque[Reading] = deque(maxlen=AGREEING_READINGS)
+        recent: deque[StageReading] = deque(maxlen=AGREEING_READINGS)
         fault = None
         progress_deg, progress_s = 0.0, self.link.clock.now_s()
         while True:
@@ -194,7 +196,7 @@ class SerialStage(ABC):
                 )
             self.link.pause(READING_INTERVAL_S)
 
-    def _trusted_angle_deg(self, rest: Reading) -> float:
+    def _trusted_angle_deg(self, rest: StageReading) -> float:
         if not rest.homed:
             cause = f"reports {rest.fault}" if rest.fault else "may have lost power"
             raise DeviceError(

@@ -15,8 +15,8 @@ from gaitbench.config.units import Seconds
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import Line
-from gaitbench.drivers.serial_stage import PacedStageOptions, Reading, SerialStage
+from gaitbench.drivers.serial_link import LineSettings
+from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 UNIT = {"dest": 0x50, "source": 0x01}
 CHANNEL = {**UNIT, "chan_ident": 1}
@@ -93,7 +93,7 @@ class AptOptions(PacedStageOptions):
 
 
 @dataclass(frozen=True)
-class Identity:
+class AptIdentity:
     controller: str
     serial: int
     stage_number: int
@@ -114,19 +114,19 @@ def parse_message(reply: Reply, received: bytes) -> Any:
     return next(apt.Unpacker(io.BytesIO(message))) if message else None
 
 
-def parse_identity(received: bytes) -> Identity | None:
+def parse_identity(received: bytes) -> AptIdentity | None:
     if not (message := _find(INFO, received)):
         return None
     info = parse_message(INFO, message)
     name = re.match(rb"[0-9A-Za-z]+", info.model_number)
     (stage_number,) = struct.unpack_from("<H", message, STAGE_NUMBER_OFFSET)
-    return Identity(name[0].decode(), info.serial_number, stage_number) if name else None
+    return AptIdentity(name[0].decode(), info.serial_number, stage_number) if name else None
 
 
-def parse_reading(model: Model, received: bytes) -> Reading | None:
+def parse_reading(model: Model, received: bytes) -> StageReading | None:
     if (status := parse_message(model.status, received)) is None:
         return None
-    return Reading(
+    return StageReading(
         status.position / model.position_scale,
         moving=status.moving_forward or status.moving_reverse or status.homing,
         homed=status.homed,
@@ -136,7 +136,9 @@ def parse_reading(model: Model, received: bytes) -> Reading | None:
 
 class ThorlabsApt(SerialStage):
     def __init__(self, options: AptOptions, context: Context) -> None:
-        super().__init__("Thorlabs APT controller", Line(115_200, rts_cts=True), options, context)
+        super().__init__(
+            "Thorlabs APT controller", LineSettings(115_200, rts_cts=True), options, context
+        )
         self._options = options
 
     def _identify(self) -> DeviceInfo:
@@ -152,7 +154,7 @@ class ThorlabsApt(SerialStage):
         }
         return DeviceInfo(f"Thorlabs {identity.controller}", str(identity.serial), details=details)
 
-    def _model_of(self, identity: Identity) -> Model:
+    def _model_of(self, identity: AptIdentity) -> Model:
         """Never guess: through a wrong scale, a wrong angle reads back as the right one."""
         named = self._options.stage
         model = MODELS.get(identity.controller)
@@ -202,7 +204,7 @@ class ThorlabsApt(SerialStage):
             apt.mot_req_homeparams(**CHANNEL), partial(parse_message, HOMING)
         )
 
-    def _read(self) -> Reading:
+    def _read(self) -> StageReading:
         # The unit falls silent after 50 status messages with no keep-alive. It sends them only
         # when asked or at a move's end, so one keep-alive with each question needs no timer.
         request = apt.mot_ack_dcstatusupdate(**UNIT) + self._model.ask_status(**CHANNEL)

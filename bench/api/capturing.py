@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from gaitbench.bench.capture.walk import CaptureSession as CaptureSession
     from gaitbench.bench.methods.table import METHODS as METHODS
     from gaitbench.bench.workflows.demo import demo_files as demo_files
-    from gaitbench.bench.workflows.measure import Placement as Placement
+    from gaitbench.bench.workflows.measure import StillPlacement as StillPlacement
     from gaitbench.config.measurement import MAX_REPEATS as MAX_REPEATS
     from gaitbench.config.profile import KnownOptics as KnownOptics
 else:

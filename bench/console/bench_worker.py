@@ -17,7 +17,9 @@ from gaitbench.bench.console.messages import Connected, Ended, Failure, Knobs, S
 from gaitbench.bench.console.open_bench import OpenBench
 
 T = TypeVar("T")
-Activity = Literal["connecting", "aligning", "calibrating", "checking", "measuring", "capturing"]
+BenchActivity = Literal[
+    "connecting", "aligning", "calibrating", "checking", "measuring", "capturing"
+]
 
 LOST = Failure(
     "device", "The bench's process ended unexpectedly. A run keeps every frame that was stored."
@@ -42,14 +44,14 @@ class BenchWorker(QObject):
         self.paused = self.stopping = False
         self.alive = False
         self._inbox = Mailbox()
-        self._jobs: deque[tuple[Activity, Callable[[Any], None] | None]] = deque()
+        self._jobs: deque[tuple[BenchActivity, Callable[[Any], None] | None]] = deque()
         self._hearers: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self.hear(Connected, self._note_connection)
         self.hear(Ended, lambda ended: self._end(ended.outcome))
         self.hear(_Gone, self._note_gone)
 
     @property
-    def activity(self) -> Activity | None:
+    def activity(self) -> BenchActivity | None:
         return self._jobs[-1][0] if self._jobs else None
 
     @property
@@ -76,7 +78,7 @@ class BenchWorker(QObject):
         )
 
     def start(
-        self, activity: Activity, job: Job, then: Callable[[Any], None] | None = None
+        self, activity: BenchActivity, job: Job, then: Callable[[Any], None] | None = None
     ) -> None:
         """Run a job after stopping the last. `then` gets what it returns, or its `Failure`."""
         self._send("stop")

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from gaitbench.bench.console.window import Window
+from gaitbench.bench.console.window import ConsoleWindow
 
 
-def open_window(bench: str = "sim", overrides: Sequence[str] = ()) -> Window:
+def open_window(bench: str = "sim", overrides: Sequence[str] = ()) -> ConsoleWindow:
     """Show the window, and start Qt first if need be."""
     if QApplication.instance() is None:
         QApplication(["gaitbench"])
-    window = Window(bench, overrides)
+    window = ConsoleWindow(bench, overrides)
     window.show()
     gc.freeze()  # Sweeping all that has been imported would stall the window now and then.
     return window

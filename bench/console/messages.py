@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gaitbench.bench.api import Calibration, Region
 from gaitbench.bench.api.calibration import CameraResponse, Geometry
-from gaitbench.bench.api.capturing import KnownOptics, Placement, Purpose
+from gaitbench.bench.api.capturing import KnownOptics, Purpose, StillPlacement
 from gaitbench.bench.api.devices import DeviceInfo, Sensor
 from gaitbench.bench.console.traces import Traces
 
@@ -102,7 +102,7 @@ class Knobs:
     """What the operator asks for while aligning. None leaves a setting as it is."""
 
     subject: Subject
-    placement: Placement
+    placement: StillPlacement
     measuring: bool
     exposure_s: float | None = None
     angle_deg: float | None = None

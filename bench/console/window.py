@@ -15,7 +15,7 @@ from gaitbench.bench.api import InputError
 from gaitbench.bench.api.capturing import QueuedWalk, load_queue, save_queue
 from gaitbench.bench.api.runs import Header
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
-from gaitbench.bench.console.bench_worker import Activity, BenchWorker
+from gaitbench.bench.console.bench_worker import BenchActivity, BenchWorker
 from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Calibrating, Ended, Failure, Request, Verified
@@ -27,7 +27,7 @@ from gaitbench.bench.console.views.live import LiveView
 from gaitbench.bench.console.views.review import ReviewView
 from gaitbench.bench.console.views.skeletons import SkeletonsView
 from gaitbench.bench.console.widgets.banner import Banner
-from gaitbench.bench.console.widgets.basics import View, column
+from gaitbench.bench.console.widgets.basics import TabView, column
 from gaitbench.bench.console.widgets.theme import STYLE_SHEET, apply_theme
 
 TICK_MS = 27
@@ -38,7 +38,7 @@ def _show(page: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(page))
 
 
-class Window(QWidget):
+class ConsoleWindow(QWidget):
     """Opens the bench as it is made. Closing it first stops the bench and finishes any export."""
 
     def __init__(self, profile_name: str = "sim", overrides: Sequence[str] = ()) -> None:
@@ -67,7 +67,7 @@ class Window(QWidget):
         )
         self.banner, self.request = Banner(), self._request_box()
         self._closing = False
-        self._activity: Activity | None = None
+        self._activity: BenchActivity | None = None
         self._ticks = count()
         self._cause = ""
         self._lay_out()
@@ -154,7 +154,7 @@ class Window(QWidget):
         self.bench.deliver()
         self.file_worker.deliver()
         view = self.tabs.currentWidget()
-        assert isinstance(view, View)
+        assert isinstance(view, TabView)
         view.redraw()
         if next(self._ticks) % TICKS_PER_BAR_REDRAW == 0:
             self.bench_bar.redraw()
@@ -220,7 +220,7 @@ class Window(QWidget):
         self._go(self.calibrate)
         self.calibrate.calibrate()
 
-    def _go(self, view: View) -> None:
+    def _go(self, view: TabView) -> None:
         self.tabs.setCurrentWidget(view)
 
     def _queue_finished(self, walks: list[QueuedWalk]) -> None:

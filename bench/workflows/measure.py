@@ -34,8 +34,8 @@ from gaitbench.calibration.routines.exposure import Exposure, layout_for
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
-Picture = Path | str | NDArray
-Placement = Literal["fit", "fixed"]
+FileOrArray = Path | str | NDArray
+StillPlacement = Literal["fit", "fixed"]
 
 USUAL_REPEATS = 8
 """A still can wait, and a thin or dim one needs the light."""
@@ -47,7 +47,7 @@ LEAST_AREA_SDS = 5
 class MeasuredStills:
     pictures: list[StillMoments]
     method: str
-    placement: Placement
+    placement: StillPlacement
     repeats: int
     simulated: bool
     events: list[str]
@@ -91,11 +91,11 @@ class MeasuredStills:
 
 
 def measure(
-    pictures: Picture | Sequence[Picture],
+    pictures: FileOrArray | Sequence[FileOrArray],
     rig: Rig,
     profile: Profile,
     *,
-    placement: Placement = "fit",
+    placement: StillPlacement = "fit",
     method: str | None = None,
     repeats: int | None = None,
     progress: Progress | None = None,
@@ -108,7 +108,7 @@ def measure(
     result. The camera's settings are put back afterwards.
     """
     Choices(method=method, repeats=repeats)
-    if placement not in get_args(Placement):
+    if placement not in get_args(StillPlacement):
         raise InputError(f"The placement is fit or fixed, not {placement!r}.")
     method = method or DEFAULT_METHOD
     repeats = repeats or profile.measurement.repeats or USUAL_REPEATS
@@ -132,14 +132,14 @@ def measure(
 
 
 def picture_on_panel(
-    picture: Weights, rig: Rig, profile: Profile, placement: Placement = "fit"
+    picture: Weights, rig: Rig, profile: Profile, placement: StillPlacement = "fit"
 ) -> Pattern:
     """Return the LCD's panel with a picture alone in its window. It needs no calibration."""
     layout = layout_for(rig, profile.known_optics)
     return layout.pattern(layout.fit(_placed(picture, placement)[0]))
 
 
-def _read(pictures: Picture | Sequence[Picture]) -> list[tuple[str, Weights]]:
+def _read(pictures: FileOrArray | Sequence[FileOrArray]) -> list[tuple[str, Weights]]:
     listed = [pictures] if isinstance(pictures, Path | str | np.ndarray) else list(pictures)
     if not listed:
         raise InputError("There is no picture to measure.")
@@ -156,7 +156,7 @@ def _has_light_ground(picture: Weights) -> bool:
     return bool(rim.min() > 0.5 > picture.min())
 
 
-def _placed(picture: Weights, placement: Placement) -> tuple[Weights, Box]:
+def _placed(picture: Weights, placement: StillPlacement) -> tuple[Weights, Box]:
     left, top, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
     lit = Box(left, top, width, height)
     if placement == "fixed" or not picture.any():

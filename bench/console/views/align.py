@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox, QStackedWidge
 
 from gaitbench.bench.api import TEST_PATTERNS
 from gaitbench.bench.api.calibration import Figures
-from gaitbench.bench.api.capturing import Placement
+from gaitbench.bench.api.capturing import StillPlacement
 from gaitbench.bench.api.experiments import STATUS_MEANINGS, StillMoments, read_still
 from gaitbench.bench.console import align_jobs, file_jobs
 from gaitbench.bench.console.bench_worker import BenchWorker
@@ -57,7 +57,7 @@ class AlignView(BenchView):
         self.load = button("Load…", self._load)
         self.grey = QSpinBox(maximum=255, value=128)
         self.grey.setKeyboardTracking(False)
-        self.placement = choice(get_args(Placement), action=self._turn)
+        self.placement = choice(get_args(StillPlacement), action=self._turn)
         self.placement.setToolTip("Stretch what is lit onto the window, or the whole picture.")
         self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
@@ -144,7 +144,7 @@ class AlignView(BenchView):
         self._read_back(Adjusted(math.nan, math.nan))
 
     def _knobs(self, **turned: Any) -> Knobs:
-        placement = cast(Placement, self.placement.currentText())
+        placement = cast(StillPlacement, self.placement.currentText())
         return Knobs(self._subject, placement, self.measuring.isChecked(), **turned)
 
     def _turn(self, **turned: Any) -> None:

@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from gaitbench.bench.console.messages import Seen
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import STRETCH, Card, legend, row
-from gaitbench.bench.console.widgets.plots import Picture, Plot
+from gaitbench.bench.console.widgets.plots import PicturePlot, PlotPanel
 
 BINS = 64
 PROFILE_REACH_PX = 60
 
 
 class ExposurePlots(QWidget):
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: PicturePlot) -> None:
         super().__init__()
-        self.histogram_plot = Plot("counts", "pixels")
+        self.histogram_plot = PlotPanel("counts", "pixels")
         self.histogram = self.histogram_plot.curve(theme.BLUE)
         self.histogram.setFillLevel(-0.3)
         self.histogram.setBrush(theme.BLUE + "50")
@@ -27,7 +27,7 @@ class ExposurePlots(QWidget):
         decades = [(0, "1"), (2, "100"), (4, "10⁴"), (6, "10⁶")]
         self.histogram_plot.getAxis("left").setTicks([decades])
         self.saturation = self.histogram_plot.upright_line(theme.MUTED)
-        self.profile_plot = Plot("pixels from the cross", "counts")
+        self.profile_plot = PlotPanel("pixels from the cross", "counts")
         self.profile_plot.setXRange(-PROFILE_REACH_PX, PROFILE_REACH_PX, padding=0)
         self.across, self.down = map(self.profile_plot.curve, (theme.BLUE, theme.AMBER))
         self.on_peak = QCheckBox("Follow the peak")

@@ -2,12 +2,12 @@
 
 from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.messages import Seen, Shown
-from gaitbench.bench.console.widgets.basics import View
+from gaitbench.bench.console.widgets.basics import TabView
 from gaitbench.bench.console.widgets.fourier import FourierCard
 from gaitbench.bench.console.widgets.pictures import PatternCard
 
 
-class BenchView(View):
+class BenchView(TabView):
     """Keeps a picture of the LCD and one of the camera, and says when they are no longer live."""
 
     def __init__(self, bench: BenchWorker, *, zoomed: bool = False) -> None:

@@ -18,7 +18,7 @@ from gaitbench.bench.console.widgets.basics import (
     STRETCH,
     Card,
     Paragraph,
-    Table,
+    TextTable,
     button,
     column,
     row,
@@ -48,10 +48,10 @@ class CalibrateView(BenchView):
         self.check = button("Check", self._check)
         self.check.setToolTip("Measure known shapes against the calibration in force.")
         self.report = button("Save report…", self._save_report)
-        self.routines = Table("Routine", "State", "Result")
-        self.routines.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.routines = TextTable("Routine", "State", "Result")
+        self.routines.setSelectionMode(TextTable.SelectionMode.SingleSelection)
         self.routines.wrap_rows()
-        self.summary, self.readings = Paragraph(), Table("Reading", "Value")
+        self.summary, self.readings = Paragraph(), TextTable("Reading", "Value")
         self.plots = row()
         self.result = Card("Result", self.summary, (self.plots, 1))
         buttons = row(self.run_all, self.run_chosen, self.check, STRETCH, self.report)

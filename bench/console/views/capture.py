@@ -30,7 +30,7 @@ from gaitbench.bench.console.widgets.basics import (
     Caption,
     Card,
     Paragraph,
-    View,
+    TabView,
     button,
     choice,
     form,
@@ -44,7 +44,7 @@ from gaitbench.bench.console.widgets.queue_table import QueueTable
 MAX_FPS = 10_000
 
 
-class CaptureView(View):
+class CaptureView(TabView):
     started = Signal()
     review_asked = Signal(Path)
 
@@ -144,7 +144,8 @@ class CaptureView(View):
     def _measuring_card(self) -> Card:
         self.method = choice(list(METHODS), action=self._note_choices)
         self.region = choice(get_args(BodyPart), action=self._note_choices)
-        self.repeats = QSpinBox(maximum=MAX_REPEATS, specialValueText="as in the profile")
+        self.repeats = QSpinBox(maximum=MAX_REPEATS)
+        self.repeats.setSpecialValueText("as in the profile")
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
         self.rate = number_box(" frames/s", 1, MAX_FPS, unset="wait for the LCD")

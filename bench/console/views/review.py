@@ -23,7 +23,7 @@ from gaitbench.bench.console.widgets.basics import (
     Caption,
     Card,
     Paragraph,
-    View,
+    TabView,
     button,
     column,
     row,
@@ -38,7 +38,7 @@ EXPORTS = {"Report": ".html", "CSV": ".csv", "HDF5": ".h5"}
 RANKS_SHOWN = 3
 
 
-class ReviewView(View):
+class ReviewView(TabView):
     wrote = Signal(Path)
     resume_asked = Signal(Path, object)
 

@@ -28,7 +28,7 @@ from gaitbench.bench.console.widgets.basics import (
     Caption,
     Card,
     Paragraph,
-    View,
+    TabView,
     button,
     choice,
     column,
@@ -40,7 +40,7 @@ from gaitbench.bench.console.widgets.basics import (
 )
 from gaitbench.bench.console.widgets.files import ask_file, file_kinds
 from gaitbench.bench.console.widgets.player import Player
-from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Plot
+from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, PlotPanel
 
 SIDE_COLOURS = {"left": theme.BLUE, "right": theme.AMBER, "both": theme.TEXT}
 DISTANCES = {
@@ -52,7 +52,7 @@ UNSTATED = "as in the file"
 RIGHT, FORWARD, UP = range(3)
 
 
-class StickFigure(Plot):
+class StickFigure(PlotPanel):
     """A pose seen from one direction, in leg lengths."""
 
     def __init__(self, title: str, across: int) -> None:
@@ -79,7 +79,7 @@ class StickFigure(Plot):
         self.joints.setData(*points[seen].T, size=sizes[seen])
 
 
-class SkeletonsView(View):
+class SkeletonsView(TabView):
     def __init__(self, file_worker: FileWorker) -> None:
         super().__init__()
         self._file_worker = file_worker
@@ -101,7 +101,10 @@ class SkeletonsView(View):
         self.name, self.model_name = Caption("No recording is open", "", scale=1.15), Caption()
         self.label, self.details = Paragraph("–", scale=2.2), Paragraph()
         self.figures = [StickFigure("from the right", FORWARD), StickFigure("from behind", RIGHT)]
-        self.distance_plot, self.score_plot = Plot("", "metres"), Plot("time (s)", "score")
+        self.distance_plot, self.score_plot = (
+            PlotPanel("", "metres"),
+            PlotPanel("time (s)", "score"),
+        )
         self.pairs = [choice(PAIR_NAMES, name, self._draw_distances) for name in DISTANCES]
         self.curves = [self.distance_plot.plot(pen=colour) for colour in DISTANCES.values()]
         self.no_distances = Paragraph(look="doubtful")

@@ -31,7 +31,7 @@ Part = QWidget | QLayout | None | tuple[QWidget | QLayout, int]
 """A widget or layout, alone or with its share of the spare room; or `STRETCH`."""
 
 
-class View(QWidget):
+class TabView(QWidget):
     """A tab. News only changes its state; `redraw` is called often while it is in sight."""
 
     def redraw(self) -> None:
@@ -112,7 +112,7 @@ class Card(QFrame):
         self.setLayout(layout)
 
 
-class Table(QTableWidget):
+class TextTable(QTableWidget):
     """A few rows to read and select."""
 
     def __init__(self, *headings: str) -> None:

@@ -9,17 +9,17 @@ from PySide6.QtCore import QRectF, Qt
 
 from gaitbench.bench.api.calibration import Map, Sweep
 from gaitbench.bench.console.widgets import theme
-from gaitbench.bench.console.widgets.plots import Plot
+from gaitbench.bench.console.widgets.plots import PlotPanel
 
 
-def plot_of(evidence: Sweep | Map) -> Plot:
+def plot_of(evidence: Sweep | Map) -> PlotPanel:
     plot = _sweep(evidence) if isinstance(evidence, Sweep) else _map(evidence)
     plot.setTitle(escape(evidence.title), color=theme.TEXT, size="9pt")
     return plot
 
 
-def _sweep(sweep: Sweep) -> Plot:
-    plot = Plot(sweep.x_label, sweep.y_label)
+def _sweep(sweep: Sweep) -> PlotPanel:
+    plot = PlotPanel(sweep.x_label, sweep.y_label)
     plot.setLogMode(y=sweep.log_y)
     if len(sweep.series) > 1:
         plot.addLegend(offset=(-4, 4), labelTextColor=theme.MUTED, brush=theme.CARD + "b0")
@@ -35,8 +35,8 @@ def _sweep(sweep: Sweep) -> Plot:
     return plot
 
 
-def _map(image: Map) -> Plot:
-    plot = Plot(image.axes_unit)
+def _map(image: Map) -> PlotPanel:
+    plot = PlotPanel(image.axes_unit)
     values = image.values.astype(np.float32)
     rows, cols = values.shape
     left, right, bottom, top = image.extent or (0, cols, rows, 0)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from gaitbench.bench.console.messages import Seen
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import STRETCH, Caption, Card, Text, choice, legend, row
-from gaitbench.bench.console.widgets.plots import Picture
+from gaitbench.bench.console.widgets.plots import PicturePlot
 
 SATURATED = 255
 """The index of the colour that only saturated pixels get."""
@@ -91,7 +91,7 @@ class ColourBar(QWidget):
                 painter.drawText(bar.right() + 5, y + line // 3, str(counts))
 
 
-class ScaledPicture(Picture):
+class ScaledPicture(PicturePlot):
     """A picture with a bar that gives its scale, however far it is zoomed."""
 
     cycles_per_mm = 0.0

@@ -18,7 +18,7 @@ from gaitbench.bench.console.widgets.basics import (
     legend,
     row,
 )
-from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Band, Plot
+from gaitbench.bench.console.widgets.plots import VALUE_AXIS_PX, Band, PlotPanel
 
 MOMENTS = ("m00", "nu20", "nu21")
 PAGE_FRAMES = 240
@@ -41,7 +41,7 @@ def describe_cycle(cycle: Cycle | str) -> str:
     return f"A step every {cycle.step_period_s:.2f} s, {cycle.cadence_per_min:.0f} a minute{speed}"
 
 
-class HistoryPlot(Plot):
+class HistoryPlot(PlotPanel):
     """The moment that a box chooses, or its residuals: optical less digital."""
 
     def __init__(self, moment: QComboBox, *, residuals: bool = False) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from gaitbench.bench.console.messages import Shown
 from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import Caption, Card, column, row
-from gaitbench.bench.console.widgets.plots import Picture
+from gaitbench.bench.console.widgets.plots import PicturePlot
 
 MARGIN_PX = 6
 ZOOM_STEP_PX = 32
@@ -18,7 +18,7 @@ class PatternCard(Card):
     """The LCD, with lit pixels bright whichever grey level lights them."""
 
     def __init__(self, *, zoomed: bool = False) -> None:
-        self.view, self.caption = Picture(), Caption("No pattern yet")
+        self.view, self.caption = PicturePlot(), Caption("No pattern yet")
         super().__init__("LCD", (self.view, 1), self.caption)
         self._zoomed, self._reach = zoomed, (0, 0)
         self._shown: Shown | None = None
@@ -71,7 +71,7 @@ class MaskCard(Card):
     """Both masks of a frame, cut alike. What cleaning left out is amber."""
 
     def __init__(self) -> None:
-        self.pictures, self.captions = (Picture(), Picture()), (Caption(), Caption())
+        self.pictures, self.captions = (PicturePlot(), PicturePlot()), (Caption(), Caption())
         halves = zip(self.pictures, self.captions, strict=True)
         self.left_out = Caption()
         self.left_out.setAlignment(Qt.AlignmentFlag.AlignRight)

@@ -14,7 +14,7 @@ from gaitbench.bench.console.widgets import theme
 VALUE_AXIS_PX = 66
 
 
-class Line(QGraphicsPathItem):
+class Curve(QGraphicsPathItem):
     """A thin line that breaks at NaN. Qt draws it alone, far quicker than pyqtgraph's curves."""
 
     def __init__(self, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> None:
@@ -49,7 +49,7 @@ class Band(QGraphicsPathItem):
         super().paint(painter, option, widget)
 
 
-class Plot(pg.PlotWidget):
+class PlotPanel(pg.PlotWidget):
     """Stays where the program puts it. Its size comes from the layout alone."""
 
     def __init__(self, x_label: str = "", y_label: str = "") -> None:
@@ -75,8 +75,8 @@ class Plot(pg.PlotWidget):
         self.addItem(curve)
         return curve
 
-    def line(self, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Line:
-        line = Line(colour, style)
+    def line(self, colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Curve:
+        line = Curve(colour, style)
         self.addItem(line, ignoreBounds=True)
         return line
 
@@ -86,7 +86,7 @@ class Plot(pg.PlotWidget):
         return line
 
 
-class Picture(Plot):
+class PicturePlot(PlotPanel):
     """An image with square pixels whose centres are at whole numbers, and row 0 on top."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ from gaitbench.bench.console.widgets import theme
 from gaitbench.bench.console.widgets.basics import style_table, tip
 
 Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
+ItemRole = Qt.ItemDataRole
 
 HEADINGS = ("Walk", "Subject", "View", "Condition", "Frames", "State", "Run, or why there is none")
 WIDEST_CHARACTERS = 28
@@ -43,15 +43,15 @@ class _Model(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         across = orientation == Qt.Orientation.Horizontal
-        return HEADINGS[section] if across and role == Role.DisplayRole else None
+        return HEADINGS[section] if across and role == ItemRole.DisplayRole else None
 
     def data(self, index: Index, role: int = 0) -> object:
         walk, heading = self.walks[index.row()], HEADINGS[index.column()]
-        if role == Role.DisplayRole:
+        if role == ItemRole.DisplayRole:
             return _cells(walk)[index.column()]
-        if role == Role.ToolTipRole:
+        if role == ItemRole.ToolTipRole:
             return tip(str(walk.path or "") if heading == "Walk" else walk.remark)
-        if role == Role.ForegroundRole and heading == "State":
+        if role == ItemRole.ForegroundRole and heading == "State":
             return QColor(COLOURS.get(walk.state, theme.RED))
         return None
 

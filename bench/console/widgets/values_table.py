@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from gaitbench.bench.console.widgets.basics import Table
+from gaitbench.bench.console.widgets.basics import TextTable
 
 
-class ValuesTable(Table):
+class ValuesTable(TextTable):
     def __init__(self) -> None:
         super().__init__("", "Optical ± sd", "Digital")
         self.verticalHeader().setMinimumSectionSize(0)

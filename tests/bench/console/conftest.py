@@ -142,11 +142,11 @@ def windows(console_home):
 @pytest.fixture
 def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     """An operator at an idle `sim` bench, which may be uncalibrated, with an empty queue."""
-    from gaitbench.bench.console.window import Window
+    from gaitbench.bench.console.window import ConsoleWindow
 
     monkeypatch.setenv("GAITBENCH_HOME", str(console_home))
     if not (windows and windows[-1].isVisible()):
-        windows.append(Window())
+        windows.append(ConsoleWindow())
         windows[-1].resize(1366, 768)
         windows[-1].show()
     window = windows[-1]

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 from pytest import approx
 
 from gaitbench.drivers import elliptec, newport_esp, newport_smc100, thorlabs_apt
-from gaitbench.drivers.serial_stage import Reading
+from gaitbench.drivers.serial_stage import StageReading
 
 ESP_VERSION = b"ESP300 Version 3.08 09/09/02\r\n"
 APT_INFO = bytes.fromhex("0600 5400 8150 c1fc9b01") + b"KDC101\0\0" + bytes(64) + b"\6\0" + bytes(6)
@@ -16,7 +16,7 @@ REPLIES = {
     "elliptec identity": (
         partial(elliptec.parse_identity, "0"),
         b"0IN0E1140000120201501016800023000\r\n",
-        elliptec.Identity(14, "11400001", "15", 143_360),
+        elliptec.ElliptecIdentity(14, "11400001", "15", 143_360),
     ),
     "elliptec status": (partial(elliptec.parse_status, "0"), b"0GS0D\r\n", 13),
     "elliptec position": (partial(elliptec.parse_pulses, "0"), b"0POFFFF7400\r\n", -35_840),
@@ -24,17 +24,17 @@ REPLIES = {
     "apt identity": (
         thorlabs_apt.parse_identity,
         APT_INFO,
-        thorlabs_apt.Identity("KDC101", 27_000_001, 6),
+        thorlabs_apt.AptIdentity("KDC101", 27_000_001, 6),
     ),
     "apt stepper": (
         partial(thorlabs_apt.parse_reading, thorlabs_apt.K10CR1),
         bytes.fromhex("8104 0e00 8150 0100 00c05d00 00000000 10040080"),
-        Reading(approx(45), moving=True),
+        StageReading(approx(45), moving=True),
     ),
     "apt servo": (
         partial(thorlabs_apt.parse_reading, thorlabs_apt.PRM1Z8),
         bytes.fromhex("9104 0e00 8150 0100 70510100 00000000 00400080"),
-        Reading(approx(45, abs=1e-3), moving=False, homed=False, fault="a motion error"),
+        StageReading(approx(45, abs=1e-3), moving=False, homed=False, fault="a motion error"),
     ),
     "apt speeds": (
         lambda received: getattr(
@@ -54,13 +54,13 @@ REPLIES = {
     "esp identity": (
         newport_esp.parse_identity,
         b"URS75BCC, SN1\r\n7\r\n-170\r\n170.0\r\n" + ESP_VERSION,
-        newport_esp.Identity("URS75BCC, SN1", 7, (-170, 170), ESP_VERSION.decode().strip()),
+        newport_esp.EspIdentity("URS75BCC, SN1", 7, (-170, 170), ESP_VERSION.decode().strip()),
     ),
     "esp speed": (newport_esp.parse_speed, b"10\r\n" + ESP_VERSION, 10),
     "esp reading": (
         partial(newport_esp.parse_reading, 1),
         b"1\r\n0\r\n-12.5\r\n208, 451322, MOTOR / STAGE NOT CONNECTED\r\n",
-        Reading(-12.5, moving=True),
+        StageReading(-12.5, moving=True),
     ),
 }
 EACH_PARSER = pytest.mark.parametrize(("parse", "reply", "meaning"), REPLIES.values(), ids=REPLIES)
