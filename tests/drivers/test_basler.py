@@ -266,6 +266,12 @@ def test_colour_model_that_offers_monochrome_formats_is_refused(fake):
         open_fake()
 
 
+def test_colour_model_that_starts_in_monochrome_is_known_by_its_white_balance(fake):
+    fake.BalanceWhiteAuto = Feature("Off")
+    with pytest.raises(DeviceError, match="colour"):
+        open_fake()
+
+
 def test_ten_bits_can_be_chosen(fake):
     fake.PixelFormat.GetSettableValues = lambda: ("Mono8", "Mono10p")
     assert open_fake(bits=10).sensor.max_counts == 1023

@@ -1,6 +1,7 @@
 """Still pictures on the bench."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -103,6 +104,31 @@ def test_a_result_that_no_check_vouches_for_is_not_given(bench, mocker):
     _, first, second = read.spy_return_list
     assert measured[1].optical["m00"] == second.values[0] != first.values[0]
     assert measured.events[-1].startswith("Knocked.")
+
+
+def spoil_estimates(mocker, *spoilers):
+    """Pass the next estimates through these functions, one each."""
+    estimate, waiting = ReferenceEstimator.estimate, iter(spoilers)
+
+    def spoilt(*given):
+        return next(waiting, lambda sound: sound)(estimate(*given))
+
+    mocker.patch.object(ReferenceEstimator, "estimate", spoilt)
+
+
+def test_a_picture_is_faint_once_its_area_is_under_five_sd(bench, mocker):
+    spoil_estimates(
+        mocker,
+        lambda sound: replace(sound, sd=abs(sound.values) / 5.5),
+        lambda sound: replace(sound, sd=abs(sound.values) / 4.5),
+    )
+    assert [one.status for one in api.measure([letter()] * 2, *bench, repeats=1)] == ["ok", "faint"]
+
+
+def test_exposures_that_raise_a_doubt_are_taken_again(bench, mocker):
+    spoil_estimates(mocker, lambda sound: replace(sound, values=2 * sound.values, doubt="Dim."))
+    (still,) = api.measure(letter(), *bench, repeats=1)
+    assert still.optical["m00"] == pytest.approx(still.digital["m00"], rel=0.02)
 
 
 def test_the_command_reports_pictures_and_keeps_their_names_as_text(gaitbench, bench, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
+from gaitbench.sim.emulators.motor import Motor
 
 STOPPABLE = pytest.mark.parametrize("name", ["k10cr1", "kdc101", "smc100", "esp"])
 
@@ -137,6 +138,13 @@ def test_a_jam_is_reported_in_the_controllers_words_and_reopening_recovers(desk,
     polarizer.close()
     desk.stage.jam(times=0)
     assert desk.open().rotate_to(90, timeout_s=60) == approx(90, abs=0.03)
+
+
+def test_a_move_that_quietly_ends_half_a_degree_short_is_an_error(desk, mocker):
+    polarizer, move_to = desk.open(), Motor.move_to
+    mocker.patch.object(Motor, "move_to", lambda motor, to, speed: move_to(motor, to - 0.5, speed))
+    with pytest.raises(DeviceError, match=r"3 tries: it stopped at 89\.5"):
+        polarizer.rotate_to(90, timeout_s=60)
 
 
 def test_an_elliptecs_occasional_mechanical_timeout_is_retried(make_desk):
