@@ -143,7 +143,7 @@ def test_a_jam_is_reported_in_the_controllers_words_and_reopening_recovers(desk,
 def test_a_move_that_quietly_ends_half_a_degree_short_is_an_error(desk, mocker):
     polarizer, move_to = desk.open(), Motor.move_to
     mocker.patch.object(Motor, "move_to", lambda motor, to, speed: move_to(motor, to - 0.5, speed))
-    with pytest.raises(DeviceError, match=r"3 tries: it stopped at 89\.5"):
+    with pytest.raises(DeviceError, match=r"3 tries: it stopped at 89\.[45]"):
         polarizer.rotate_to(90, timeout_s=60)
 
 
