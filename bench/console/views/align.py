@@ -123,7 +123,7 @@ class AlignView(BenchView):
             )
         )
         self._moments = Card("Moments", self.outcome, (self.values, 1))
-        self._light = Card("Light, of that of the lit panel", (self.transmission, 1))
+        self._light = Card("Share of a lit panel's light", (self.transmission, 1))
         self._results = QStackedWidget()
         for page in (self._figures, self._moments, self._light):
             self._results.addWidget(page)

@@ -69,6 +69,7 @@ def test_a_live_walk_shows_its_curve_and_ends_when_stopped(calibrated, long_walk
     calibrated.wait_idle()
     calibrated.click(view.start)
     (walk,) = window.queue.walks
+    calibrated.until(lambda: walk.done > 20)  # Until then the last walk's curve may be in sight.
     calibrated.until(lambda: window.live.histories.plots[0].digital.path().length() > 20)
     calibrated.click(window.activity_bar.stop)
     calibrated.wait_idle()
