@@ -8,7 +8,7 @@ from bs4 import UnicodeDammit
 
 from gaitbench.config.document import Document, key_name
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.origins import Key, Origins
+from gaitbench.config.origins import KeyPath, Origins
 from gaitbench.config.profile import VERSION, Profile
 
 MAX_BYTES = 64 * 1024
@@ -28,7 +28,7 @@ def shipped_text(name: str) -> str:
     return shipped[name].read_text(encoding="utf-8")
 
 
-def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Profile:
+def load_profile(bench: str | Path = "sim", overrides: Sequence[str] | str = ()) -> Profile:
     """Read a shipped profile by name, or a YAML file, and apply `KEY=VALUE` overrides.
 
     An override with no value removes its key. Raises `ProfileError`, naming each key and line.
@@ -38,7 +38,8 @@ def load_profile(bench: str | Path = "sim", overrides: Sequence[str] = ()) -> Pr
     values = document.read(_read_text(bench))
     if not isinstance(values, dict):
         raise ProfileError(f"{bench} is not a bench profile. `gaitbench init` writes one.")
-    return _overridden(values, Origins(document.places), overrides)
+    listed = [overrides] if isinstance(overrides, str) else overrides
+    return _overridden(values, Origins(document.places), listed)
 
 
 def with_overrides(profile: Profile, overrides: Sequence[str]) -> Profile:
@@ -73,11 +74,11 @@ def _read_text(bench: str | Path) -> str:
     return text
 
 
-def _overridden_key(override: str) -> Key:
+def _overridden_key(override: str) -> KeyPath:
     return tuple(key_name(part) for part in override.partition("=")[0].split("."))
 
 
-def _apply(override: str, values: dict[str, Any]) -> dict[Key, str]:
+def _apply(override: str, values: dict[str, Any]) -> dict[KeyPath, str]:
     """Set one key in `values`, and return the places of what was set."""
     _, equals, text = override.partition("=")
     key = _overridden_key(override)

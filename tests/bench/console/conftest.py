@@ -142,11 +142,11 @@ def windows(console_home):
 @pytest.fixture
 def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     """An operator at an idle `sim` bench, which may be uncalibrated, with an empty queue."""
-    from gaitbench.bench.console.window import Window
+    from gaitbench.bench.console.window import ConsoleWindow
 
     monkeypatch.setenv("GAITBENCH_HOME", str(console_home))
     if not (windows and windows[-1].isVisible()):
-        windows.append(Window())
+        windows.append(ConsoleWindow())
         windows[-1].resize(1366, 768)
         windows[-1].show()
     window = windows[-1]
@@ -155,7 +155,8 @@ def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
     window.capture.table.remove(window.queue.walks)
     for field in (*window.capture.fields.values(), window.capture.notes):
         field.clear()
-    window.capture.fps.setValue(0)
+    for box in (window.capture.fps, window.capture.rate):
+        box.setValue(0)
     window.capture.folder.setText(str(tmp_path / "runs"))
     window.banner.hide()
     return operator

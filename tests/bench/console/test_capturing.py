@@ -69,6 +69,7 @@ def test_a_live_walk_shows_its_curve_and_ends_when_stopped(calibrated, long_walk
     calibrated.wait_idle()
     calibrated.click(view.start)
     (walk,) = window.queue.walks
+    calibrated.until(lambda: walk.done > 20)  # Until then the last walk's curve may be in sight.
     calibrated.until(lambda: window.live.histories.plots[0].digital.path().length() > 20)
     calibrated.click(window.activity_bar.stop)
     calibrated.wait_idle()
@@ -87,6 +88,22 @@ def test_what_is_typed_goes_to_every_walk_added_and_a_folder_of_walks_is_queued(
     queued = [(walk.frames, walk.labels.subject, walk.fps) for walk in operator.window.queue.walks]
     assert queued == [(3, "Ann", 30), (3, "Ann", 30), (20, "Ann", 30)]
     assert operator.cut_off() == []
+
+
+def test_the_profile_s_repeats_hold_and_a_rate_reaches_the_bench(calibrated, tiny_walk):
+    calibrated.open_bench(
+        calibrated.write_profile(replace=("optics:", "measurement: {repeats: 2}\noptics:"))
+    )
+    walk = calibrated.start_capture(tiny_walk)
+    calibrated.wait_idle()
+    assert open_run(walk.run).header.repeats == 2
+
+    calibrated.open_bench(calibrated.write_profile())
+    calibrated.enter(calibrated.go(calibrated.window.capture).rate, "30")
+    calibrated.start_capture(tiny_walk)
+    calibrated.wait_idle()
+    assert "30 frames a second are too many" in calibrated.message
+    assert "set LCD rate to" in calibrated.message
 
 
 def test_a_recalibration_says_why_as_it_starts(calibrated, short_walk):
