@@ -25,7 +25,7 @@ from gaitbench.analysis.moments.lag import (
 from gaitbench.analysis.moments.layout import Layout, Pattern
 from gaitbench.analysis.moments.modes import TO_MOMENTS
 from gaitbench.analysis.moments.reference import ReferenceEstimator
-from gaitbench.calibration.stream import Beat, Stream, Taken, Timing, Unproven, failure
+from gaitbench.calibration.stream import Beat, PatternStream, Taken, Timing, Unproven, failure
 from gaitbench.drivers.rig import Rig
 
 OFFSET_STEP_S, MOST_OFFSETS = 0.003, 8
@@ -41,7 +41,7 @@ LEAST_PROVEN = 0.7
 """Of the slots, for a rate to count as given."""
 
 
-class Trial(NamedTuple):
+class TimingTrial(NamedTuple):
     cost: float
     """About the factor by which errors grow."""
     timing: Timing
@@ -59,10 +59,10 @@ def busy_s(rig: Rig) -> float:
 
 def find_timing(
     rig: Rig, settled: ReferenceEstimator, code: CodeReader, period_s: float, idle_s: float
-) -> Trial | None:
+) -> TimingTrial | None:
     """Light cells at random, and try the exposure across the slot. None if no moment will do."""
     if idle_s > rig.settling_s:
-        return Trial(1, Timing(period_s, rig.settling_s, idle_s=idle_s), Lag(0, 0, 0))
+        return TimingTrial(1, Timing(period_s, rig.settling_s, idle_s=idle_s), Lag(0, 0, 0))
     offsets_s = np.linspace(0, idle_s, min(2 + int(idle_s / OFFSET_STEP_S), MOST_OFFSETS))
     slots = np.repeat(offsets_s, SLOTS_AN_OFFSET)
     slots = np.append(np.zeros(LONGEST_LAG_SLOTS), slots)
@@ -88,7 +88,7 @@ def find_timing(
             lag, gain = found
             # The next pattern's first moments are the least linear, and the most upset by jitter.
             timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
-            trials.append(Trial(gain + 2 * mixture[0] + mixture[2:].sum(), timing, lag))
+            trials.append(TimingTrial(gain + 2 * mixture[0] + mixture[2:].sum(), timing, lag))
     return min(trials, key=lambda trial: trial.cost, default=None)
 
 
@@ -164,7 +164,9 @@ def _stream_figures(
     windows = np.array(list(_swaying(estimator.settled.model.layout, figures)))
     # A longer slot only adds time in which the LCD stands still.
     spare_s = max(0.0, timing.idle_s - rig.settling_s)
-    stream = Stream(rig, estimator, replace(timing, period_s=timing.period_s - spare_s), crosstalk)
+    stream = PatternStream(
+        rig, estimator, replace(timing, period_s=timing.period_s - spare_s), crosstalk
+    )
     taken: list[Taken] = []
     for window in windows:
         stream.send(window, taken.append)

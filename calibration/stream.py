@@ -85,7 +85,7 @@ class Taken:
 Receiver = Callable[[Taken], None]
 
 
-class Stream:
+class PatternStream:
     """Takes windows one by one, and tells each one's receiver of it a few slots later."""
 
     def __init__(

@@ -30,6 +30,9 @@ class ManifestEntry:
     fps: float | None = None
     role: str = ""  # In lower case. The `gait` commands give it meaning.
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path))
+
 
 COLUMNS = tuple(field.name for field in fields(ManifestEntry))
 NAME_COLUMNS = ("subject", "label", "view", "condition", "walk")

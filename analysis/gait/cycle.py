@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.history import Array, History, Travel
-from gaitbench.analysis.gait.rhythm import Rhythm, Steadiness, candidate_periods, steady_rhythm
+from gaitbench.analysis.gait.rhythm import Regularity, Rhythm, candidate_periods, steady_rhythm
 
 # The limits on swing, sway and steadiness were chosen on CASIA A and on the synthetic walker.
 MIN_FRAMES = 10
@@ -22,8 +22,8 @@ MIN_SWAY = 0.002  # The amplitude of the lean, in radians.
 TREADMILL_HEIGHTS_PER_STEP = 0.08  # A real step is about 0.4.
 HUMAN_CADENCE_PER_MIN = (50, 170)
 STRIDE_S = (0.83, 1.7)  # From 145 to 70 steps a minute.
-STEPPING = Steadiness(explained=0.55, periods=1.6)
-SWAYING = Steadiness(explained=0.75, periods=2.0)
+STEPPING = Regularity(explained=0.55, periods=1.6)
+SWAYING = Regularity(explained=0.75, periods=2.0)
 
 
 class NoCycle(InputError):

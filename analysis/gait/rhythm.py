@@ -16,7 +16,7 @@ _WINDOW_PERIODS = 0.6  # The standard deviation of the window that a sinusoid is
 
 
 @dataclass(frozen=True)
-class Steadiness:
+class Regularity:
     """A sinusoid must explain this share of the variance, for this many periods on end."""
 
     explained: float
@@ -65,7 +65,7 @@ def candidate_periods(signal: Array, count: int = 3) -> list[float]:
 
 
 def steady_rhythm(
-    signal: Array, periods: Sequence[float], min_amplitude: float, needed: Steadiness
+    signal: Array, periods: Sequence[float], min_amplitude: float, needed: Regularity
 ) -> Rhythm | None:
     """Of the rhythms near these periods, the one that holds best, if any is steady enough."""
     steady = []

@@ -42,7 +42,7 @@ class _Rule(Protocol):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ToneReading:
     """How one source's pictures become masks."""
 
     rule: _Rule
@@ -65,7 +65,7 @@ class Reading:
         return None if figure is None else np.pad(figure, ((top, bottom), (left, right)))
 
 
-def reading_of(samples: Sequence[NDArray]) -> Reading:
+def reading_of(samples: Sequence[NDArray]) -> ToneReading:
     """Decide from pictures of finite values. Raises `NotMasks` if most are photographs."""
     greys = [_grey(pixels) for pixels in samples]
     ranges = [cv2.minMaxLoc(grey)[:2] for grey in greys]
@@ -74,7 +74,7 @@ def reading_of(samples: Sequence[NDArray]) -> Reading:
         faintest = max(faintest, FAINTEST_PROBABILITY)
     telling = [at for at, (low, high) in enumerate(ranges) if high - low > faintest]
     if not telling:
-        return Reading(_Cut(0, 1 if greys[0].dtype.kind == "f" else 255))
+        return ToneReading(_Cut(0, 1 if greys[0].dtype.kind == "f" else 255))
     low, high = np.median([ranges[at] for at in telling], axis=0).tolist()
     greys = [greys[at] for at in telling]
     framed = (_margins(greys, (low + high) / 2, is_light) for is_light in (True, False))
@@ -86,12 +86,12 @@ def reading_of(samples: Sequence[NDArray]) -> Reading:
     lights = [grey > (low + high) / 2 for grey in greys]
     cut = _Cut(high, low) if _mostly(list(map(_ground_is_light, lights))) else _Cut(low, high)
     if rule := _label_rule(samples):
-        return Reading(rule, margins)
+        return ToneReading(rule, margins)
     if _mostly([cut.is_crisp(grey) for grey in greys]):
-        return Reading(cut, margins)
+        return ToneReading(cut, margins)
     rule = replace(cut, is_soft=True, shadow=SHADOW_TONE if _has_shadows(cut, greys) else None)
     if _mostly([rule.has_plain_ground(grey) and rule.figure(grey) is not None for grey in greys]):
-        return Reading(rule, margins)
+        return ToneReading(rule, margins)
     raise NotMasks("it looks like a photograph, not a mask")
 
 

@@ -1,7 +1,7 @@
 """The moments table: one row per frame, measured optically or computed digitally."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
 from pathlib import Path
@@ -57,9 +57,9 @@ class MomentsRow:
     status: Status
     box: tuple[int, int, int, int] | None = None
     """The body's left, top, width and height in the frame."""
-    values: NDArray[np.float64] | None = None
-    sd: NDArray[np.float64] | None = None
-    bands: NDArray[np.float64] | None = None
+    values: NDArray[np.float64] | None = field(default=None, repr=False)
+    sd: NDArray[np.float64] | None = field(default=None, repr=False)
+    bands: NDArray[np.float64] | None = field(default=None, repr=False)
     left_out: float | None = None
     """The share of the picture's lit pixels that cleaning dropped."""
     number: int | None = None

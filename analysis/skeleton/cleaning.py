@@ -26,7 +26,7 @@ JUMP_LEGS = 0.4
 FASTEST_LEGS_S = 3.0
 LONGEST_BONE_LEGS = 1.2
 
-Status = Literal["ok", "corrupt", "jump", "repeated"]
+JointsStatus = Literal["ok", "corrupt", "jump", "repeated"]
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,13 @@ class Cleaner:
 
     def feed(
         self, times_s: NDArray[np.float64], positions: NDArray[np.float64]
-    ) -> tuple[list[Status], list[Sample]]:
+    ) -> tuple[list[JointsStatus], list[Sample]]:
         """The status of each of `positions[frame, joint, 3]`, and the samples they complete."""
         with np.errstate(all="ignore"):
             legs = leg_lengths(positions, self._joints)
             sound = self._sound(positions, legs) & np.isfinite(times_s)
             hips = positions[:, self._hips].sum(axis=1) / len(self._hips)
-        statuses: list[Status] = []
+        statuses: list[JointsStatus] = []
         samples: list[Sample] = []
         rows = zip(times_s.tolist(), positions, hips.tolist(), legs.tolist(), strict=True)
         for is_sound, row in zip(sound, rows, strict=True):
@@ -128,7 +128,7 @@ class Cleaner:
         bones = lengths(positions[:, self._bones[0]] - positions[:, self._bones[1]])
         return numbers & ~lost & (bones.max(axis=1) < LONGEST_BONE_LEGS * legs)
 
-    def _take(self, frame: _Frame, samples: list[Sample]) -> Status:
+    def _take(self, frame: _Frame, samples: list[Sample]) -> JointsStatus:
         last = self._last
         if last is None:
             return self._start_stretch(frame, samples)
@@ -157,7 +157,7 @@ class Cleaner:
         self._last, self._jumped = frame, None
         return "ok"
 
-    def _start_stretch(self, frame: _Frame, samples: list[Sample]) -> Status:
+    def _start_stretch(self, frame: _Frame, samples: list[Sample]) -> JointsStatus:
         samples.append(Sample(frame.number, self._now_s, frame.pose, True))
         self._next_sample_s = self._now_s + 1 / RATE_HZ
         self._last, self._jumped = frame, None
@@ -175,7 +175,7 @@ class Cleaner:
         return int(np.maximum(missed, 0) @ counts)
 
 
-def clock_froze(status: Sequence[Status]) -> bool:
+def clock_froze(status: Sequence[JointsStatus]) -> bool:
     """Whether the clock stands at the end of these frames, or stood for a fifth of them."""
     timed = [each for each in status if each != "corrupt"]
     runs = [(each == "repeated") * len(list(run)) for each, run in groupby(timed)]
@@ -183,7 +183,7 @@ def clock_froze(status: Sequence[Status]) -> bool:
     return frozen > 0 and (runs[-1] >= FROZEN_FRAMES or frozen > len(timed) / 5)
 
 
-def elapsed(times_s: NDArray[np.float64], status: Sequence[Status]) -> NDArray[np.float64]:
+def elapsed(times_s: NDArray[np.float64], status: Sequence[JointsStatus]) -> NDArray[np.float64]:
     """Each frame's time since the first. One that is left out gets it from the sound ones."""
     sound = np.flatnonzero(np.array(status) == "ok")
     steps_s = np.diff(unwrapped(times_s[sound]))

@@ -35,7 +35,7 @@ _STRIDE_SCATTER = 0.25
 
 
 @dataclass(frozen=True)
-class Clock:
+class FrameClock:
     """A frame's time is its entry in `column`, times `tick_s`. `assumed` says what was guessed."""
 
     column: _Column
@@ -48,13 +48,13 @@ class Clock:
         return (first_row + np.arange(len(points.xyz)) if ticks is None else ticks) * self.tick_s
 
 
-def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None) -> Clock:
+def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None) -> FrameClock:
     """By `fps`, or else the file's times, or else its stated rate, or else the usual rate."""
     source, rate_hz = points.source, points.rate_hz
     counts = points.numbers is not None and _step(points.numbers) != 0
     counted: _Column = "numbers" if counts else "rows"
     if fps:
-        return Clock(counted, 1 / fps)
+        return FrameClock(counted, 1 / fps)
     if points.stamps is not None and not np.isnan(points.stamps).all():
         if points.stamp_s or _step(points.stamps) != 1:
             return _without_rounding(points, _of_stamps(source, points.stamps, points.stamp_s))
@@ -64,11 +64,11 @@ def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None)
     if rate_hz and not FPS_RANGE[0] <= rate_hz <= FPS_RANGE[1]:
         raise InputError(f"{source} states {rate_hz:g} frames a second.", _GIVE_RATE)
     if rate_hz:
-        return Clock(counted, 1 / rate_hz)
+        return FrameClock(counted, 1 / rate_hz)
     if usual_rate_hz is None:
         raise InputError(f"{source} has no `time` column, and states no frame rate.", _GIVE_RATE)
     assumed = f"states no frame rate, and was taken to have {usual_rate_hz:g} frames a second"
-    return Clock(counted, 1 / usual_rate_hz, assumed)
+    return FrameClock(counted, 1 / usual_rate_hz, assumed)
 
 
 def require_human_stride(
@@ -116,7 +116,7 @@ def _step(ticks: NDArray) -> float:
     return float(np.median(steps[steps != 0])) if steps.any() else 0 if len(steps) > 20 else np.nan
 
 
-def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> Clock:
+def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> FrameClock:
     step, assumed = _step(stamps), None
     if step == 0:
         raise InputError(f"{source}: its time never advances.", _GIVE_RATE)
@@ -135,14 +135,14 @@ def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> Clock:
             "head the column with its unit, as in `time (ms)`.",
             _GIVE_RATE,
         )
-    return Clock("stamps", stamp_s or 1.0, assumed)
+    return FrameClock("stamps", stamp_s or 1.0, assumed)
 
 
-def _without_rounding(points: Points, by_stamps: Clock) -> Clock:
+def _without_rounding(points: Points, by_stamps: FrameClock) -> FrameClock:
     """TRC files round their times to 1 ms. Where the stated rate agrees, it is the better clock."""
     if not points.rate_hz or points.numbers is None:
         return by_stamps
-    by_rate = Clock("numbers", 1 / points.rate_hz)
+    by_rate = FrameClock("numbers", 1 / points.rate_hz)
     with np.errstate(all="ignore"):
         agrees = np.ptp(by_stamps.times_s(points) - by_rate.times_s(points)) <= _ROUNDING_S
     return by_rate if agrees else by_stamps

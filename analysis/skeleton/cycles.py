@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import make_interp_spline
 
-from gaitbench.analysis.skeleton.events import Walk
+from gaitbench.analysis.skeleton.events import Gait
 from gaitbench.analysis.skeleton.features import DIRECTIONS
 from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, Pair, lengths, opposite
 from gaitbench.analysis.skeleton.measures import stride_swings
@@ -32,7 +32,7 @@ class GaitCycles:
     @classmethod
     def of(cls, recording: Recording) -> "GaitCycles":
         """Of each whole stride of straight walking."""
-        walk = Walk.of(recording)
+        walk = Gait.of(recording)
         strides, feet = [], []
         for passage in walk.passages:
             between = make_interp_spline(passage.times_s, passage.poses, k=1)

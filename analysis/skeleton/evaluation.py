@@ -16,10 +16,10 @@ from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.features import WINDOW_RANGE
 from gaitbench.analysis.skeleton.leaks import refuse_leaks
 from gaitbench.analysis.skeleton.model import NORMAL
-from gaitbench.analysis.skeleton.scores import Outcome, Scores, intervals
+from gaitbench.analysis.skeleton.scores import Prediction, Scores, intervals
 from gaitbench.analysis.skeleton.training import (
     Example,
-    Prepared,
+    PreparedWindows,
     SkeletonSettings,
     as_binary,
     fit,
@@ -47,7 +47,7 @@ class SkeletonEvaluation:
     protocol: Protocol
     normal_only: bool
     training_share: float
-    outcomes: dict[float, list[Outcome]]
+    outcomes: dict[float, list[Prediction]]
 
     def __repr__(self) -> str:
         low, high = self.intervals["recording_accuracy"]
@@ -124,7 +124,7 @@ def evaluate_skeletons(
     normal_only = normal_only or all(example.label == NORMAL for example in examples)
     if normal_only:
         parts = [([e for e in known if e.label == NORMAL], unknown) for known, unknown in parts]
-    outcomes: dict[float, list[Outcome]] = {speed: [] for speed in (1, *speeds)}
+    outcomes: dict[float, list[Prediction]] = {speed: [] for speed in (1, *speeds)}
     shares = []
     what = f"Testing {settings.method}, window {settings.window}, by {protocol}"
     if progress:
@@ -197,16 +197,19 @@ def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> lis
 
 
 def _test_fold(
-    known: Prepared, unknown: Prepared, settings: SkeletonSettings, speeds: Sequence[float]
-) -> tuple[float, dict[float, list[Outcome]]]:
+    known: PreparedWindows,
+    unknown: PreparedWindows,
+    settings: SkeletonSettings,
+    speeds: Sequence[float],
+) -> tuple[float, dict[float, list[Prediction]]]:
     model = fit(known, settings)
 
-    def test(example: Example, speed: float) -> Outcome:
+    def test(example: Example, speed: float) -> Prediction:
         recording, windows = example.recording, unknown[example]
         if speed != 1:
             windows = Windows.of(recording.sped_up(speed), model.describer)
         verdict = judge(model, windows, TEST_HOP[model.method])
-        return Outcome(
+        return Prediction(
             name=recording.name,
             subject=example.subject,
             truth=example.label,

@@ -180,7 +180,7 @@ class Passage:
 
 
 @dataclass(frozen=True, repr=False)
-class Walk:
+class Gait:
     """A recording's passages that hold some walking, and what the legs did throughout."""
 
     passages: list[Passage]
@@ -190,7 +190,7 @@ class Walk:
     clock_froze: bool
 
     @classmethod
-    def of(cls, recording: Recording) -> "Walk":
+    def of(cls, recording: Recording) -> "Gait":
         """Times count from the recording's first frame. It needs both legs."""
         cleaned = clean(recording, LEGS)
         activities = [Activity.of(stretch.poses) for stretch in cleaned.stretches]

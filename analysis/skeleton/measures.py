@@ -11,7 +11,7 @@ from gaitbench.analysis.errors import InputError, Remedy, remedies_of
 from gaitbench.analysis.files.output import require_suffix
 from gaitbench.analysis.files.tables import write_table
 from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Faults
-from gaitbench.analysis.skeleton.events import SIDES, Passage, Swing, Walk
+from gaitbench.analysis.skeleton.events import SIDES, Gait, Passage, Swing
 from gaitbench.analysis.skeleton.joints import LEGS, lengths
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, unit_of
 from gaitbench.analysis.skeleton.walking import SHORTEST, other_than_walking
@@ -101,7 +101,7 @@ def measure_gait(recording: Recording) -> GaitMeasures:
             f"{recording.name} has no {', '.join(lacking)}. Measures need both legs.",
             Remedy("name them in a table", "joint_map"),
         )
-    walk = Walk.of(recording)
+    walk = Gait.of(recording)
     strikes: dict[str, list[float]] = {side: [] for side in SIDES}
     offs: dict[str, list[float]] = {side: [] for side in SIDES}
     if cause := _unmeasurable(walk):
@@ -167,7 +167,7 @@ def write_measures(measures: GaitMeasures, out: Path | str, *, force: bool = Fal
     write_table(Path(out), header, rounded, force=force, private=True)
 
 
-def _unmeasurable(walk: Walk) -> str | None:
+def _unmeasurable(walk: Gait) -> str | None:
     if not walk.activities:
         return "no frame holds both legs"
     if walk.clock_froze:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
-from gaitbench.analysis.skeleton.cleaning import Status, elapsed
+from gaitbench.analysis.skeleton.cleaning import JointsStatus, elapsed
 from gaitbench.analysis.skeleton.features import WindowStatistics
 from gaitbench.analysis.skeleton.joints import LEGS, bones_of
 from gaitbench.analysis.skeleton.recording import Recording, clean, joint_columns
@@ -26,7 +26,7 @@ class Playback:
     poses: NDArray[np.float64]
     joints: tuple[str, ...]
     bones: list[tuple[int, int]]
-    status: list[Status]
+    status: list[JointsStatus]
 
 
 def playback(recording: Recording, joints: Sequence[str] = LEGS) -> Playback:

@@ -15,7 +15,7 @@ from gaitbench.analysis.skeleton.cleaning import (
     LONGEST_BONE_LEGS,
     Cleaner,
     Faults,
-    Status,
+    JointsStatus,
     unwrapped,
 )
 from gaitbench.analysis.skeleton.joints import (
@@ -79,7 +79,7 @@ class Cleaned:
     """A recording's stretches, and the status of each of its frames."""
 
     stretches: list[Stretch]
-    status: list[Status]
+    status: list[JointsStatus]
     faults: Faults
     leg_length: float
 
@@ -138,7 +138,7 @@ class DistanceTable:
     """
 
     distances: NDArray[np.floating]
-    status: list[Status]
+    status: list[JointsStatus]
     faults: Faults
     unit: str | None
     no_unit: InputError | None = None

@@ -17,7 +17,7 @@ SHARES = ("window_accuracy", "recording_accuracy", "binary_accuracy", "auc")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Prediction:
     """What became of one test recording. `label` is None if it got no verdict, for `reason`."""
 
     name: str
@@ -48,7 +48,7 @@ class Scores:
     auc: float
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Scores":
+    def of(cls, outcomes: Sequence[Prediction]) -> "Scores":
         """Pool the outcomes."""
         judged = [o for o in outcomes if o.label is not None]
         abnormal = [o.truth != NORMAL for o in judged]
@@ -73,7 +73,7 @@ class Scores:
         )
 
 
-def intervals(outcomes: Sequence[Outcome]) -> dict[str, tuple[float, float]]:
+def intervals(outcomes: Sequence[Prediction]) -> dict[str, tuple[float, float]]:
     """A confidence interval for each of `SHARES`.
 
     One person's recordings succeed or fail together. So this is Wilson's interval for as many

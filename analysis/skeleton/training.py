@@ -47,7 +47,7 @@ class Example:
     source: str | None = None  # The name of its manifest.
 
 
-Prepared = dict[Example, Windows]
+PreparedWindows = dict[Example, Windows]
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,13 @@ def train_skeleton_model(
     return replace(model, legs=trained(WindowStatistics(LEGS, describer.window)))
 
 
-def prepare(examples: Sequence[Example], describer: Describer) -> Prepared:
+def prepare(examples: Sequence[Example], describer: Describer) -> PreparedWindows:
     """Clean each example, once for all the folds that use it."""
     return {example: Windows.of(example.recording, describer) for example in examples}
 
 
 def fit(
-    prepared: Prepared, settings: SkeletonSettings, progress: Progress | None = None
+    prepared: PreparedWindows, settings: SkeletonSettings, progress: Progress | None = None
 ) -> SkeletonModel:
     """A model from cleaned examples, with no band to draw and no model of the legs alone."""
     examples = list(prepared)
@@ -168,7 +168,10 @@ def new_forest(method: SkeletonMethod, seed: int) -> ExtraTreesClassifier | Rand
 
 
 def _training_windows(
-    prepared: Prepared, labels: Sequence[str], settings: SkeletonSettings, progress: Progress | None
+    prepared: PreparedWindows,
+    labels: Sequence[str],
+    settings: SkeletonSettings,
+    progress: Progress | None,
 ) -> tuple[TrainingWindows, Corpus]:
     if settings.max_windows < 1:
         raise InputError("The number of training windows must be at least 1.")

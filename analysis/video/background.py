@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.video import camera_motion
-from gaitbench.analysis.video.footage import WORKING_SIDE_PX, Footage, Picture, log_grey, shrunk
+from gaitbench.analysis.video.footage import (
+    WORKING_SIDE_PX,
+    ColourPicture,
+    Footage,
+    log_grey,
+    shrunk,
+)
 from gaitbench.analysis.video.pose_model import FETCH
 
 SAMPLES = 41
@@ -33,7 +39,7 @@ class Background:
         if unexplained > MAX_UNEXPLAINED:
             raise _moving(footage, f"{unexplained:.0%} of the scene does not stay in place")
 
-    def matched(self, picture: Picture) -> tuple[Picture, Picture]:
+    def matched(self, picture: ColourPicture) -> tuple[ColourPicture, ColourPicture]:
         """The picture at the scene's exposure, and the scene from where the camera now points.
 
         Give pictures in order.
@@ -50,7 +56,7 @@ def _moving(footage: Footage, evidence: str) -> InputError:
     )
 
 
-def _samples_if_fixed(footage: Footage) -> tuple[list[Picture], camera_motion.SceneFlow]:
+def _samples_if_fixed(footage: Footage) -> tuple[list[ColourPicture], camera_motion.SceneFlow]:
     sampled = set(np.linspace(0, len(footage) - 1, SAMPLES).astype(int).tolist())
     samples, flow = [], camera_motion.SceneFlow()
     for frame, picture in enumerate(footage.decoded(range(len(footage)))):
@@ -64,17 +70,17 @@ def _samples_if_fixed(footage: Footage) -> tuple[list[Picture], camera_motion.Sc
     return samples, flow
 
 
-def _median(pictures: list[Picture]) -> Picture:
+def _median(pictures: list[ColourPicture]) -> ColourPicture:
     return np.partition(pictures, len(pictures) // 2, axis=0)[len(pictures) // 2].copy()
 
 
-def _warped(picture: Picture, warp: NDArray | None) -> NDArray:
+def _warped(picture: ColourPicture, warp: NDArray | None) -> NDArray:
     if warp is None:
         return picture
     return cv2.warpAffine(picture, warp, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
-def _exposed_like(scene: Picture, picture: Picture) -> Picture:
+def _exposed_like(scene: ColourPicture, picture: ColourPicture) -> ColourPicture:
     """One gain for each colour, which also undoes automatic white balance."""
     step = max(picture.shape) // 48
     now, then = (one[::step, ::step].reshape(-1, 3) for one in (picture, scene))

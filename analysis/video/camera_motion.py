@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.video.footage import Picture, log_grey, shrunk
+from gaitbench.analysis.video.footage import ColourPicture, log_grey, shrunk
 
 # Distances are shares of the picture's longer side.
 MAX_WANDER = 0.15
@@ -25,7 +25,7 @@ class SceneFlow:
         self._seen_s = -np.inf
         self._flows: list[tuple[float, float, float, float]] = []
 
-    def push(self, time_s: float, picture: Picture) -> None:
+    def push(self, time_s: float, picture: ColourPicture) -> None:
         if time_s - self._seen_s < 0.99 * FLOW_INTERVAL_S:
             return
         tones = log_grey(shrunk(picture, _THUMBNAIL_PX))
@@ -54,7 +54,7 @@ class Registration:
     OpenCV's findTransformECC does not serve: before a plain wall it follows the walker.
     """
 
-    def __init__(self, scene: Picture) -> None:
+    def __init__(self, scene: ColourPicture) -> None:
         self._scene, self._shape = _smooth_thumbnail(scene), scene.shape[:2]
         self._motion = np.zeros(3)  # Right, down, and the turn over the longer side, in pixels.
         rows, cols = self._scene.shape
@@ -63,7 +63,7 @@ class Registration:
         slopes = np.stack([right, down, x * down - y * right, np.ones_like(x)], axis=-1)
         self._slopes = slopes[::2, ::2].reshape(-1, 4)
 
-    def follow(self, picture: Picture, steps: int) -> NDArray[np.float64] | None:
+    def follow(self, picture: ColourPicture, steps: int) -> NDArray[np.float64] | None:
         """The affine map of the picture onto the scene, or None if it has not moved.
 
         Takes robust Gauss-Newton steps from the last picture's motion.
@@ -86,7 +86,7 @@ class Registration:
         return _undoing(motion_px, self._shape) if np.abs(motion_px).max() > 0.3 else None
 
 
-def _smooth_thumbnail(picture: Picture) -> NDArray:
+def _smooth_thumbnail(picture: ColourPicture) -> NDArray:
     return cv2.GaussianBlur(log_grey(shrunk(picture, _THUMBNAIL_PX)), (0, 0), 1.2)
 
 

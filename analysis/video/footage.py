@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pictures import Video
 
-Picture = NDArray[np.uint8]  # [row, col, (blue, green, red)]
+ColourPicture = NDArray[np.uint8]  # [row, col, (blue, green, red)]
 
 MAX_FRAMES = 36_000  # Ten minutes at 60 frames a second.
 MIN_SIDE_PX = 48
@@ -44,11 +44,11 @@ class Footage:
     def __len__(self) -> int:
         return len(self._video)
 
-    def pictures(self, frames: Sequence[int]) -> Iterator[Picture]:
+    def pictures(self, frames: Sequence[int]) -> Iterator[ColourPicture]:
         """At these rising frame numbers."""
         return (shrunk(picture, WORKING_SIDE_PX) for picture in self.decoded(frames))
 
-    def for_pose_model(self) -> Iterator[Picture]:
+    def for_pose_model(self) -> Iterator[ColourPicture]:
         """Every picture, halved. The next is decoded on another core while this one is used."""
         pictures = map(halved, self.decoded(range(len(self))))
         with ThreadPoolExecutor(1) as decoder:
@@ -69,7 +69,7 @@ class Footage:
         grid_s = np.arange(times_s[0], times_s[-1] + interval_s / 2, interval_s)
         return np.interp(grid_s, times_s, numbers).round().astype(int).tolist(), 1 / interval_s
 
-    def decoded(self, frames: Sequence[int]) -> Iterator[Picture]:
+    def decoded(self, frames: Sequence[int]) -> Iterator[ColourPicture]:
         """At the video's own size."""
         for frame, picture in zip(frames, self._video.read(frames), strict=True):
             if picture is None:
@@ -77,12 +77,12 @@ class Footage:
             yield picture
 
 
-def log_grey(picture: Picture) -> NDArray[np.float32]:
+def log_grey(picture: ColourPicture) -> NDArray[np.float32]:
     """On this scale a shadow, or a change of exposure, adds a constant."""
     return np.asarray(cv2.LUT(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), _LOG), np.float32)
 
 
-def halved(picture: Picture) -> Picture:
+def halved(picture: ColourPicture) -> ColourPicture:
     """Halve a picture until the pose model loses nothing more by it. Halving is quick."""
     while max(picture.shape) > POSE_SIDE_PX:
         rows, cols = picture.shape[0] // 2, picture.shape[1] // 2

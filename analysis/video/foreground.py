@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.masks.pieces import Mask
-from gaitbench.analysis.video.footage import Picture, log_grey
+from gaitbench.analysis.video.footage import ColourPicture, log_grey
 
 DEEPEST_SHADOW = 0.4  # The least share of the light that is left in a shadow.
 MIN_HEIGHT = 0.12  # Of a walker, as a share of the picture's height.
@@ -30,7 +30,9 @@ class Surroundings:
     shaded: Mask  # The background's texture shows through, or the darkness fades in.
 
 
-def surroundings_in(picture: Picture, scene: Picture, noise_levels: float) -> Surroundings | None:
+def surroundings_in(
+    picture: ColourPicture, scene: ColourPicture, noise_levels: float
+) -> Surroundings | None:
     """None if nothing of a walker's size is in the picture."""
     rows = len(picture)
     certain = _opened(_changed_beyond_shadow(picture, scene, noise_levels), 3, 3)
@@ -51,7 +53,9 @@ def surroundings_in(picture: Picture, scene: Picture, noise_levels: float) -> Su
     return Surroundings(left, top, tone[part].copy(), change[part].copy(), *kinds)
 
 
-def _changed_beyond_shadow(picture: Picture, scene: Picture, noise_levels: float) -> Mask:
+def _changed_beyond_shadow(
+    picture: ColourPicture, scene: ColourPicture, noise_levels: float
+) -> Mask:
     """OpenCV's MOG2 and its shadow test. It is given the scene, or it would absorb slow walkers."""
     subtractor = cv2.createBackgroundSubtractorMOG2(varThreshold=60, detectShadows=True)
     subtractor.setNMixtures(2)

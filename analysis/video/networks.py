@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pieces import Mask
-from gaitbench.analysis.video.footage import Picture
+from gaitbench.analysis.video.footage import ColourPicture
 from gaitbench.analysis.video.pose_model import FETCH, PoseWeights
 
 LANDMARKS = 33
@@ -54,7 +54,7 @@ class Crop:
         step, corner = self.step(side_px), self.placed(np.zeros(2), side_px)
         return np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
 
-    def cut_from(self, picture: Picture, side_px: int, border: int) -> NDArray[np.float32]:
+    def cut_from(self, picture: ColourPicture, side_px: int, border: int) -> NDArray[np.float32]:
         """Red, green and blue, from 0 to 1."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         square = cv2.warpAffine(picture, self.warp(side_px), (side_px,) * 2, None, flags, border)
@@ -83,7 +83,7 @@ class PoseNetworks:
         self._detector = _Network(weights, weights.detector, len(_ANCHORS))
         self._landmarker = _Network(weights, weights.landmarker, _CROP_PX**2)
 
-    def people(self, picture: Picture, window: Crop) -> list[Crop]:
+    def people(self, picture: ColourPicture, window: Crop) -> list[Crop]:
         """Return a rough crop for each person in an upright square, the surest first."""
         found = self._detector(2 * window.cut_from(picture, _DETECTOR_PX, cv2.BORDER_CONSTANT) - 1)
         scores = expit(found[len(_ANCHORS)])
@@ -96,7 +96,7 @@ class PoseNetworks:
                 crops.append(Crop.around(hips, crown))
         return crops
 
-    def pose(self, picture: Picture, crop: Crop) -> Pose | None:
+    def pose(self, picture: ColourPicture, crop: Crop) -> Pose | None:
         """Return None if nobody is in the crop."""
         found = self._landmarker(crop.cut_from(picture, _CROP_PX, cv2.BORDER_REPLICATE))
         if found[1][0] < LEAST_SCORE:

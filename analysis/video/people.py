@@ -8,7 +8,7 @@ from itertools import combinations, count
 import numpy as np
 
 from gaitbench.analysis.masks.sources import Frame
-from gaitbench.analysis.video.footage import Picture, halved
+from gaitbench.analysis.video.footage import ColourPicture, halved
 from gaitbench.analysis.video.networks import Crop, Pose, PoseNetworks
 from gaitbench.analysis.video.sightings import Sighting, sighting_of_pose
 
@@ -50,11 +50,11 @@ class PersonTracker:
     def __init__(self, networks: PoseNetworks, hindsight_s: float = 0) -> None:
         self._networks, self._hindsight_s = networks, hindsight_s
         self._tracks: list[_Track] = []
-        self._past: deque[tuple[int, float, Picture, list[Pose]]] = deque()
+        self._past: deque[tuple[int, float, ColourPicture, list[Pose]]] = deque()
         self._numbers, self._searches = count(), count()
         self._searched_s = -np.inf
 
-    def push(self, frame: int, time_s: float, picture: Picture) -> list[Sighting]:
+    def push(self, frame: int, time_s: float, picture: ColourPicture) -> list[Sighting]:
         """Return who is in a picture, and by hindsight in earlier ones."""
         followed, proven = self._follow(picture, time_s)
         poses = [track.pose for track in followed]
@@ -73,10 +73,10 @@ class PersonTracker:
             self._past.popleft()
         return sightings
 
-    def _pose(self, picture: Picture, crop: Crop) -> Pose | None:
+    def _pose(self, picture: ColourPicture, crop: Crop) -> Pose | None:
         return self._networks.pose(picture, crop) if abs(crop.up) >= LEAST_CROP_PX else None
 
-    def _follow(self, picture: Picture, time_s: float) -> tuple[list[_Track], list[Pose]]:
+    def _follow(self, picture: ColourPicture, time_s: float) -> tuple[list[_Track], list[Pose]]:
         """Return the tracks that are found again, and the poses that may hide someone."""
         self._tracks = [one for one in self._tracks if time_s - one.seen_s <= LOST_AFTER_S]
         expected = {one.number: one.expected(time_s) for one in self._tracks}
@@ -93,7 +93,9 @@ class PersonTracker:
             track.move(found[track.number], time_s)
         return followed, proven
 
-    def _newcomers(self, picture: Picture, time_s: float, poses: list[Pose]) -> Iterator[_Track]:
+    def _newcomers(
+        self, picture: ColourPicture, time_s: float, poses: list[Pose]
+    ) -> Iterator[_Track]:
         """Search one window. Adds each newcomer to the tracks and to `poses`."""
         windows = _windows(picture.shape)
         for crop in self._networks.people(picture, windows[next(self._searches) % len(windows)]):
@@ -118,7 +120,7 @@ class PersonTracker:
 
 
 def live_frames(
-    networks: PoseNetworks, pictures: Iterable[tuple[float, Picture]], name: str
+    networks: PoseNetworks, pictures: Iterable[tuple[float, ColourPicture]], name: str
 ) -> Iterator[Frame]:
     """Yield a mask for each `(time_s, picture)` at once, ready for `stream_rows`.
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.photometer import Photometer
@@ -17,7 +18,6 @@ from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
 Shape = tuple[int, int]
-Pattern = NDArray[np.bool_]
 
 STRIPE_PERIOD_PX = 32
 REGION_PX = 256

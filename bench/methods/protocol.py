@@ -19,7 +19,7 @@ CHECKS_AT_SETUP = 6
 """Enough for a steady error to be found before the first frame."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Setup:
     """With the calibration, all that is needed to read a run's exposures again.
 
@@ -29,6 +29,9 @@ class Setup:
 
     settings: dict[str, Any]
     exposures: NDArray[np.uint16]
+
+    def __repr__(self) -> str:
+        return f"<Setup: {self.settings['method']} method, {len(self.exposures)} exposures>"
 
 
 class Meter(Protocol):

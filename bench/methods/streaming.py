@@ -26,7 +26,7 @@ from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.calibration.routines.verification import Verification, reference_estimator
-from gaitbench.calibration.stream import Stream, Taken, Timing, failure
+from gaitbench.calibration.stream import PatternStream, Taken, Timing, failure
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
@@ -139,7 +139,9 @@ class StreamMeter:
         settings = setup.settings | {"timing": vars(plan.timing), "lag": lag}
         self.setup = replace(setup, settings=settings)
         self.estimator = LagEstimator(*readers, plan.lag)
-        self.stream = Stream(rig, self.estimator, plan.timing, calibration.result(Beam).crosstalk)
+        self.stream = PatternStream(
+            rig, self.estimator, plan.timing, calibration.result(Beam).crosstalk
+        )
         self.meanwhile: Callable[[], None] = self.stream.repeat
 
         lags = self.layout.patch_centres(SIDES[0])

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gaitbench.analysis.video.crossings import Crossing
-from gaitbench.analysis.video.footage import Footage, Picture
+from gaitbench.analysis.video.footage import ColourPicture, Footage
 from gaitbench.analysis.video.sightings import Sighting
 from gaitbench.bench.report.page import plot_style
 
@@ -41,7 +41,7 @@ def contact_sheet(footage: Footage, crossings: Mapping[str, Crossing]) -> Figure
     return figure
 
 
-def _outlined(picture: Picture, walker: Sighting) -> Picture:
+def _outlined(picture: ColourPicture, walker: Sighting) -> ColourPicture:
     """The walker and their surroundings, in (red, green, blue)."""
     lit = walker.drawn(picture.shape) * np.uint8(255)
     left, top, width, height = cv2.boundingRect(lit) if lit.any() else (0, 0, *lit.shape[::-1])

@@ -63,6 +63,7 @@ class RunSummary:
 
 
 def summarise(run: "Run") -> RunSummary:
+    """Compare a run's optical moments with the digital ones, and judge it."""
     header, effort = run.header, run.effort
     optical, digital = run.tables()
     statuses, agreed = optical.status_counts, agreement(optical, digital)

@@ -87,7 +87,7 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
                 "bad" if result.error > FAR_OFF * usual else "doubtful",
                 f"{name} differs from the digital values by {result.error:.1%}, where up to "
                 f"{usual:.0%} is usual.",
-                (_TEST_THE_BENCH, _LESSEN_NOISE),
+                (_TEST_THE_BENCH,) if header.rate else (_TEST_THE_BENCH, _LESSEN_NOISE),
             )
         if _has_false_error_bars(result):
             yield RunVerdict(

@@ -9,7 +9,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import Table, TableRow
 from gaitbench.analysis.skeleton.formats import columns, motive, nexus, titles
 from gaitbench.analysis.skeleton.formats.cells import is_note, is_numeric, read_numbers
-from gaitbench.analysis.skeleton.formats.layout import ClockColumns, Layout
+from gaitbench.analysis.skeleton.formats.layout import ClockColumns, TableLayout
 from gaitbench.analysis.skeleton.formats.points import Points, numbered
 
 EXPECTED = "header with x, y and z columns, and no row of joint coordinates"
@@ -32,7 +32,7 @@ def read(source: str, table: Table) -> Points:
     return layout.read(source, [row for row in rows if not is_note(row.cells)], table.separator)
 
 
-def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]) -> Layout:
+def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]) -> TableLayout:
     """The layout of a table, from the lines above it and as many of its rows as there are."""
     header = rows[0].cells
     keyed = {row.cells[0]: row.cells[1:] for row in above}
@@ -43,7 +43,7 @@ def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]
         return _unheaded(source, rows, keyed.get("MARKER_NAMES"), unit, rate_hz)
     if motive.is_export(above):
         points = motive.point_columns(source, above, header)
-        return Layout(points, columns.clock_columns(header), len(header), unit, rate_hz)
+        return TableLayout(points, columns.clock_columns(header), len(header), unit, rate_hz)
     unit = columns.stated_unit(source, header) or unit
     named = [axis[0] for axis in map(columns.axis_of, header) if axis]
     if named and not any(name.strip("0123456789") for name in named) and above:
@@ -53,9 +53,9 @@ def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]
             # Cortex puts markers that it could not name after the last column of a TRC file.
             is_trc = any(key.startswith("PathFileType") for key in keyed)
             width = max(len(header), *(at[2] + 1 for _, at in points), 0)
-            return Layout(points, clock, None if is_trc else width, unit, rate_hz)
+            return TableLayout(points, clock, None if is_trc else width, unit, rate_hz)
     points = columns.named_columns(source, header)
-    return Layout(points, columns.clock_columns(header), len(header), unit, rate_hz)
+    return TableLayout(points, columns.clock_columns(header), len(header), unit, rate_hz)
 
 
 def _unheaded(
@@ -64,7 +64,7 @@ def _unheaded(
     names: list[str] | None,
     unit: str | None,
     rate_hz: float | None,
-) -> Layout:
+) -> TableLayout:
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     sample = [row for row in rows[:50] if len(row.cells) == width] or rows[:1]
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in sample)
@@ -80,7 +80,7 @@ def _unheaded(
         (name, [x, x + 1, x + 2])
         for name, x in zip(names or numbered(len(starts)), starts, strict=True)
     ]
-    return Layout(
+    return TableLayout(
         points, _leading_clock(source, sample, range(margin, first)), width, unit, rate_hz
     )
 

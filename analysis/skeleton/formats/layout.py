@@ -24,7 +24,7 @@ class ClockColumns:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """A row may have no more than `width` cells, if that is given."""
 
     points: NamedColumns

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.evaluation import evaluate_skeletons, folds
-from gaitbench.analysis.skeleton.scores import Outcome, Scores, intervals
+from gaitbench.analysis.skeleton.scores import Prediction, Scores, intervals
 from gaitbench.analysis.skeleton.training import Example, SkeletonSettings, as_binary
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
@@ -43,7 +43,7 @@ def test_too_little_to_split():
 
 def test_scores_are_balanced_and_no_verdict_is_wrong():
     def outcome(truth, label, score, windows, right):
-        return Outcome("", "", truth, label, score, windows, right, Faults())
+        return Prediction("", "", truth, label, score, windows, right, Faults())
 
     outcomes = [
         outcome("normal", "normal", 0.4, 10, 5),
@@ -78,7 +78,7 @@ def test_normal_only_training_ranks_departures_first():
 def test_intervals_are_wilson_s_unless_whole_subjects_fail_together():
     def interval(is_right):
         outcomes = [
-            Outcome("", str(s), "a", "ab"[not is_right(s, w)], np.nan, 1, 1, Faults(), str(w))
+            Prediction("", str(s), "a", "ab"[not is_right(s, w)], np.nan, 1, 1, Faults(), str(w))
             for s, w, _ in np.ndindex(10, 10, 2)
         ]
         return intervals(outcomes)["recording_accuracy"]

@@ -8,6 +8,7 @@ from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, writ
 from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.batch import capture_batch
 from gaitbench.bench.capture.folder import list_runs
+from gaitbench.bench.capture.queue import WalkReader
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
@@ -134,3 +135,11 @@ def test_each_crossing_gets_a_run_and_a_walk_of_its_own(tmp_path, mocker):
     assert find.call_count == 1
     rows = [(open_run(r.path).stored_frames, r.walk, r.fps) for r in read_manifest(batch.manifest)]
     assert rows == [(2, "hall.1", 30), (3, "hall.2", 30)]
+
+
+def test_people_seen_together_are_not_one_subject(tmp_path, mocker):
+    crossings = [source_from_masks(synthetic_walk(frames=2).masks, "hall.avi", 30) for _ in "12"]
+    crossings[0].person, crossings[1].person = 1, 2
+    mocker.patch("gaitbench.bench.capture.queue.open_walks", return_value=crossings)
+    walks = WalkReader().list_entries([ManifestEntry(str(tmp_path / "hall.avi"), "ann")])
+    assert [walk.labels.subject for walk in walks] == ["ann-1", "ann-2"]
