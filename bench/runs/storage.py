@@ -19,6 +19,8 @@ from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.runs.records import FrameResult, Header
 from gaitbench.drivers.errors import BenchError
 
+sqlite3.register_adapter(np.int64, int)  # Or a frame number from NumPy would match no row.
+
 APPLICATION_ID = int.from_bytes(b"GAIT")
 FORMAT_VERSION = 2
 TABLES = {

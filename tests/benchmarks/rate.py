@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import recordings
 from joblib import Parallel, delayed
-from watch import WRONG_SDS, wrong_but_ok
+from watch import wrong_but_ok
 
 from gaitbench.bench import api
 from gaitbench.config.sim import Fault
@@ -25,6 +25,8 @@ BRIGHT = "sim.laser.optical_density=-0.8"
 UNTIMELY = ["timing.late_fraction=0.01", "timing.lost_fraction=0.01", "timing.trigger_jitter=2 ms"]
 SLUGGISH = ["lcd.asymmetry=1.5", "lcd.scan=16 ms"]
 MOMENTS = ("m00", "nu20", "nu11", "nu02", "nu30", "nu21", "nu12", "nu03")
+DISTINCT_SDS = 10
+"""Frames that are more alike could be taken for each other by noise alone."""
 
 
 def real_masks(count):
@@ -44,7 +46,7 @@ def moments_in_box_of(body, other):
 
 
 def mixups_on(seed, masks, folder):
-    """Return each `ok` frame's distance from its own moments and from its neighbours', in sd."""
+    """Return each `ok` frame's own moments and its two neighbours', less the measured, in sd."""
     os.environ["GAITBENCH_HOME"] = str(folder)
     faults = [f"sim.{fault}" for fault in UNTIMELY + SLUGGISH]
     profile = api.load_profile("sim", [f"sim.seed={seed}", BRIGHT, *faults])
@@ -58,11 +60,11 @@ def mixups_on(seed, masks, folder):
     optical, bodies = run.optical(), [run.frame(k).body for k in range(len(masks))]
     values, sds = (np.transpose([optical[name + end] for name in MOMENTS]) for end in ("", "_sd"))
     distances = []
-    for k in np.flatnonzero(optical.status[:-1] == "ok"):
+    for k in 1 + np.flatnonzero(optical.status[1:-1] == "ok"):
         shown = bodies[k], bodies[k - 1], bodies[k + 1]
         if all(body is not None for body in shown):
             candidates = [moments_in_box_of(bodies[k], body) for body in shown]
-            distances.append(np.abs((candidates - values[k]) / sds[k]).max(axis=1))
+            distances.append((candidates - values[k]) / sds[k])
     out.unlink()
     return distances
 
@@ -70,10 +72,15 @@ def mixups_on(seed, masks, folder):
 def mixups(folder, frames=10_000, seeds=4):
     parts = enumerate(np.split(real_masks(frames), seeds))
     distances = np.vstack(Parallel(-1)(delayed(mixups_on)(*part, folder) for part in parts))
-    own, others = distances[:, 0], distances[:, 1:].min(axis=1)
-    print(f"{len(own)} ok frames, at most {own.max():.1f} sd from their own moments")
-    print(f"{np.sum((own > WRONG_SDS / 2) & (others < own / 2))} fit a neighbour's far better")
-    print(f"{np.mean(others > own.max()):.0%} are further than that from both neighbours'")
+    own, others = distances[:, :1], distances[:, 1:]
+    worst = np.abs(own).max(axis=2)
+    print(f"{len(own)} ok frames; {np.sum(worst > 5)} over 5 sd off, at most {worst.max():.1f}")
+    distinct = np.abs(others - own).max(axis=2) > DISTINCT_SDS
+    nearer = np.linalg.norm(others, axis=2) < np.linalg.norm(own, axis=2)
+    print(
+        f"{distinct.any(axis=1).sum()} differ from a neighbour by {DISTINCT_SDS} sd, and "
+        f"{(distinct & nearer).sum()} of those are nearer to its moments than to their own"
+    )
 
 
 class Alarm(api.Listener):

@@ -22,12 +22,13 @@ from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.emulators.screen import PROGRAMS
-from gaitbench.sim.emulators.serving import read_state, serve_bench
 from gaitbench.sim.truth import draw_truth
 from gaitbench.sim.walker import synthetic_walk
 
 pytest.importorskip("PySide6")
 pytest.importorskip("pypylon")
+pytest.importorskip("termios", reason="needs pseudo-terminals")
+serving = pytest.importorskip("gaitbench.sim.emulators.serving")
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)), reason="needs Xvfb, xrandr")
 
 COMMAND = Path(sys.executable).with_name("gaitbench")
@@ -133,7 +134,9 @@ def test_terminated_program_leaves_the_lcd_blank_and_the_bench_free(bench):
     profile = load_profile(bench)
 
     def lcd():
-        return read_state(profile.camera.address, after_s=-1, stage_stuck=False).pictures[-1]
+        return serving.read_state(profile.camera.address, after_s=-1, stage_stuck=False).pictures[
+            -1
+        ]
 
     command = [sys.executable, "-c", script, bench]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as program:
@@ -165,7 +168,7 @@ def test_stopping_it_leaves_nothing_and_its_old_profile_opens_no_port(tmp_path):
     assert server.returncode == 130
     assert not Path(profile.polarizer.port).parent.exists()
     with pytest.raises(DeviceError, match="gaitbench emulate"):
-        read_state(profile.camera.address, after_s=0, stage_stuck=False)
+        serving.read_state(profile.camera.address, after_s=0, stage_stuck=False)
 
 
 @pytest.mark.parametrize(
@@ -173,5 +176,5 @@ def test_stopping_it_leaves_nothing_and_its_old_profile_opens_no_port(tmp_path):
     [("hardware", "esp", "slm.driver must be sim"), ("sim", "zaber", "They are elliptec")],
 )
 def test_what_cannot_be_emulated_is_refused(name, stage, message):
-    with pytest.raises(ProfileError, match=message), serve_bench(load_profile(name), stage):
+    with pytest.raises(ProfileError, match=message), serving.serve_bench(load_profile(name), stage):
         pass

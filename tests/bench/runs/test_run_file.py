@@ -59,7 +59,7 @@ def killed(measure, short_walk, tmp_path_factory):
 
 
 def test_a_frame_comes_back_with_its_silhouette_patterns_and_calibration(finished_run):
-    captured = finished_run.frame(10)
+    captured = finished_run.frame(np.int64(10))
     left, top, width, height = captured.result.digital.box
     mask = np.load(finished_run.path.with_name("=walk.npy"))[10] > 0
     np.testing.assert_array_equal(captured.body, mask[top : top + height, left : left + width])
