@@ -11,6 +11,7 @@ from gaitbench.analysis.moments.hologram import (
     HologramReader,
     OpticalModel,
     make_readers,
+    usable_pixels,
 )
 from gaitbench.analysis.moments.layout import SIDES, Layout
 from gaitbench.analysis.moments.plane import Image
@@ -58,6 +59,7 @@ def readers_for(
     exposures: NDArray[np.uint16],
     drift: Sequence[float] | None = None,
     coded: bool = False,
+    usable: NDArray[np.bool_] | None = None,
 ) -> tuple[OpticalModel, list[HologramReader]]:
     """Return the model, moved to where the picture now is, and a reader for each side.
 
@@ -77,9 +79,9 @@ def readers_for(
         drift = drift_px(calibration, baselines.empty[0])
         if np.sum(baselines.empty[0] - baselines.blank) < 0.02 * baselines.empty[0].sum():
             raise BenchChanged("The picture does not follow the pattern sent to the LCD.")
-    model = replace(
-        model, plane=model.plane.moved(*drift), layout=replace(model.layout, coded=coded)
-    )
+    layout = replace(model.layout, coded=coded)
+    model = replace(model, plane=model.plane.moved(*drift), layout=layout, usable=usable)
+    model = replace(model, usable=usable_pixels(model, baselines))
     return model, make_readers(model, baselines)
 
 

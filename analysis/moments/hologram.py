@@ -23,6 +23,8 @@ UNMODELLED_SIGNAL = 1e-3
 """Likewise, of all the light. Both were chosen on seeds 0 to 4 of `sim`, with 20 side walks."""
 MOST_CLIPPED = 0.03
 """The part of an exposure's samples that may clip, beyond those that are never read."""
+FIRST_HEADROOM = 0.8
+"""The part of the camera's range that a pixel may reach, when the pixels are chosen."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class OpticalModel:
     detector: Detector
     tilts: Floats
     """The beam's tilt at each patch, as a frequency: `[side, patch, 2]`."""
+    usable: NDArray[np.bool_] | None = None
+    """The pixels that the stencils read, once they are chosen."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,21 @@ class Baselines:
     """How many exposures each of `empty` is the mean of."""
 
 
+def usable_pixels(model: OpticalModel, baselines: Baselines) -> NDArray[np.bool_]:
+    """Keep to the model's choice, if it has one: the bias that was fitted holds for no other."""
+    detector = model.detector
+    brightest = np.max([*baselines.empty, *baselines.full], axis=0) + detector.dark
+    if model.usable is not None:
+        return model.usable & ~detector.clipped(brightest, level=0.99)
+    within = np.hypot(*model.plane.frequencies(brightest.shape)) < model.layout.reach
+    return within & ~detector.hot & ~detector.clipped(brightest, level=FIRST_HEADROOM)
+
+
 def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramReader"]:
     """Return a reader for each side that has baselines. Each still needs `correct_for`."""
     layout, detector, blank = model.layout, model.detector, baselines.blank
     frequencies = model.plane.frequencies(blank.shape)
-    brightest = np.max([*baselines.empty, *baselines.full], axis=0) + detector.dark
-    clips = detector.clipped(brightest, level=0.9)
-    usable = (np.hypot(*frequencies) < layout.reach) & ~detector.hot & ~clips
+    usable = usable_pixels(model, baselines)
     bins = Bins(usable, layout.binning(model.plane.step))
 
     patches = np.abs(patch_fields(frequencies, layout, SIDES[0], model.tilts[0]).sum(axis=0)) ** 2

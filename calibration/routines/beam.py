@@ -54,6 +54,8 @@ class Beam(Result):
     """Its modes as each side reads them, `[side, mode]`: the flat field that set-ups follow."""
     lit_variance: Array | None = None
     """Of each mode, in one exposure of the lit window."""
+    usable: Array | None = None
+    """The camera pixels that were read."""
 
     def profiles(self) -> list[list[BeamProfile]]:
         """Return them by side, then by patch."""
@@ -124,7 +126,7 @@ needs = ("geometry",)
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Beam:
     layout = earlier.result(Exposure).layout
     try:
-        _, readers = readers_for(earlier, take_baselines(rig, layout))
+        model, readers = readers_for(earlier, take_baselines(rig, layout))
     except BenchChanged as change:
         raise Unexplained(str(change)) from change
     for reader in readers:
@@ -168,6 +170,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         bias_matrices=np.array([[bias.matrix for bias in side] for side in biases], np.float16),
         lit_window=lit.mean(axis=1),
         lit_variance=lit.var(axis=1, ddof=1).mean(axis=0),
+        usable=model.usable,
     )
 
 

@@ -95,7 +95,7 @@ def reference_estimator(
 ) -> tuple[ReferenceEstimator, list[ReferenceEstimator]]:
     """Return the estimator for some baselines, and one for each side alone. None has an excess."""
     beam = calibration.result(Beam)
-    model, readers = readers_for(calibration, baselines, drift, coded)
+    model, readers = readers_for(calibration, baselines, drift, coded, beam.usable)
     for reader, beams in zip(readers, beam.profiles(), strict=False):
         reader.correct_for(beams)
     whole = ReferenceEstimator(model, readers, beam.biases())

@@ -127,3 +127,9 @@ def test_slow_drift_calls_for_a_new_setup_and_no_alarm(open_meter):
 def test_a_changed_bench_is_refused_at_setup(open_meter, since, cause):
     with pytest.raises(BenchChanged, match=cause):
         open_meter(since)
+
+
+def test_a_drifted_bench_reads_the_pixels_whose_bias_was_calibrated(open_meter):
+    first, later = (open_meter(*since)[1].estimator.model for since in ([], ["sim.elapsed=1 h"]))
+    assert later.plane.frequencies((1, 1)) != pytest.approx(first.plane.frequencies((1, 1)))
+    assert np.sum(first.usable != later.usable) < 10
