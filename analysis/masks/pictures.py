@@ -229,7 +229,10 @@ class Stack(_OneFile):
     def __init__(self, path: Path) -> None:
         try:
             stack = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, SyntaxError, TokenError, OverflowError, TypeError) as error:
+        except PermissionError:
+            raise
+        # Windows will not map a file that is shorter than its header says.
+        except (ValueError, SyntaxError, TokenError, OverflowError, TypeError, OSError) as error:
             raise InputError(f"{path} is damaged, or is not a .npy array: {error}") from error
         has_channels = stack.ndim == 4 and 1 <= stack.shape[3] <= 4
         if (

@@ -1,13 +1,10 @@
 import errno
 import stat
-import sys
 
 import pytest
 
 from gaitbench.analysis.errors import DiskFull, InputError
 from gaitbench.analysis.files.output import writing
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links and permissions")
 
 
 @pytest.fixture
@@ -21,7 +18,7 @@ def write(path, **options):
         scratch.write_text("new")
 
 
-@posix_only
+@pytest.mark.posix
 def test_a_link_stays_and_its_target_is_replaced(old, tmp_path):
     (tmp_path / "link").symlink_to(old)
     write(tmp_path / "link")
@@ -29,7 +26,7 @@ def test_a_link_stays_and_its_target_is_replaced(old, tmp_path):
     assert old.read_text() == "new"
 
 
-@posix_only
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("before", "private", "after"),
     [(0o600, False, 0o600), (0o664, False, 0o664), (0o644, True, 0o600)],

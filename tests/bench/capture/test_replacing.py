@@ -44,6 +44,7 @@ def test_a_bench_that_is_dead_from_the_start_replaces_nothing(measure, tiny_walk
     assert measure(tiny_walk, run_copy, resume=True).frames == 3
 
 
+@pytest.mark.posix
 def test_a_link_is_followed_and_the_run_is_private(measure, tiny_walk, run_copy, tmp_path):
     run_copy.chmod(0o644)
     (tmp_path / "link.run").symlink_to(run_copy)

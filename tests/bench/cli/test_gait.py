@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 import stat
 from contextlib import closing
@@ -54,7 +55,7 @@ def test_cycle_prints_the_truth_and_draws_it(manifest, tmp_path):
 def test_enroll_then_identify_a_subject_and_a_stranger(manifest, tmp_path):
     model, walk = tmp_path / "people.model", tmp_path / "walk.npy"
     assert "biometric" in printed("gait", "enroll", manifest, "--out", model)
-    assert not model.stat().st_mode & stat.S_IROTH
+    assert os.name == "nt" or not model.stat().st_mode & stat.S_IROTH
     np.save(walk, synthetic_walk(0, take=5, direction="left", height_px=100).masks)
     result = printed("gait", "identify", model, walk, "--json")
     assert result["subject"] == result["ranking"][0] == "[red]ann"

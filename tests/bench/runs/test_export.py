@@ -47,6 +47,7 @@ def test_hdf5_holds_moments_exposures_and_settings(finished_run, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["shared.csv", "shared.h5"])
+@pytest.mark.posix
 def test_what_is_shared_names_no_folder_and_is_private(finished_run, home, tmp_path, name):
     export(finished_run, tmp_path / name)
     for path in (tmp_path / name, finished_run.path):

@@ -118,6 +118,7 @@ def test_an_open_run_does_not_take_the_log_of_another(killed, run_copy, tmp_path
     assert (info.frames, info.intact) == (50, False)
 
 
+@pytest.mark.posix
 def test_a_killed_run_opens_where_no_index_can_be_written(killed, tmp_path):
     path, log = (Path(shutil.copy(file, tmp_path)) for file in killed)
     (tmp_path / "walk.run-shm").symlink_to("nowhere/index")  # Even root cannot write this one.
