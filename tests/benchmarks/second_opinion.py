@@ -1,0 +1,144 @@
+"""The product on `second_model`, an optical model that was written apart from the simulator.
+
+python tests/benchmarks/second_opinion.py likely doubled   # real side walks, by `reference`
+python tests/benchmarks/second_opinion.py direct rate      # by `direct`; at 30 frames a second
+python tests/benchmarks/second_opinion.py stills           # `measure`, on drawn pictures
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import experiments
+import numpy as np
+import recordings
+from second_model import Parts, open_bench
+
+from gaitbench.bench import api
+from gaitbench.calibration.calibrating import in_force
+
+PROFILE = api.load_profile("hardware")
+WALKS_A_SEED = 2
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    flaw_scale: float = 1.0
+    brighter: float = 0.0
+    """The optical density that is taken out."""
+    method: str = "reference"
+    rate: float | None = None
+
+    def parts(self, seed):
+        """Odd seeds are turned by hand. Half have the manual's filters, and half are dimmer."""
+        density = 2.8 if seed % 4 in (1, 2) else 3.5
+        return Parts(seed, self.flaw_scale, round(density - self.brighter, 1), bool(seed % 2))
+
+
+CASES = {
+    "likely": Case("Every flaw at its likely size"),
+    "doubled": Case("Every flaw doubled", flaw_scale=2.0),
+    "direct": Case("`direct`", method="direct"),
+    "rate": Case("`--rate 30`", brighter=0.8, rate=30),
+}
+
+
+def calibrated_rig(parts):
+    """Calibrate, and open the bench again later. Also return the seconds and turns it took."""
+    rig, mount = open_bench(parts, PROFILE)
+    calibration = in_force(rig, PROFILE) or api.calibrate(rig, PROFILE).calibration
+    seconds = sum(entry.bench_seconds for entry in calibration.entries)
+    later, _ = open_bench(parts, PROFILE, elapsed_s=300 + 120 * (parts.seed % 10))
+    return later, max(seconds, rig.clock.now_s()), mount.turns
+
+
+def measure_walk(rig, walk, case):
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "walk.run")
+        summary = api.capture(walk.path, out, rig, PROFILE, method=case.method, rate=case.rate)
+        bodies = np.isfinite(api.open_run(out).digital()["m00"]).sum()
+    agreed = summary.agreement
+    return {
+        "errors": [order.error for order in agreed.orders.values()],
+        "covered": [order.within_two_sd for order in agreed.orders.values()],
+        "frames": agreed.frames,
+        "lost": bodies - agreed.frames,
+        "rate": agreed.frames / (summary.bench_seconds - summary.setup_seconds),
+        "events": [event.message for event in summary.events],
+    }
+
+
+def measure_seed(case, seed):
+    walks = recordings.casia_walks("00")
+    chosen = [walks[(7 * seed + 29 * k) % len(walks)] for k in range(WALKS_A_SEED)]
+    try:
+        rig, seconds, turns = calibrated_rig(case.parts(seed))
+        results = [measure_walk(rig, walk, case) for walk in chosen]
+    except api.BenchError as failure:
+        print(f"{case.label}, seed {seed}: {failure}", flush=True)
+        return []
+    for result in results:
+        figures = np.round(100 * np.array([result["errors"], result["covered"]]), 2).tolist()
+        pace = f"{seconds:.0f} s, {turns} turns, {result['rate']:.1f} a second"
+        print(seed, *figures, pace, *result["events"], file=sys.stderr, flush=True)
+    return [result | {"seconds": seconds, "turns": turns} for result in results]
+
+
+def report_walks(case, seeds):
+    by_seed = [measure_seed(case, seed) for seed in seeds]
+    results = [result for results in by_seed for result in results]
+    if not results:
+        return
+    of = {key: [result[key] for result in results] for key in results[0]}
+    errors = [f"{np.median(e):.2%} / {max(e):.2%}" for e in np.transpose(of["errors"])]
+    covered = " / ".join(f"{100 * c:.0f}" for c in np.average(of["covered"], 0, of["frames"]))
+    print(
+        f"| {case.label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
+        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {len(seeds)} benches;",
+        f"at most {max(of['seconds']):.0f} s and {max(of['turns'])} turns by hand;",
+        f"{sum(of['lost'])} frames with no values; {sum(map(len, of['events']))} events)",
+        flush=True,
+    )
+
+
+def report_stills(seeds):
+    results = {}
+    for seed in seeds:
+        rig, *_ = calibrated_rig(CASES["likely"].parts(seed))
+        rng = np.random.default_rng(seed)
+        for kind, (placement, make, fills) in experiments.KINDS.items():
+            shown = experiments.pictures(rng, placement, make, fills)
+            got = api.measure(shown, rig, PROFILE, placement=placement)
+            results.setdefault(kind, []).extend(map(experiments.judged, got, shown))
+    for kind, rows in results.items():
+        *errors, covered = np.transpose(rows)
+        cells = [f"{np.nanmedian(one):.2%} / {np.nanmax(one):.2%}" for one in errors]
+        print(
+            f"| `measure`: {kind} | {len(rows)} | {' | '.join(cells)} | | {covered.mean():.0%} | |",
+            f"({np.isnan(errors[0]).sum()} missing)",
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", choices=[*CASES, "stills"], nargs="+")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(6))
+    parser.add_argument("--home", help="a folder that keeps the calibrations for another time")
+    given = parser.parse_args()
+    print("The median / the worst")
+    print("| | Measured | Area | Order 2 | Order 3 | Within 2 sd | Frames a second |")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["GAITBENCH_HOME"] = given.home or home
+        for name in given.cases:
+            if name == "stills":
+                report_stills(given.seeds)
+            else:
+                report_walks(CASES[name], given.seeds)
+
+
+if __name__ == "__main__":
+    main()
