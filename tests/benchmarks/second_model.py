@@ -18,7 +18,7 @@ from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.drivers.rig import Rig
 
 ROWS, COLS, FILL = 768, 1024, 0.58
-REFRESH_S, SCAN_S = 1 / 59.95, 0.016
+SCAN_S = 0.016
 SENSOR = Sensor(1280, 960, 12, 20e-6, 10.0)
 FULL_WELL_E, READ_NOISE_E, QUANTUM_EFFICIENCY = 10_000, 6.0, 0.55
 LASER_W, THROUGHPUT, BEAM_RADIUS_M, PHOTON_J = 1e-3, 0.5, 18e-3, 3.14e-19
@@ -48,6 +48,7 @@ LIKELY = {
     "air_waves": 0.005,
     "drift_px_per_hour": 0.5,
     "hand_deg": 0.15,
+    "refresh_error": 1e-3,  # 59.94 Hz, a usual video mode.
     "late_fraction": 0.01,
     "lost_fraction": 0.01,
     "trigger_jitter_s": 0.002,
@@ -195,7 +196,8 @@ class Panel(Device):
             raise ValueError(f"The panel is {self.shape}, not {grey.shape}.")
         self._clock.sleep(0.002)
         late = self._chance.random() < self._parts.flaw("late_fraction")
-        at_s = REFRESH_S * (np.ceil(self._clock.now_s() / REFRESH_S) + late) + 0.008
+        refresh_s = (1 + self._parts.flaw("refresh_error")) / 60
+        at_s = refresh_s * (np.ceil(self._clock.now_s() / refresh_s) + late) + 0.008
         before_s, start, target = self._switches[-1]
         at_s = max(at_s, before_s)
         box = box_around(start, target)

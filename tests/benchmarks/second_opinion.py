@@ -28,22 +28,20 @@ WALKS_A_SEED = 2
 class Case:
     label: str
     flaw_scale: float = 1.0
-    brighter: float = 0.0
-    """The optical density that is taken out."""
     method: str = "reference"
     rate: float | None = None
 
     def parts(self, seed):
-        """Odd seeds are turned by hand. Half have the manual's filters, and half are dimmer."""
+        """Odd seeds are turned by hand. The filters give an exposure of 2 ms, or one refresh."""
         density = 2.8 if seed % 4 in (1, 2) else 3.5
-        return Parts(seed, self.flaw_scale, round(density - self.brighter, 1), bool(seed % 2))
+        return Parts(seed, self.flaw_scale, density, bool(seed % 2))
 
 
 CASES = {
     "likely": Case("Every flaw at its likely size"),
     "doubled": Case("Every flaw doubled", flaw_scale=2.0),
     "direct": Case("`direct`", method="direct"),
-    "rate": Case("`--rate 30`", brighter=0.8, rate=30),
+    "rate": Case("`--rate 30`", rate=30),
 }
 
 
@@ -78,7 +76,7 @@ def measure_seed(case, seed):
     try:
         rig, seconds, turns = calibrated_rig(case.parts(seed))
         results = [measure_walk(rig, walk, case) for walk in chosen]
-    except api.BenchError as failure:
+    except (api.BenchError, api.InputError) as failure:
         print(f"{case.label}, seed {seed}: {failure}", flush=True)
         return []
     for result in results:
