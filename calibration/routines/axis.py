@@ -28,6 +28,7 @@ EXPOSURE_STEP = 16
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
 MOST_OVEREXPOSURE = 200
 """How far the spot may saturate the shortest exposure. Beyond it, too little of it is left."""
+GLARE_LEVELS = (photometry.LINEAR_FRACTION, 0.1, 0.02)
 USUAL_PEAK = 5000
 """The focused spot's peak, in camera ranges, in one refresh on a bench that exposes for one.
 
@@ -221,19 +222,22 @@ def _refuse_noise(image: Image, sensor: Sensor) -> None:
 
 
 def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: float) -> None:
-    """Judge how far the peak overshoots from how many columns of the spot's sinc² saturate.
+    """Judge how far the peak overshoots from how many columns of the spot's sinc² pass a level.
 
-    Rows would not do, since a CCD spills its surplus along the columns.
+    Rows would not do, since a CCD spills its surplus along the columns. An aberrated spot is wide
+    too, but lacks the long faint arms of an overexposed one, so the least estimate counts.
     """
-    clipped = image > photometry.LINEAR_FRACTION * clip_counts
-    columns = (clipped[1:] & clipped[:-1]).any(axis=0).sum()
     offsets_px = np.arange(2 * image.shape[1]) - image.shape[1] + 0.25
-    profile = np.sinc(offsets_px / photometry.spot_radius_px(optics, rig.slm.shape[1])) ** 2
-    overexposure = photometry.LINEAR_FRACTION / np.sort(profile)[-max(columns, 1)]
+    profile = np.sort(
+        np.sinc(offsets_px / photometry.spot_radius_px(optics, rig.slm.shape[1])) ** 2
+    )
+    light = (image - min(np.median(image[::4, ::4]), 0.1 * clip_counts)) / clip_counts
+    tops = np.minimum(light[1:], light[:-1]).max(axis=0)
+    overexposure = min(level / profile[-max(np.sum(tops > level), 1)] for level in GLARE_LEVELS)
     if overexposure > MOST_OVEREXPOSURE:
         density = math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK)
         raise CalibrationRefused(
-            f"There is far too much light: {clipped.sum():,} pixels saturate in "
+            f"There is far too much light: {np.sum(light > GLARE_LEVELS[0]):,} pixels saturate in "
             f"{_duration(rig.exposure_s)}. Add a filter of about OD {density:.1f} after the laser.",
             ["too-much-light"],
         )

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.routines.axis import Axis, find_axis
 
 pytestmark = pytest.mark.slow
@@ -57,3 +58,10 @@ def test_names_the_filter_to_change(calibrated_until, density, verb):
         calibrated_until("axis", f"sim.laser.optical_density={density}")
     advised = float(re.search(r"OD (\d\.\d)", str(refusal.value))[1])
     assert advised == pytest.approx(abs(density + 0.8), abs=0.5)  # -0.8 gives one refresh.
+
+
+def test_a_wide_spot_that_just_saturates_is_not_taken_for_glare(open_sim):
+    rig, truth = open_sim("sim.laser.power=48 uW", "sim.lens.defocus=5 mm")
+    axis = find_axis(rig, truth.optics, TRIAL_GREYS)
+    assert axis.image.max() > 0.7 * axis.clip_counts
+    assert (axis.col, axis.row) == pytest.approx(truth.axis_px, abs=2)
