@@ -27,7 +27,9 @@ PATCH_LEVEL = 0.045
 """One patch's peak, as a part of the camera's range. A body then saturates only near the axis."""
 MOST_SATURATED = 0.01
 """The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
-SHORTEST_S, LONGEST_S = 0.002, 2.0
+SHORTEST_S, LONGEST_S = 0.0005, 2.0
+"""The pilot cancels an LCD's flicker however short the exposure, and `steadiness` refuses too much
+of it. With more light than this, though, even thin stripes saturate the shortest exposure."""
 PATIENCE_S = 0.4
 """A dim bench makes do with the light of this long, so that a calibration takes under 5 minutes."""
 MOST_SHORTENINGS = 8
