@@ -22,6 +22,7 @@ SCAN_S = 0.016
 SENSOR = Sensor(1280, 960, 12, 20e-6, 10.0)
 FULL_WELL_E, READ_NOISE_E, QUANTUM_EFFICIENCY = 10_000, 6.0, 0.55
 LASER_W, THROUGHPUT, BEAM_RADIUS_M, PHOTON_J = 1e-3, 0.5, 18e-3, 3.14e-19
+RIPPLE_SIGMA_PX, SPECKLE_SIGMA_PX = 20.83, 2  # Bumps 3 mm across; a halo that fills the picture.
 DRIVE_STEPS = 2**16
 TAPS = np.arange(-7, 8)
 MARGIN_PX, TAPER_PX = 14, 18
@@ -322,15 +323,16 @@ class Optics:
         u, v = x / x.max(), y / x.max()
         terms = u * u, v * v, u * v, u**3 / 2, u * u * v / 2, u * v * v / 2, v**3 / 2
         bow = sum(rng.normal() * term for term in terms)
-        self._ripple_px = 3e-3 / pitch_m / 4
         ripple = flaw("ripple_waves") / np.sqrt(2)
-        waves = flaw("bow_waves") * bow / np.ptp(bow) + ripple * smooth_noise(rng, self._ripple_px)
-        self._turning_waves = ripple * smooth_noise(rng, self._ripple_px, (1280, 1280))
+        waves = flaw("bow_waves") * bow / np.ptp(bow) + ripple * smooth_noise(rng, RIPPLE_SIGMA_PX)
+        self._turning_waves = ripple * smooth_noise(rng, RIPPLE_SIGMA_PX, (1280, 1280))
         scatter = 1 + flaw("pixel_scatter") * (smooth_noise(rng, 0) + 1j * smooth_noise(rng, 0))
         self._beam = np.complex64(beam * np.clip(inside_m / pitch_m, 0, 1) * turn(waves) * scatter)
         uneven = smooth_noise(rng, 150)
         uneven *= flaw("uneven_leak") * np.sqrt(panel.leak) / np.abs(uneven).max()
-        speckle = (smooth_noise(rng, 2) + 1j * smooth_noise(rng, 2)) / np.sqrt(2)
+        speckle = (
+            smooth_noise(rng, SPECKLE_SIGMA_PX) + 1j * smooth_noise(rng, SPECKLE_SIGMA_PX)
+        ) / np.sqrt(2)
         self._unstopped = np.complex64(uneven * turn(rng.random(1)) + flaw("speckle") * speckle)
         ghost_at = rng.uniform(20, 60) * self._step * turn(rng.random(1))[0]
         self._ghost_tilt = turn(ghost_at.real * col + ghost_at.imag * row)
