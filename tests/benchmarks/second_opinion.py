@@ -1,7 +1,8 @@
 """The product on `second_model`, an optical model that was written apart from the simulator.
 
 python tests/benchmarks/second_opinion.py likely doubled   # real side walks, by `reference`
-python tests/benchmarks/second_opinion.py direct rate      # by `direct`; at 30 frames a second
+python tests/benchmarks/second_opinion.py direct           # by `direct`
+python tests/benchmarks/second_opinion.py rate slipping    # at 30 frames a second
 python tests/benchmarks/second_opinion.py stills           # `measure`, on drawn pictures
 """
 
@@ -9,7 +10,7 @@ import argparse
 import os
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import experiments
@@ -30,18 +31,20 @@ class Case:
     flaw_scale: float = 1.0
     method: str = "reference"
     rate: float | None = None
+    sizes: dict[str, float] = field(default_factory=dict)
 
     def parts(self, seed):
         """Odd seeds are turned by hand. The filters give an exposure of 2 ms, or one refresh."""
         density = 2.8 if seed % 4 in (1, 2) else 3.5
-        return Parts(seed, self.flaw_scale, density, bool(seed % 2))
+        return Parts(seed, self.flaw_scale, density, bool(seed % 2), self.sizes)
 
 
 CASES = {
     "likely": Case("Every flaw at its likely size"),
     "doubled": Case("Every flaw doubled", flaw_scale=2.0),
     "direct": Case("`direct`", method="direct"),
-    "rate": Case("`--rate 30`", rate=30),
+    "rate": Case("`--rate 30`, at exactly 60 Hz", rate=30, sizes={"refresh_error": 0}),
+    "slipping": Case("`--rate 30`, at 59.94 Hz", rate=30),
 }
 
 
