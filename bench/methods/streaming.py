@@ -26,7 +26,7 @@ from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.calibration.routines.verification import Verification, reference_estimator
-from gaitbench.calibration.stream import Stream, Taken, Timing, failure
+from gaitbench.calibration.stream import PatternStream, Taken, Timing, failure
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
@@ -114,11 +114,11 @@ class _Planner:
             return f"The camera takes {1e3 * needed_s:.0f} ms for an exposure."
         if not trials:
             return rates.TOO_SLOW
-        plan = min(trials, key=lambda trial: trial[0])[1]
-        bare = LagEstimator(*self.set_up(plan.exposure_s)[1], plan.lag)
         exposures, lost = rig.exposure_count, rig.dropped_count
-        if proved := prove(rig, bare, plan.timing, self._calibration.result(Beam).crosstalk):
-            return _Plan(plan.exposure_s, *proved)
+        for _, plan in sorted(trials, key=lambda trial: trial[0]):
+            bare = LagEstimator(*self.set_up(plan.exposure_s)[1], plan.lag)
+            if proved := prove(rig, bare, plan.timing, self._calibration.result(Beam).crosstalk):
+                return _Plan(plan.exposure_s, *proved)
         lost_share = (rig.dropped_count - lost) / (rig.exposure_count - exposures)
         return rates.too_many_unproven(lost_share)
 
@@ -139,7 +139,9 @@ class StreamMeter:
         settings = setup.settings | {"timing": vars(plan.timing), "lag": lag}
         self.setup = replace(setup, settings=settings)
         self.estimator = LagEstimator(*readers, plan.lag)
-        self.stream = Stream(rig, self.estimator, plan.timing, calibration.result(Beam).crosstalk)
+        self.stream = PatternStream(
+            rig, self.estimator, plan.timing, calibration.result(Beam).crosstalk
+        )
         self.meanwhile: Callable[[], None] = self.stream.repeat
 
         lags = self.layout.patch_centres(SIDES[0])
