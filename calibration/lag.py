@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.code import CELLS, CodeReader, coded
+from gaitbench.analysis.moments.code import CELLS, CodeReader, coded, in_phase
 from gaitbench.analysis.moments.estimate import Floats, window_moments
 from gaitbench.analysis.moments.excess import beyond_noise
 from gaitbench.analysis.moments.lag import (
     AGES,
+    LEAST_OWN_SHARE,
     MOST_FOREIGN,
     USUAL_IMBALANCE,
     Lag,
@@ -77,18 +78,23 @@ def find_timing(
     )
 
     trials = []
-    for offset_s, sent, seen in zip(offsets_s, *by_offset, strict=True):
+    for offset_s, sent, fields in zip(offsets_s, *by_offset, strict=True):
+        seen = in_phase(fields, turn := float(np.angle(fields.sum())))
         response = _response(sent, seen)
         delay = int(response.argmax())
         hold = 1 - float(np.median(seen.sum(axis=1)))
-        mixture = np.pad(response, len(AGES))[len(AGES) + delay + AGES].clip(0)
+        mixture = np.pad(response, len(AGES))[len(AGES) + delay + AGES]
         # Holding back the faster pixels leaves the lag of the slower.
         mixture[np.equal(AGES, hold > 0)] += hold
-        if response[delay] > 0 and (found := _span_for(mixture / mixture.sum())):
+        if response[delay] > LEAST_OWN_SHARE and (found := _span_for(mixture / mixture.sum())):
             lag, gain = found
+            # Holding back brings the cells' sum to 1, but for its imaginary part.
+            quadrature = (1 - hold) * np.tan(turn)
+            lag = replace(lag, turn=float(np.arctan(quadrature)))
             # The next pattern's first moments are the least linear, and the most upset by jitter.
             timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
-            trials.append(TimingTrial(gain + 2 * mixture[0] + mixture[2:].sum(), timing, lag))
+            unsettled = 2 * abs(mixture[0]) + abs(mixture[2:]).sum() + abs(quadrature)
+            trials.append(TimingTrial(gain + unsettled, timing, lag))
     return min(trials, key=lambda trial: trial.cost, default=None)
 
 

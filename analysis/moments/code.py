@@ -7,6 +7,7 @@ they lag as it does, so each cell's field is the share of its pattern in the exp
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.beam import Complexes
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.hologram import OpticalModel
 from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES, Layout, Pattern
@@ -41,8 +42,16 @@ class CodeReader:
         self._stencils = np.vstack([stencils.real, stencils.imag], dtype=np.float32)
         self._empty = empty.astype(np.float32)
 
-    def read(self, exposure: NDArray[np.uint16]) -> Floats:
+    def read(self, exposure: NDArray[np.uint16]) -> Complexes:
         """Return each cell's field, as a part of a settled one's at the set-up's brightness."""
         real, imaginary = np.split(self._stencils @ (exposure - self._empty).ravel(), 2)
-        fields = real + 1j * imaginary
-        return (fields * np.exp(-1j * np.angle(fields.sum()))).real.astype(float)
+        return np.asarray(real + 1j * imaginary, complex)
+
+
+def in_phase(fields: Complexes, turn: float) -> Floats:
+    """Return the part of each cell's field that has a settled pixel's phase, as the window is read.
+
+    Shaking turns all cells alike, so they are turned back until their sum has its usual phase. That
+    is `turn`, and not 0, since a crystal on its way changes the light's phase too.
+    """
+    return (fields * np.exp(1j * (turn - np.angle(fields.sum(axis=-1, keepdims=True))))).real

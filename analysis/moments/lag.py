@@ -12,7 +12,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.code import CELLS, CodeReader
+from gaitbench.analysis.moments.beam import Complexes
+from gaitbench.analysis.moments.code import CELLS, CodeReader, in_phase
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats
 from gaitbench.analysis.moments.layout import Pattern, z_order
 from gaitbench.analysis.moments.modes import MOMENTS, moments_of
@@ -59,6 +60,8 @@ class Lag:
     """How many exposures on either side of its own a frame needs."""
     decay: float
     """What a slot leaves of a pattern that is fading."""
+    turn: float = 0.0
+    """As for `in_phase`."""
     offset: Floats = field(default_factory=lambda: np.zeros(MOMENTS))
     """What is added to the first modes of every pattern, mostly by the code's own light."""
     steady: Floats = field(default_factory=lambda: np.zeros((MOMENTS, MOMENTS)))
@@ -68,7 +71,7 @@ class Lag:
 
 def shares(cells: Floats, own: int, decay: float) -> Floats:
     """Return the share of each of `AGES`, from the cells of an exposure whose own one is `own`."""
-    by_age = cells.clip(0)[(own - AGES) % CELLS] / cells.clip(0).sum()
+    by_age = cells[(own - AGES) % CELLS] / cells.sum()
     by_age[-1] = decay * by_age[-2]
     by_age[0] -= by_age[-1]
     return by_age
@@ -126,11 +129,11 @@ class LagEstimator:
         @lru_cache(maxsize=16)  # Each exposure serves several frames.
         def see(counts: bytes, shape: tuple[int, ...]) -> Sight:
             exposure = np.frombuffer(counts, np.uint16).reshape(shape)
-            return Sight(settled.read(exposure[None]), self.cells(exposure))
+            return Sight(settled.read(exposure[None]), in_phase(self.cells(exposure), lag.turn))
 
         self._see = see
 
-    def cells(self, exposure: NDArray[np.uint16]) -> Floats:
+    def cells(self, exposure: NDArray[np.uint16]) -> Complexes:
         """Return each cell's field, as a part of a settled one's."""
         return self.code.read(exposure) / max(self.settled.readers[0].brightness(exposure), 1e-9)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gaitbench.analysis.moments.code import in_phase
 from gaitbench.analysis.moments.lag import AGES, evened, unmixing
 
 MIXTURE = np.array([0.05, 0.7, 0.2, 0.04, 0.01])
@@ -31,3 +32,9 @@ def test_a_share_of_the_hasty_pixels_is_held_back(hold):
     held = evened(last, pattern, hold) != pattern
     assert not (held & ~hasty).any()
     assert held.sum() == pytest.approx(hasty.sum() / 4, abs=1)
+
+
+def test_cells_are_read_in_a_settled_pixels_phase_however_the_bench_shakes():
+    fields = np.array([0.95 - 0.15j, -0.05 - 0.3j, 0, 0])
+    shaken = fields * np.exp(1j * np.array([[-0.4], [0.7]]))
+    assert in_phase(shaken, np.angle(fields.sum())) == pytest.approx(np.tile(fields.real, (2, 1)))
