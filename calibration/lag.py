@@ -21,6 +21,7 @@ from gaitbench.analysis.moments.lag import (
     Lag,
     LagEstimator,
     Unmixed,
+    mean_age,
     unmixing,
 )
 from gaitbench.analysis.moments.layout import Layout, Pattern
@@ -92,7 +93,7 @@ def find_timing(
             quadrature = (1 - hold) * np.tan(turn)
             lag = replace(lag, turn=float(np.arctan(quadrature)))
             # The next pattern's first moments are the least linear, and the most upset by jitter.
-            timing = Timing(period_s, float(offset_s), delay, hold, idle_s)
+            timing = Timing(period_s, float(offset_s), delay, hold, idle_s, mean_age(mixture))
             unsettled = 2 * abs(mixture[0]) + abs(mixture[2:]).sum() + abs(quadrature)
             trials.append(TimingTrial(gain + unsettled, timing, lag))
     return min(trials, key=lambda trial: trial.cost, default=None)
@@ -140,7 +141,9 @@ def _refine_hold(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: F
     inputs = [np.roll(switched, age) for age in (-1, 0, 1)] + [np.ones(len(areas))]
     errors = [unmixed.reading.moments[0] - areas[slot] for slot, unmixed in read.items()]
     surplus = np.linalg.lstsq(np.transpose(inputs)[list(read)], errors)[0][:-1].sum()
-    return replace(timing, hold=float(np.clip(timing.hold - surplus, -0.9, 0.9)))
+    hold, age = float(np.clip(timing.hold - surplus, -0.9, 0.9)), timing.age or 0.0
+    older = (hold - timing.hold) * ((hold > 0) - age)  # What is held back ages each exposure.
+    return replace(timing, hold=hold, age=age + older)
 
 
 def _measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk: Floats) -> Lag:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.code import CELLS, coded
 from gaitbench.analysis.moments.crosstalk import compensated
 from gaitbench.analysis.moments.estimate import Estimate, Floats
-from gaitbench.analysis.moments.lag import UNPROVEN, LagEstimator, Unmixed, evened
+from gaitbench.analysis.moments.lag import AGES, UNPROVEN, LagEstimator, Unmixed, evened, mean_age
 from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.photometry import REFRESH_S
@@ -20,6 +21,9 @@ MOST_UNPROVEN = 16
 """Slots in a row. A late pattern or a lost exposure costs up to four."""
 WEIGHT_OF_OTHER_DOUBTS = 3
 """No fault of timing dims the light or moves the picture, so such doubts count for more."""
+LOCK_GAIN, LONGEST_NUDGE_S = 0.2, 0.0015
+"""The part of its lateness by which each slot moves the beat, and the most."""
+SLOTS_TO_LOCK = 14
 
 
 class Unproven(BenchChanged):
@@ -44,6 +48,8 @@ class Timing:
     """As for `evened`."""
     idle_s: float = 0.0
     """The part of a slot in which the camera is not busy."""
+    age: float | None = None
+    """The `mean_age` of an exposure that is on time. None if the LCD settles in every slot."""
 
 
 class Beat:
@@ -57,6 +63,9 @@ class Beat:
         self._wait_until(self._due_s)
         self._rig.show(pattern)
         self._began_s, self._due_s = self._due_s, self._due_s + period_s
+
+    def nudge(self, later_s: float) -> None:
+        self._due_s += float(np.clip(later_s, -LONGEST_NUDGE_S, LONGEST_NUDGE_S))
 
     def expose(self, offset_s: float) -> NDArray[np.uint16]:
         self._wait_until(self._began_s + offset_s)
@@ -100,7 +109,8 @@ class PatternStream:
         self._exposures: deque[NDArray[np.uint16]] = deque(maxlen=lag.before + 1 + lag.after)
         self._slot = self._unproven = 0
         self._doubt: str | None = None
-        for _ in range(lag.before + 1):
+        self._ages: deque[float] = deque(maxlen=3)
+        for _ in range(SLOTS_TO_LOCK if lag.before else 1):
             self.repeat()
 
     def send(self, window: Pattern, receiver: Receiver | None = None) -> None:
@@ -128,11 +138,20 @@ class PatternStream:
     def _driven(self, last: Pattern, window: Pattern) -> Pattern:
         return compensated(evened(last, window, self._timing.hold), self._crosstalk)
 
+    def _follow_display(self, newest_cell: int) -> None:
+        """Keep the beat in step with the refreshes, which are never at quite the nominal rate."""
+        if self._timing.age is not None:
+            cells = self._estimator.see(self._exposures[-1]).cells
+            self._ages.append(mean_age(cells[(newest_cell - AGES[:CELLS]) % CELLS]))
+            late_slots = median(self._ages) - self._timing.age
+            self._beat.nudge(LOCK_GAIN * late_slots * self._timing.period_s)
+
     def _deliver(self, unexposed: int) -> None:
         newest = self._timing.delay + self._estimator.lag.after + unexposed
         if len(self._sent) <= newest:
             return
         pattern, cell, receiver = self._sent.popleft()
+        self._follow_display(cell + self._estimator.lag.after)
         if receiver is None:
             return
         unmixed = self._estimator.unmix([self._estimator.see(e) for e in self._exposures])

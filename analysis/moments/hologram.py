@@ -23,7 +23,7 @@ UNMODELLED_SIGNAL = 1e-3
 """Likewise, of all the light. Both were chosen on seeds 0 to 4 of `sim`, with 20 side walks."""
 MOST_CLIPPED = 0.03
 """The part of an exposure's samples that may clip, beyond those that are never read."""
-FIRST_HEADROOM = 0.8
+FIRST_HEADROOM = 0.9
 """The part of the camera's range that a pixel may reach, when the pixels are chosen."""
 
 

@@ -77,6 +77,11 @@ def shares(cells: Floats, own: int, decay: float) -> Floats:
     return by_age
 
 
+def mean_age(mixture: Floats) -> float:
+    """Return by how many slots an exposure is behind its own pattern, from its first shares."""
+    return float(AGES[:CELLS] @ mixture[:CELLS] / max(mixture[:CELLS].sum(), LEAST_OWN_SHARE))
+
+
 def unmixing(mixtures: Floats, slots: Sequence[int], doubts: Floats) -> tuple[Floats, float]:
     """Return the weights of exposures that leave the pattern of slot 0, and what else they leave.
 

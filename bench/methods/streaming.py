@@ -124,7 +124,7 @@ class _Planner:
 
 
 class StreamMeter:
-    """Frames go through `stream`. A check takes one slot of it, and `meanwhile` fills the next."""
+    """Frames go through `stream`. A check takes two slots, and `meanwhile` fills the next."""
 
     def __init__(
         self, rig: Rig, calibration: Calibration, measurement: Measurement, rate: float
@@ -171,7 +171,9 @@ class StreamMeter:
     def _errors_of(self, shape: Pattern) -> tuple[Floats, Floats]:
         for _ in range(SHAPE_TAKES):
             taken: list[Taken] = []
-            self.stream.send(self.layout.fit(shape), taken.append)
+            # It differs from the frame before far more than frames do, so it gets a slot to settle.
+            self.stream.send(window := self.layout.fit(shape))
+            self.stream.send(window, taken.append)
             while not taken:
                 self.meanwhile()
             if unmixed := taken[0].unmixed:
