@@ -23,6 +23,8 @@ WEIGHT_OF_OTHER_DOUBTS = 3
 """No fault of timing dims the light or moves the picture, so such doubts count for more."""
 LOCK_GAIN, LONGEST_NUDGE_S = 0.2, 0.0015
 """The part of its lateness by which each slot moves the beat, and the most."""
+HARMLESS_AGE = 0.06
+"""The beat ignores this much, or the code's noise would walk it across a refresh."""
 SLOTS_TO_LOCK = 14
 
 
@@ -109,7 +111,7 @@ class PatternStream:
         self._exposures: deque[NDArray[np.uint16]] = deque(maxlen=lag.before + 1 + lag.after)
         self._slot = self._unproven = 0
         self._doubt: str | None = None
-        self._ages: deque[float] = deque(maxlen=3)
+        self._ages: deque[float] = deque(maxlen=5)
         for _ in range(SLOTS_TO_LOCK if lag.before else 1):
             self.repeat()
 
@@ -144,6 +146,7 @@ class PatternStream:
             cells = self._estimator.see(self._exposures[-1]).cells
             self._ages.append(mean_age(cells[(newest_cell - AGES[:CELLS]) % CELLS]))
             late_slots = median(self._ages) - self._timing.age
+            late_slots -= np.clip(late_slots, -HARMLESS_AGE, HARMLESS_AGE)
             self._beat.nudge(LOCK_GAIN * late_slots * self._timing.period_s)
 
     def _deliver(self, unexposed: int) -> None:
