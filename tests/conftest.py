@@ -9,6 +9,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PYTHONIOENCODING"] = "utf-8"
 os.environ.pop("GAITBENCH_POSE_MODEL", None)
 
 import pytest
@@ -31,7 +32,9 @@ SLOW_FIXTURES = {"data", "gaitbench", "measure", "qtbot", "run_until"}
 def pytest_configure():
     """A background job ignores these, and so would every program that a test interrupts."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    if hasattr(signal, "SIGHUP"):
+    if sys.platform == "win32":  # Off screen, Qt would find no fonts there.
+        os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
+    else:
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
@@ -42,7 +45,7 @@ def pytest_collection_modifyitems(items):
         if SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
         if sys.platform == "win32" and item.get_closest_marker("posix"):
-            item.add_marker(pytest.mark.skip("needs links or permissions"))
+            item.add_marker(pytest.mark.skip("needs POSIX"))
 
 
 @pytest.fixture(autouse=True, scope="session")

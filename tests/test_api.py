@@ -9,6 +9,7 @@ import pytest
 from gaitbench.bench import api
 
 
+@pytest.mark.posix
 def test_every_name_can_be_had_and_no_other():
     for value in (getattr(api, name) for name in dir(api)):
         if ismodule(value):

@@ -20,6 +20,8 @@ def name(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if list(EXAMPLES.parse(p))], ids=name)
 def test_examples_run(page, tmp_path, monkeypatch):
+    if page.name == "stages.md":
+        pytest.importorskip("termios", reason="needs pseudo-terminals")
     monkeypatch.chdir(tmp_path)
     for example in EXAMPLES.parse(page):
         example.evaluate()

@@ -61,7 +61,7 @@ def test_a_taken_report_name_is_refused_before_any_work(gaitbench, printed, tmp_
 
 
 def test_a_kill_leaves_the_last_calibration_in_force(printed, open_sim):
-    command = [Path(sys.executable).with_name("gaitbench"), "calibrate"]
+    command = [sys.executable, "-m", "gaitbench.bench.cli", "calibrate"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("lcd" in line for line in process.stderr)
         process.kill()

@@ -2,7 +2,6 @@ import csv
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -106,7 +105,7 @@ def test_measures(tmp_path):
 
 
 def test_standard_input_is_answered_frame_by_frame(folder):
-    command = [Path(sys.executable).with_name("gaitbench"), "skeleton", "classify"]
+    command = [sys.executable, "-m", "gaitbench.bench.cli", "skeleton", "classify"]
     command += [folder / "model", "-", "--json-lines"]
     labels = []
     with subprocess.Popen(

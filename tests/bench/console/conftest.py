@@ -55,7 +55,7 @@ class Operator:
         self.click(button)
 
     def drop(self, *paths):
-        from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+        from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
         from PySide6.QtGui import QDragEnterEvent, QDropEvent
         from PySide6.QtWidgets import QApplication
 
@@ -63,7 +63,7 @@ class Operator:
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
         held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
         for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPointF(200, 200), Qt.DropAction.CopyAction, data, *held)
+            event = kind(QPoint(200, 200), Qt.DropAction.CopyAction, data, *held)
             QApplication.sendEvent(self.window, event)
 
     def write_profile(self, extra="", replace=("", "")):

@@ -127,6 +127,7 @@ def test_a_killed_run_opens_where_no_index_can_be_written(killed, tmp_path):
     assert log.read_bytes() == killed[1].read_bytes()
 
 
+@pytest.mark.posix
 def test_sqlite_takes_the_address_of_a_windows_share(run_copy):
     on_share = run_copy.as_uri().replace("file:///", "file://")  # Its first folder as the host.
     with closing(sqlite3.connect(f"{sqlite_address(on_share)}?mode=ro", uri=True)) as db:
