@@ -9,7 +9,7 @@ from gaitbench.bench.runs.records import CapturedFrame, FrameResult
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.stream import Taken
 
-CHECK_EVERY_S = 0.7
+CHECK_EVERY_S = 0.6
 FEWEST_BETWEEN_CHECKS = 4
 TAKES = 20
 """Of one frame. Half of all takes fail if the camera loses a fifth of its exposures."""

@@ -33,6 +33,8 @@ from gaitbench.drivers.rig import Rig
 EXPOSURES_A_CELL = 4
 """They follow the baselines in a set-up, cell by cell."""
 SHAPE_TAKES = 12
+JUMP_BIAS_SDS = 0.7
+"""A known shape differs from its neighbours far more than frames do, which biases it by this."""
 SHORTER_COSTS = 1.25
 """What half the exposure adds to the errors, of which noise is about half."""
 GOOD_COST = 1.5
@@ -124,7 +126,7 @@ class _Planner:
 
 
 class StreamMeter:
-    """Frames go through `stream`. A check takes two slots, and `meanwhile` fills the next."""
+    """Frames go through `stream`. A check takes one slot of it, and `meanwhile` fills the next."""
 
     def __init__(
         self, rig: Rig, calibration: Calibration, measurement: Measurement, rate: float
@@ -146,7 +148,7 @@ class StreamMeter:
 
         lags = self.layout.patch_centres(SIDES[0])
         self._drift = DriftWatch(lags, self.estimator.plane.step, calibration.result(Steadiness))
-        self._watch = Watch(self._errors_of)
+        self._watch = Watch(self._errors_of, JUMP_BIAS_SDS)
         self.drifted = False
 
     def patterns(self, body: Picture) -> list[Pattern]:
@@ -171,9 +173,7 @@ class StreamMeter:
     def _errors_of(self, shape: Pattern) -> tuple[Floats, Floats]:
         for _ in range(SHAPE_TAKES):
             taken: list[Taken] = []
-            # It differs from the frame before far more than frames do, so it gets a slot to settle.
-            self.stream.send(window := self.layout.fit(shape))
-            self.stream.send(window, taken.append)
+            self.stream.send(self.layout.fit(shape), taken.append)
             while not taken:
                 self.meanwhile()
             if unmixed := taken[0].unmixed:

@@ -39,11 +39,14 @@ class Watch:
     """Judges known shapes one by one, and by their running mean.
 
     `measure` shows a shape, and returns the errors of its window moments and their covariance.
-    It may raise `BenchChanged` itself. Errors that are NaN are passed over.
+    It may raise `BenchChanged` itself. Errors that are NaN are passed over. `bias_sds` is
+    what known shapes may show on average, though frames do not.
     """
 
-    def __init__(self, measure: Callable[[Pattern], tuple[Floats, Floats]]) -> None:
-        self._measure = measure
+    def __init__(
+        self, measure: Callable[[Pattern], tuple[Floats, Floats]], bias_sds: float = 0.0
+    ) -> None:
+        self._measure, self._bias_sds = measure, bias_sds
         self._rng = np.random.default_rng(2)
         self._recent: deque[Floats] = deque(maxlen=SHAPES_AVERAGED)
         self.leaning = False
@@ -52,20 +55,26 @@ class Watch:
     def check(self) -> None:
         """Measure a shape, and more while they look wrong. Raise `BenchChanged` if they are."""
         fresh: list[Floats] = []
-        while not fresh or (len(fresh) < SHAPES_AVERAGED and _exceeds(fresh, SUSPECT_SDS)):
+        while not fresh or (len(fresh) < SHAPES_AVERAGED and self._exceeds(fresh, SUSPECT_SDS)):
             try:
                 fresh.append(self._error_sds())
             except BenchChanged:  # One shape in thousands is off by chance, but not two in a row.
                 fresh.append(self._error_sds())
             self._recent.append(fresh[-1])
             for errors in (fresh, self._recent):
-                if _exceeds(errors, CHANCE_SDS):
+                if self._exceeds(errors, CHANCE_SDS):
                     raise BenchChanged(
                         f"The last {len(errors)} known shapes came out {_steady(errors):.1f} "
                         "standard deviations wrong on average."
                     )
         full = len(self._recent) == SHAPES_AVERAGED
-        self.leaning = full and _exceeds(self._recent, CHANCE_SDS, LEANING_SDS)
+        self.leaning = full and self._exceeds(self._recent, CHANCE_SDS, LEANING_SDS)
+
+    def _exceeds(
+        self, errors_sds: Sequence[Floats], chance: float, allowed: float = MOST_STEADY_SDS
+    ) -> bool:
+        """Whether a moment's mean error passes what is allowed, by `chance` of that mean's sd."""
+        return _steady(errors_sds) > self._bias_sds + allowed + chance / len(errors_sds) ** 0.5
 
     def _error_sds(self) -> Floats:
         errors, covariance = self._measure(shapes.figure(self._rng))
@@ -77,11 +86,6 @@ class Watch:
 
 def _steady(errors_sds: Sequence[Floats]) -> float:
     return float(np.abs(np.mean(errors_sds, axis=0)).max())
-
-
-def _exceeds(errors_sds: Sequence[Floats], chance: float, allowed: float = MOST_STEADY_SDS) -> bool:
-    """Whether a moment's mean error passes what is allowed, by `chance` of that mean's sd."""
-    return _steady(errors_sds) > allowed + chance / len(errors_sds) ** 0.5
 
 
 class DriftWatch:

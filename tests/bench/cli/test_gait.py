@@ -3,6 +3,7 @@ import os
 import sqlite3
 import stat
 from contextlib import closing
+from html import escape
 
 import numpy as np
 import pytest
@@ -82,7 +83,7 @@ def test_views_and_invariance_write_pages_in_which_names_stay_text(manifest, tmp
     assert (
         printed("gait", "invariance", walk, "--report", page, "--json")["errors"]["shifted"] < 1e-6
     )
-    assert "&lt;b&gt;bo" in page.read_text(encoding="utf-8")
+    assert escape(NAMES[1]) in page.read_text(encoding="utf-8")
 
 
 def test_a_run_says_that_it_is_simulated(finished_run, tmp_path):
