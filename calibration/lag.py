@@ -127,7 +127,9 @@ def prove(
     """Stream known shapes, to refine a trial and find its errors. None if too few are proven."""
     try:
         if estimator.lag.before:
-            timing = _refine_hold(rig, estimator, timing, crosstalk)
+            by_cells, timing = timing, _refine_hold(rig, estimator, timing, crosstalk)
+            lag = replace(estimator.lag, imbalance=timing.hold - by_cells.hold)
+            estimator = LagEstimator(estimator.settled, estimator.code, lag)
         return timing, _measure_errors(rig, estimator, timing, crosstalk)
     except Unproven:
         return None

@@ -62,6 +62,8 @@ class Lag:
     """What a slot leaves of a pattern that is fading."""
     turn: float = 0.0
     """As for `in_phase`."""
+    imbalance: float = 0.0
+    """What the cells show when the window is in balance. They are small, and mostly edges."""
     offset: Floats = field(default_factory=lambda: np.zeros(MOMENTS))
     """What is added to the first modes of every pattern, mostly by the code's own light."""
     steady: Floats = field(default_factory=lambda: np.zeros((MOMENTS, MOMENTS)))
@@ -159,7 +161,8 @@ class LagEstimator:
         mixtures = np.array([shares(s.cells, cell + k, self.lag.decay) for k, s in proven.items()])
         if not self.lag.before and mixtures[0, AGES == 0] > SETTLED_SHARE:
             mixtures = mixtures.round()
-        doubts = np.hypot(USUAL_IMBALANCE, [sight.imbalance for sight in proven.values()])
+        imbalances = [sight.imbalance - self.lag.imbalance for sight in proven.values()]
+        doubts = np.hypot(USUAL_IMBALANCE, imbalances)
         weights, foreign = unmixing(mixtures, list(proven), doubts / 2)
         if foreign > MOST_FOREIGN or np.linalg.norm(weights) > MOST_NOISE_GAIN:
             return Estimate.missing(doubt=UNPROVEN)
