@@ -105,12 +105,13 @@ class _Planner:
         longest_s, trials = chosen_s or rates.exposure_at(rate, self._exposure), []
         # No pattern can be sent while the camera is busy, which bars some moments to a long
         # exposure that are open to a short one.
-        for exposure_s, handicap in [(longest_s, 1), (longest_s / 2, SHORTER_COSTS)]:
+        for halvings in range(3):
+            exposure_s, handicap = longest_s / 2**halvings, SHORTER_COSTS**halvings
             _, readers = self.set_up(exposure_s)
             idle_s = 1 / rate - (needed_s := busy_s(rig))
             if idle_s > 0 and (found := find_timing(rig, *readers, 1 / rate, idle_s)):
                 trials.append((found.cost * handicap, _Plan(exposure_s, found.timing, found.lag)))
-            if chosen_s or any(cost < GOOD_COST for cost, _ in trials):
+            if chosen_s or any(cost < GOOD_COST * handicap for cost, _ in trials):
                 break
         if idle_s <= 0:
             return f"The camera takes {1e3 * needed_s:.0f} ms for an exposure."

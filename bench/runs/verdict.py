@@ -79,7 +79,7 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
     elif agreed.frames == 0:
         yield RunVerdict("bad", "No frame has a body that could be measured.")
     usual_errors = METHODS[header.method].USUAL_ERRORS
-    allowance = 2 if header.region == "lower" else 1
+    allowance = 2 if header.region == "lower" or header.rate else 1
     for order, result in agreed.orders.items():
         name, usual = ORDER_NAMES[order], allowance * usual_errors[order]
         if result.error > usual:
