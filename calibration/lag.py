@@ -155,12 +155,14 @@ def _measure_errors(rig: Rig, estimator: LagEstimator, timing: Timing, crosstalk
     offset = np.median(errors, axis=0)
     errors -= offset
     settled = np.array([estimator.settled.covariance(one.reading) for one in read.values()])
-    change = np.array([one.change for one in read.values()]) + np.finfo(float).eps
+    change = np.array([one.change for one in read.values()])
     large = change > np.quantile(change, 0.6)
-    steady = np.zeros_like(settled[0])
+    steady = changing = np.zeros_like(settled[0])
     for _ in range(3):
-        known = (settled[large] + steady) / change[large, None, None]
-        changing = beyond_noise(errors[large] / np.sqrt(change[large, None]), known.mean(axis=0))
+        if large.any():  # Nothing changes in the exposures of an LCD that has settled.
+            known = (settled[large] + steady) / change[large, None, None]
+            scaled = errors[large] / np.sqrt(change[large, None])
+            changing = beyond_noise(scaled, known.mean(axis=0))
         known = settled[~large].mean(axis=0) + change[~large].mean() * changing
         steady = beyond_noise(errors[~large], known)
     return replace(

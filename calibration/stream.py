@@ -111,6 +111,8 @@ class PatternStream:
         self._exposures: deque[NDArray[np.uint16]] = deque(maxlen=lag.before + 1 + lag.after)
         self._slot = self._unproven = 0
         self._doubt: str | None = None
+        self._brightest: deque[int] = deque(maxlen=CELLS)
+        """The cell of each of the last slots. A stuck LCD shows the right one once in a turn."""
         self._ages: deque[float] = deque(maxlen=5)
         for _ in range(SLOTS_TO_LOCK if lag.before else 1):
             self.repeat()
@@ -150,18 +152,19 @@ class PatternStream:
             self._beat.nudge(LOCK_GAIN * late_slots * self._timing.period_s)
 
     def _deliver(self, unexposed: int) -> None:
-        newest = self._timing.delay + self._estimator.lag.after + unexposed
-        if len(self._sent) <= newest:
+        after = self._estimator.lag.after
+        if len(self._sent) <= self._timing.delay + after + unexposed:
             return
         pattern, cell, receiver = self._sent.popleft()
-        self._follow_display(cell + self._estimator.lag.after)
+        self._follow_display(cell + after)
+        self._brightest.append(int(self._estimator.see(self._exposures[-1 - after]).cells.argmax()))
         if receiver is None:
             return
         unmixed = self._estimator.unmix([self._estimator.see(e) for e in self._exposures])
         exposures = np.stack(self._exposures)
         if isinstance(unmixed, Estimate):
             taken = Taken(pattern, exposures, None, unmixed.doubt)
-        elif unmixed.cell != cell:
+        elif unmixed.cell != cell or self._brightest.count(cell) == CELLS:
             taken = Taken(pattern, exposures, None, UNPROVEN)
         else:
             taken = Taken(pattern, exposures, unmixed, None)

@@ -93,6 +93,26 @@ def test_a_pattern_that_the_lcd_never_shows_is_sent_again(open_bench, profile, t
     assert sds_from_opencv(out).max() < 5
 
 
+def test_an_lcd_that_sticks_for_a_whole_turn_of_the_code_fools_no_frame(
+    open_bench, profile, tmp_path, mocker
+):
+    show, to_lose, frames = open_bench.slm.show, [], []
+
+    def progress(what, done, total):
+        frames.append(done)
+        if done == 6 and frames.count(done) == 1:
+            to_lose.extend(range(4))
+
+    def sticking(grey, **options):
+        return to_lose.pop() if to_lose else show(grey, **options)
+
+    mocker.patch.object(open_bench.slm, "show", sticking)
+    out = tmp_path / "walk.run"
+    summary = api.capture(walk(12), out, open_bench, profile, rate=4, progress=progress)
+    assert summary.statuses == {"ok": 12}
+    assert sds_from_opencv(out).max() < 5
+
+
 @pytest.mark.usefixtures("streamed")
 def test_a_frozen_lcd_stops_the_run_which_resumes_at_its_rate(
     open_bench, profile, home, tmp_path, monkeypatch
