@@ -13,7 +13,7 @@ from gaitbench.bench import api
 from gaitbench.bench.cli.main import app
 from gaitbench.sim.walker import synthetic_walk
 
-NAMES = ("[red]ann", "<b>bo $x^$" if os.name == "posix" else "&amp;bo $x^$", "cy")
+NAMES = ("[red]ann", "<b>bo $x^$" if os.name == "posix" else "&b bo $x^$", "cy")
 pytestmark = pytest.mark.slow
 
 

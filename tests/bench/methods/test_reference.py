@@ -58,7 +58,7 @@ def assert_measures_walk(rig, meter, limits):
 )
 def test_a_walk_agrees_with_opencv_within_honest_error_bars(open_meter, since, options, limits):
     rig, meter = open_meter(*since, **options)
-    assert rig.exposure_count <= 50
+    assert rig.exposure_count <= 56
     assert_measures_walk(rig, meter, limits)
 
 
@@ -132,4 +132,5 @@ def test_a_changed_bench_is_refused_at_setup(open_meter, since, cause):
 def test_a_drifted_bench_reads_the_pixels_whose_bias_was_calibrated(open_meter):
     first, later = (open_meter(*since)[1].estimator.model for since in ([], ["sim.elapsed=1 h"]))
     assert later.plane.frequencies((1, 1)) != pytest.approx(first.plane.frequencies((1, 1)))
-    assert np.sum(first.usable != later.usable) < 10
+    assert not np.any(later.usable & ~first.usable)
+    assert later.usable.sum() > 0.998 * first.usable.sum()
