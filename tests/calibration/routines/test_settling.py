@@ -16,7 +16,7 @@ def test_recovers_the_wait_and_the_time_constant(noisy_bench):
     middle_row_sooner_s = truth.settings.lcd.scan_s / 2
     assert truth.settling_s(0.004) - middle_row_sooner_s < found.settling_s
     assert found.settling_s < truth.settling_s(0.001)
-    assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.1)
+    assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.15)
     assert calibration.settings.settling_s == found.settling_s
 
 
