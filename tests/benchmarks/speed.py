@@ -20,7 +20,7 @@ def median_seconds(*command):
 def main():
     help_s = median_seconds(Path(sys.executable).with_name("gaitbench"), "--help")
     python_s = median_seconds(sys.executable, "-c", "pass")
-    print(f"gaitbench --help: {help_s:.2f} s (aim: 0.3 s); Python alone starts in {python_s:.2f} s")
+    print(f"gaitbench --help: {help_s:.2f} s; Python alone starts in {python_s:.2f} s")
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     failed = []
     for script in sorted(Path(__file__).parent.glob("speed_*.py")):

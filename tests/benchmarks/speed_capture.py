@@ -75,7 +75,7 @@ def main(frames=500):
         os.environ["GAITBENCH_HOME"] = str(folder / "home")
         short, long = (write_walk(folder / str(n), n) for n in (frames, 10 * frames))
         by_clock, by_cpu = speed(short, folder / "timed.run")
-        print(f"capture: {by_clock:.0f} frames/s by the clock, {by_cpu:.0f} by CPU time (aim: 100)")
+        print(f"capture: {by_clock:.0f} frames/s by the clock, {by_cpu:.0f} by CPU time")
         print(f"run file: {(folder / 'timed.run').stat().st_size / frames / 1000:.0f} kB a frame")
         if sys.platform != "linux":
             print("memory: measured on Linux only")
@@ -84,8 +84,8 @@ def main(frames=500):
             cost_of_command(walk, walk.with_suffix(".run")) for walk in (short, long)
         )
     print(
-        f"ten times the frames: {long_mb / short_mb:.2f}x the memory (aim: 1.2x; {short_mb:.0f} "
-        f"and {long_mb:.0f} MB), {long_s / short_s:.1f}x the CPU time (aim: 10x)"
+        f"ten times the frames: {long_mb / short_mb:.2f}x the memory ({short_mb:.0f} "
+        f"and {long_mb:.0f} MB), {long_s / short_s:.1f}x the CPU time"
     )
 
 

@@ -47,6 +47,7 @@ def emulating(file, stage="smc100"):
             yield server
         finally:
             server.terminate()
+            server.communicate()
 
 
 @pytest.fixture(scope="module")
