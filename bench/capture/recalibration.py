@@ -1,5 +1,6 @@
 """Keeping a bench fit to measure during a capture, with no operator."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -87,7 +88,9 @@ class Recalibration:
     def take_setup(self) -> None:
         """Make a new meter, mending the bench if it has changed."""
         self._tried.add("set-up")
-        self._meter = None  # Its stencils are large, and two sets would raise the peak of memory.
+        if self._meter:  # Its stencils are large, and two sets would raise the peak of memory.
+            self._meter = None
+            gc.collect()  # A meter and its watch refer to each other.
         self._listener.showing("set-up")
         try:
             with self._setting_up():

@@ -65,6 +65,7 @@ def test_failed_picture_is_dropped_and_does_not_spoil_the_next(emulated):
         assert camera.expose(timeout_s=5).shape == (48, 64)
 
 
+@pytest.mark.slow
 def test_exposure_of_over_two_seconds_arrives(emulated):
     camera = emulated()
     camera.pylon_camera.ExposureTimeAbs.Value = 2.2e6  # Only this name delays the emulator.

@@ -25,6 +25,7 @@ def test_simulated_device(role):
 
 
 @pytest.mark.parametrize("name", ["elliptec", "k10cr1", "kdc101", "smc100", "esp"])
+@pytest.mark.slow
 def test_stage(name, emulate_stage):
     with emulate_stage(name, speedup=200, angle_deg=123) as stage:
         profile = load_profile("hardware", [f"polarizer={stage.profile_section}"])

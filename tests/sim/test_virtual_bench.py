@@ -29,7 +29,10 @@ pytest.importorskip("PySide6")
 pytest.importorskip("pypylon")
 pytest.importorskip("termios", reason="needs pseudo-terminals")
 serving = pytest.importorskip("gaitbench.sim.emulators.serving")
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)), reason="needs Xvfb, xrandr")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)), reason="needs Xvfb, xrandr"),
+]
 
 COMMAND = Path(sys.executable).with_name("gaitbench")
 # A quick LCD keeps these tests short on the real clock. The benchmark uses the standard one.

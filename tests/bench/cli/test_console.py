@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 QUEUE_SAMPLE = Path(__file__).parents[2] / "formats" / "queue-v1.json"
 NO_GUI = "needs the extra `gui`"
 MAIN = "from gaitbench.bench.cli.main import main; sys.argv[1:] = ['console']; main()"
