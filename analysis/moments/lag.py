@@ -180,12 +180,10 @@ class LagEstimator:
         own_modes[:MOMENTS] -= self.lag.offset
         return Unmixed(WindowReading(own_modes, noise, own.phases, None), cell, float(change))
 
-    def streaming_covariance(self, unmixed: Unmixed) -> Floats:
-        return self.lag.steady + unmixed.change * self.lag.changing
-
     def covariance(self, unmixed: Unmixed) -> Floats:
         """Return that of the pattern's window moments, from every cause."""
-        return self.settled.covariance(unmixed.reading) + self.streaming_covariance(unmixed)
+        streaming = self.lag.steady + unmixed.change * self.lag.changing
+        return self.settled.covariance(unmixed.reading) + streaming
 
     def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
         unmixed = self.unmix([self.see(exposure) for exposure in exposures])

@@ -21,11 +21,16 @@ class StreamLoop(Loop):
 
     _told_of_losses = False
 
-    def _begin_setup(self) -> None:
-        super()._begin_setup()
+    @property
+    def _meter(self) -> StreamMeter:
+        """It is not kept here, or a new set-up could not free its stencils first."""
         meter = self._recalibration.meter
         assert isinstance(meter, StreamMeter)
-        self._meter, self._takes = meter, Counter[int]()
+        return meter
+
+    def _begin_setup(self) -> None:
+        super()._begin_setup()
+        self._takes = Counter[int]()
         self._in_flight: deque[Prepared] = deque()
         self._lost_counts = deque([self._rig.dropped_count], LOST_AMONG)
 

@@ -74,12 +74,10 @@ def calibrate(profile):
         return seconds, by_hand * np.count_nonzero(np.diff(angles, prepend=np.nan))
 
 
-def measure_walk(rig, profile, walk, case):
+def measure_walk(rig, profile, walk, **choices):
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "walk.run")
-        summary = api.capture(
-            walk.path, out, rig, profile, region=case.region, repeats=case.repeats, rate=case.rate
-        )
+        summary = api.capture(walk.path, out, rig, profile, **choices)
         optical, digital = api.open_run(out).tables()
     agreed = agreement(optical, digital)
     return {
@@ -103,7 +101,8 @@ def measure_seed(case, seed, walks, home):
         seconds, turns = calibrate(api.load_profile(case.bench, overrides))
         profile = api.load_profile(case.bench, overrides + later)
         with api.open_rig(profile) as rig:
-            results = [measure_walk(rig, profile, walk, case) for walk in walks]
+            choices = {"region": case.region, "repeats": case.repeats, "rate": case.rate}
+            results = [measure_walk(rig, profile, walk, **choices) for walk in walks]
     except (api.BenchError, api.InputError) as failure:
         print(f"{case.label}, seed {seed}: {failure}", flush=True)
         return []
@@ -120,13 +119,19 @@ def report(case, home):
         delayed(measure_seed)(case, seed, walks[seed :: case.seeds], home)
         for seed in range(case.seeds)
     )
+    print_row(case.label, by_seed)
+
+
+def print_row(label, by_seed):
     results = [result for results in by_seed for result in results]
+    if not results:
+        return
     of = {key: [result[key] for result in results] for key in results[0]}
     errors = [f"{np.median(e):.2%} / {max(e):.2%}" for e in np.transpose(of["errors"])]
     covered = " / ".join(f"{100 * c:.0f}" for c in np.average(of["covered"], 0, of["frames"]))
     print(
-        f"| {case.label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
-        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {case.seeds} benches;",
+        f"| {label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
+        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {len(by_seed)} benches;",
         f"at most {max(of['seconds']):.0f} s and {max(of['turns'])} turns by hand;",
         f"{sum(of['good'])} good runs; {sum(of['lost'])} frames with no values;",
         f"{sum(map(len, of['events']))} events)",

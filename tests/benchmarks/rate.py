@@ -4,7 +4,6 @@ python tests/benchmarks/rate.py mixups   # 10,000 real frames, with patterns lat
 python tests/benchmarks/rate.py faults   # every fault at five moments
 """
 
-import argparse
 import os
 import shutil
 import tempfile
@@ -15,7 +14,7 @@ import cv2
 import numpy as np
 import recordings
 from joblib import Parallel, delayed
-from watch import wrong_but_ok
+from watch import calibrate_into, run_chosen, wrong_but_ok
 
 from gaitbench.bench import api
 from gaitbench.config.sim import Fault
@@ -118,10 +117,7 @@ def strike(fault, frame, home):
 
 
 def faults(folder):
-    os.environ["GAITBENCH_HOME"] = str(folder)
-    profile = api.load_profile("sim", [BRIGHT])
-    with api.open_rig(profile) as rig:
-        api.calibrate(rig, profile)
+    calibrate_into(folder, BRIGHT)
     print("| Fault | Finished, of 5 | Noticed within, s | Wrong but ok |")
     for fault in get_args(Fault):
         trials = Parallel(-1)(delayed(strike)(fault, frame, folder) for frame in (0, 7, 15, 16, 29))
@@ -129,13 +125,5 @@ def faults(folder):
         print(f"| {fault} | {finished.sum():g} | {delays_s.max():.2f} | {wrong.sum():g} |")
 
 
-def main():
-    parts = {part.__name__: part for part in (mixups, faults)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=parts)
-    with tempfile.TemporaryDirectory() as folder:
-        parts[parser.parse_args().part](Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, mixups, faults)

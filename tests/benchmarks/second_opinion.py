@@ -11,11 +11,11 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import experiments
 import numpy as np
 import recordings
+from accuracy import measure_walk, print_row
 from second_model import Parts, open_bench
 
 from gaitbench.bench import api
@@ -57,28 +57,14 @@ def calibrated_rig(parts):
     return later, max(seconds, rig.clock.now_s()), mount.turns
 
 
-def measure_walk(rig, walk, case):
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "walk.run")
-        summary = api.capture(walk.path, out, rig, PROFILE, method=case.method, rate=case.rate)
-        bodies = np.isfinite(api.open_run(out).digital()["m00"]).sum()
-    agreed = summary.agreement
-    return {
-        "errors": [order.error for order in agreed.orders.values()],
-        "covered": [order.within_two_sd for order in agreed.orders.values()],
-        "frames": agreed.frames,
-        "lost": bodies - agreed.frames,
-        "rate": agreed.frames / (summary.bench_seconds - summary.setup_seconds),
-        "events": [event.message for event in summary.events],
-    }
-
-
 def measure_seed(case, seed):
     walks = recordings.casia_walks("00")
     chosen = [walks[(7 * seed + 29 * k) % len(walks)] for k in range(WALKS_A_SEED)]
     try:
         rig, seconds, turns = calibrated_rig(case.parts(seed))
-        results = [measure_walk(rig, walk, case) for walk in chosen]
+        results = [
+            measure_walk(rig, PROFILE, walk, method=case.method, rate=case.rate) for walk in chosen
+        ]
     except (api.BenchError, api.InputError) as failure:
         print(f"{case.label}, seed {seed}: {failure}", flush=True)
         return []
@@ -87,23 +73,6 @@ def measure_seed(case, seed):
         pace = f"{seconds:.0f} s, {turns} turns, {result['rate']:.1f} a second"
         print(seed, *figures, pace, *result["events"], file=sys.stderr, flush=True)
     return [result | {"seconds": seconds, "turns": turns} for result in results]
-
-
-def report_walks(case, seeds):
-    by_seed = [measure_seed(case, seed) for seed in seeds]
-    results = [result for results in by_seed for result in results]
-    if not results:
-        return
-    of = {key: [result[key] for result in results] for key in results[0]}
-    errors = [f"{np.median(e):.2%} / {max(e):.2%}" for e in np.transpose(of["errors"])]
-    covered = " / ".join(f"{100 * c:.0f}" for c in np.average(of["covered"], 0, of["frames"]))
-    print(
-        f"| {case.label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
-        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {len(seeds)} benches;",
-        f"at most {max(of['seconds']):.0f} s and {max(of['turns'])} turns by hand;",
-        f"{sum(of['lost'])} frames with no values; {sum(map(len, of['events']))} events)",
-        flush=True,
-    )
 
 
 def report_stills(seeds):
@@ -138,7 +107,8 @@ def main():
             if name == "stills":
                 report_stills(given.seeds)
             else:
-                report_walks(CASES[name], given.seeds)
+                case = CASES[name]
+                print_row(case.label, [measure_seed(case, seed) for seed in given.seeds])
 
 
 if __name__ == "__main__":

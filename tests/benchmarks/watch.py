@@ -24,9 +24,9 @@ FRAMES = 24
 WRONG_SDS = 7
 
 
-def calibrate_into(home):
+def calibrate_into(home, *overrides):
     os.environ["GAITBENCH_HOME"] = str(home)
-    profile = api.load_profile("sim")
+    profile = api.load_profile("sim", overrides)
     with api.open_rig(profile) as rig:
         api.calibrate(rig, profile)
 
@@ -107,13 +107,13 @@ def night(folder, hours=8):
             )
 
 
-def main():
-    parts = {part.__name__: part for part in (faults, healthy, night)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run_chosen(description, *choices):
+    parts = {part.__name__: part for part in choices}
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as folder:
         parts[parser.parse_args().part](Path(folder))
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, faults, healthy, night)

@@ -73,44 +73,41 @@ def test_late_patterns_and_lost_exposures_cost_only_retakes(tmp_path):
     assert sds_from_opencv(summary.run).max() < 5
 
 
+@pytest.fixture
+def capture_losing(open_bench, profile, tmp_path, mocker):
+    """Capture while the LCD ignores `losses[n]` patterns, from the first take of frame n on."""
+
+    def run(losses, frames, rate):
+        show, to_lose, takes = open_bench.slm.show, [], []
+
+        def progress(what, done, total):
+            if done not in takes:
+                to_lose.extend(range(losses.get(done, 0)))
+            takes.append(done)
+
+        def lossy(grey, **options):
+            return to_lose.pop() if to_lose else show(grey, **options)
+
+        mocker.patch.object(open_bench.slm, "show", lossy)
+        out = tmp_path / "walk.run"
+        summary = api.capture(walk(frames), out, open_bench, profile, rate=rate, progress=progress)
+        return summary, takes
+
+    return run
+
+
 @pytest.mark.usefixtures("streamed")
-def test_a_pattern_that_the_lcd_never_shows_is_sent_again(open_bench, profile, tmp_path, mocker):
-    show, to_lose, frames = open_bench.slm.show, [], []
-
-    def progress(what, done, total):
-        frames.append(done)
-        if done in (5, 12, 13) and frames.count(done) == 1:
-            to_lose.append(done)
-
-    def lossy(grey, **options):
-        return to_lose.pop() if to_lose else show(grey, **options)
-
-    mocker.patch.object(open_bench.slm, "show", lossy)
-    out = tmp_path / "walk.run"
-    summary = api.capture(walk(20), out, open_bench, profile, rate=30, progress=progress)
+def test_a_pattern_that_the_lcd_never_shows_is_sent_again(capture_losing):
+    summary, takes = capture_losing({5: 1, 12: 1, 13: 1}, frames=20, rate=30)
     assert summary.statuses == {"ok": 20}
-    assert min(frames.count(done) for done in (5, 12, 13)) > 1
-    assert sds_from_opencv(out).max() < 5
+    assert min(takes.count(done) for done in (5, 12, 13)) > 1
+    assert sds_from_opencv(summary.run).max() < 5
 
 
-def test_an_lcd_that_sticks_for_a_whole_turn_of_the_code_fools_no_frame(
-    open_bench, profile, tmp_path, mocker
-):
-    show, to_lose, frames = open_bench.slm.show, [], []
-
-    def progress(what, done, total):
-        frames.append(done)
-        if done == 6 and frames.count(done) == 1:
-            to_lose.extend(range(4))
-
-    def sticking(grey, **options):
-        return to_lose.pop() if to_lose else show(grey, **options)
-
-    mocker.patch.object(open_bench.slm, "show", sticking)
-    out = tmp_path / "walk.run"
-    summary = api.capture(walk(12), out, open_bench, profile, rate=4, progress=progress)
+def test_an_lcd_that_sticks_for_a_whole_turn_of_the_code_fools_no_frame(capture_losing):
+    summary, _ = capture_losing({6: 4}, frames=12, rate=4)
     assert summary.statuses == {"ok": 12}
-    assert sds_from_opencv(out).max() < 5
+    assert sds_from_opencv(summary.run).max() < 5
 
 
 @pytest.mark.usefixtures("streamed")

@@ -57,9 +57,9 @@ def test_honest_errors_raise_no_alarm():
     assert not watch_through(rng.normal(common, 0.92, (500, 10)), 300).leaning
 
 
-def drift_through(shifts_px):
-    still = Steadiness(flicker=0, shake_px=0, air_waves=0, shifts_px=np.zeros((2, 2)))
-    watch = DriftWatch(LAGS, STEP, still)
+def drift_through(shifts_px, shake_px=0):
+    found = Steadiness(flicker=0, shake_px=shake_px, air_waves=0, shifts_px=np.zeros((2, 2)))
+    watch = DriftWatch(LAGS, STEP, found)
     for shift_px in [0] * 4 + shifts_px:
         watch.see(3 + 2 * np.pi * STEP * LAGS @ [shift_px, 0])
     return watch.drifted
@@ -71,3 +71,11 @@ def test_a_creep_calls_for_a_new_setup_and_a_jump_is_a_fault():
     assert not drift_through([0.55])
     with pytest.raises(BenchChanged, match=r"moved on the camera by 0\.7"):
         drift_through([0.7])
+
+
+def test_usual_shaking_is_neither_a_creep_nor_a_jump():
+    assert not drift_through([0.3] * 4, shake_px=0.05)
+    assert drift_through([0.4] * 4, shake_px=0.05)
+    assert not drift_through([0.9], shake_px=0.05)
+    with pytest.raises(BenchChanged, match="moved on the camera"):
+        drift_through([1.1], shake_px=0.05)
