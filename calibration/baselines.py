@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.hologram import (
+from gaitbench.analysis.moments.corrections.registration import LARGEST_SHIFT_PX, find_shift
+from gaitbench.analysis.moments.holography.hologram import (
     Baselines,
     HologramReader,
     OpticalModel,
@@ -15,7 +16,6 @@ from gaitbench.analysis.moments.hologram import (
 )
 from gaitbench.analysis.moments.layout import SIDES, Layout
 from gaitbench.analysis.moments.plane import Image
-from gaitbench.analysis.moments.registration import LARGEST_SHIFT_PX, find_shift
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.code import CELLS, CodeReader, coded, in_phase
+from gaitbench.analysis.moments.corrections.excess import beyond_noise
 from gaitbench.analysis.moments.estimate import Floats, window_moments
-from gaitbench.analysis.moments.excess import beyond_noise
-from gaitbench.analysis.moments.lag import (
+from gaitbench.analysis.moments.holography.code import CELLS, CodeReader, coded, in_phase
+from gaitbench.analysis.moments.holography.lag import (
     AGES,
     LEAST_OWN_SHARE,
     MOST_FOREIGN,
@@ -24,9 +24,9 @@ from gaitbench.analysis.moments.lag import (
     mean_age,
     unmixing,
 )
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
 from gaitbench.analysis.moments.layout import Layout, Pattern
 from gaitbench.analysis.moments.modes import TO_MOMENTS
-from gaitbench.analysis.moments.reference import ReferenceEstimator
 from gaitbench.calibration.stream import Beat, PatternStream, Taken, Timing, Unproven, failure
 from gaitbench.drivers.rig import Rig
 

@@ -8,10 +8,17 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.code import CELLS, coded
-from gaitbench.analysis.moments.crosstalk import compensated
+from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.estimate import Estimate, Floats
-from gaitbench.analysis.moments.lag import AGES, UNPROVEN, LagEstimator, Unmixed, evened, mean_age
+from gaitbench.analysis.moments.holography.code import CELLS, coded
+from gaitbench.analysis.moments.holography.lag import (
+    AGES,
+    UNPROVEN,
+    LagEstimator,
+    Unmixed,
+    evened,
+    mean_age,
+)
 from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.photometry import REFRESH_S

@@ -10,7 +10,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gaitbench.analysis.moments.differences import GRID
+from gaitbench.analysis.moments.differences.central import GRID
 from gaitbench.bench import api
 from gaitbench.bench.report.page import plot_style
 from gaitbench.bench.report.stills import still_figure

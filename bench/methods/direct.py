@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.crosstalk import compensated
-from gaitbench.analysis.moments.differences import (
+from gaitbench.analysis.moments.corrections.crosstalk import compensated
+from gaitbench.analysis.moments.differences.central import (
     USUAL_H_CYCLES,
     WIDEST_H_CYCLES,
     Correction,
@@ -22,10 +22,15 @@ from gaitbench.analysis.moments.differences import (
     StripedEstimator,
     h_px_of,
 )
+from gaitbench.analysis.moments.differences.stripes import (
+    SHIFTS,
+    FieldReader,
+    Stripes,
+    possible_stripes,
+)
 from gaitbench.analysis.moments.estimate import Estimator, Floats, window_moments
 from gaitbench.analysis.moments.layout import Layout, Pattern, Picture
 from gaitbench.analysis.moments.plane import FourierPlane
-from gaitbench.analysis.moments.stripes import SHIFTS, FieldReader, Stripes, possible_stripes
 from gaitbench.bench.methods import knobs, published
 from gaitbench.bench.methods.protocol import Meter, Setup
 from gaitbench.bench.methods.watch import DriftWatch, Watch

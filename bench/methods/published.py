@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from gaitbench.analysis.moments import shapes
+from gaitbench.analysis.moments.corrections.registration import find_shift
+from gaitbench.analysis.moments.differences.published import (
+    PublishedEstimator,
+    about_centroid,
+    usual_h_px,
+)
 from gaitbench.analysis.moments.estimate import window_moments
 from gaitbench.analysis.moments.layout import Pattern, Picture
-from gaitbench.analysis.moments.published import PublishedEstimator, about_centroid, usual_h_px
-from gaitbench.analysis.moments.registration import find_shift
 from gaitbench.bench.methods import knobs
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.calibration.baselines import calibrated_model

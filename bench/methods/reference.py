@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.crosstalk import compensated
+from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.estimate import Estimator, Floats, window_moments
+from gaitbench.analysis.moments.holography.reference import AlternatingEstimator, ReferenceEstimator
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
-from gaitbench.analysis.moments.reference import AlternatingEstimator, ReferenceEstimator
 from gaitbench.bench.methods.knobs import turn_knobs
 from gaitbench.bench.methods.protocol import Meter, Setup
 from gaitbench.bench.methods.watch import DriftWatch, Watch

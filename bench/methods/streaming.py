@@ -8,11 +8,11 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.code import CELLS, CodeReader, coded
 from gaitbench.analysis.moments.estimate import Floats, window_moments
-from gaitbench.analysis.moments.lag import UNPROVEN, Lag, LagEstimator
+from gaitbench.analysis.moments.holography.code import CELLS, CodeReader, coded
+from gaitbench.analysis.moments.holography.lag import UNPROVEN, Lag, LagEstimator
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
-from gaitbench.analysis.moments.reference import ReferenceEstimator
 from gaitbench.bench.methods import rates
 from gaitbench.bench.methods.knobs import turn_knobs
 from gaitbench.bench.methods.protocol import Setup

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.beam import BeamProfile, fit_beam, weighted_moments
-from gaitbench.analysis.moments.bias import Bias, fit_bias, fit_crosstalk
-from gaitbench.analysis.moments.crosstalk import EDGE_KINDS, edges
+from gaitbench.analysis.moments.corrections.bias import Bias, fit_bias, fit_crosstalk
+from gaitbench.analysis.moments.corrections.crosstalk import EDGE_KINDS, edges
 from gaitbench.analysis.moments.estimate import Floats, window_points
-from gaitbench.analysis.moments.hologram import HologramReader, Holograms
+from gaitbench.analysis.moments.holography.beam import BeamProfile, fit_beam, weighted_moments
+from gaitbench.analysis.moments.holography.hologram import HologramReader, Holograms
+from gaitbench.analysis.moments.holography.reference import BRIGHTNESS_RANGE
 from gaitbench.analysis.moments.layout import SIDES, Layout, Pattern
 from gaitbench.analysis.moments.modes import MOMENTS, modes_of, moments_of
-from gaitbench.analysis.moments.reference import BRIGHTNESS_RANGE
 from gaitbench.calibration.baselines import readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
 from gaitbench.calibration.record import Calibration

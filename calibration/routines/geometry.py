@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import ndimage, optimize
 
 from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.holography.response import patch_envelope
 from gaitbench.analysis.moments.layout import SIDES, Layout, Point
 from gaitbench.analysis.moments.plane import FourierPlane, Image
-from gaitbench.analysis.moments.response import patch_envelope
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.record import Calibration

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.crosstalk import compensated
+from gaitbench.analysis.moments.corrections.crosstalk import compensated
+from gaitbench.analysis.moments.corrections.excess import Excess, fit_excess
 from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.estimate import Box, Floats, frame_values, window_moments
-from gaitbench.analysis.moments.excess import Excess, fit_excess
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
 from gaitbench.analysis.moments.modes import MOMENTS
-from gaitbench.analysis.moments.reference import ReferenceEstimator, WindowReading
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
 from gaitbench.calibration.record import Calibration

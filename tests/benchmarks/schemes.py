@@ -15,13 +15,14 @@ import recordings
 from joblib import Parallel, delayed
 
 from gaitbench.analysis.masks.cleaning import clean
-from gaitbench.analysis.moments import estimate, response
+from gaitbench.analysis.moments import estimate
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS, digital_values
-from gaitbench.analysis.moments.hologram import Baselines, make_readers
+from gaitbench.analysis.moments.holography import response
+from gaitbench.analysis.moments.holography.hologram import Baselines, make_readers
+from gaitbench.analysis.moments.holography.stencil import StencilSolver
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.modes import modes_at, moments_of
 from gaitbench.analysis.moments.plane import Bins
-from gaitbench.analysis.moments.stencil import StencilSolver
 from gaitbench.bench import api
 from gaitbench.bench.methods.protocol import estimate_on
 from gaitbench.bench.methods.table import open_meter

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.beam import fit_beam, weighted_moments
 from gaitbench.analysis.moments.estimate import monomials, window_points
+from gaitbench.analysis.moments.holography.beam import fit_beam, weighted_moments
 from gaitbench.analysis.moments.layout import Layout
 
 

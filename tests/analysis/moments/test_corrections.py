@@ -6,11 +6,11 @@ import pytest
 from scipy import ndimage
 
 from gaitbench.analysis.moments import shapes
-from gaitbench.analysis.moments.bias import fit_bias, fit_crosstalk
-from gaitbench.analysis.moments.crosstalk import compensated, edges
+from gaitbench.analysis.moments.corrections.bias import fit_bias, fit_crosstalk
+from gaitbench.analysis.moments.corrections.crosstalk import compensated, edges
+from gaitbench.analysis.moments.corrections.excess import fit_excess
+from gaitbench.analysis.moments.corrections.flat_field import FlatField
 from gaitbench.analysis.moments.estimate import window_moments, window_points
-from gaitbench.analysis.moments.excess import fit_excess
-from gaitbench.analysis.moments.flat_field import FlatField
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.modes import MODES, modes_of, moments_of
 

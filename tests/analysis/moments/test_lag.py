@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gaitbench.analysis.moments.code import in_phase
-from gaitbench.analysis.moments.lag import AGES, evened, unmixing
+from gaitbench.analysis.moments.holography.code import in_phase
+from gaitbench.analysis.moments.holography.lag import AGES, evened, unmixing
 
 MIXTURE = np.array([0.05, 0.7, 0.2, 0.04, 0.01])
 SLOTS = range(-3, 3)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from gaitbench.analysis.moments.differences.published import PublishedEstimator, usual_h_px
 from gaitbench.analysis.moments.digital import COLUMNS
-from gaitbench.analysis.moments.published import PublishedEstimator, usual_h_px
 
 LIGHT = 5e-4
 

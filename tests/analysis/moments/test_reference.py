@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.moments.bands import band_moments
-from gaitbench.analysis.moments.beam import BeamProfile
-from gaitbench.analysis.moments.bias import Bias
+from gaitbench.analysis.moments.corrections.bias import Bias
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
-from gaitbench.analysis.moments.hologram import Baselines, OpticalModel, make_readers
+from gaitbench.analysis.moments.holography.beam import BeamProfile
+from gaitbench.analysis.moments.holography.hologram import Baselines, OpticalModel, make_readers
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
 from gaitbench.analysis.moments.layout import SIDES
-from gaitbench.analysis.moments.reference import ReferenceEstimator
 
 LEAK = 0.05 + 0.05j
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gaitbench.analysis.moments.registration import find_shift
+from gaitbench.analysis.moments.corrections.registration import find_shift
 
 
 def picture(plain, side=1, **options):

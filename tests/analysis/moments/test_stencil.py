@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from gaitbench.analysis.moments.stencil import StencilSolver
+from gaitbench.analysis.moments.holography.stencil import StencilSolver
 
 RNG = np.random.default_rng(0)
 RESPONSE, NOISE_SD = RNG.normal(size=(60, 12)), RNG.uniform(0.5, 2, 60)

@@ -185,7 +185,7 @@ def test_slow_drift_calls_for_a_new_setup_and_no_alarm(direct):
 
 
 def test_a_sensor_too_small_for_the_first_order_is_refused(direct, mocker):
-    mocker.patch("gaitbench.analysis.moments.stripes.REACH_CYCLES", 0.7)
+    mocker.patch("gaitbench.analysis.moments.differences.stripes.REACH_CYCLES", 0.7)
     with pytest.raises(InputError, match="off the sensor"):
         direct()
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gaitbench.analysis.moments.reference import ReferenceEstimator
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
 from gaitbench.bench import api
 from gaitbench.bench.methods.protocol import CHECKS_AT_SETUP
 from gaitbench.bench.methods.reference import ReferenceMeter

@@ -7,12 +7,12 @@ they lag as it does, so each cell's field is the share of its pattern in the exp
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.beam import Complexes
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.hologram import OpticalModel
+from gaitbench.analysis.moments.holography.beam import Complexes
+from gaitbench.analysis.moments.holography.hologram import OpticalModel
+from gaitbench.analysis.moments.holography.response import cell_fields, patch_fields
 from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES, Layout, Pattern
 from gaitbench.analysis.moments.plane import Image
-from gaitbench.analysis.moments.response import cell_fields, patch_fields
 
 CELLS = len(CELL_CENTRES_UNITS)
 GLARE_RADIUS, LEAK_WIDTH = 0.2, 0.2

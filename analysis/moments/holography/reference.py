@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.bands import band_functions
-from gaitbench.analysis.moments.bias import Bias
-from gaitbench.analysis.moments.confinement import confined
+from gaitbench.analysis.moments.corrections.bias import Bias
+from gaitbench.analysis.moments.corrections.excess import Excess
+from gaitbench.analysis.moments.corrections.flat_field import FlatField
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
-from gaitbench.analysis.moments.excess import Excess
-from gaitbench.analysis.moments.flat_field import FlatField
-from gaitbench.analysis.moments.hologram import HologramReader, OpticalModel
+from gaitbench.analysis.moments.holography.confinement import confined
+from gaitbench.analysis.moments.holography.hologram import HologramReader, OpticalModel
 from gaitbench.analysis.moments.modes import PROJECTION, U, V, moments_of
 from gaitbench.analysis.moments.plane import FourierPlane
 

@@ -6,8 +6,8 @@ Noise from the dark part would otherwise count most, since moments weigh it by i
 import numpy as np
 
 from gaitbench.analysis.moments.estimate import Box, Floats
+from gaitbench.analysis.moments.holography.response import BODY_SD
 from gaitbench.analysis.moments.modes import MODES, PROJECTION, U, V, modes_at, moments_of
-from gaitbench.analysis.moments.response import BODY_SD
 
 LATITUDE = 2.0
 """How far a still picture's modes may exceed a walker's."""

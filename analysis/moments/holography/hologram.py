@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, ndimage
 
-from gaitbench.analysis.moments.beam import BeamProfile
 from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.holography.beam import BeamProfile
+from gaitbench.analysis.moments.holography.response import (
+    BODY_SD,
+    Response,
+    patch_fields,
+    typical_power,
+)
+from gaitbench.analysis.moments.holography.stencil import StencilSolver
 from gaitbench.analysis.moments.layout import SIDES, Layout
 from gaitbench.analysis.moments.modes import MODES, MOMENTS, PROJECTION, TO_MOMENTS, U, V, modes_at
 from gaitbench.analysis.moments.plane import Bins, Detector, FourierPlane, Image
-from gaitbench.analysis.moments.response import BODY_SD, Response, patch_fields, typical_power
-from gaitbench.analysis.moments.stencil import StencilSolver
 
 UNMODELLED_LEAK = 0.15
 """The part of the leak's fringes that counts as noise, because no model of it is exact."""

@@ -12,13 +12,13 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.beam import Complexes
-from gaitbench.analysis.moments.code import CELLS, CodeReader, in_phase
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats
+from gaitbench.analysis.moments.holography.beam import Complexes
+from gaitbench.analysis.moments.holography.code import CELLS, CodeReader, in_phase
+from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
 from gaitbench.analysis.moments.layout import Pattern, z_order
 from gaitbench.analysis.moments.modes import MOMENTS, moments_of
 from gaitbench.analysis.moments.plane import FourierPlane
-from gaitbench.analysis.moments.reference import ReferenceEstimator, WindowReading
 
 AGES = np.arange(-1, CELLS)
 """Of the patterns in an exposure: the next, its own, and three before. Five share four cells."""

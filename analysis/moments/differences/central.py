@@ -13,11 +13,11 @@ from math import factorial
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.differences.stripes import SHIFTS, Complexes, FieldReader
 from gaitbench.analysis.moments.digital import RAW_ORDERS
 from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.plane import FourierPlane
-from gaitbench.analysis.moments.stripes import SHIFTS, Complexes, FieldReader
 
 POINTS = np.arange(-3, 4)
 GRID = np.reshape(np.meshgrid(POINTS, POINTS), (2, -1))

@@ -1,0 +1,1 @@
+"""What test patterns show of a bench: its bias, excess noise, crosstalk, gain and drift."""

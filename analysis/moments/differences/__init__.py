@@ -1,0 +1,1 @@
+"""Moments as finite differences of the Fourier transform, sampled around its centre."""
