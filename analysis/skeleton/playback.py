@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
+from gaitbench.analysis.skeleton.classifier.features import WindowStatistics
 from gaitbench.analysis.skeleton.cleaning import JointsStatus, elapsed
-from gaitbench.analysis.skeleton.features import WindowStatistics
 from gaitbench.analysis.skeleton.joints import LEGS, bones_of
 from gaitbench.analysis.skeleton.recording import Recording, clean, joint_columns
 

@@ -39,22 +39,24 @@ if TYPE_CHECKING:
         digital_table as digital_table,
         write_csv as write_csv,
     )
-    from gaitbench.analysis.skeleton.evaluation import (
+    from gaitbench.analysis.skeleton.classifier.evaluation import (
         compare_windows as compare_windows,
         evaluate_skeletons as evaluate_skeletons,
     )
-    from gaitbench.analysis.skeleton.examples import read_examples as read_examples
-    from gaitbench.analysis.skeleton.measures import measure_gait as measure_gait
-    from gaitbench.analysis.skeleton.model import (
+    from gaitbench.analysis.skeleton.classifier.examples import read_examples as read_examples
+    from gaitbench.analysis.skeleton.classifier.model import (
         load_skeleton_model as load_skeleton_model,
         save_skeleton_model as save_skeleton_model,
     )
-    from gaitbench.analysis.skeleton.readers import read_recording as read_recording
+    from gaitbench.analysis.skeleton.classifier.relevance import rank_distances as rank_distances
+    from gaitbench.analysis.skeleton.classifier.stream import Stream as Stream
+    from gaitbench.analysis.skeleton.classifier.training import (
+        train_skeleton_model as train_skeleton_model,
+    )
+    from gaitbench.analysis.skeleton.classifier.verdict import classify as classify
+    from gaitbench.analysis.skeleton.kinematics.measures import measure_gait as measure_gait
+    from gaitbench.analysis.skeleton.readers.files import read_recording as read_recording
     from gaitbench.analysis.skeleton.recording import distance_table as distance_table
-    from gaitbench.analysis.skeleton.relevance import rank_distances as rank_distances
-    from gaitbench.analysis.skeleton.stream import Stream as Stream
-    from gaitbench.analysis.skeleton.training import train_skeleton_model as train_skeleton_model
-    from gaitbench.analysis.skeleton.verdict import classify as classify
     from gaitbench.analysis.video.crossings import find_crossings as find_crossings
     from gaitbench.analysis.video.joints import extract_skeleton as extract_skeleton
     from gaitbench.analysis.video.opening import open_walks as open_walks

@@ -4,14 +4,15 @@ import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from gaitbench.bench import api
-from gaitbench.bench.cli import skeleton_results as results, video
+from gaitbench.bench.cli import skeleton_measures, skeleton_results as results, video
 from gaitbench.bench.cli.options import Force, Fps, Json, Report
+from gaitbench.bench.cli.skeleton_options import JointMap, LegLength, Scale, Unit, reading_options
 from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
 
 MOST_NOTES = 5
@@ -22,9 +23,10 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 app.command()(video.extract)
+app.command()(skeleton_measures.distances)
+app.command()(skeleton_measures.measures)
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="A table of path, subject and label.")]
-RecordingFile = Annotated[Path, Argument(help="A table, or a TRC, C3D, BVH, NTU or NumPy file.")]
 MethodOption = Annotated[
     Literal["summary", "paper"],
     Option("--method", help="Statistics along the body's axes, or the paper's raw distances."),
@@ -41,83 +43,12 @@ Joints = Annotated[
     str | None,
     Option("--joints", metavar="legs|A,B,...", help="Use only these.  [default: the files' own]"),
 ]
-JointMap = Annotated[
-    Path | None,
-    Option("--joint-map", metavar="FILE", help="A table of joints and the files' names for them."),
-]
-Unit = Annotated[
-    Literal["m", "cm", "mm", "in"] | None,
-    Option("--unit", help="Of the coordinates.  [default: as stated, or judged by the legs]"),
-]
-Scale = Annotated[
-    float | None, Option("--scale-m", "--scale", help="The metres in one unit of the coordinates.")
-]
-LegLength = Annotated[
-    float | None,
-    Option("--leg-length-m", "--leg-length", help="The walker's thigh plus shank, to scale by."),
-]
 Binary = Annotated[bool, Option("--binary", help="Count every label but normal as abnormal.")]
 MaxWindows = Annotated[
     int, Option("--max-windows", min=10, help="Thin the training windows to about this many.")
 ]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="For the forest and the split.")]
 Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to work in.")]
-
-
-@app.command()
-def distances(
-    file: RecordingFile,
-    out: Annotated[Path, Option("--out", metavar="FILE.csv", help="The table to write.")],
-    joint_map: JointMap = None,
-    fps: Fps = None,
-    unit: Unit = None,
-    scale_m: Scale = None,
-    leg_length_m: LegLength = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Write the 190 distances between the joints of each frame, in metres."""
-    api.files.require_free(out, force=force)
-    recording = api.read_recording(file, **_reading(joint_map, fps, unit, scale_m, leg_length_m))
-    table = api.skeleton.write_distances(recording, out, force=force)
-    frames, missing = len(table.distances), recording.missing
-    found = {"frames": frames, "unit": table.unit, "missing_joints": missing}
-    size = f"from coordinates in {table.unit}."
-    if table.no_unit:
-        size = api.files.advising(f"with no unit. {table.no_unit}", api.remedies_of(table.no_unit))
-    emit(
-        as_json,
-        found | {"faults": table.faults, "notes": recording.notes},
-        f"Wrote {frames} frames to {out}, {size}",
-        *([f"Missing joints, whose distances are empty: {', '.join(missing)}."] if missing else []),
-        *recording.notes,
-        str(table.faults),
-    )
-
-
-@app.command()
-def measures(
-    file: RecordingFile,
-    out: Annotated[
-        Path | None, Option("--out", metavar="FILE.csv", help="Each stride, and the summary.")
-    ] = None,
-    joint_map: JointMap = None,
-    fps: Fps = None,
-    unit: Unit = None,
-    scale_m: Scale = None,
-    leg_length_m: LegLength = None,
-    report: Report = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Find foot strikes and foot-offs, and measure each stride. No model is needed."""
-    recording = api.read_recording(file, **_reading(joint_map, fps, unit, scale_m, leg_length_m))
-    found = api.measure_gait(recording)
-    if out:
-        api.skeleton.write_measures(found, out, force=force)
-    if report:
-        api.skeleton.write_measures_report(recording, report, force=force)
-    results.show(as_json, results.of_measures(found), api.skeleton.of_measures(found))
 
 
 @app.command()
@@ -186,7 +117,7 @@ def classify(
 ) -> None:
     """Give a verdict for each recording and each of its windows, or the reason for none."""
     model = api.load_skeleton_model(model_file)
-    reading = _reading(joint_map, fps, unit, scale_m, leg_length_m)
+    reading = reading_options(joint_map, fps, unit, scale_m, leg_length_m)
     if len(files) > 1:
         if report or json_lines or Path("-") in files:
             raise api.InputError("--report, --json-lines and - are for one recording at a time.")
@@ -322,13 +253,9 @@ def _joint_names(text: str | None) -> list[str] | None:
     return api.skeleton.joints_named(text) if text else None
 
 
-def _reading(*values: object) -> dict[str, Any]:
-    return dict(zip(("joint_map", "fps", "unit", "scale_m", "leg_length_m"), values, strict=False))
-
-
 def _examples(manifest: Path, *reading: object) -> list["api.skeleton.Example"]:
     with progress_bar() as progress:
-        examples = api.read_examples(manifest, progress=progress, **_reading(*reading))
+        examples = api.read_examples(manifest, progress=progress, **reading_options(*reading))
     notes = Counter(note for example in examples for note in example.recording.notes)
     for note, count in notes.most_common(MOST_NOTES):
         print(harmless(f"{count} of {len(examples)} recordings: {note}"), file=sys.stderr)

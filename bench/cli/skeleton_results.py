@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from gaitbench.bench.api.skeleton import (
         Account,
-        GaitMeasures,
         Listing,
         Recording,
         SkeletonEvaluation,
@@ -75,16 +74,6 @@ def show_each(
 def of_verdict(verdict: SkeletonVerdict) -> dict[str, object]:
     """The keys of `classify --json`."""
     return asdict(verdict) | {"notice": api.skeleton.NOTICE}
-
-
-def of_measures(measures: GaitMeasures) -> dict[str, object]:
-    """The keys of `measures --json`."""
-    summary = measures.summary
-    return {
-        **{name: each.mean for name, each in summary.items()},
-        "summary": {name: each._asdict() for name, each in summary.items()},
-        **asdict(measures),
-    }
 
 
 def of_evaluation(evaluation: SkeletonEvaluation) -> dict[str, object]:

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from gaitbench.analysis.skeleton.cycles import GaitCycles
-from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
-from gaitbench.analysis.skeleton.explanation import Evidence
-from gaitbench.analysis.skeleton.measures import measure_gait
-from gaitbench.analysis.skeleton.model import NORMAL, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.evaluation import SkeletonEvaluation
+from gaitbench.analysis.skeleton.classifier.explanation import Evidence
+from gaitbench.analysis.skeleton.classifier.model import NORMAL, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.verdict import SkeletonVerdict
+from gaitbench.analysis.skeleton.kinematics.cycles import GaitCycles
+from gaitbench.analysis.skeleton.kinematics.measures import measure_gait
 from gaitbench.analysis.skeleton.playback import playback
 from gaitbench.analysis.skeleton.recording import IMAGE_UNIT, Recording
-from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
 from gaitbench.bench.report import skeleton_plots as plots, skeleton_text as text
 from gaitbench.bench.report.page import write_page
-from gaitbench.bench.report.skeleton_walk_plots import cycle_figure, pose_figure
+from gaitbench.bench.report.skeleton_account import Account
+from gaitbench.bench.report.skeleton_measures_text import of_measures
+from gaitbench.bench.report.skeleton_pose_plot import pose_figure
+from gaitbench.bench.report.skeleton_walk_plots import cycle_figure
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.relevance import Relevance
+    from gaitbench.analysis.skeleton.classifier.relevance import Relevance
 
 
 def write_verdict_report(
@@ -46,11 +49,6 @@ def write_verdict_report(
     # Another system's curves would leave the band for no fault of the walker's.
     comparable = judged_by if verdict.drivers else None
     _write_walk(recording, account, figures, comparable, verdict.drivers, out, force, tone)
-
-
-def write_measures_report(recording: Recording, out: Path | str, *, force: bool = False) -> None:
-    """The pose, the measures and the joint angles, with no model."""
-    _write_walk(recording, None, [], None, [], out, force, "")
 
 
 def write_evaluation_report(
@@ -81,7 +79,7 @@ def write_relevance_report(relevance: "Relevance", out: Path | str, *, force: bo
 
 def _write_walk(
     recording: Recording,
-    verdict: text.Account | None,
+    verdict: Account | None,
     verdict_figures: list[tuple[Figure, str]],
     model: SkeletonModel | None,
     drivers: Sequence[Evidence],
@@ -90,10 +88,10 @@ def _write_walk(
     tone: str,
 ) -> None:
     measures = measure_gait(recording)
-    account = text.of_measures(measures)
+    account = of_measures(measures)
     if verdict:
         notes = dict.fromkeys([*account.notes, *verdict.notes])
-        account = text.Account(verdict.headline, [*verdict.listings, *account.listings], [*notes])
+        account = Account(verdict.headline, [*verdict.listings, *account.listings], [*notes])
     cycles, figures = GaitCycles.of(recording), []
     walks = bool(measures.strides)
     if pose := pose_figure(recording, cycles if walks else None):
@@ -113,7 +111,7 @@ def _write_walk(
 
 def _write(
     title: str,
-    account: text.Account,
+    account: Account,
     figures: list[tuple[Figure, str]],
     out: Path | str,
     force: bool,

@@ -8,18 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
-from gaitbench.analysis.skeleton.explanation import Evidence
-from gaitbench.analysis.skeleton.features import DIRECTIONS
+from gaitbench.analysis.skeleton.classifier.evaluation import SkeletonEvaluation
+from gaitbench.analysis.skeleton.classifier.explanation import Evidence
+from gaitbench.analysis.skeleton.classifier.features import DIRECTIONS
+from gaitbench.analysis.skeleton.classifier.model import NORMAL
+from gaitbench.analysis.skeleton.classifier.verdict import SkeletonVerdict
 from gaitbench.analysis.skeleton.joints import JOINTS, bones_of, lengths, opposite
-from gaitbench.analysis.skeleton.model import NORMAL
 from gaitbench.analysis.skeleton.playback import Playback
-from gaitbench.analysis.skeleton.verdict import SkeletonVerdict
 from gaitbench.bench.report.page import plot_style
 from gaitbench.bench.report.skeleton_text import PAPER_ACCURACY, PROTOCOLS
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.skeleton.relevance import Relevance
+    from gaitbench.analysis.skeleton.classifier.relevance import Relevance
 
 WIDTH_IN = 8.5
 GREY = "#a9b1bb"

@@ -1,20 +1,19 @@
-"""Skeleton results in words and tables, which the terminal and the pages both show."""
+"""Verdicts and evaluations in words and tables, which the terminal and the pages both show."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gaitbench.analysis.skeleton.measures import MEASURES, GaitMeasures
-from gaitbench.analysis.skeleton.model import ABNORMAL, NORMAL, SkeletonModel
-from gaitbench.analysis.skeleton.verdict import NOTICE, SkeletonVerdict
+from gaitbench.analysis.skeleton.classifier.model import ABNORMAL, NORMAL, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.verdict import NOTICE, SkeletonVerdict
 from gaitbench.bench.report.remedies import advising
+from gaitbench.bench.report.skeleton_account import Account, Listing
 
 if TYPE_CHECKING:  # These import scikit-learn, which a verdict does not need.
-    from gaitbench.analysis.skeleton.evaluation import SkeletonEvaluation
-    from gaitbench.analysis.skeleton.relevance import Relevance
-    from gaitbench.analysis.skeleton.scores import Scores
+    from gaitbench.analysis.skeleton.classifier.evaluation import SkeletonEvaluation
+    from gaitbench.analysis.skeleton.classifier.relevance import Relevance
+    from gaitbench.analysis.skeleton.classifier.scores import Scores
 
 PROTOCOLS = {"subject": "leaving one subject out", "split": "training on two walks of each kind"}
 # Meng et al. 2016, on their DAI recordings.
@@ -23,36 +22,6 @@ PAPER_ACCURACY = {
     "subject": {1: 0.7319, 42: 0.8872, 60: 0.9797},
 }
 _BALANCED = "Accuracies are balanced over the labels; a recording with no verdict counts as wrong."
-_MEASURES = {
-    "cadence_per_min": ("Cadence (steps/min)", 1),
-    "speed_m_s": ("Speed (m/s)", 2),
-    "stride_time_s": ("Stride time (s)", 2),
-    "step_time_s": ("Step time (s)", 2),
-    "stride_length_m": ("Stride length (m)", 2),
-    "step_length_m": ("Step length (m)", 2),
-    "step_width_m": ("Step width (m)", 2),
-    "stance_percent": ("Stance (%)", 1),
-    "double_support_percent": ("Double support (%)", 1),
-}
-
-
-@dataclass(frozen=True)
-class Listing:
-    """A table of text. The first `text_columns` are names, and the others numbers."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int = 1
-
-
-@dataclass(frozen=True)
-class Account:
-    """A result: its gist, its tables, and what must be known to judge it."""
-
-    headline: str
-    listings: list[Listing]
-    notes: list[str]
 
 
 def percent(share: float) -> str:
@@ -111,37 +80,6 @@ def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
     listing = Listing("What drove it", ("Distance", "Direction", "Side", "Share"), rows, 3)
     notes = [of_model(model), *limits_of(model), *verdict.notes, str(verdict.faults), NOTICE]
     return Account(" ".join(said), [listing] if rows else [], notes)
-
-
-def of_measures(measures: GaitMeasures) -> Account:
-    """The summary of a walk's measures, and each stride's."""
-    summary, strides = measures.summary, measures.strides
-    notes = [advising(" ".join(measures.missing), measures.remedies)] if measures.missing else []
-    notes += measures.notes
-    if not strides:
-        return Account("No stride could be measured.", [], [*notes, str(measures.faults)])
-    summed = [
-        (
-            title,
-            *(_number(value, digits) for value in summary[name][:3]),
-            *(_number(value, 1) for value in summary[name][3:]),
-        )
-        for name, (title, digits) in _MEASURES.items()
-    ]
-    shown = MEASURES[2:]
-    each = [
-        (s.side, f"{s.start_s:.2f}", *(_number(getattr(s, n), _MEASURES[n][1]) for n in shown))
-        for s in strides
-    ]
-    header = ("Measure", "Mean", "Left", "Right", "Asymmetry (%)", "Variability (%)")
-    return Account(
-        f"{len(strides)} strides{', on a treadmill or a moving origin' * measures.treadmill}.",
-        [
-            Listing("Measures", header, summed),
-            Listing("Strides", ("Side", "Strike (s)", *(_MEASURES[n][0] for n in shown)), each),
-        ],
-        [*notes, str(measures.faults)],
-    )
 
 
 def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
@@ -235,10 +173,6 @@ def of_relevance(relevance: "Relevance", count: int) -> Account:
             str(relevance.faults),
         ],
     )
-
-
-def _number(value: float, digits: int) -> str:
-    return "-" if math.isnan(value) else f"{value:.{digits}f}"
 
 
 def _row(name: str, scores: "Scores") -> list[str]:

@@ -1,8 +1,8 @@
 """Skeleton recordings of the synthetic walker, for trying things with no data."""
 
+from gaitbench.analysis.skeleton.classifier.training import Example
 from gaitbench.analysis.skeleton.joints import JOINTS
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.training import Example
 from gaitbench.sim.skeleton_walker import GAITS, Gait, synthetic_skeleton
 
 

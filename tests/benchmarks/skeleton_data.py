@@ -7,10 +7,10 @@ import recordings
 
 from gaitbench.analysis.files.listing import find_walks
 from gaitbench.analysis.files.manifest import write_manifest
-from gaitbench.analysis.skeleton.examples import read_examples
-from gaitbench.analysis.skeleton.training import Example
+from gaitbench.analysis.skeleton.classifier.examples import read_examples
+from gaitbench.analysis.skeleton.classifier.training import Example
 from gaitbench.bench.cli.skeleton_results import show
-from gaitbench.bench.report.skeleton_text import Account
+from gaitbench.bench.report.skeleton_account import Account
 
 PATTERN = "human{subject}_{label}{walk}/*.csv"
 

@@ -18,7 +18,7 @@ import recordings
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.skeleton.readers import read_recording
+from gaitbench.analysis.skeleton.readers.files import read_recording
 from gaitbench.analysis.skeleton.recording import distance_table
 
 PARTS = ("Hip", "Knee", "Ankle", "Foot")

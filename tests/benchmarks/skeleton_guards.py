@@ -11,11 +11,11 @@ import numpy as np
 import recordings
 from skeleton_data import examples
 
-from gaitbench.analysis.skeleton.cycles import GaitCycles
+from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, fit, prepare
+from gaitbench.analysis.skeleton.classifier.verdict import judge
 from gaitbench.analysis.skeleton.joints import JOINTS
+from gaitbench.analysis.skeleton.kinematics.cycles import GaitCycles
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.training import SkeletonSettings, fit, prepare
-from gaitbench.analysis.skeleton.verdict import judge
 from gaitbench.bench import api
 
 PIECE_S = 5.0

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from skeleton_data import examples, print_account
 
-from gaitbench.analysis.skeleton.evaluation import compare_windows
-from gaitbench.analysis.skeleton.relevance import rank_distances
-from gaitbench.analysis.skeleton.training import SkeletonSettings
+from gaitbench.analysis.skeleton.classifier.evaluation import compare_windows
+from gaitbench.analysis.skeleton.classifier.relevance import rank_distances
+from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings
 from gaitbench.bench.report import skeleton as pages, skeleton_text as text
 
 NAMED_IN_THE_PAPER = (171, 178, 179, 184)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from skeleton_data import examples, print_account
 
-from gaitbench.analysis.skeleton.evaluation import evaluate_skeletons
+from gaitbench.analysis.skeleton.classifier.evaluation import evaluate_skeletons
+from gaitbench.analysis.skeleton.classifier.scores import Scores
+from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, train_skeleton_model
+from gaitbench.analysis.skeleton.classifier.verdict import classify
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
-from gaitbench.analysis.skeleton.scores import Scores
-from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
-from gaitbench.analysis.skeleton.verdict import classify
 from gaitbench.bench.report.skeleton import write_evaluation_report
 from gaitbench.bench.report.skeleton_text import of_evaluation
 

@@ -11,9 +11,13 @@ import numpy as np
 import skeleton_data
 from threadpoolctl import threadpool_limits
 
-from gaitbench.analysis.skeleton.stream import Stream
-from gaitbench.analysis.skeleton.training import SkeletonSettings, new_forest, train_skeleton_model
-from gaitbench.analysis.skeleton.windows import Windows
+from gaitbench.analysis.skeleton.classifier.stream import Stream
+from gaitbench.analysis.skeleton.classifier.training import (
+    SkeletonSettings,
+    new_forest,
+    train_skeleton_model,
+)
+from gaitbench.analysis.skeleton.classifier.windows import Windows
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, train_skeleton_model
 from gaitbench.analysis.skeleton.recording import Recording
-from gaitbench.analysis.skeleton.training import SkeletonSettings, train_skeleton_model
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
 

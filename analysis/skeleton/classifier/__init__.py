@@ -1,0 +1,1 @@
+"""Learning to tell normal from abnormal gait, and judging recordings and streams."""

@@ -1,0 +1,1 @@
+"""Gait events, spatiotemporal measures and joint angles. Nothing here needs a model."""
