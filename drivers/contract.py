@@ -14,12 +14,19 @@ from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.lookup import choose_driver
 from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
 from gaitbench.drivers.plugin import Ask
-from gaitbench.drivers.protocols import Camera, Device, DeviceInfo, Polarizer, Region, Slm
+from gaitbench.drivers.protocols import (
+    USUAL_REFRESH_HZ,
+    Camera,
+    Device,
+    DeviceInfo,
+    Polarizer,
+    Region,
+    Slm,
+)
 from gaitbench.drivers.rig import (
     ANGLE_TOLERANCE_DEG,
     READOUT_TIMEOUT_S,
     SHOW_TIMEOUT_S,
-    START_EXPOSURE_S,
     TURN_TIMEOUT_S,
     angle_between_deg,
     encloses,
@@ -28,6 +35,7 @@ from gaitbench.drivers.rig import (
 
 Promise = Callable[[Any], None]
 
+TRIAL_EXPOSURE_S = 1 / USUAL_REFRESH_HZ
 LONG_EXPOSURE_S = 2.1
 HAND_TOLERANCE_DEG = 5.0
 
@@ -111,7 +119,7 @@ def exposes_the_whole_sensor(camera: Camera) -> None:
     """An exposure is a new uint16 array of the region's size, within the sensor's bits."""
     region = camera.set_region(camera.sensor.whole)
     _expect(region == camera.sensor.whole, f"the whole sensor became {region}")
-    first, second = (_expose(camera, region, START_EXPOSURE_S) for _ in range(2))
+    first, second = (_expose(camera, region, TRIAL_EXPOSURE_S) for _ in range(2))
     _expect(not np.shares_memory(first, second), "two exposures share their memory")
 
 
@@ -125,13 +133,13 @@ def widens_awkward_regions(camera: Camera) -> None:
     ):
         read = camera.set_region(asked)
         _expect(encloses(read, asked) and encloses(whole, read), f"{asked} became {read}")
-        _expose(camera, read, START_EXPOSURE_S)
+        _expose(camera, read, TRIAL_EXPOSURE_S)
 
 
 def sets_the_nearest_exposure(camera: Camera) -> None:
     """It sets the nearest exposure time that it allows, and returns it."""
     shortest_s, longest_s = camera.sensor.min_exposure_s, camera.sensor.max_exposure_s
-    for asked_s in (shortest_s / 10, longest_s * 10, START_EXPOSURE_S):
+    for asked_s in (shortest_s / 10, longest_s * 10, TRIAL_EXPOSURE_S):
         due_s, set_s = min(max(asked_s, shortest_s), longest_s), camera.set_exposure(asked_s)
         missed_s = abs(set_s - due_s) - 0.02 * due_s - 50e-6
         if 0 < missed_s < due_s / 2:  # Coarse steps will do, if the one opposite is no nearer.

@@ -12,11 +12,11 @@ from gaitbench.config.profile import ROLES, Profile, Role
 from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
 from gaitbench.drivers.errors import BenchError, DeviceError, MissingExtra
 from gaitbench.drivers.lookup import Choice, choose_driver
+from gaitbench.drivers.modulators.screen import list_screens
 from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
 from gaitbench.drivers.plugin import Ask
 from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.rig import Rig
-from gaitbench.drivers.screen import list_screens
 
 STRIPE_PIXELS = 32
 MIN_RESPONSE = 2.0

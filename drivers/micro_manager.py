@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gaitbench.config.units import Section
+from gaitbench.drivers.cameras.linearity import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
-from gaitbench.drivers.linearity import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.plugin import Context, Driver, Factory
-from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, DeviceInfo, Region, Sensor
 from gaitbench.drivers.rig import encloses
 from gaitbench.drivers.vendor import VendorDevice, listed, needing_extra
 
@@ -193,6 +193,7 @@ class MicroManagerCamera(_Device):
 
 class MicroManagerSlm(_Device):
     kind = "SLM"
+    refresh_hz = USUAL_REFRESH_HZ
 
     def show(self, grey: NDArray[np.uint8], *, timeout_s: float) -> None:
         if grey.shape != self.shape or grey.dtype != np.uint8:

@@ -11,6 +11,9 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+USUAL_REFRESH_HZ = 60.0
+"""The rate of most video links, assumed of a modulator whose driver states none."""
+
 
 @dataclass(frozen=True)
 class DeviceInfo:
@@ -75,6 +78,13 @@ class Slm(Device, Protocol):
     @property
     def shape(self) -> tuple[int, int]:
         """The panel's rows and columns."""
+
+    @property
+    def refresh_hz(self) -> float:
+        """How many times a second the panel is redrawn. It flickers at that rate.
+
+        A driver that cannot know may leave this out; the rig then assumes `USUAL_REFRESH_HZ`.
+        """
 
     def show(self, grey: NDArray[np.uint8], *, timeout_s: float) -> None:
         """Send one grey level per panel pixel. The rig waits for the crystal to settle."""

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
 from gaitbench.drivers.plugin import Context
-from gaitbench.drivers.protocols import Camera, DeviceInfo, Polarizer, Region, Slm
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, Camera, DeviceInfo, Polarizer, Region, Slm
 
 SHOW_TIMEOUT_S = 5.0
 TURN_TIMEOUT_S = 120.0
 READOUT_TIMEOUT_S = 3.0
 EXPOSURE_ATTEMPTS = 8
 UNMEASURED_SETTLING_S = 0.3
-START_EXPOSURE_S = 1 / 60
 BACKLASH_RUN_UP_DEG = 3.0
 ANGLE_TOLERANCE_DEG = 0.3
 
@@ -60,6 +59,7 @@ class Rig:
 
     def __init__(self, slm: Slm, polarizer: Polarizer, camera: Camera, context: Context) -> None:
         self.slm, self.polarizer, self.camera = slm, polarizer, camera
+        self.refresh_hz: float = getattr(slm, "refresh_hz", USUAL_REFRESH_HZ)
         self.clock = context.clock
         self._on_frame = context.on_frame
         self.settling_override_s = context.profile.slm.settling_s
@@ -83,7 +83,7 @@ class Rig:
         """How long after its pattern was sent the last exposure was asked for."""
         self._shown_at_s = self.clock.now_s()
         self.set_region(camera.sensor.whole)
-        self.set_exposure(START_EXPOSURE_S)
+        self.set_exposure(1 / self.refresh_hz)
         self.exposure_chosen = False
         """Whether the caller set the exposure time, rather than a calibration."""
 

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from gaitbench.config.profile import Profile
 from gaitbench.config.sim import SensorFormat
-from gaitbench.drivers.basler import BaslerCamera, BaslerOptions
+from gaitbench.drivers.cameras.basler import BaslerCamera, BaslerOptions
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import Region

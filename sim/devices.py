@@ -13,6 +13,7 @@ from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.sim.bench import SimulatedBench
 from gaitbench.sim.clock import VirtualClock
 from gaitbench.sim.hand import SimulatedHand
+from gaitbench.sim.lcd import REFRESH_HZ
 
 MOVE_OVERHEAD_S = 0.2
 READOUT_OVERHEAD_S = 1e-3
@@ -33,6 +34,7 @@ class _SimulatedDevice:
 
 class SimulatedSlm(_SimulatedDevice):
     model = "simulated LCD"
+    refresh_hz = REFRESH_HZ
 
     @property
     def shape(self) -> tuple[int, int]:

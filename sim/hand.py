@@ -1,8 +1,8 @@
 """An operator's hand on the simulated polarizer."""
 
-from gaitbench.drivers.manual import HAND_KEY
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import Clock
+from gaitbench.drivers.stages.manual import HAND_KEY
 from gaitbench.sim.bench import SimulatedBench
 
 

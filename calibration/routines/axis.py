@@ -17,7 +17,7 @@ from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region, Sensor
-from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
+from gaitbench.drivers.rig import Rig
 
 VISIBLE_FRACTION = 0.03
 MOST_NOISE = 0.008
@@ -235,7 +235,7 @@ def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: floa
     tops = np.minimum(light[1:], light[:-1]).max(axis=0)
     overexposure = min(level / profile[-max(np.sum(tops > level), 1)] for level in GLARE_LEVELS)
     if overexposure > MOST_OVEREXPOSURE:
-        density = math.log10(overexposure * START_EXPOSURE_S / rig.exposure_s / USUAL_PEAK)
+        density = math.log10(overexposure / rig.refresh_hz / rig.exposure_s / USUAL_PEAK)
         raise CalibrationRefused(
             f"There is far too much light: {np.sum(light > GLARE_LEVELS[0]):,} pixels saturate in "
             f"{_duration(rig.exposure_s)}. Add a filter of about OD {density:.1f} after the laser.",
@@ -245,7 +245,7 @@ def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: floa
 
 def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
     spot_area_px = math.prod(photometry.spot_radius_px(optics, size) for size in rig.slm.shape)
-    peak = ranges_per_s * START_EXPOSURE_S / spot_area_px
+    peak = ranges_per_s / rig.refresh_hz / spot_area_px
     if peak < LEAST_PEAK:
         density = math.log10(USUAL_PEAK / max(peak, 1e-4))
         raise CalibrationRefused(

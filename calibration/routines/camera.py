@@ -22,7 +22,7 @@ from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region
-from gaitbench.drivers.rig import START_EXPOSURE_S, Rig
+from gaitbench.drivers.rig import Rig
 
 FINEST_DETAIL = np.outer([1, -2, 1], [1, -2, 1]) / 6
 PIXELS_PER_SAMPLE = 3.8
@@ -316,7 +316,7 @@ def _dark_frame(
 ) -> tuple[Image, Image]:
     """Return the whole sensor without the laser's light, and the variance of each pixel."""
     rig.set_region(rig.camera.sensor.whole)
-    rig.set_exposure(START_EXPOSURE_S)
+    rig.set_exposure(1 / rig.refresh_hz)
     brighter = curve.transmission * curve.contrast
     second = np.argmin(np.where(brighter > 2.5, brighter, np.inf))
     means = []

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import fft, special
 
 from gaitbench.drivers.errors import ExposureDropped
-from gaitbench.drivers.manual import HAND_KEY, ManualOptions, ManualPolarizer
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.stages.manual import HAND_KEY, ManualOptions, ManualPolarizer
 
 ROWS, COLS, FILL = 768, 1024, 0.58
 SCAN_S = 0.016

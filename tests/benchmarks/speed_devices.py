@@ -23,10 +23,10 @@ from gaitbench.analysis.masks.sources import open_source, source_from_masks
 from gaitbench.bench.capture.walk import capture
 from gaitbench.calibration.calibrating import calibrate
 from gaitbench.config.loading import load_profile
-from gaitbench.drivers.basler import BaslerCamera
+from gaitbench.drivers.cameras.basler import BaslerCamera
+from gaitbench.drivers.modulators.screen import ScreenSlm
 from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.rig import Rig
-from gaitbench.drivers.screen import ScreenSlm
 from gaitbench.sim.basler_virtual import VirtualCamera
 from gaitbench.sim.walker import synthetic_walk
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 from gaitbench.config.loading import load_profile
-from gaitbench.drivers import elliptec, newport_esp, newport_smc100, thorlabs_apt
 from gaitbench.drivers.plugin import Context
+from gaitbench.drivers.stages import elliptec, newport_esp, newport_smc100, thorlabs_apt
 
 DRIVERS = {
     "elliptec": elliptec.driver,

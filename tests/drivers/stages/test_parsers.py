@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 from pytest import approx
 
-from gaitbench.drivers import elliptec, newport_esp, newport_smc100, thorlabs_apt
-from gaitbench.drivers.serial_stage import StageReading
+from gaitbench.drivers.stages import elliptec, newport_esp, newport_smc100, thorlabs_apt
+from gaitbench.drivers.stages.serial_stage import StageReading
 
 ESP_VERSION = b"ESP300 Version 3.08 09/09/02\r\n"
 APT_INFO = bytes.fromhex("0600 5400 8150 c1fc9b01") + b"KDC101\0\0" + bytes(64) + b"\6\0" + bytes(6)

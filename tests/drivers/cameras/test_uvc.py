@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gaitbench.config.loading import load_profile
-from gaitbench.drivers import uvc
+from gaitbench.drivers.cameras import uvc
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.sim.clock import VirtualClock

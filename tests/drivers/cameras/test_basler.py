@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from gaitbench.config.loading import load_profile
-from gaitbench.drivers import basler, vendor
-from gaitbench.drivers.basler import BaslerCamera, BaslerOptions
+from gaitbench.drivers import vendor
+from gaitbench.drivers.cameras import basler
+from gaitbench.drivers.cameras.basler import BaslerCamera, BaslerOptions
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout, ExposureDropped
 from gaitbench.drivers.protocols import Region

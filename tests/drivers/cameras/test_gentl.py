@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from gaitbench.config.loading import load_profile
+from gaitbench.drivers.cameras.gentl import GenTlCamera, GenTlOptions
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
-from gaitbench.drivers.gentl import GenTlCamera, GenTlOptions
 from gaitbench.drivers.protocols import Region
 
 genapi = pytest.importorskip("genicam.genapi")

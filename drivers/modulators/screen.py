@@ -89,7 +89,7 @@ class _WindowProcess:
             environment |= {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gaitbench.drivers.screen_window", *arguments],
+            [sys.executable, "-P", "-m", "gaitbench.drivers.modulators.screen_window", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -164,6 +164,7 @@ class ScreenSlm:
             self.close()
             raise
         self.shape = (screen.height, screen.width)
+        self.refresh_hz = screen.refresh_hz
         self._shown: NDArray[np.uint8] | None = None
         self.info = DeviceInfo(
             screen.model or "Screen",

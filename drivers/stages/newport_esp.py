@@ -11,11 +11,11 @@ from functools import partial
 from pydantic import Field
 
 from gaitbench.drivers.errors import DeviceError
-from gaitbench.drivers.newport import NUMBER, TEXT, position_within
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import LineSettings
-from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
+from gaitbench.drivers.stages.newport import NUMBER, TEXT, position_within
+from gaitbench.drivers.stages.serial_link import LineSettings
+from gaitbench.drivers.stages.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 DEGREES = 7
 UNITS = {0: "encoder counts", 1: "motor steps", 2: "millimetres", 8: "gradians", 9: "radians"}

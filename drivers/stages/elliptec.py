@@ -9,8 +9,8 @@ from pydantic import field_validator
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import LineSettings
-from gaitbench.drivers.serial_stage import SerialStage, StageOptions, StageReading
+from gaitbench.drivers.stages.serial_link import LineSettings
+from gaitbench.drivers.stages.serial_stage import SerialStage, StageOptions, StageReading
 
 ROTATING_TYPES = (8, 14, 16, 18, 21)
 RECOVERY_S = 0.1

@@ -15,8 +15,8 @@ from gaitbench.config.units import Seconds
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import LineSettings
-from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
+from gaitbench.drivers.stages.serial_link import LineSettings
+from gaitbench.drivers.stages.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 UNIT = {"dest": 0x50, "source": 0x01}
 CHANNEL = {**UNIT, "chan_ident": 1}

@@ -16,7 +16,7 @@ from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.rig import ANGLE_TOLERANCE_DEG, angle_between_deg
-from gaitbench.drivers.serial_link import LineSettings, SerialLink
+from gaitbench.drivers.stages.serial_link import LineSettings, SerialLink
 
 MOVE_ATTEMPTS = 3
 START_DELAY_S = 0.1

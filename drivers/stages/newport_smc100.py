@@ -6,11 +6,11 @@ from functools import partial
 from pydantic import Field
 
 from gaitbench.drivers.errors import DeviceError
-from gaitbench.drivers.newport import NUMBER, TEXT, position_within
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.serial_link import LineSettings
-from gaitbench.drivers.serial_stage import PacedStageOptions, SerialStage, StageReading
+from gaitbench.drivers.stages.newport import NUMBER, TEXT, position_within
+from gaitbench.drivers.stages.serial_link import LineSettings
+from gaitbench.drivers.stages.serial_stage import PacedStageOptions, SerialStage, StageReading
 
 ROTATING_STAGES = re.compile(r"(M-)?(PR|SR|URS|URB|URM|RV|RVS|RGV)[0-9]")
 NOT_REFERENCED, CONFIGURATION, HOMING = range(0x0A, 0x12), (0x14,), (0x1E, 0x1F)

@@ -13,7 +13,7 @@ import pytest
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError, DeviceReplyError, DeviceTimeout
-from gaitbench.drivers.screen import ScreenOptions, ScreenSlm
+from gaitbench.drivers.modulators.screen import ScreenOptions, ScreenSlm
 from gaitbench.sim.emulators.screen import PROGRAMS, virtual_desktop
 
 pytest.importorskip("PySide6")
@@ -66,7 +66,7 @@ def test_every_pixel_is_in_place_when_show_returns_under_any_scaling(
 
 @pytest.mark.parametrize("ratio", ["1.5", "2"])
 def test_scaling_that_cannot_be_switched_off_is_exact_too(monkeypatch, ratio):
-    monkeypatch.setattr("gaitbench.drivers.screen.SCALING_VARIABLES", ())
+    monkeypatch.setattr("gaitbench.drivers.modulators.screen.SCALING_VARIABLES", ())
     monkeypatch.setenv("QT_SCALE_FACTOR", ratio)
     with virtual_desktop((150, 198)) as desktop:
         assert_exact(desktop)

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gaitbench.config.units import Section
+from gaitbench.drivers.cameras.linearity import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.errors import DeviceError
-from gaitbench.drivers.linearity import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.protocols import Region, Sensor
 
 COLOUR_FEATURES = ("BalanceWhiteAuto", "BslLightSourcePreset")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.drivers import sfnc_features as features
+from gaitbench.drivers.cameras import sfnc_features as features
 from gaitbench.drivers.errors import ExposureDropped
 from gaitbench.drivers.protocols import DeviceInfo, Region
 from gaitbench.drivers.vendor import VendorDevice

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.config.units import Section
+from gaitbench.drivers.cameras.linearity import COLOUR_REFUSAL
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
-from gaitbench.drivers.linearity import COLOUR_REFUSAL
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.drivers.vendor import VendorDevice, listed, needing_extra

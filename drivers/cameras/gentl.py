@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.drivers.cameras.sfnc_camera import POLL_S, SfncCamera
+from gaitbench.drivers.cameras.sfnc_features import SfncOptions
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
-from gaitbench.drivers.sfnc_camera import POLL_S, SfncCamera
-from gaitbench.drivers.sfnc_features import SfncOptions
 from gaitbench.drivers.vendor import listed, needing_extra
 
 # Harvester's own logger prints a traceback for each error, which this driver puts into words.

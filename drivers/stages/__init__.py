@@ -1,0 +1,1 @@
+"""Drivers of the mounts that turn the polarizer."""
