@@ -98,7 +98,7 @@ def _run_on_tape(
         if on_result:
             on_result(entry)
 
-    routines = installed_routines()
+    routines = installed_routines(rig.kind)
     try:
         with tape.recording(rig):
             return run_routines(

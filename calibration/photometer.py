@@ -21,13 +21,11 @@ from numpy.typing import NDArray
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import LINEAR_FRACTION, REFRESH_S, Image
+from gaitbench.calibration.photometry import LINEAR_FRACTION, Image
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 EXPOSURES = 4
-SPACING_S = REFRESH_S * (1 + 1 / EXPOSURES)
-"""Spreads a reading's exposures evenly over the phases of the LCD's flicker."""
 DISC_RADII = 6
 """The disc's least radius, in radii of a perfect spot."""
 STRIPE_SHARES = (1 / 4, 1 / 8, 1 / 16)
@@ -185,7 +183,9 @@ class Photometer:
         if first is None:
             return SATURATED
         start_s = rig.exposed_after_s
-        images = [first, *(self._picture(start_s + k * SPACING_S) for k in range(1, EXPOSURES))]
+        # This spreads the exposures evenly over the phases of the LCD's flicker.
+        spacing_s = (1 + 1 / EXPOSURES) / rig.refresh_hz
+        images = [first, *(self._picture(start_s + k * spacing_s) for k in range(1, EXPOSURES))]
         totals = []
         for image in images:
             zones = zip((of_disc, of_ring), self._zones_of(image), strict=True)

@@ -10,10 +10,13 @@ from pydantic_core import from_json
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.calibration.result import Frozen, Plot, Reading, Result, RigSettings
-from gaitbench.config.profile import KnownOptics
+from gaitbench.config.profile import KnownOptics, ModulatorKind
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ
 from gaitbench.drivers.rig import Rig
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+"""Each version has only added fields. Their defaults are the migration: they say what was true of
+every bench before the field existed."""
 
 ResultT = TypeVar("ResultT", bound=Result)
 
@@ -77,6 +80,8 @@ class Calibration(Frozen):
     serials: dict[str, str]
     simulated: bool
     optics: KnownOptics
+    kind: ModulatorKind = "amplitude"
+    refresh_hz: float = Field(default=USUAL_REFRESH_HZ, gt=0)
     entries: tuple[RoutineRecord, ...] = ()
 
     def __repr__(self) -> str:
@@ -98,7 +103,13 @@ class Calibration(Frozen):
     @classmethod
     def empty(cls, rig: Rig, optics: KnownOptics) -> Self:
         serials = {role: info.serial for role, info in rig.devices.items()}
-        return cls(serials=serials, simulated=rig.simulated, optics=optics)
+        return cls(
+            serials=serials,
+            simulated=rig.simulated,
+            optics=optics,
+            kind=rig.kind,
+            refresh_hz=rig.refresh_hz,
+        )
 
     def with_entry(self, entry: RoutineRecord) -> Self:
         return self.model_copy(update={"entries": (*self.entries, entry)})
@@ -140,7 +151,8 @@ class Calibration(Frozen):
         return True
 
     def to_json(self) -> str:
-        return self.model_dump_json()
+        """Return the record as it is stored. One of an earlier version gains no fields."""
+        return self.model_dump_json(exclude_unset=self.version < FORMAT_VERSION)
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "The calibration") -> Self:

@@ -34,7 +34,11 @@ def replay_refusal(path: str | Path, *, progress: Progress | None = None) -> Ref
     """
     recorded = read_refusal(path)
     account, entries = recorded.account, list[RoutineRecord]()
-    routines = [routine for routine in installed_routines() if routine.name in account.routines]
+    routines = [
+        routine
+        for routine in installed_routines(account.so_far.kind)
+        if routine.name in account.routines
+    ]
     try:
         run_routines(
             _ReplayedRig(recorded),
@@ -79,10 +83,17 @@ class _ReplayedRig(Rig):
         context: Any = SimpleNamespace(
             clock=SimpleNamespace(now_s=lambda: self._now_s, sleep=lambda seconds: None),
             on_frame=[],
-            profile=SimpleNamespace(slm=SimpleNamespace(settling_s=start.settling_override_s)),
+            profile=SimpleNamespace(
+                slm=SimpleNamespace(settling_s=start.settling_override_s, kind=so_far.kind)
+            ),
         )
         super().__init__(
-            device("slm", shape=start.panel, show=lambda grey, timeout_s: None),
+            device(
+                "slm",
+                shape=start.panel,
+                refresh_hz=so_far.refresh_hz,
+                show=lambda grey, timeout_s: None,
+            ),
             device("polarizer", motion=start.motion),
             device("camera", sensor=start.sensor, set_region=lambda region: region),
             context,

@@ -85,6 +85,8 @@ class Sweep(Frozen):
     series: tuple[Series, ...]
     marks: dict[str, float] = {}
     log_y: bool = False
+    caption: str = ""
+    """Says what the plot shows, and what it looks like on a good bench."""
 
 
 class Map(Frozen):
@@ -98,6 +100,8 @@ class Map(Frozen):
     """The left, right, bottom and top edges, in `axes_unit`."""
     axes_unit: str = "pixels"
     signed: bool = False
+    caption: str = ""
+    """Says what the image shows, and what it looks like on a good bench."""
 
 
 Plot = Annotated[Sweep | Map, Field(discriminator="kind")]

@@ -9,28 +9,39 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Result
 from gaitbench.config.measurement import Measurement
-from gaitbench.config.profile import KnownOptics
+from gaitbench.config.profile import KnownOptics, ModulatorKind
 from gaitbench.drivers.rig import Rig
 
 ENTRY_POINT_GROUP = "gaitbench.routines"
-BUILT_IN = (
-    "polarizer",
-    "axis",
-    "lcd",
-    "focus",
-    "settling",
-    "camera",
-    "exposure",
-    "steadiness",
-    "geometry",
-    "beam",
-    "verification",
-)
+BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
+    "amplitude": (
+        "polarizer",
+        "axis",
+        "lcd",
+        "focus",
+        "settling",
+        "camera",
+        "exposure",
+        "steadiness",
+        "geometry",
+        "beam",
+        "verification",
+    ),
+    "phase": (),
+}
+"""The modules under `routines/` that calibrate each kind of modulator, in the order of running.
+
+A stored refusal replays only if its routines ask for the same exposures in the same order. So a
+new measurement is a new routine, which the replay of an older file leaves out.
+"""
 
 
 @runtime_checkable
 class Routine(Protocol):
-    """One step of a calibration. A module with these three names will do."""
+    """One step of a calibration. A module with these three names will do.
+
+    One that suits only some modulators also has `kinds`, such as `("amplitude",)`.
+    """
 
     @property
     def name(self) -> str: ...
@@ -55,9 +66,12 @@ class Rerunnable(Protocol):
         """Serves in place of `run`, unless the routine was asked for by name."""
 
 
-def installed_routines() -> list[Routine]:
-    """Return the built-in routines and then the labs' own, each after those that it needs."""
-    modules = [f"gaitbench.calibration.routines.{name}" for name in BUILT_IN]
+def installed_routines(kind: ModulatorKind = "amplitude") -> list[Routine]:
+    """Return the routines that calibrate a kind of modulator, each after those that it needs.
+
+    The built-in routines come first, and then those of the entry point `gaitbench.routines`.
+    """
+    modules = [f"gaitbench.calibration.routines.{name}" for name in BUILT_IN[kind]]
     found = {module: import_module(module) for module in modules}
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
         try:
@@ -71,7 +85,8 @@ def installed_routines() -> list[Routine]:
     for source, routine in found.items():
         if not isinstance(routine, Routine):
             raise InputError(f"{source} is no calibration routine: it needs name, needs and run.")
-        routines.append(routine)
+        if kind in getattr(routine, "kinds", (kind,)):
+            routines.append(routine)
     return in_order(routines)
 
 

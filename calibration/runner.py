@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gaitbench.analysis.progress import Progress
-from gaitbench.calibration.diagnosis import diagnose
+from gaitbench.calibration.diagnosis.flaws import diagnose
+from gaitbench.calibration.diagnosis.survey import survey
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routine import Rerunnable, Routine, in_order, installed_routines, plan
-from gaitbench.calibration.survey import survey
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
@@ -50,7 +50,7 @@ def run_routines(
     The results of other routines carry over from `previous`. On any failure the LCD is blanked,
     and the camera's settings and a motorised polarizer go back to where they were.
     """
-    routines = installed_routines() if routines is None else in_order(routines)
+    routines = installed_routines(rig.kind) if routines is None else in_order(routines)
     due = [routine.name for routine in plan(routines, names, previous)]
     kept = _still_valid(previous, due, [routine.name for routine in routines])
     calibration = Calibration.empty(rig, optics)

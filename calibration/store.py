@@ -14,6 +14,7 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.refusal import RefusedCalibration
 from gaitbench.config.home import home
 from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ
 from gaitbench.drivers.rig import Rig
 
 MAX_RECORD_BYTES = 200_000_000
@@ -36,7 +37,12 @@ class Store:
         sensor = rig.camera.sensor
         formats = [*rig.slm.shape, sensor.width, sensor.height, sensor.bits]
         # Rounded, so that 500 mm and 0.5 m name one bench.
-        identity = json.dumps([serials, formats, [f"{value:.9g}" for value in astuple(optics)]])
+        parts: list[object] = [serials, formats, [f"{value:.9g}" for value in astuple(optics)]]
+        # An exposure time suits one refresh rate, and the routines one kind of modulator. The
+        # usual mode is left out, so that records filed without it are still found.
+        if (mode := (rig.kind, round(rig.refresh_hz))) != ("amplitude", USUAL_REFRESH_HZ):
+            parts.append(mode)
+        identity = json.dumps(parts)
         self.folder = home() / "calibrations" / hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def history(self) -> list[Path]:

@@ -14,6 +14,7 @@ VERSION = 1
 
 Role = Literal["slm", "polarizer", "camera"]
 ROLES: tuple[Role, ...] = get_args(Role)
+ModulatorKind = Literal["amplitude", "phase"]
 
 
 def _between(low: float, high: float, words: str) -> AfterValidator:
@@ -47,6 +48,8 @@ class DeviceSection(Section):
 
 
 class SlmSection(DeviceSection):
+    kind: ModulatorKind = "amplitude"
+    """What a grey level changes. It decides which routines calibrate the bench."""
     pitch_m: Pitch = Field(alias="pitch")
     settling_s: SettlingSeconds | None = Field(None, alias="settling")
     """Overrides the calibrated wait between showing a pattern and exposing."""

@@ -59,6 +59,7 @@ class Rig:
 
     def __init__(self, slm: Slm, polarizer: Polarizer, camera: Camera, context: Context) -> None:
         self.slm, self.polarizer, self.camera = slm, polarizer, camera
+        self.kind = context.profile.slm.kind
         self.refresh_hz: float = getattr(slm, "refresh_hz", USUAL_REFRESH_HZ)
         self.clock = context.clock
         self._on_frame = context.on_frame

@@ -12,7 +12,7 @@ from gaitbench.analysis.moments.plane import Detector
 from gaitbench.calibration.baselines import calibrated_model, drift_px
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.routines.exposure import PATIENCE_S, REFRESH_S
+from gaitbench.calibration.routines.exposure import PATIENCE_S
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import DeviceError
@@ -79,7 +79,7 @@ def expose_for(
             levels = (counts - detector.dark) / (detector.saturation - detector.dark)
             wanted_s = rig.exposure_s * BRIGHTEST_LEVEL / max(levels[~detector.hot].max(), 1e-3)
             wanted_s = min(wanted_s, PATIENCE_S)
-            rig.set_exposure(REFRESH_S * math.floor(wanted_s / REFRESH_S) or wanted_s)
+            rig.set_exposure(math.floor(wanted_s * rig.refresh_hz) / rig.refresh_hz or wanted_s)
             return
         rig.set_exposure(rig.exposure_s / 4)
     raise BenchChanged("The picture saturates even the shortest exposure.")

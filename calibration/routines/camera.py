@@ -59,7 +59,7 @@ class CameraResponse(Result):
     hot_pixels: Array
     """Rows of (row, col), over the whole sensor."""
     dark_counts: float
-    """A typical pixel with no laser light in 1/60 s: black level, dark current and room light."""
+    """A typical pixel in one refresh with no laser: black level, dark current and room light."""
     dark_region: Region
     dark_excess: Array
     """Each pixel of `dark_region` above `dark_counts`, so far as that stands out from noise."""

@@ -13,14 +13,13 @@ from gaitbench.analysis.moments.layout import (
 )
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
-from gaitbench.calibration.photometry import REFRESH_S
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.camera import CameraResponse
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, Region
 from gaitbench.drivers.rig import Rig
 
 PATCH_LEVEL = 0.045
@@ -46,6 +45,7 @@ class Exposure(Result):
     exposure_s: float
     wanted_s: float | None = None
     """What the light calls for, before it is rounded to whole refreshes or cut short."""
+    refresh_hz: float = USUAL_REFRESH_HZ
     level: float
     """One patch's spot at that exposure, as a part of the camera's range."""
     level_sd: float
@@ -59,10 +59,11 @@ class Exposure(Result):
     def summary(self) -> str:
         width, height = self.layout.window
         line = f"{self.exposure_s * 1e3:.3g} ms, for a window of {width} x {height} LCD pixels"
-        if 0.9 < self.exposure_s / REFRESH_S < 1.1:
+        refreshes = self.exposure_s * self.refresh_hz
+        if 0.9 < refreshes < 1.1:
             return line
-        goal = "average out flicker" if self.exposure_s < REFRESH_S else "capture faster"
-        advice = _filter_advice(self.wanted_s or self.exposure_s)
+        goal = "average out flicker" if refreshes < 1 else "capture faster"
+        advice = _filter_advice((self.wanted_s or self.exposure_s) * self.refresh_hz)
         return f"{line}; to {goal}, {advice} for an exposure of one refresh"
 
     def readings(self) -> list[Reading]:
@@ -151,7 +152,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         levels /= camera.saturation_counts - camera.black_counts
         return levels.mean(), levels.std() / math.sqrt(clear.sum())
 
-    sweep, wanted_s = [], 3 * REFRESH_S
+    sweep, wanted_s = [], 3 / rig.refresh_hz
     for _ in range(8):
         level, _ = level_at(min(wanted_s, LONGEST_S))
         sweep.append((rig.exposure_s, level))
@@ -162,17 +163,17 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     if wanted_s < max(SHORTEST_S, sensor.min_exposure_s):
         raise CalibrationRefused(
             f"There is too much light: the exposure would be {wanted_s * 1e3:.2g} ms. "
-            f"To mend that, {_filter_advice(wanted_s)}.",
+            f"To mend that, {_filter_advice(wanted_s * rig.refresh_hz)}.",
             ["too-much-light"],
         )
     if wanted_s > min(LONGEST_S, sensor.max_exposure_s):
         raise CalibrationRefused(
             f"There is too little light: the exposure would be {wanted_s:.2g} s. "
-            f"Check that the beam is clear, or {_filter_advice(wanted_s)}.",
+            f"Check that the beam is clear, or {_filter_advice(wanted_s * rig.refresh_hz)}.",
             ["too-little-light"],
         )
     for _ in range(MOST_SHORTENINGS):
-        rig.set_exposure(_whole_refreshes_s(min(wanted_s, PATIENCE_S)))
+        rig.set_exposure(_whole_refreshes_s(min(wanted_s, PATIENCE_S), rig.refresh_hz))
         saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
         if saturated <= MOST_SATURATED * math.pi * reach_px**2:
             break
@@ -184,18 +185,22 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         region=region,
         exposure_s=rig.exposure_s,
         wanted_s=wanted_s,
+        refresh_hz=rig.refresh_hz,
         level=level,
         level_sd=level_sd,
         sweep=np.array([*sweep, (rig.exposure_s, level)]),
     )
 
 
-def _whole_refreshes_s(exposure_s: float) -> float:
-    return REFRESH_S * round(exposure_s / REFRESH_S) if exposure_s > 0.6 * REFRESH_S else exposure_s
+def _whole_refreshes_s(exposure_s: float, refresh_hz: float) -> float:
+    """Round to whole refreshes, over which flicker averages out, unless far under one."""
+    refreshes = exposure_s * refresh_hz
+    return round(refreshes) / refresh_hz if refreshes > 0.6 else exposure_s
 
 
-def _filter_advice(exposure_s: float) -> str:
-    density = math.log10(REFRESH_S / exposure_s)
+def _filter_advice(refreshes: float) -> str:
+    """Say which change of filters turns an exposure of so many refreshes into one of one."""
+    density = -math.log10(refreshes)
     return (
         f"add a filter of OD {density:.1f}"
         if density > 0

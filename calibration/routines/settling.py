@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
-from gaitbench.calibration.photometry import REFRESH_S, Image
+from gaitbench.calibration.photometry import Image
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
 from gaitbench.calibration.routines.axis import Axis
@@ -142,7 +142,7 @@ class _Order:
         whole = np.mean([self._sum(self._cleaned(photometry.settled_image(rig))) for _ in range(4)])
         short_s = rig.exposure_s
         # Overexposure shows the decay's tail, as far as a lit panel's scattered light allows it.
-        longest_s = rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, REFRESH_S)))
+        longest_s = rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, 1 / rig.refresh_hz)))
         photometry.show_uniform(rig, rig.lit_level)
         photometry.auto_expose(rig, axis.clip_counts, longest_s=longest_s)
         self._whole = whole * rig.exposure_s / short_s

@@ -40,7 +40,7 @@ LARGE = {
 def errors(bench, seed):
     profile = load_profile(bench, [f"sim.seed={seed}", f"sim.noise_seed={seed}"])
     truth = draw_truth(profile)
-    routines = installed_routines()[: BUILT_IN.index("geometry") + 1]
+    routines = installed_routines()[: BUILT_IN["amplitude"].index("geometry") + 1]
     with open_rig(profile) as rig:
         outcome = run_routines(rig, profile.known_optics, profile.measurement, routines=routines)
 

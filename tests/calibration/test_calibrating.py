@@ -31,7 +31,7 @@ def wait(rig, optics, measurement, earlier):
 def bench(tmp_path, monkeypatch, mocker, open_sim):
     monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path / "home"))
     routines = [SimpleNamespace(name="wait", needs=(), run=wait)]
-    mocker.patch("gaitbench.calibration.calibrating.installed_routines", lambda: routines)
+    mocker.patch("gaitbench.calibration.calibrating.installed_routines", lambda kind: routines)
     return lambda *overrides: (open_sim(*overrides)[0], api.load_profile("sim", overrides))
 
 

@@ -85,7 +85,7 @@ def test_a_version_1_record_keeps_its_angle_when_the_axis_is_found_again(open_si
         (lambda text: b"\xff\xd8\xff", "not a gaitbench calibration"),
         (lambda text: b'{"version": 1}', "not a gaitbench calibration"),
         (lambda text: b"[" * 100_000, "not a gaitbench calibration"),
-        (lambda text: text.replace(b'"version":1', b'"version":3'), "version 3.*Upgrade"),
+        (lambda text: text.replace(b'"version":1', b'"version":4'), "version 4.*Upgrade"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(tmp_path, spoil, cause):

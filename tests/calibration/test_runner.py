@@ -123,7 +123,7 @@ def install(tmp_path, monkeypatch):
 
 def test_a_labs_routine_comes_through_the_entry_point(install):
     install("name = 'lab'\nneeds = ('lcd',)\ndef run(rig, optics, measurement, earlier): ...")
-    assert [found.name for found in installed_routines()] == [*BUILT_IN, "lab"]
+    assert [found.name for found in installed_routines()] == [*BUILT_IN["amplitude"], "lab"]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from gaitbench.config.loading import load_profile
 
 pytestmark = pytest.mark.slow
 
+ROUTINES = list(BUILT_IN["amplitude"])
 PINNED = "sim.noise_seed=0"
 
 
@@ -35,11 +36,11 @@ def printed(first, tmp_path, monkeypatch):
 
 
 def test_calibrate_runs_every_routine_in_five_minutes_and_writes_a_page(printed):
-    assert printed["ran"] == list(BUILT_IN)
+    assert printed["ran"] == ROUTINES
     assert printed["simulated"] is True
-    assert printed["exposures"] > len(BUILT_IN)
+    assert printed["exposures"] > len(ROUTINES)
     assert 0 < printed["bench_seconds"] < 300
-    assert Path(printed["report"]).read_text("utf-8").count("<img") == len(BUILT_IN)
+    assert Path(printed["report"]).read_text("utf-8").count("<img") == len(ROUTINES)
 
 
 def test_check_passes_until_the_camera_is_bumped(gaitbench, printed, tmp_path):
@@ -80,12 +81,12 @@ def test_one_routine_alone_makes_a_new_whole_calibration(printed, open_sim):
     rig, _ = open_sim()
     outcome = calibrate(rig, load_profile(), ["verification"])
     assert (outcome.ran, outcome.previous.id) == (("verification",), printed["calibration"])
-    assert [entry.routine for entry in outcome.calibration.entries] == list(BUILT_IN)
+    assert [entry.routine for entry in outcome.calibration.entries] == ROUTINES
     assert ensure_calibrated(rig, load_profile()).id == outcome.calibration.id
 
 
 def test_nothing_but_the_angle_carries_over_once_the_spot_has_moved(printed, open_sim, mocker):
-    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["polarizer", "axis", "lcd"])
+    mocker.patch.dict(BUILT_IN, amplitude=["polarizer", "axis", "lcd"])
     rig, _ = open_sim("sim.fault=camera-bumped")
     outcome = calibrate(rig, load_profile(), ["lcd"])
     assert [entry.routine for entry in outcome.calibration.entries] == ["polarizer", "axis", "lcd"]
@@ -98,7 +99,7 @@ def test_only_a_full_calibration_gets_past_a_damaged_record(printed, open_sim, t
     rig, _ = open_sim()
     with pytest.raises(InputError, match=f"{record.name} is damaged"):
         calibrate(rig, load_profile(), ["beam"])
-    mocker.patch("gaitbench.calibration.routine.BUILT_IN", ["polarizer"])
+    mocker.patch.dict(BUILT_IN, amplitude=["polarizer"])
     renewed = calibrate(rig, load_profile()).calibration
     assert ensure_calibrated(rig, load_profile()).id == renewed.id
 

@@ -16,7 +16,7 @@ from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import Point, choose_layout
 from gaitbench.calibration import photometry
 from gaitbench.calibration.photometer import Photometer
-from gaitbench.calibration.photometry import LINEAR_FRACTION, REFRESH_S, Image
+from gaitbench.calibration.photometry import LINEAR_FRACTION, Image
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Reading, Result
 from gaitbench.calibration.routines.axis import Axis
@@ -164,7 +164,7 @@ class _Patches:
 
         rig.set_exposure(rig.camera.sensor.min_exposure_s)
         self._black = float(np.median(self._picture(self._pattern())))
-        rig.set_exposure(REFRESH_S)
+        rig.set_exposure(1 / rig.refresh_hz)
         for _ in range(2):
             self._blank = self._picture(self._pattern())
             level = np.median(self.spot((0, 0))[self._radii < 0.4]) / axis.clip_counts

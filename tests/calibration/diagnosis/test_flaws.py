@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gaitbench.calibration.diagnosis import diagnose
+from gaitbench.calibration.diagnosis.flaws import diagnose
+from gaitbench.calibration.diagnosis.survey import survey
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.routines import axis, lcd, polarizer
 from gaitbench.calibration.runner import run_routines
-from gaitbench.calibration.survey import survey
 from gaitbench.config.measurement import Measurement
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ decides whether a bench is refused, only which flaws are named, and in what orde
 
 from dataclasses import dataclass
 
-from gaitbench.calibration.survey import Survey
+from gaitbench.calibration.diagnosis.survey import Survey
 
 MOST_NAMED = 3
 RUNNER_UP = 0.4
