@@ -17,6 +17,8 @@ Fault = Literal[
     "polarizer-slipped",
     "slm-frozen",
     "exposures-dropped",
+    "table-knocked",
+    "room-light-switched",
 ]
 
 RuinousFlaw = Literal[
@@ -121,6 +123,7 @@ class LcdSettings(Section):
     leak_drift: float = _option(0.0, ge=0, le=10)
     asymmetry: float = _option(0.0, ge=0, le=20)
     scan_s: Seconds = _option(0.0, alias="scan", ge=0, le=0.05)
+    refresh_hz: float = _option(60.0, ge=24, le=240)
 
 
 class PolarizerSettings(Section):
@@ -173,6 +176,20 @@ class TimingSettings(Section):
     trigger_jitter_s: Seconds = Field(0.0, alias="trigger_jitter", ge=0, le=0.1)
 
 
+class KnockSettings(Section):
+    at_s: tuple[Seconds, ...] = Field((), alias="at")
+    per_minute: float = Field(0.0, ge=0, le=600)
+    size_px: float = Field(2.0, ge=0, le=10)
+    frequency_hz: float = Field(24.0, gt=0, le=150)
+    decay_s: Seconds = Field(0.3, alias="decay", gt=0, le=10)
+
+
+class RoomSettings(Section):
+    light: bool = False
+    light_e_per_s: float = Field(5000.0, ge=0, le=1e9)
+    switched_at_s: tuple[Seconds, ...] = Field((), alias="switched_at")
+
+
 class HandSettings(Section):
     unattended: bool = False
     error_deg: Degrees = Field(0.2, alias="error", ge=0, le=45)
@@ -199,4 +216,6 @@ class Simulation(Section):
     lens: LensSettings = Field(default_factory=LensSettings.model_construct)
     camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)
     timing: TimingSettings = _option(TimingSettings.model_construct())
+    knocks: KnockSettings = _option(KnockSettings.model_construct())
+    room: RoomSettings = _option(RoomSettings.model_construct())
     hand: HandSettings = _option(HandSettings.model_construct())

@@ -80,6 +80,12 @@ def mean_sine(hz: float, start_s: float, exposure_s: float) -> float:
     return float(np.sqrt(2) * np.sin(middle_rad) * np.sinc(hz * exposure_s))
 
 
+def instants_s(start_s: float, exposure_s: float) -> NDArray[np.float64]:
+    """Return times spread evenly through an exposure, close enough to follow any vibration."""
+    count = int(np.clip(8 * VIBRATION_HZ[1] * exposure_s, 8, 256))
+    return start_s + exposure_s * (np.arange(count) + 0.5) / count
+
+
 def defocus_waves(truth: Truth, defocus_m: float, x: NDArray, y: NDArray) -> NDArray[np.float64]:
     """Return the phase on the panel that stands for a camera that far behind the focus."""
     optics = truth.optics
@@ -149,10 +155,8 @@ class Vibration:
         self._hz = np.exp(rng.uniform(np.log(VIBRATION_HZ[0]), np.log(VIBRATION_HZ[1]), shape))
         self._turns = rng.random(shape)
 
-    def path_px(self, start_s: float, exposure_s: float) -> NDArray[np.float64]:
-        """Return the picture's shift `[x or y, instant]`, evenly through an exposure."""
-        count = int(np.clip(8 * VIBRATION_HZ[1] * exposure_s, 8, 256))
-        times_s = start_s + exposure_s * (np.arange(count) + 0.5) / count
+    def path_px(self, times_s: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the picture's shift `[x or y, instant]` at those times."""
         swings = np.sin(2 * np.pi * (self._hz * times_s + self._turns))
         return self._amplitude_px * swings.sum(axis=1)
 

@@ -1,5 +1,6 @@
 """The simulated bench: the one state that its devices and the emulators share."""
 
+import math
 import threading
 from functools import cached_property
 
@@ -17,19 +18,21 @@ from gaitbench.sim.beam import (
     Wander,
     beam_amplitude,
     beam_field,
+    instants_s,
     mean_sine,
     polarizer_ripple,
 )
 from gaitbench.sim.draws import Draws
-from gaitbench.sim.lcd import REFRESH_HZ
 from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import Field
+from gaitbench.sim.room import Knocks, RoomLight
 from gaitbench.sim.sensor import SensorModel
 from gaitbench.sim.settling import Crystal
 from gaitbench.sim.truth import draw_truth, electrons_per_joule
 from gaitbench.sim.view import View
 
 KEPT_VIEWS = 4
+RINGING_STEP_PX = 4  # A view is built for knocks up to a multiple of this size.
 
 
 class SimulatedBench:
@@ -41,8 +44,6 @@ class SimulatedBench:
     def __init__(self, profile: Profile, clock: Clock) -> None:
         self.truth = truth = draw_truth(profile)
         self._settings = settings = truth.settings
-        self.fault: Fault | None = settings.fault if settings.fault_at_frame is None else None
-        """The fault in force. Assign to it to break or repair the bench."""
         self._fault_at_frame = settings.fault_at_frame
         self._clock = clock
         self._aligned_s = clock.now_s() - settings.elapsed_s
@@ -57,13 +58,16 @@ class SimulatedBench:
         )
         self._bump_px = settings.bump_px * Draws(settings.seed).direction("bump")
 
-        self._views: dict[Region, View] = {}
+        self._views: dict[tuple[Region, int], View] = {}
         self._film_deg = np.nan
         self._filmed_beam: Field | None = None
         self._crystal = Crystal(truth)
         self.late_count = 0
         """How many patterns have come a refresh late."""
         self._stage_deg = self._polarizer_deg = 0.0
+        self.knocks = Knocks(settings.knocks, self.elapsed_s, self._rng.spawn(1)[0])
+        self._room_light = RoomLight(settings.room)
+        self.fault = settings.fault if settings.fault_at_frame is None else None
 
     @classmethod
     def shared(cls, context: Context) -> "SimulatedBench":
@@ -72,6 +76,19 @@ class SimulatedBench:
             context.shared["sim"] = bench = cls(context.profile, context.clock)
             context.on_frame.append(bench.reach_frame)
         return context.shared["sim"]
+
+    @property
+    def fault(self) -> Fault | None:
+        """The fault in force. Assign to it to break or repair the bench, or to knock it."""
+        return self._fault
+
+    @fault.setter
+    def fault(self, fault: Fault | None) -> None:
+        self._fault = fault
+        if fault == "table-knocked":
+            self.knocks.strike(self.elapsed_s)
+        elif fault == "room-light-switched":
+            self._room_light.switch(self.elapsed_s)
 
     @property
     def elapsed_s(self) -> float:
@@ -110,7 +127,7 @@ class SimulatedBench:
         with self._lock:
             begins_s = self.elapsed_s + self.truth.delay_s
             if self._happens(self._settings.timing.late_fraction):
-                begins_s += 1 / REFRESH_HZ
+                begins_s += 1 / self.truth.refresh_hz
                 self.late_count += 1
             self._crystal.follow(grey, begins_s)
 
@@ -150,6 +167,8 @@ class SimulatedBench:
                 light_e = np.zeros((region.height, region.width), np.float32)
             else:
                 light_e = self._light_e(region, exposure_s)
+            if room_e := self._room_light.electrons(self.elapsed_s, exposure_s):
+                light_e += room_e
             return self._sensor.read(light_e, region, self.elapsed_s, exposure_s, self._rng)
 
     @cached_property
@@ -170,13 +189,17 @@ class SimulatedBench:
 
     def _light_e(self, region: Region, exposure_s: float) -> NDArray[np.float32]:
         start_s, axis_px, rng, beam = self.elapsed_s, self.axis_px, self._rng, self._settings.beam
-        view = self._view(region, axis_px)
         jolted_px = axis_px + rng.normal(0, beam.pointing_jitter_px, 2)
-        blur_px = None
+        times_s = instants_s(start_s, exposure_s)
+        path_px, ringing_px, blur_px = self.knocks.path_px(times_s), 0, None
+        if path_px is not None:
+            ringing_px = RINGING_STEP_PX * math.ceil(abs(path_px).max() / RINGING_STEP_PX)
         if beam.vibration_px:
-            path_px = self._vibration.path_px(start_s, exposure_s)
+            path_px = self._vibration.path_px(times_s) + (0 if path_px is None else path_px)
+        if path_px is not None:
             jolted_px += path_px.mean(axis=1)
             blur_px = path_px - path_px.mean(axis=1, keepdims=True)
+        view = self._view(region, axis_px, ringing_px)
         screen = view.tilt(jolted_px)
         if beam.turbulence_waves:
             air_waves = self._air.screen_waves(rng, view.propagator.x, view.propagator.y)
@@ -189,16 +212,18 @@ class SimulatedBench:
         power *= 1 + self._settings.laser.hum * mean_sine(HUM_HZ, start_s, exposure_s)
         return intensity * np.float32(self._electrons_per_s * exposure_s * power)
 
-    def _view(self, region: Region, axis_px: NDArray) -> View:
+    def _view(self, region: Region, axis_px: NDArray, ringing_px: int) -> View:
         if self._settings.polarizer.ripple_waves and self._film_deg != self.polarizer_deg:
             self._film_deg = self.polarizer_deg
             self._filmed_beam = self.beam * polarizer_ripple(self.truth, self._film_deg)
             self._views.clear()
-        view = self._views.pop(region, None)
+        view = self._views.pop((region, ringing_px), None)
         if view is None or not view.reaches(axis_px):
             beam = self.beam if self._filmed_beam is None else self._filmed_beam
-            view = View(self.truth, beam, self._panel, region, axis_px, self._air.spread)
-        self._views[region] = view
+            view = View(
+                self.truth, beam, self._panel, region, axis_px, self._air.spread, ringing_px
+            )
+        self._views[region, ringing_px] = view
         if len(self._views) > KEPT_VIEWS:
             del self._views[next(iter(self._views))]
         return view

@@ -13,7 +13,6 @@ from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.sim.bench import SimulatedBench
 from gaitbench.sim.clock import VirtualClock
 from gaitbench.sim.hand import SimulatedHand
-from gaitbench.sim.lcd import REFRESH_HZ
 
 MOVE_OVERHEAD_S = 0.2
 READOUT_OVERHEAD_S = 1e-3
@@ -34,11 +33,14 @@ class _SimulatedDevice:
 
 class SimulatedSlm(_SimulatedDevice):
     model = "simulated LCD"
-    refresh_hz = REFRESH_HZ
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.bench.truth.panel_shape
+
+    @property
+    def refresh_hz(self) -> float:
+        return self.bench.truth.refresh_hz
 
     def show(self, grey: NDArray[np.uint8], *, timeout_s: float) -> None:
         self.bench.show(grey)

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 
-REFRESH_HZ = 60.0
-
 
 def cell_matrix(twist_rad: float, retardance_rad: ArrayLike) -> NDArray[np.complex128]:
     """Return Jones matrices `[..., 2, 2]` of a cell whose entrance director lies along x.

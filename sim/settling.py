@@ -16,7 +16,6 @@ from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from gaitbench.sim.beam import mean_sine
-from gaitbench.sim.lcd import REFRESH_HZ
 from gaitbench.sim.panel import Modulation, Reducer
 from gaitbench.sim.propagation import Box, Field
 from gaitbench.sim.truth import Truth
@@ -99,7 +98,7 @@ class Crystal:
             weights = _mixtures(self._weights(patterns[1:], times_s))
         if self._lcd.flicker:
             # The ripple is in the light that the drive lets through, and not in the leak.
-            ripple = mean_sine(REFRESH_HZ, start_s, exposure_s) * self._lcd.flicker
+            ripple = mean_sine(self._truth.refresh_hz, start_s, exposure_s) * self._lcd.flicker
             dark = weights[:, : len(patterns)].sum(axis=1, keepdims=True)
             weights = np.hstack([weights * (1 + ripple / 2), -ripple / 2 * dark])
             terms.append(reducer.even(self._truth.dark_level, modulation))

@@ -15,7 +15,7 @@ from gaitbench.config.sim import LcdSettings, PanelFormat, SensorFormat, Simulat
 from gaitbench.drivers.protocols import Sensor
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.flaws import sized
-from gaitbench.sim.lcd import REFRESH_HZ, TwistedNematic
+from gaitbench.sim.lcd import TwistedNematic
 from gaitbench.sim.propagation import pixel_positions
 
 FormatT = TypeVar("FormatT", PanelFormat, SensorFormat)
@@ -38,6 +38,8 @@ _CIRCUMSTANCES = {
     "slip_deg",
     "dropped_fraction",
     "timing",
+    "knocks",
+    "room",
     "hand",
 }
 
@@ -102,6 +104,10 @@ class Truth:
     def driven_time_constant_s(self) -> float:
         """Of a pixel that the voltage drives towards dark."""
         return self.time_constant_s / (1 + self.settings.lcd.asymmetry)
+
+    @property
+    def refresh_hz(self) -> float:
+        return self.settings.lcd.refresh_hz
 
     @property
     def read_noise_e(self) -> float:
@@ -207,6 +213,7 @@ def draw_truth(profile: Profile) -> Truth:
         )
     hot_count = int(draws.uniform("hot pixel count", 3, 10, camera.hot_pixels))
     hot = draws.stream("hot pixels").integers([sensor.width, sensor.height], size=(hot_count, 2))
+    refresh_s = 1 / settings.lcd.refresh_hz
     return Truth(
         settings=settings,
         optics=optics,
@@ -216,7 +223,7 @@ def draw_truth(profile: Profile) -> Truth:
         beam_offset_px=(beam_x, beam_y),
         drift_direction_deg=draws.uniform("drift", 0, 360, beam.pointing_drift_direction_deg),
         lcd=_draw_lcd(draws, settings.lcd, settings.polarizer.extinction_deg),
-        delay_s=draws.uniform("delay", 1 / REFRESH_HZ, 2 / REFRESH_HZ, settings.lcd.delay_s),
+        delay_s=draws.uniform("delay", refresh_s, 2 * refresh_s, settings.lcd.delay_s),
         time_constant_s=draws.uniform("time constant", 0.008, 0.02, settings.lcd.time_constant_s),
         axis_px=((sensor.width - 1) / 2 + offset_x, (sensor.height - 1) / 2 + offset_y),
         rotation_deg=draws.uniform("rotation", -2, 2, camera.rotation_deg),

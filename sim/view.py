@@ -31,7 +31,8 @@ GLOW_STRAY_PX = 0.02  # And this far before the incoherent leak is propagated ag
 class View:
     """Propagates to a region, and integrates the intensity over each of its pixels.
 
-    `scatter` is how far moving air throws light, in cycles per LCD pixel.
+    `scatter` is how far moving air throws light, in cycles per LCD pixel, and `ringing_px` how
+    far a knock may shift the picture.
     """
 
     def __init__(
@@ -42,13 +43,14 @@ class View:
         region: Region,
         axis_px: NDArray,
         scatter: float,
+        ringing_px: int,
     ) -> None:
         self._axis_px, self._matrix = axis_px, truth.frequency_matrix
         self._ghost, echo = Ghost.of(truth), Echo.of(truth)
         finest = float(max(truth.panel_shape[::-1] @ abs(self._matrix)))
         if echo.amplitude:
             finest += abs(echo.cycles_per_px).max()
-        self._pixels = pixels = _Pixels(truth, finest)
+        self._pixels = pixels = _Pixels(truth, finest, ringing_px)
 
         size = np.array([region.width, region.height])
         centre_px = [region.left, region.top] + (size - 1) / 2
@@ -65,7 +67,8 @@ class View:
         if truth.settings.propagator == "fft":
             self.propagator = FftPropagator(beam, grid)
         else:
-            margin = scatter + _thrown_px(truth, self._ghost, echo) * truth.frequency_step
+            thrown_px = _thrown_px(truth, self._ghost, echo) + ringing_px
+            margin = scatter + thrown_px * truth.frequency_step
             self.propagator = LowRankPropagator(beam, grid, margin)
         self.reducer = Reducer(panel, self.propagator)
 
@@ -147,26 +150,33 @@ class _Pixels:
     filter, fitted to its transfer function up to there.
     """
 
-    def __init__(self, truth: Truth, finest: float) -> None:
+    def __init__(self, truth: Truth, finest: float, ringing_px: int) -> None:
         settings = truth.settings
         self.fineness = ceil(finest / FINEST_FRINGE)
         blur_px = VIBRATION_REACH * settings.beam.vibration_px + bool(settings.camera.crosstalk)
+        blur_px += ringing_px
+        self._ringing = bool(ringing_px)
         reach = max(5, ceil(0.65 / (0.5 - finest / self.fineness)))  # Right to 1e-4.
         self.border = reach + self.fineness // 2 + round(blur_px * self.fineness)
 
         self._frequencies = np.linspace(0, finest, 4 * self.border)
         places_px = np.arange(-self.border, self.border + 1) / self.fineness
-        self._to_taps = np.linalg.pinv(waves(self._frequencies, places_px).real, 1e-6)
+        kernel = waves(self._frequencies, places_px)
         # Charge that is freed near a pixel's edge may diffuse into the next.
         diffusion = 1 - 4 * settings.camera.crosstalk * np.sin(np.pi * self._frequencies) ** 2
-        self._to_taps *= np.sinc(self._frequencies) * diffusion
-        self._still = self._to_taps.sum(axis=1)
+        transfer = np.sinc(self._frequencies) * diffusion
+        self._even, self._odd = (
+            (np.linalg.pinv(part, 1e-6) * transfer).T for part in (kernel.real, kernel.imag)
+        )
+        self._still = self._even.sum(axis=0).astype(np.float32)
 
     def means(self, samples: NDArray[np.float32], blur_px: NDArray | None) -> NDArray:
-        across = down = self._still
-        if blur_px is not None:
-            phases = (2 * np.pi * self._frequencies[:, None] * blur_px[:, None]).astype(np.float32)
-            across, down = np.cos(phases).mean(axis=2) @ self._to_taps.T
         centres = slice(self.border, -self.border, self.fineness)
-        taps = across.astype(np.float32), down.astype(np.float32)
+        if blur_px is None:
+            return cv2.sepFilter2D(samples, -1, self._still, self._still)[centres, centres]
+        phases = 2 * np.pi * blur_px[..., None] * self._frequencies
+        across, down = (np.cos(phases) @ self._even + np.sin(phases) @ self._odd).astype(np.float32)
+        if self._ringing:  # A knock moves the picture too far to blur each axis by itself.
+            return cv2.filter2D(samples, -1, down.T @ across / len(down))[centres, centres]
+        taps = across.mean(axis=0), down.mean(axis=0)
         return cv2.sepFilter2D(samples, -1, *taps)[centres, centres]

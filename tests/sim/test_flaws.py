@@ -9,7 +9,7 @@ from scipy import ndimage, special
 from gaitbench.config.loading import load_profile
 from gaitbench.config.sim import RuinousFlaw
 from gaitbench.drivers.protocols import Region
-from gaitbench.sim.beam import Vibration, beam_field, polarizer_ripple
+from gaitbench.sim.beam import Vibration, beam_field, instants_s, polarizer_ripple
 from gaitbench.sim.flaws import RUINOUS, SCALED
 from gaitbench.sim.panel import Panel
 from gaitbench.sim.reflections import Echo, Ghost
@@ -194,10 +194,12 @@ def test_vibration_shifts_a_short_exposure_and_blurs_a_long_one(ideal, exposure_
         rig.set_exposure(exposure_s)
         rig.show(pair)
         fringes.append(np.sum(rig.expose(settling_s=1) * probe))
-    expected = np.mean(np.exp(1j * rad_per_px * Vibration(truth).path_px(1, exposure_s)[0]))
+    expected = np.mean(
+        np.exp(1j * rad_per_px * Vibration(truth).path_px(instants_s(1, exposure_s))[0])
+    )
     assert fringes[1] / fringes[0] == pytest.approx(expected, abs=0.02)
     assert abs(expected - 1) > 0.2
-    assert Vibration(truth).path_px(0, 100).std(axis=1) == pytest.approx(1, rel=0.2)
+    assert Vibration(truth).path_px(instants_s(0, 100)).std(axis=1) == pytest.approx(1, rel=0.2)
 
 
 def test_the_lasers_power_swings_and_hums(ideal):
