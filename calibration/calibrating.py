@@ -1,9 +1,10 @@
 """Calibrating a bench and checking it, for scripts, the console and captures."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
@@ -21,7 +22,8 @@ from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
 
-UNSTORED = "unstored calibration"
+_UNSTORED = WeakKeyDictionary[Rig, Calibration]()
+"""Calibrations that serve one open rig only, and end with it."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,18 @@ def calibrate(
     stored = not automatic or _speaks_for_the_bench(profile, first=previous is None)
     if stored:
         store.require_writable()
-        if names and UNSTORED in rig.kept:
+        if names and rig in _UNSTORED:
             previous = store.in_force()  # No result of the unstored one may carry over.
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     if names and previous and _spot_has_moved(rig, previous):
         names = [*names, Axis.routine]
-    with _waiting_in_full(rig) if stored else nullcontext():
+    # A wait that the profile shortens must stay out of a record that serves other profiles too.
+    with rig.settling_in_full() if stored else nullcontext():
         outcome = _run_on_tape(rig, profile, names, previous, progress, on_start, on_result)
     record = store.save(outcome.calibration) if stored else None
-    rig.kept.pop(UNSTORED, None)
+    _UNSTORED.pop(rig, None)
     if not stored:
-        rig.kept[UNSTORED] = outcome.calibration
+        _UNSTORED[rig] = outcome.calibration
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
     return replace(outcome, exposures=exposures, bench_seconds=seconds, record=record)
 
@@ -154,16 +157,6 @@ def _speaks_for_the_bench(profile: Profile, *, first: bool) -> bool:
     return sections <= ({"sim", "measurement"} if first else set())
 
 
-@contextmanager
-def _waiting_in_full(rig: Rig) -> Iterator[None]:
-    """Keep a wait that the profile shortens out of a record that will serve other profiles too."""
-    rig.may_hurry = False
-    try:
-        yield
-    finally:
-        rig.may_hurry = True
-
-
 def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
     """Every routine looks where the spot was, so no result may carry over once it has left."""
     previous.apply(rig)
@@ -176,7 +169,7 @@ def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
 
 def in_force(rig: Rig, profile: Profile) -> Calibration | None:
     """Return the calibration that was made for this rig alone, or else the newest one stored."""
-    return rig.kept.get(UNSTORED) or Store(rig, profile.known_optics).in_force()
+    return _UNSTORED.get(rig) or Store(rig, profile.known_optics).in_force()
 
 
 def ensure_calibrated(

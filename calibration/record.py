@@ -145,7 +145,7 @@ class Calibration(Frozen):
     def turn_back(self, rig: Rig) -> bool:
         """Have a hand-turned polarizer set to its angle again. Return whether there is one."""
         angle_deg = self.settings.angle_deg
-        if rig.polarizer.motion != "manual" or angle_deg is None:
+        if rig.motion != "manual" or angle_deg is None:
             return False
         rig.turn_back(angle_deg)
         return True

@@ -4,12 +4,10 @@ It is a zip of a JSON header and plain arrays, so reading it runs no code. It na
 pictures are of test patterns only.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +17,7 @@ from gaitbench.analysis.files.archive import reading_archive, write_archive
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Frozen, RigSettings
 from gaitbench.config.measurement import Measurement
+from gaitbench.drivers.acquirer import Acquirer, Motion, TimedExposure
 from gaitbench.drivers.protocols import Region, Sensor
 from gaitbench.drivers.rig import Rig
 
@@ -33,7 +32,7 @@ class RigAtStart(Frozen):
     models: dict[str, str]
     panel: tuple[int, int]
     sensor: Sensor
-    motion: Literal["motor", "manual", "fixed"]
+    motion: Motion
     stage_scale: str | None
     settings: RigSettings
     settling_override_s: float | None
@@ -44,8 +43,8 @@ class RigAtStart(Frozen):
             models={role: info.model for role, info in rig.devices.items()},
             panel=rig.slm.shape,
             sensor=rig.camera.sensor,
-            motion=rig.polarizer.motion,
-            stage_scale=rig.polarizer.info.details.get("scale"),
+            motion=rig.motion,
+            stage_scale=rig.polarizer.info.details.get("scale") if rig.polarizer else None,
             settings=RigSettings(
                 dark_level=rig.dark_level,
                 lit_level=rig.lit_level,
@@ -81,33 +80,61 @@ class Tape:
     routine: str = ""
     """The one that is running."""
 
-    @contextmanager
-    def recording(self, rig: Rig) -> Iterator[None]:
-        start_s = rig.clock.now_s()
+    def recording(self, rig: Rig) -> AbstractContextManager[None]:
+        """Meanwhile, add all that the rig answers to this tape."""
+        return rig.acquiring_through(lambda source: _Recording(source, self, rig))
 
-        def note(counts: NDArray[np.uint16]) -> None:
-            self.shots.append(
-                Shot(
-                    routine=self.routine,
-                    region=rig.region,
-                    exposure_s=rig.exposure_s,
-                    exposed_after_s=rig.exposed_after_s,
-                    ended_s=rig.clock.now_s() - start_s,
-                )
-            )
-            self.pictures.append(counts.copy())
-            self.patterns.append(thumbnail(rig.shown))
 
-        rig.after_exposure.append(note)
-        rig.answers = self.answers
-        try:
-            yield
-        finally:
-            rig.after_exposure.remove(note)
-            rig.answers = None
+class _Recording:
+    """An acquirer that passes each request on, and notes the answer on a tape."""
+
+    def __init__(self, source: Acquirer, tape: Tape, rig: Rig) -> None:
+        self.slm, self.polarizer, self.camera = source.slm, source.polarizer, source.camera
+        self.clock, self._start_s = source.clock, source.clock.now_s()
+        self._source, self._tape, self._rig = source, tape, rig
+
+    def show(self, grey: NDArray[np.uint8]) -> None:
+        self._source.show(grey)
+
+    def set_region(self, region: Region) -> Region:
+        return self._source.set_region(region)
+
+    def set_exposure(self, exposure_s: float) -> float:
+        return self._noted("exposure_s", self._source.set_exposure(exposure_s))
+
+    def expose(self, settling_s: float) -> TimedExposure:
+        taken, tape, rig = self._source.expose(settling_s), self._tape, self._rig
+        shot = Shot(
+            routine=tape.routine,
+            region=rig.region,
+            exposure_s=rig.exposure_s,
+            exposed_after_s=taken.settled_s,
+            ended_s=self.clock.now_s() - self._start_s,
+        )
+        tape.shots.append(shot)
+        tape.pictures.append(taken.counts.copy())
+        tape.patterns.append(thumbnail(rig.shown))
+        return taken
+
+    def angle_deg(self) -> float:
+        return self._noted("angle_deg", self._source.angle_deg())
+
+    def rotate_to(self, angle_deg: float) -> float:
+        return self._noted("reached_deg", self._source.rotate_to(angle_deg))
+
+    def turn_back(self, angle_deg: float) -> float:
+        return self._noted("reached_deg", self._source.turn_back(angle_deg))
+
+    def announce_frame(self, frame: int) -> None:
+        self._source.announce_frame(frame)
+
+    def _noted(self, what: str, answer: float) -> float:
+        self._tape.answers.append((what, answer))
+        return answer
 
 
 def thumbnail(pattern: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Return enough of a pattern to tell it from the others."""
     return pattern[::THUMBNAIL_STEP, ::THUMBNAIL_STEP].copy()
 
 

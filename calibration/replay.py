@@ -1,10 +1,8 @@
 """Run the routines again on a refused calibration's pictures, with no hardware."""
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +14,8 @@ from gaitbench.calibration.record import RoutineRecord
 from gaitbench.calibration.refusal import RefusedCalibration, read_refusal, thumbnail
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.runner import run_routines
-from gaitbench.drivers.protocols import DeviceInfo
+from gaitbench.drivers.acquirer import Motion, TimedExposure
+from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
 from gaitbench.drivers.rig import Rig
 
 MOST_PATTERN_CHANGE = 0.002
@@ -41,7 +40,7 @@ def replay_refusal(path: str | Path, *, progress: Progress | None = None) -> Ref
     ]
     try:
         run_routines(
-            _ReplayedRig(recorded),
+            _replayed_rig(recorded),
             account.so_far.optics,
             account.measurement,
             account.names,
@@ -64,45 +63,67 @@ def replay_refusal(path: str | Path, *, progress: Progress | None = None) -> Ref
     )
 
 
-class _ReplayedRig(Rig):
-    """Answers from a tape. Its devices only describe themselves, and exposures move its clock."""
+def _replayed_rig(recorded: RefusedCalibration) -> Rig:
+    start = recorded.account.rig
+    rig = Rig(_Playback(recorded), recorded.account.so_far.kind, start.settling_override_s)
+    start.settings.apply(rig)
+    return rig
+
+
+@dataclass(frozen=True)
+class _RecordedSlm:
+    info: DeviceInfo
+    shape: tuple[int, int]
+    refresh_hz: float
+
+
+@dataclass(frozen=True)
+class _RecordedPolarizer:
+    info: DeviceInfo
+    motion: Motion
+
+
+@dataclass(frozen=True)
+class _RecordedCamera:
+    info: DeviceInfo
+    sensor: Sensor
+
+
+class _Playback:
+    """An acquirer that answers from a tape. It is its own clock, which only exposures move."""
 
     def __init__(self, recorded: RefusedCalibration) -> None:
         start, tape, so_far = recorded.account.rig, recorded.tape, recorded.account.so_far
+        details = {"scale": start.stage_scale} if start.stage_scale else {}
+        infos = {
+            role: DeviceInfo(model, so_far.serials.get(role, ""), so_far.simulated, details)
+            for role, model in ({"slm": "", "camera": ""} | start.models).items()
+        }
+        self.slm = _RecordedSlm(infos["slm"], start.panel, so_far.refresh_hz)
+        self.camera = _RecordedCamera(infos["camera"], start.sensor)
+        mount = infos.get("polarizer")
+        self.polarizer = _RecordedPolarizer(mount, start.motion) if mount else None
+        self.clock, self._now_s = self, 0.0
         self._shots = deque(zip(tape.shots, tape.pictures, tape.patterns, strict=True))
-        self._now_s = 0.0
-        # The first two answers serve the setting up below.
+        # A new rig sets its exposure, and so do the recorded settings, before the tape begins.
         self._answers = deque([("exposure_s", start.settings.exposure_s or 0.0)] * 2 + tape.answers)
+        self._region, self._shown = start.sensor.whole, np.zeros(start.panel, np.uint8)
 
-        def device(role: str, **parts: object) -> Any:
-            details = {"scale": start.stage_scale} if start.stage_scale else {}
-            model, serial = start.models.get(role, ""), so_far.serials.get(role, "")
-            info = DeviceInfo(model, serial, so_far.simulated, details)
-            return SimpleNamespace(info=info, **parts)
+    def now_s(self) -> float:
+        return self._now_s
 
-        context: Any = SimpleNamespace(
-            clock=SimpleNamespace(now_s=lambda: self._now_s, sleep=lambda seconds: None),
-            on_frame=[],
-            profile=SimpleNamespace(
-                slm=SimpleNamespace(settling_s=start.settling_override_s, kind=so_far.kind)
-            ),
-        )
-        super().__init__(
-            device(
-                "slm",
-                shape=start.panel,
-                refresh_hz=so_far.refresh_hz,
-                show=lambda grey, timeout_s: None,
-            ),
-            device("polarizer", motion=start.motion),
-            device("camera", sensor=start.sensor, set_region=lambda region: region),
-            context,
-        )
-        start.settings.apply(self)
+    def sleep(self, seconds: float) -> None:
+        """The next exposure's recorded time already holds the wait."""
+
+    def show(self, grey: NDArray[np.uint8]) -> None:
+        self._shown = grey
+
+    def set_region(self, region: Region) -> Region:
+        self._region = region
+        return region
 
     def set_exposure(self, exposure_s: float) -> float:
-        self.exposure_s = self._answer("exposure_s")
-        return self.exposure_s
+        return self._answer("exposure_s")
 
     def angle_deg(self) -> float:
         return self._answer("angle_deg")
@@ -112,19 +133,21 @@ class _ReplayedRig(Rig):
 
     turn_back = rotate_to
 
-    def expose(self, *, settling_s: float | None = None) -> NDArray[np.uint16]:
+    def expose(self, settling_s: float) -> TimedExposure:
         if not self._shots:
             raise _OffTheTape
         shot, picture, pattern = self._shots.popleft()
-        changed = np.mean(pattern != thumbnail(self.shown))
-        if shot.region != self.region or changed > MOST_PATTERN_CHANGE:
+        changed = np.mean(pattern != thumbnail(self._shown))
+        if shot.region != self._region or changed > MOST_PATTERN_CHANGE:
             raise _OffTheTape
-        self.exposed_after_s, self._now_s = shot.exposed_after_s, shot.ended_s
-        self.exposure_count += 1
-        return picture
+        self._now_s = shot.ended_s
+        return TimedExposure(picture, shot.ended_s - shot.exposure_s, shot.exposed_after_s)
+
+    def announce_frame(self, frame: int) -> None:
+        """A calibration has no frames."""
 
     def _answer(self, what: str) -> float:
-        """Return the next answer of a kind. A motor's run-up leaves some that nobody asks for."""
+        """Return the next answer of a kind. Older tapes also hold a motor's own read-backs."""
         while self._answers:
             asked, answer = self._answers.popleft()
             if asked == what:

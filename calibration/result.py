@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
+from gaitbench.drivers.acquirer import angle_between_deg
 from gaitbench.drivers.protocols import Region
-from gaitbench.drivers.rig import Rig, angle_between_deg
+from gaitbench.drivers.rig import Rig
 
 SAME_ANGLE_DEG = 0.02
 

@@ -55,7 +55,7 @@ def run_routines(
     kept = _still_valid(previous, due, [routine.name for routine in routines])
     calibration = Calibration.empty(rig, optics)
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
-    start_deg = rig.angle_deg() if rig.polarizer.motion == "motor" else None
+    start_deg = rig.angle_deg() if rig.motion == "motor" else None
     try:
         with rig.restoring_state():
             for routine in routines:

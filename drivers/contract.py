@@ -10,6 +10,14 @@ from typing import Any
 import numpy as np
 
 from gaitbench.config.profile import Profile, Role
+from gaitbench.drivers.acquirer import (
+    ANGLE_TOLERANCE_DEG,
+    READOUT_TIMEOUT_S,
+    SHOW_TIMEOUT_S,
+    TURN_TIMEOUT_S,
+    angle_between_deg,
+    expose_with_retries,
+)
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.lookup import choose_driver
 from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
@@ -23,15 +31,7 @@ from gaitbench.drivers.protocols import (
     Region,
     Slm,
 )
-from gaitbench.drivers.rig import (
-    ANGLE_TOLERANCE_DEG,
-    READOUT_TIMEOUT_S,
-    SHOW_TIMEOUT_S,
-    TURN_TIMEOUT_S,
-    angle_between_deg,
-    encloses,
-    expose_with_retries,
-)
+from gaitbench.drivers.rig import encloses
 
 Promise = Callable[[Any], None]
 

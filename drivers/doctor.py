@@ -9,6 +9,7 @@ from serial.tools.list_ports import comports
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.profile import ROLES, Profile, Role
+from gaitbench.drivers.acquirer import Devices
 from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
 from gaitbench.drivers.errors import BenchError, DeviceError, MissingExtra
 from gaitbench.drivers.lookup import Choice, choose_driver
@@ -93,7 +94,12 @@ def diagnose(
             reports[role].problems += run_checks(device, EXERCISES[role])
         if not any(report.problems for report in reports.values()):
             try:
-                light_problem = _light_problem(Rig(**devices, context=context))
+                rig = Rig(
+                    Devices(**devices, clock=context.clock),
+                    profile.slm.kind,
+                    profile.slm.settling_s,
+                )
+                light_problem = _light_problem(rig)
             except DeviceError as error:
                 light_problem = str(error)
 

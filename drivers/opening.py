@@ -13,6 +13,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from gaitbench.config.profile import Profile
+from gaitbench.drivers.acquirer import Devices
 from gaitbench.drivers.clock import RealClock
 from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.lookup import Choice, choose_drivers
@@ -52,7 +53,8 @@ class OpenRig(Rig):
                 slm, polarizer, camera = (
                     self._devices.enter_context(opened(choice, context)) for choice in choices
                 )
-                super().__init__(slm, polarizer, camera, context)
+                devices = Devices(slm, camera, context.clock, polarizer, context.on_frame)
+                super().__init__(devices, profile.slm.kind, profile.slm.settling_s)
                 self._devices.callback(_quietly, self.blank)
         except BaseException:
             self.close()

@@ -65,7 +65,7 @@ class OpenBench:
         self.rig = rig = self._devices.enter_context(open_rig(self.profile, ask=self._ask))
         rig.before_exposure.append(lambda: self.control.raise_if_stopped())
         rig.after_exposure.append(self._exposed)
-        can_turn = rig.polarizer.motion != "fixed"
+        can_turn = rig.motion != "fixed"
         self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines))
         self.mark_samples(np.empty((0, 2)))
         self.use(None)

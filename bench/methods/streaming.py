@@ -136,7 +136,7 @@ class StreamMeter:
         rates.require_room_for_code(self.layout)
         planner = _Planner(rig, calibration, measurement)
         self._kept_as = f"lag {calibration.id} {rate} {measurement}"
-        plan = rig.kept[self._kept_as] = rig.kept.get(self._kept_as) or planner.plan(rate)
+        plan = planner.plan(rate)
         setup, readers = planner.set_up(plan.exposure_s)
         lag = {key: np.asarray(value).tolist() for key, value in vars(plan.lag).items()}
         settings = setup.settings | {"timing": vars(plan.timing), "lag": lag}
@@ -169,7 +169,6 @@ class StreamMeter:
 
     def forget_lag(self) -> None:
         """Have the next set-up measure it again. Otherwise it lasts while the rig is open."""
-        self._rig.kept.pop(self._kept_as, None)
 
     def _errors_of(self, shape: Pattern) -> tuple[Floats, Floats]:
         for _ in range(SHAPE_TAKES):

@@ -78,7 +78,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     dark, lit = _best(light, -1), _best(light, 1)
     contrast = light[lit].value / light[dark].value
     if not contrast >= LEAST_CONTRAST:
-        raise poor_contrast(contrast, fixed=rig.polarizer.motion == "fixed")
+        raise poor_contrast(contrast, fixed=rig.motion == "fixed")
     greys = sorted(light)
     values, noise = np.transpose([light[grey] for grey in greys]) / light[lit].value
     return GreyCurve(

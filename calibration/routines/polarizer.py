@@ -111,11 +111,11 @@ def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Extinction:
     sweep = _Turning(rig, optics)
-    if rig.polarizer.motion == "fixed":
+    if rig.motion == "fixed":
         lit, dark = sweep.extremes()
         contrast = sweep.photometer.contrast(lit, dark)
         return Extinction(contrast=contrast, dark_grey=dark, wait_s=rig.settling_s)
-    motor = rig.polarizer.motion == "motor"
+    motor = rig.motion == "motor"
     return _search(sweep, float(np.clip(rig.angle_deg(), 5, 220)) if motor else 0)
 
 
@@ -135,7 +135,7 @@ def rerun(
 
 def _search(sweep: "_Turning", start_deg: float) -> Extinction:
     rig, photometer = sweep.rig, sweep.photometer
-    for step_deg in COARSE_DEG[rig.polarizer.motion]:
+    for step_deg in COARSE_DEG[rig.motion]:
         sweep.turn(start_deg + step_deg, *GREYS)
     sweep.require_response()
 
@@ -144,7 +144,7 @@ def _search(sweep: "_Turning", start_deg: float) -> Extinction:
         nulls_deg[grey] = sweep.visit(sweep.law(grey).darkest_deg(sweep.angles_deg[-1]), grey)
         contrasts[grey] = photometer.contrast(sweep.brightest_at(nulls_deg[grey]), grey)
     dark, *others = sorted(contrasts, key=lambda grey: -contrasts[grey])
-    for step_deg in FINE_DEG[rig.polarizer.motion]:
+    for step_deg in FINE_DEG[rig.motion]:
         sweep.visit(nulls_deg[dark] + step_deg, dark)
     residual = sweep.require_malus(dark)
 
@@ -317,7 +317,7 @@ class _Turning:
                 "fault. Let it warm up, and use a polarized one.",
                 ["power-swing"],
             )
-        scale = self.rig.polarizer.info.details.get("scale")
+        scale = self.rig.devices["polarizer"].details.get("scale")
         raise CalibrationRefused(
             f"{seen} It is steady while nothing turns. Check that the polarizer is clean, is tight "
             "in its mount and turns by the angles asked for"

@@ -12,10 +12,10 @@ from typing import Literal, Self
 from pydantic import Field
 
 from gaitbench.config.units import Seconds, Section
+from gaitbench.drivers.acquirer import ANGLE_TOLERANCE_DEG, angle_between_deg
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo
-from gaitbench.drivers.rig import ANGLE_TOLERANCE_DEG, angle_between_deg
 from gaitbench.drivers.stages.serial_link import LineSettings, SerialLink
 
 MOVE_ATTEMPTS = 3

@@ -70,7 +70,7 @@ def calibrate(profile):
         with mock.patch.object(rig.polarizer, "rotate_to", wraps=rig.polarizer.rotate_to) as turn:
             seconds = api.calibrate(rig, profile).bench_seconds
         angles = [call.args[0] for call in turn.call_args_list]
-        by_hand = rig.polarizer.motion == "manual"
+        by_hand = rig.motion == "manual"
         return seconds, by_hand * np.count_nonzero(np.diff(angles, prepend=np.nan))
 
 

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from scipy import fft, special
 
+from gaitbench.drivers.acquirer import Devices
 from gaitbench.drivers.errors import ExposureDropped
 from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import DeviceInfo, Region, Sensor
@@ -483,4 +484,6 @@ def open_bench(parts, profile, elapsed_s=0.0):
     camera = Camera(parts, clock, optics, mount, rng, chance)
     context = Context(profile, clock, print, {HAND_KEY: mount})
     polarizer = ManualPolarizer(ManualOptions(), context) if parts.by_hand else mount
-    return Rig(panel, polarizer, camera, context), mount
+    return Rig(
+        Devices(panel, camera, context.clock, polarizer), profile.slm.kind, profile.slm.settling_s
+    ), mount

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from gaitbench.config.loading import load_profile
+from gaitbench.drivers.acquirer import Devices
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
-from gaitbench.drivers.plugin import Context
 from gaitbench.drivers.protocols import Region, Sensor
 from gaitbench.drivers.rig import Rig
 
@@ -56,8 +55,8 @@ def bench():
     return Bench()
 
 
-def make_rig(bench, *overrides):
-    return Rig(bench, bench, bench, Context(load_profile("hardware", overrides), bench, print))
+def make_rig(bench, settling_s=None):
+    return Rig(Devices(bench, bench, bench, bench), settling_override_s=settling_s)
 
 
 @pytest.fixture
@@ -73,6 +72,22 @@ def test_a_mask_of_any_type_is_shown_in_the_two_levels(rig, bench, lit):
     assert np.array_equal(bench.grey, np.where(diagonal, 30, 200))
 
 
+@pytest.mark.parametrize("levels", [[0, 60, 120, 180], [0, 128, 0, 128], [0, 0.5, 1, 1], [1j] * 4])
+def test_greys_and_fields_are_never_made_binary(rig, levels):
+    with pytest.raises(ValueError, match="show_grey"):
+        rig.show(np.tile(levels, (3, 1)))
+
+
+def test_a_bench_needs_no_polarizer(bench):
+    bench.info = "any"
+    rig = Rig(Devices(bench, bench, bench))
+    assert (list(rig.devices), rig.motion) == (["slm", "camera"], "fixed")
+    assert np.isnan(rig.angle_deg())
+    assert rig.grab(LIT).shape == (1, 48, 64)
+    with pytest.raises(DeviceError, match="no polarizer"):
+        rig.rotate_to(10)
+
+
 def test_work_done_while_the_lcd_settles_costs_no_time(rig, bench):
     rig.settling_s = 0.05
     rig.show(LIT)
@@ -83,7 +98,7 @@ def test_work_done_while_the_lcd_settles_costs_no_time(rig, bench):
 
 
 def test_the_users_settling_time_beats_the_calibrated_one(bench):
-    rig = make_rig(bench, "slm.settling=700 ms")
+    rig = make_rig(bench, 0.7)
     rig.settling_s = 0.05
     rig.grab(LIT)
     assert bench.exposed_at_s == pytest.approx([0.7])
