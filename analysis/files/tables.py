@@ -27,6 +27,7 @@ RowTest = Callable[[list[str]], bool]
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 # The library complains aloud of a file that is not text. Our own error tells of that.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -130,20 +131,22 @@ def write_table(
     *,
     force: bool = False,
     private: bool = False,
+    separator: str = ",",
 ) -> None:
     """Write CSV in UTF-8. None and NaN are empty cells, and text never becomes a formula."""
     with (
         writing(Path(path), force=force, private=private) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
-        writer = csv.writer(file)
+        writer = csv.writer(file, delimiter=separator)
         writer.writerow(map(_written, header))
         writer.writerows(map(_written, row) for row in rows)
 
 
 def _written(value: object) -> object:
     if isinstance(value, str | Path):
-        return f"'{value}" if _FORMULA.match(str(value)) else value
+        is_formula = _FORMULA.match(str(value)) and not _SIGNED_NUMBER.fullmatch(str(value))
+        return f"'{value}" if is_formula else value
     return None if isinstance(value, float) and math.isnan(value) else value
 
 

@@ -6,7 +6,7 @@ from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
     from gaitbench.analysis.moments.estimate import Estimator as Estimator
-    from gaitbench.bench.capture.batch import Batch as Batch, capture_queued as capture_queued
+    from gaitbench.bench.capture.batch import Batch as Batch
     from gaitbench.bench.capture.control import Purpose as Purpose, Stopped as Stopped
     from gaitbench.bench.capture.headers import Choices as Choices
     from gaitbench.bench.capture.queue import (
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
         list_synthetic as list_synthetic,
     )
     from gaitbench.bench.capture.request import CaptureRequest as CaptureRequest
+    from gaitbench.bench.capture.runner import (
+        QueuePass as QueuePass,
+        capture_queued as capture_queued,
+    )
     from gaitbench.bench.capture.saved_queue import (
         load_queue as load_queue,
         save_queue as save_queue,

@@ -1,4 +1,4 @@
-"""Working through a queue of walks: a run each, and a manifest of the runs."""
+"""A batch of walks: a run each, and a manifest of the runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,14 @@ from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Control, Listener
-from gaitbench.bench.capture.folder import MANIFEST_NAME, assign_runs, free_run_path, list_runs
+from gaitbench.bench.capture.forced_batch import noting_replacements
 from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.planning import plan_batch
 from gaitbench.bench.capture.queue import QueuedWalk, WalkReader
+from gaitbench.bench.capture.runner import QueuePass, capture_queued
 from gaitbench.bench.capture.walk import CaptureSession
+from gaitbench.bench.runs.listing import MANIFEST_NAME
 from gaitbench.bench.runs.records import Labels
-from gaitbench.bench.runs.replacement import mark_for_replacement, replacement_of
 from gaitbench.bench.runs.summary import RunSummary
 from gaitbench.bench.runs.verdict import BadRun
 from gaitbench.config.profile import Profile
@@ -89,79 +91,35 @@ def capture_batch(
     else:
         walks = reader.list_entries(entries, fps)
     for walk in walks:
-        walk.choices = choices
         walk.fill_in(Labels(notes=notes), fps)
-    plan_batch(walks, Path(out), reader, resume=resume, force=force)
+    plan_batch(walks, Path(out), choices, resume=resume, force=force)
     session = CaptureSession(rig, profile, progress, listener or Listener(), control or Control())
-    return work_through(walks, Path(out), session, reader, force=force and not resume)
-
-
-def plan_batch(
-    walks: list[QueuedWalk], out: Path, reader: WalkReader, *, resume: bool, force: bool
-) -> None:
-    """Give each walk its run, or refuse the batch before the bench is touched."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Several walks need a folder to hold their runs.")
-    assign_runs(out, walks, lambda walk: reader.open_recorded(walk).fingerprint)
-    begun = [walk.run for walk in walks if walk.run and walk.run.exists()]
-    if resume and force and not any(replacement_of(run).exists() for run in begun):
-        raise InputError("A batch is either resumed or replaced by force. Choose one.")
-    if begun and not (resume or force):
-        raise InputError(
-            f"{out} already holds runs of these walks, such as {begun[0].name}. "
-            "Choose another folder.",
-            Remedy("carry them on", "resume", True),
-            Remedy("replace them", "force", True),
-        )
-    list_runs(out)
+    return work_through(walks, Path(out), session, reader)
 
 
 def work_through(
-    walks: list[QueuedWalk], out: Path, session: CaptureSession, reader: WalkReader, *, force: bool
+    walks: list[QueuedWalk], out: Path, session: CaptureSession, reader: WalkReader
 ) -> Batch:
-    """Capture a planned batch. Without `force`, a run that exists is carried on."""
-    for walk in walks if force else ():
-        if walk.run and walk.run.exists():
-            mark_for_replacement(walk.run)
-    progress, outcomes, failure = session.progress, [], None
-    for number, walk in enumerate(walks, 1):
-        session.progress, summary = _prefixed(progress, f"[{number}/{len(walks)}] "), None
-        try:
-            if failure:
-                walk.enter("waiting", "Not started.")
-            elif walk.state != "refused":
-                walk.finish(summary := capture_queued(walk, out, session, reader, force=force))
-        except InputError as refusal:
-            walk.enter("refused", str(refusal), remedies_of(refusal))
-        except BenchError as error:
-            walk.enter("failed", failure := str(error), remedies_of(error))
-        outcomes.append(_outcome(walk, summary))
+    """Capture a batch that `plan_batch` has planned."""
+    progress, failure = session.progress, None
+    numbers = {id(walk): number for number, walk in enumerate(walks, 1)}
+    summaries: dict[int, RunSummary] = {}
+    queue = QueuePass([walk for walk in walks if walk.state != "refused"])
+    with noting_replacements(out, walks):
+        while walk := queue.take_next():
+            session.progress = _prefixed(progress, f"[{numbers[id(walk)]}/{len(walks)}] ")
+            try:
+                summaries[id(walk)] = summary = capture_queued(walk, out, session, reader)
+                walk.finish(summary)
+            except (InputError, BadRun) as refusal:
+                queue.end_early(walk, "refused", str(refusal), remedies_of(refusal))
+            except BenchError as error:
+                queue.end_early(walk, "failed", failure := str(error), remedies_of(error))
+    for walk in queue.waiting():
+        walk.enter("waiting", "Not started.")
+    outcomes = [_outcome(walk, summaries.get(id(walk))) for walk in walks]
     manifest = out / MANIFEST_NAME
     return Batch(outcomes, manifest if manifest.exists() else None, failure)
-
-
-def capture_queued(
-    walk: QueuedWalk,
-    folder: Path,
-    session: CaptureSession,
-    reader: WalkReader,
-    *,
-    force: bool = False,
-) -> RunSummary:
-    """Capture a walk, or the rest of it, with the computer kept awake, and list its run."""
-    from wakepy import keep
-
-    out, source = walk.run or free_run_path(folder, walk), reader.open(walk)
-    with keep.running(on_fail="pass" if session.rig.simulated else "warn"):
-        summary = session.capture(
-            source, out, walk.choices, walk.run_labels, resume=not force, force=force
-        )
-    if out.parent == folder:
-        try:
-            list_runs(folder, out)
-        except InputError as refusal:
-            raise InputError(f"{out} is complete, but could not be listed: {refusal}") from refusal
-    return summary
 
 
 def _outcome(walk: QueuedWalk, summary: RunSummary | None) -> WalkOutcome:

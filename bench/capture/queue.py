@@ -4,10 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gaitbench.analysis.errors import InputError, Remedy, remedies_of
-from gaitbench.analysis.files.manifest import ManifestEntry, is_manifest, read_manifest
+from gaitbench.analysis.files.manifest import (
+    COLUMNS,
+    ManifestEntry,
+    ManifestSheet,
+    is_manifest,
+    read_manifest,
+)
 from gaitbench.analysis.masks.sources import Source, source_from_masks, walks_in
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walks
@@ -46,6 +52,12 @@ class QueuedWalk(BaseModel):
     state: WalkState = "waiting"
     remark: str = ""
     remedies: tuple[Remedy, ...] = ()
+    fingerprint: str = Field("", exclude=True)
+    """Of its frames when it was listed; empty if they could not be read."""
+    stated: frozenset[str] = Field(frozenset(), exclude=True)
+    """The labels for which its manifest has a column, so that an empty one means none."""
+    force: bool = Field(False, exclude=True)
+    """Whether its run is to be replaced, rather than carried on."""
 
     @property
     def name(self) -> str:
@@ -70,6 +82,11 @@ class QueuedWalk(BaseModel):
             return self.labels
         walk = f"{self.labels.walk or self.stem}.{self.number}"
         return self.labels.model_copy(update={"walk": walk})
+
+    @property
+    def stated_labels(self) -> dict[str, str]:
+        """The labels that its run must have. Of the others, nothing is said."""
+        return {name: text for name, text in self.run_labels if text or name in self.stated}
 
     def fill_in(self, labels: Labels, fps: float | None) -> None:
         """Take these labels and this frame rate wherever the walk has none."""
@@ -97,18 +114,22 @@ class WalkReader:
         Of several sources, one that cannot be read is listed as `refused`.
         """
         if is_manifest(path):
-            return self.list_entries(read_manifest(path, must_exist=False), fps)
+            entries = read_manifest(path, must_exist=False)
+            return self.list_entries(entries, fps, ManifestSheet(path).columns)
         found = walks_in(path) if path.is_dir() else []
         if found in ([], [path]):
             return self._list_source(path, fps, Labels())
         names = ("_".join((*p.parent.relative_to(path).parts, p.stem)) for p in found)
-        entries = (ManifestEntry(p, "", walk=name) for p, name in zip(found, names, strict=True))
-        return self.list_entries(entries, fps)
+        entries = [ManifestEntry(p, "", walk=name) for p, name in zip(found, names, strict=True)]
+        return self.list_entries(entries, fps, ())
 
     def list_entries(
-        self, entries: Iterable[ManifestEntry], fps: float | None = None
+        self,
+        entries: Iterable[ManifestEntry],
+        fps: float | None = None,
+        columns: Iterable[str] = COLUMNS,
     ) -> list[QueuedWalk]:
-        """`fps` serves the entries that state none."""
+        """List the rows of a manifest that has these `columns`. `fps` serves rows that lack one."""
         walks = []
         for entry in entries:
             labels, rate = Labels.model_validate(vars(entry)), entry.fps or fps
@@ -117,6 +138,9 @@ class WalkReader:
             except (InputError, OSError) as refusal:
                 walks.append(QueuedWalk(path=entry.path.absolute(), fps=rate, labels=labels))
                 walks[-1].enter("refused", str(refusal), remedies_of(refusal))
+        stated = frozenset(columns)
+        for walk in walks:
+            walk.stated = stated
         return walks
 
     def list_rest(self, run: Path, source: Path | None) -> list[QueuedWalk]:
@@ -162,6 +186,7 @@ class WalkReader:
                 frames=len(source),
                 fps=fps or source.fps,
                 labels=_labels_of(source, labels),
+                fingerprint=source.fingerprint,
             )
             for number, source in enumerate(sources, 1)
         ]

@@ -5,10 +5,12 @@ from pathlib import Path
 from gaitbench.analysis.errors import InputError, Remedy, with_remedies
 from gaitbench.analysis.files.manifest import is_manifest
 from gaitbench.analysis.progress import Progress
-from gaitbench.bench.capture.batch import Batch, plan_batch, work_through
+from gaitbench.bench.capture.batch import Batch, work_through
 from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.planning import plan_batch
 from gaitbench.bench.capture.queue import QueuedWalk, WalkReader
 from gaitbench.bench.capture.walk import CaptureSession, require_usable_output
+from gaitbench.bench.runs.listing import is_listing, require_listable
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import RunSummary
 from gaitbench.config.profile import Profile
@@ -32,6 +34,7 @@ class CaptureRequest:
         progress: Progress | None,
     ) -> None:
         self._out, self._resume, self._force, self._progress = out, resume, force, progress
+        self._choices = choices
         self._reader = reader = WalkReader(progress)
         if is_manifest(source) and labels.subject:
             raise InputError("A manifest names its own subjects. Give no other.")
@@ -40,32 +43,29 @@ class CaptureRequest:
         )
         self.is_batch = not live and (is_manifest(source) or len(walks) > 1)
         for walk in walks:
-            walk.choices = choices
             walk.fill_in(labels, fps)
-            if walk.number:
-                walk.fill_in(Labels(subject=walk.stem), fps)
         if not self.is_batch:
             self._source = reader.open(walks[0])
             require_usable_output(out, self._source, resume=resume, force=force)
+            if is_listing(out.parent):
+                require_listable(out.parent, {out.name: walks[0].labels})
         elif out.suffix.lower() == ".run":
             raise InputError(
                 f"{source} holds several walks, and each gets a run.",
                 Remedy("give them a folder", "out", "DIR"),
             )
         else:
-            plan_batch(walks, out, reader, resume=resume, force=force)
+            plan_batch(walks, out, choices, resume=resume, force=force)
 
     def carry_out(self, rig: Rig, profile: Profile) -> RunSummary | Batch:
         session = CaptureSession(rig, profile, self._progress)
         resume, force = self._resume, self._force
         try:
             if self.is_batch:
-                return work_through(
-                    self._walks, self._out, session, self._reader, force=force and not resume
-                )
+                return work_through(self._walks, self._out, session, self._reader)
             (walk,) = self._walks
             return session.capture(
-                self._source, self._out, walk.choices, walk.labels, resume=resume, force=force
+                self._source, self._out, self._choices, walk.labels, resume=resume, force=force
             )
         except KeyboardInterrupt as interruption:
             with_remedies(interruption, Remedy("carry on", "resume", True))

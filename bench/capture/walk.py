@@ -8,8 +8,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.files.output import REPLACE, require_free
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.progress import Progress
@@ -21,18 +20,15 @@ from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.sitting import Sitting
 from gaitbench.bench.methods.knobs import keeping_exposure
 from gaitbench.bench.runs.integrity import verify_contents
-from gaitbench.bench.runs.lock import sole_writer
-from gaitbench.bench.runs.reader import is_run, open_run
+from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Header, Labels
-from gaitbench.bench.runs.replacement import newest_run, put_in_place, replacement_of
+from gaitbench.bench.runs.replacement import require_permission, writing_run
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.write_ahead import log_of
 from gaitbench.bench.runs.writer import appending, close_live_run, create_run
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import BenchError, DeviceError
 from gaitbench.drivers.rig import Rig
-
-RESUME = Remedy("carry it on", "resume", True)
 
 
 def capture(
@@ -75,15 +71,10 @@ def require_usable_output(
     out: Path, source: Source | LiveSource, *, resume: bool, force: bool
 ) -> None:
     """Refuse an output that a capture may not write, before the bench is touched."""
-    replacing = replacement_of(out).exists()
-    if resume and force and not replacing:
-        raise InputError("A run is either resumed or replaced by force. Choose one.")
     files = source.files if isinstance(source, Source) else filter(None, [source.path])
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise InputError(f"{out} is part of the source. Give the run another name.")
-    if (replacing or is_run(out)) and not (resume or force):
-        raise InputError(f"{out} exists. Choose another name.", RESUME, REPLACE)
-    require_free(out, force=resume or force)
+    require_permission(out, resume=resume, force=force)
 
 
 @contextmanager
@@ -125,7 +116,7 @@ class CaptureSession:
     ) -> RunSummary:
         require_usable_output(out, source, resume=resume, force=force)
         with ExitStack() as stack:
-            stack.enter_context(sole_writer(out))
+            path = stack.enter_context(writing_run(out, resume=resume, force=force))
             stack.enter_context(self._holding_the_rig())
             profile = stack.enter_context(keeping_exposure(self.rig, self.profile))
             header = new_header(source, self.rig, profile, choices, labels)
@@ -134,19 +125,12 @@ class CaptureSession:
                     "A rate gives each frame one exposure, by the reference method. Choose no "
                     "other method, and no repeats."
                 )
-            begun, replacement = newest_run(out) if resume else None, replacement_of(out)
-            replacing = replacement.exists() or (out.exists() and not resume)
-            path = replacement if replacing else out
-            if replacing:
-                stack.enter_context(sole_writer(path))
-            if begun:
+            if path.exists():
                 header = resumed_header(open_run(path), header, choices)
-            elif replacing:  # At once, or a resumed capture would take the old run for its own.
-                create_run(path, header, force=True)
+            elif path != out and not header.live:  # Or `resume` would take the old run for done.
+                create_run(path, header, force=False)
             spent = self._measure(source, path, header, profile)
-            if replacing:
-                put_in_place(out)
-            summary = summarise(open_run(out))
+        summary = summarise(open_run(out))
         return replace(summary, calibration_exposures=spent[0], calibration_seconds=spent[1])
 
     def _measure(

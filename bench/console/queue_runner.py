@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Final
 
 from PySide6.QtCore import QObject, Signal
 
-from gaitbench.bench.api.capturing import Choices, QueuedWalk
+from gaitbench.bench.api.capturing import Choices, QueuedWalk, QueuePass
 from gaitbench.bench.api.runs import FrameResult, RunSummary
 from gaitbench.bench.console import bench_jobs
 from gaitbench.bench.console.bench_worker import BenchWorker
@@ -19,7 +19,7 @@ PACE_FRAMES = 300
 
 
 class QueueRunner(QObject):
-    """A bad source is passed over. A stop or a failed bench halts the queue, ready to resume."""
+    """Gives each turn of a `QueuePass` to the bench's process, and follows its progress."""
 
     changed = Signal()
     """A walk's state; not each frame."""
@@ -33,9 +33,8 @@ class QueueRunner(QObject):
         self.current: QueuedWalk | None = None
         self.folder = Path("runs").absolute()
         self.choices = Choices()
-        self._tried: dict[int, QueuedWalk] = {}
+        self._pass = QueuePass(self.walks)
         self._stored_s: deque[float] = deque(maxlen=PACE_FRAMES)
-        self._going_on = False
         bench.hear(RunBegun, self._note_run)
         bench.hear(FrameResult, self._note_frame)
         bench.changed.connect(self._note_steering)
@@ -51,30 +50,24 @@ class QueueRunner(QObject):
             or stored_s[-1] - stored_s[0] < 0.2
         ):
             return None
-        left = sum(walk.frames - walk.done for walk in (self.current, *self._untried()))
+        left = sum(walk.frames - walk.done for walk in (self.current, *self._pass.waiting()))
         return left * (stored_s[-1] - stored_s[0]) / (len(stored_s) - 1)
 
     def start(self) -> None:
         if not any(walk.due for walk in self.walks):
             return
-        self._tried.clear()
+        self._pass = QueuePass(self.walks)
         self._stored_s.clear()
-        self._going_on = True
         self._capture_next()
 
-    def _untried(self) -> Iterator[QueuedWalk]:
-        return (walk for walk in self.walks if walk.due and id(walk) not in self._tried)
-
     def _capture_next(self) -> None:
-        self.current = walk = next(self._untried(), None)
+        self.current = walk = self._pass.take_next()
         if walk is None:
-            self.finished.emit(list(self._tried.values()))
+            self.finished.emit(self._pass.tried)
         else:
             if walk.run is None:
                 walk.choices = self.choices
-            walk.enter("measuring")
-            first = not self._tried
-            self._tried[id(walk)] = walk
+            first = len(self._pass.tried) == 1
             paused = self._bench.paused
             job = partial(bench_jobs.capture_walk, walk=walk, folder=self.folder, first=first)
             self._bench.start("capturing", job, self._ended)
@@ -84,7 +77,7 @@ class QueueRunner(QObject):
 
     def _note_steering(self) -> None:
         if self._bench.stopping:
-            self._going_on = False
+            self._pass.halted = True
         if self._bench.paused:
             self._stored_s.clear()
 
@@ -106,10 +99,11 @@ class QueueRunner(QObject):
         if isinstance(outcome, RunSummary):
             walk.finish(outcome)
         elif outcome.cause == "stopped":
-            walk.enter("stopped")
+            self._pass.end_early(walk, "stopped")
         else:
-            walk.enter("refused" if outcome.cause == "input" else "failed", outcome.text)
-        if self._going_on and walk.state not in ("stopped", "failed"):
-            self._capture_next()
-        else:
+            state: Final = "refused" if outcome.cause == "input" else "failed"
+            self._pass.end_early(walk, state, outcome.text)
+        if self._pass.halted:
             self.changed.emit()
+        else:
+            self._capture_next()

@@ -8,7 +8,7 @@ from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.lock import is_being_written
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header
-from gaitbench.bench.runs.replacement import replacement_of
+from gaitbench.bench.runs.replacement import is_being_replaced, replacement_of
 from gaitbench.bench.runs.storage import DamagedRun
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.write_ahead import has_foreign_log, log_of
@@ -61,5 +61,5 @@ def _notes(run: Run, being_written: bool) -> Iterator[str]:
         yield f"The capture did not close this run. Keep {log} beside it until resumed."
     elif has_foreign_log(run.path):
         yield f"{log} is left from another capture, and was not read. Delete it."
-    if replacement.exists():
+    if is_being_replaced(run.path):
         yield f"{replacement.name} is to replace it. Resume that capture, or delete that file."

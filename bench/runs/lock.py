@@ -18,9 +18,10 @@ def _lock_file(path: Path) -> Path:
 
 
 @contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
+def sole_writer(path: Path, patience_s: float = PATIENCE_S) -> Iterator[None]:
     """Keep other programs from writing to `path`, which need not exist yet."""
-    lock = FileLock(_lock_file(path), timeout=PATIENCE_S)
+    lock = FileLock(_lock_file(path), timeout=patience_s)
+    made = [folder for folder in path.absolute().parents if not folder.exists()]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -36,6 +37,9 @@ def sole_writer(path: Path) -> Iterator[None]:
         with suppress(OSError):  # Windows refuses while the lock is held, and removes it itself.
             _lock_file(path).unlink()
         lock.release()
+        with suppress(OSError):  # Only a folder that nothing was written to goes again.
+            for folder in made:
+                folder.rmdir()
 
 
 def is_being_written(path: Path) -> bool:

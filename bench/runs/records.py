@@ -65,6 +65,8 @@ class Header(_Record):
     rate: float | None = None
     """Frames shown in a second; None if each waited for the LCD."""
     labels: Labels
+    captured_as: Labels | None = None
+    """The labels that the capture was given, if `label` has corrected them since."""
     profile: dict[str, Any]
     devices: dict[str, DeviceInfo]
     panel_shape: tuple[int, int]

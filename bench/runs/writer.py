@@ -142,6 +142,13 @@ class RunWriter:
         with self._transaction() as db:
             db.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
 
+    def amend(self, header: Header, event: Event | None) -> None:
+        """Change the header, and record why."""
+        with self._transaction() as db:
+            db.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
+            if event:
+                db.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
+
     def _put(self, captured: CapturedFrame) -> None:
         frame = captured.result.optical.frame
         self._db.execute(storage.PUT_FRAME, storage.frame_cells(captured.result))

@@ -7,8 +7,8 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
 from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.batch import capture_batch
-from gaitbench.bench.capture.folder import list_runs
 from gaitbench.bench.capture.queue import WalkReader
+from gaitbench.bench.runs.listing import list_runs
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
