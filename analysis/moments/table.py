@@ -1,7 +1,7 @@
 """The moments table: one row per frame, measured optically or computed digitally."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from html import escape
 from itertools import islice
 from pathlib import Path
@@ -23,6 +23,7 @@ from gaitbench.analysis.masks.cleaning import (
 from gaitbench.analysis.masks.sources import Frame, Source
 from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.digital import COLUMNS, bodies_values
+from gaitbench.analysis.moments.higher import HIGHER_COLUMNS, higher_columns, higher_of_pictures
 from gaitbench.analysis.progress import Progress
 
 Status = Literal[MaskStatus, "skipped", "saturated", "swamped", "unverified"]
@@ -92,6 +93,8 @@ class MomentsTable:
     simulated: bool | None = None
     verdict: str | None = None
     """That of the run which an optical table is from."""
+    higher: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """The columns of any higher moments that were asked for, and of their standard deviations."""
 
     @classmethod
     def of(
@@ -121,6 +124,21 @@ class MomentsTable:
             verdict=verdict,
         )
 
+    def with_higher(
+        self,
+        names: Sequence[str],
+        values: NDArray[np.float64],
+        sd: NDArray[np.float64] | None = None,
+    ) -> Self:
+        """Add the named columns out of `values` and `sd`, which are `[frame, HIGHER_COLUMNS]`."""
+        kinds = {"": values} if sd is None else {"": values, "_sd": sd}
+        higher = {
+            name + suffix: array[:, HIGHER_COLUMNS.index(name)]
+            for suffix, array in kinds.items()
+            for name in names
+        }
+        return replace(self, higher=higher)
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -128,7 +146,7 @@ class MomentsTable:
         """Return one column by its name, such as `status`, `hu5` or `hu5_sd`."""
         if name in COLUMNS:
             return self.values[:, COLUMNS.index(name)]
-        return self.columns()[name]
+        return self.higher[name] if name in self.higher else self.columns()[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.columns())
@@ -151,7 +169,7 @@ class MomentsTable:
             columns["simulated"] = np.full(len(self), int(self.simulated))
         if self.verdict is not None:
             columns["verdict"] = np.full(len(self), self.verdict, object)
-        return columns | {"left_out": self.left_out, "source_frame": self.numbers}
+        return columns | {"left_out": self.left_out, "source_frame": self.numbers, **self.higher}
 
     def __repr__(self) -> str:
         kind = "digital" if self.sd is None else "simulated " * bool(self.simulated) + "optical"
@@ -205,16 +223,31 @@ def stream_rows(
 
 
 def digital_table(
-    source: Source, region: BodyPart = "body", progress: Progress | None = None
+    source: Source,
+    region: BodyPart = "body",
+    progress: Progress | None = None,
+    *,
+    order: int = 3,
+    zernike: int | None = None,
 ) -> MomentsTable:
-    """Compute a walk's moments from its pixels, with no bench."""
+    """Compute a walk's moments from its pixels, with no bench.
+
+    `order` adds the normalised central moments up to that order (at most 8), and `zernike` the
+    Zernike magnitudes up to that order (at most 10).
+    """
+    names = higher_columns(order, zernike)
     rows: list[MomentsRow] = []
+    higher = []
     cleaned = clean_source(source, region)
     while several := list(islice(cleaned, _FRAMES_AT_ONCE)):
         rows += [row for row, _ in _described(several)]
+        if names:
+            masks = [one.body.mask if one.body else np.zeros((1, 1)) for one in several]
+            higher.append(higher_of_pictures(masks))
         if progress:
             progress("Computing moments", len(rows), len(source))
-    return MomentsTable.of(rows, source.fps, optical=False, moving_camera=source.moving_camera)
+    table = MomentsTable.of(rows, source.fps, optical=False, moving_camera=source.moving_camera)
+    return table.with_higher(names, np.vstack(higher)) if names else table
 
 
 def _described(frames: Sequence[CleanedFrame]) -> list[tuple[MomentsRow, Body | None]]:

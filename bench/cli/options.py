@@ -22,6 +22,13 @@ Overrides = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Fps = Annotated[float | None, Option("--fps", help="The source's frames per second.")]
+Order = Annotated[
+    int, Option("--order", metavar="N", help="Add normalised central moments to order N, up to 8.")
+]
+Zernike = Annotated[
+    int | None,
+    Option("--zernike", metavar="N", help="Add Zernike magnitudes to order N, up to 10."),
+]
 Report = Annotated[
     Path | None,
     Option(

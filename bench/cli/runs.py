@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from gaitbench.bench import api
-from gaitbench.bench.cli.options import Force, Fps, Json, Overrides
+from gaitbench.bench.cli.options import Force, Fps, Json, Order, Overrides, Zernike
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
@@ -45,6 +45,8 @@ def moments(
     region: Annotated[
         Literal["body", "lower"], typer.Option(help="The whole body, or its lower half.")
     ] = "body",
+    order: Order = 3,
+    zernike: Zernike = None,
     fps: Fps = None,
     force: Force = False,
     as_json: Json = False,
@@ -55,7 +57,7 @@ def moments(
     api.files.require_free(out, force=force)
     with progress_bar() as progress:
         walk = api.walks.open_walk(source, fps, progress)
-        table = api.digital_table(walk, region, progress)
+        table = api.digital_table(walk, region, progress, order=order, zernike=zernike)
     api.write_csv(table, out, force=force)
     result = {"out": out, "frames": len(table), "statuses": table.status_counts}
     closing = f"{out}: {len(table)} frames ({api.runs.describe_statuses(table.status_counts)})."
