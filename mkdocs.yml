@@ -27,6 +27,7 @@ nav:
       - experiments.md
       - video.md
       - gait.md
+      - gait-measures.md
       - skeletons.md
       - writing-a-driver.md
   - Reference:

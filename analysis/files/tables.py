@@ -59,10 +59,10 @@ class OpenTable:
     separator: str
 
 
-def read_text(path: Path | str) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `MAX_BYTES`."""
+def read_text(path: Path | str, max_bytes: int = MAX_BYTES) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `max_bytes`."""
     path = Path(path)
-    require_file(path)
+    require_file(path, max_bytes)
     content = path.read_bytes() or b"\n"
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
@@ -75,7 +75,7 @@ def require_file(path: Path, max_bytes: int = MAX_BYTES) -> None:
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     if path.stat().st_size > max_bytes:
-        raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:.0f} MB.")
+        raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:,.0f} MB.")
 
 
 def read_table(path: Path | str, starts: RowTest, expected: str) -> Table:
