@@ -1,40 +1,28 @@
-"""Calibrating a bench and checking it, for scripts, the console and captures."""
+"""Calibrating a bench, and which calibration is in force, for scripts and front ends alike."""
 
 import math
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.progress import Progress
-from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.logbook import LogEntry, enter
 from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.refusal import RefusalAccount, RefusedCalibration, RigAtStart, Tape
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import layout_for
-from gaitbench.calibration.routines.verification import verify
 from gaitbench.calibration.runner import Outcome, run_routines
 from gaitbench.calibration.store import Store
 from gaitbench.config.profile import Profile
-from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.rig import Rig
 
 _UNSTORED = WeakKeyDictionary[Rig, Calibration]()
 """Calibrations that serve one open rig only, and end with it."""
-
-
-@dataclass(frozen=True)
-class Check:
-    """Whether a bench still measures known shapes rightly. If not, `message` gives the cause."""
-
-    ok: bool
-    message: str
-    calibration: Calibration | None = None
-    verification: RoutineRecord | None = None
-    remedies: tuple[Remedy, ...] = ()
 
 
 def calibrate(
@@ -55,16 +43,17 @@ def calibrate(
     layout_for(rig, profile.known_optics)  # Optics that cannot serve are refused at once.
     store = Store(rig, profile.known_optics)
     try:
-        previous = in_force(rig, profile)
+        previous = latest(rig, profile)
     except InputError:
         if names:
             raise
         previous = None  # A full calibration is the remedy for a damaged record.
-    stored = not automatic or _speaks_for_the_bench(profile, first=previous is None)
+    displaces = previous is not None and store.failure_of(previous) is None
+    stored = not automatic or _speaks_for_the_bench(profile, first=not displaces)
     if stored:
         store.require_writable()
         if names and rig in _UNSTORED:
-            previous = store.in_force()  # No result of the unstored one may carry over.
+            previous = store.newest()  # No result of the unstored one may carry over.
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     if names and previous and _spot_has_moved(rig, previous):
         names = [*names, Axis.routine]
@@ -72,6 +61,7 @@ def calibrate(
     with rig.settling_in_full() if stored else nullcontext():
         outcome = _run_on_tape(rig, profile, names, previous, progress, on_start, on_result)
     record = store.save(outcome.calibration) if stored else None
+    enter(LogEntry.of_calibration(outcome.calibration, record), rig, profile)
     _UNSTORED.pop(rig, None)
     if not stored:
         _UNSTORED[rig] = outcome.calibration
@@ -128,11 +118,14 @@ def _run_on_tape(
             so_far=so_far.model_copy(update={"entries": tuple(entries)}),
             previous=previous,
         )
-        state = f"Calibration {previous.id} stays in force." if previous else "Nothing was stored."
-        refusal.amend(after=state)
-        _leave_evidence(
-            refusal, Store(rig, profile.known_optics), RefusedCalibration(account, tape)
-        )
+        refused = LogEntry(kind="refusal", ok=False, message=str(refusal), simulated=rig.simulated)
+        enter(refused, rig, profile)
+        store = Store(rig, profile.known_optics)
+        if previous and store.failure_of(previous) is None:
+            refusal.amend(after=f"Calibration {previous.id} stays in force.")
+        else:
+            refusal.amend(after="Nothing was stored.")
+        _leave_evidence(refusal, store, RefusedCalibration(account, tape))
         raise
 
 
@@ -167,9 +160,31 @@ def _spot_has_moved(rig: Rig, previous: Calibration) -> bool:
     return math.hypot(now.col - before.col, now.row - before.row) > before.width_px / 4
 
 
-def in_force(rig: Rig, profile: Profile) -> Calibration | None:
+def latest(rig: Rig, profile: Profile) -> Calibration | None:
     """Return the calibration that was made for this rig alone, or else the newest one stored."""
-    return _UNSTORED.get(rig) or Store(rig, profile.known_optics).in_force()
+    return _UNSTORED.get(rig) or Store(rig, profile.known_optics).newest()
+
+
+def in_force(rig: Rig, profile: Profile) -> Calibration | None:
+    """Return the `latest` calibration; None if there is none, or it failed its last check."""
+    calibration, store = latest(rig, profile), Store(rig, profile.known_optics)
+    return calibration if calibration and store.failure_of(calibration) is None else None
+
+
+def why_uncalibrated(rig: Rig, profile: Profile) -> str:
+    """Say in a sentence or two why no calibration is in force."""
+    calibration = latest(rig, profile)
+    if calibration and (cause := Store(rig, profile.known_optics).failure_of(calibration)):
+        return f"Calibration {calibration.id} failed its last check. {cause}"
+    return "This bench has no calibration."
+
+
+def note_check(
+    rig: Rig, profile: Profile, calibration: Calibration, *, failure: str | None
+) -> None:
+    """Take a calibration out of force if a check has failed, or put it back if one has passed."""
+    if failure or _speaks_for_the_bench(profile, first=True):
+        Store(rig, profile.known_optics).note_failure(calibration, failure)
 
 
 def ensure_calibrated(
@@ -180,21 +195,3 @@ def ensure_calibrated(
         in_force(rig, profile)
         or calibrate(rig, profile, automatic=True, progress=progress).calibration
     )
-
-
-def check(rig: Rig, profile: Profile) -> Check:
-    """Measure known shapes against the calibration in force, and store nothing."""
-    calibration = in_force(rig, profile)
-    if calibration is None:
-        remedy = Remedy("make one", command="calibrate")
-        return Check(False, "This bench has no calibration.", remedies=(remedy,))
-    try:
-        calibration.apply(rig)
-        with rig.restoring_state():
-            verification = RoutineRecord.of(verify(rig, calibration))
-    except BenchChanged as change:
-        remedy = Remedy("measure with the bench as it is now", command="calibrate")
-        return Check(False, str(change), calibration, remedies=(remedy,))
-    except BenchError as failure:
-        return Check(False, str(failure), calibration)
-    return Check(True, verification.summary, calibration, verification)

@@ -1,4 +1,7 @@
-"""Where a bench's calibrations are kept. The newest is in force, and none is ever replaced."""
+"""Where a bench's calibrations are kept. None is ever replaced.
+
+The newest is in force, unless it has failed its last check.
+"""
 
 import hashlib
 import json
@@ -29,6 +32,11 @@ def read_calibration(path: str | Path) -> Calibration:
     return Calibration.from_json(path.read_bytes(), str(path))
 
 
+def records_in(folder: Path) -> list[Path]:
+    """Return the files of the calibrations that are stored in a folder, oldest first."""
+    return sorted(folder.glob("[0-9]" * 6 + ".json"))
+
+
 class Store:
     """The numbered records of the bench that has these serial numbers, formats and optics."""
 
@@ -47,11 +55,34 @@ class Store:
 
     def history(self) -> list[Path]:
         """Return the records' files, oldest first."""
-        return sorted(self.folder.glob("[0-9]" * 6 + ".json"))
+        return records_in(self.folder)
 
-    def in_force(self) -> Calibration | None:
+    def newest(self) -> Calibration | None:
+        """Return the last calibration that was stored, even if it has failed a check since."""
         history = self.history()
         return read_calibration(history[-1]) if history else None
+
+    def in_force(self) -> Calibration | None:
+        """Return the newest calibration; None if there is none, or it failed its last check."""
+        newest = self.newest()
+        return newest if newest and self.failure_of(newest) is None else None
+
+    def failure_of(self, calibration: Calibration) -> str | None:
+        """Return why a calibration failed its last check; None if it did not."""
+        note = self._failure_note(calibration)
+        return note.read_text("utf-8", errors="replace") if note.exists() else None
+
+    def note_failure(self, calibration: Calibration, cause: str | None) -> None:
+        """Remember why a calibration has failed a check. With None, forget that it did."""
+        if cause is None:
+            self._failure_note(calibration).unlink(missing_ok=True)
+            return
+        with writing(self._failure_note(calibration), force=True) as scratch:
+            scratch.write_text(cause, encoding="utf-8")
+
+    def _failure_note(self, calibration: Calibration) -> Path:
+        # The id comes from a file, so it may not go into a path as it is.
+        return self.folder / f"failed-{''.join(filter(str.isalnum, calibration.id))[:40]}.txt"
 
     def require_writable(self) -> None:
         """Refuse a folder that no record could be saved in. Call it before the long work."""

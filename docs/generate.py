@@ -14,7 +14,12 @@ from gaitbench.calibration.routine import Routine
 DOCS = Path(__file__).parent
 TOPICS = {
     "Benches": ("config", "drivers"),
-    "Calibration": ("calibration", "bench.capture.alignment", "bench.report.calibration"),
+    "Calibration": (
+        "calibration",
+        "bench.capture.alignment",
+        "bench.report.calibration",
+        "bench.report.logbook",
+    ),
     "Walks": ("analysis.files", "analysis.masks", "analysis.video", "bench.workflows.silhouettes"),
     "Measuring": ("bench.capture", "bench.workflows"),
     "Runs and moments": ("bench.runs", "bench.report", "analysis.moments"),

@@ -11,6 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PYTHONIOENCODING"] = "utf-8"
 os.environ.pop("GAITBENCH_POSE_MODEL", None)
+os.environ.pop("GAITBENCH_BENCH", None)
 
 import pytest
 from hypothesis import settings

@@ -80,9 +80,14 @@ if TYPE_CHECKING:
     from gaitbench.bench.report.calibration import (
         write_calibration_report as write_calibration_report,
     )
+    from gaitbench.bench.report.logbook import (
+        export_logbook as export_logbook,
+        write_logbook_report as write_logbook_report,
+    )
     from gaitbench.bench.report.run import write_run_report as write_run_report
     from gaitbench.bench.runs.export import export as export
     from gaitbench.bench.runs.info import inspect_run as inspect_run
+    from gaitbench.bench.runs.labelling import label as label
     from gaitbench.bench.runs.reader import open_run as open_run
     from gaitbench.bench.runs.reanalysis import reanalyse as reanalyse
     from gaitbench.bench.runs.records import Labels as Labels
@@ -100,11 +105,17 @@ if TYPE_CHECKING:
         synthetic_examples as synthetic_examples,
         synthetic_recording as synthetic_recording,
     )
-    from gaitbench.calibration.calibrating import calibrate as calibrate, check as check
+    from gaitbench.calibration.calibrating import calibrate as calibrate
+    from gaitbench.calibration.checking import check as check
     from gaitbench.calibration.errors import CalibrationRefused as CalibrationRefused
+    from gaitbench.calibration.logbook import read_logbook as read_logbook
     from gaitbench.calibration.record import Calibration as Calibration
     from gaitbench.calibration.routine import installed_routines as installed_routines
     from gaitbench.calibration.store import Store as Store
+    from gaitbench.config.default_bench import (
+        default_bench as default_bench,
+        use_bench as use_bench,
+    )
     from gaitbench.config.errors import ProfileError as ProfileError
     from gaitbench.config.loading import (
         load_profile as load_profile,

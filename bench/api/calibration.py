@@ -8,12 +8,13 @@ if TYPE_CHECKING:
     from gaitbench.bench.capture.alignment import Figures as Figures
     from gaitbench.bench.report.calibration import (
         report_refusal as report_refusal,
-        write_check_report as write_check_report,
         write_refusal_report as write_refusal_report,
     )
+    from gaitbench.bench.report.logbook import write_check_report as write_check_report
     from gaitbench.calibration import calibrating as calibrating
-    from gaitbench.calibration.calibrating import Check as Check
+    from gaitbench.calibration.checking import Check as Check
     from gaitbench.calibration.errors import BenchChanged as BenchChanged
+    from gaitbench.calibration.logbook import LogEntry as LogEntry
     from gaitbench.calibration.photometry import auto_expose as auto_expose
     from gaitbench.calibration.record import RoutineRecord as RoutineRecord
     from gaitbench.calibration.refusal import read_refusal as read_refusal

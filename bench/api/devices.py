@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
+    from gaitbench.config.default_bench import DefaultBench as DefaultBench
     from gaitbench.config.loading import shipped_text as shipped_text
     from gaitbench.config.profile import Profile as Profile
     from gaitbench.drivers.doctor import Diagnosis as Diagnosis

@@ -9,7 +9,12 @@ from gaitbench.bench.capture.control import Listener
 from gaitbench.bench.methods.protocol import Meter
 from gaitbench.bench.methods.table import open_meter
 from gaitbench.bench.runs.records import Effort
-from gaitbench.calibration.calibrating import calibrate, ensure_calibrated, in_force
+from gaitbench.calibration.calibrating import (
+    calibrate,
+    ensure_calibrated,
+    in_force,
+    why_uncalibrated,
+)
 from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.profile import Profile
@@ -73,7 +78,9 @@ class Recalibration:
         elif calibration := in_force(self._rig, self._profile):
             self.calibration = calibration
         else:
-            with self._calibrating("This bench has no calibration. Calibrating first."):
+            with self._calibrating(
+                f"{why_uncalibrated(self._rig, self._profile)} Calibrating first."
+            ):
                 self.calibration = ensure_calibrated(
                     self._rig, self._profile, progress=self._progress
                 )

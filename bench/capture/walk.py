@@ -16,6 +16,7 @@ from gaitbench.analysis.video.opening import open_walk
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
 from gaitbench.bench.capture.live import LiveSource, open_live
+from gaitbench.bench.capture.log_entries import entering_capture
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.sitting import Sitting
 from gaitbench.bench.methods.knobs import keeping_exposure
@@ -159,10 +160,11 @@ class CaptureSession:
             header.rate,
         )
         last_walk, self._last_walk = self._last_walk, None
-        recalibration.begin(last_walk)
-        with _ending_live_run(path) if header.live else nullcontext():
-            sitting.measure(self.rig, recalibration, self.control)
-            self._last_walk = recalibration
+        with entering_capture(path, self.rig, self.profile):
+            recalibration.begin(last_walk)
+            with _ending_live_run(path) if header.live else nullcontext():
+                sitting.measure(self.rig, recalibration, self.control)
+                self._last_walk = recalibration
         return recalibration.calibration_exposures, recalibration.calibration_seconds
 
     @contextmanager

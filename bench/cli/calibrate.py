@@ -1,4 +1,4 @@
-"""The commands `calibrate` and `check`."""
+"""The command `calibrate`."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -86,43 +86,6 @@ def calibrate(
         f"{calibration.id} took {outcome.exposures} exposures and {outcome.bench_seconds:.0f} s "
         "of bench time.",
         f"Plots: {page}",
-    )
-
-
-@app.command()
-def check(
-    bench: Bench = "sim",
-    overrides: Overrides = None,
-    report: Report = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Measure known shapes against the calibration in force. Exit with 1 if it no longer holds."""
-
-    profile = api.load_profile(bench, overrides or ())
-    simulated, failure = None, None
-    try:
-        with api.open_rig(profile) as rig:
-            simulated = rig.simulated
-            checked = api.check(rig, profile)
-        if not checked.ok:
-            failure = api.with_remedies(api.BenchError(checked.message), *checked.remedies)
-    except api.BenchError as error:
-        checked, failure = api.calibration.Check(False, str(error)), error
-    if report:
-        api.calibration.write_check_report(checked, report, force=force)
-    emit(
-        as_json,
-        {
-            "ok": checked.ok,
-            "message": checked.message,
-            "simulated": simulated,
-            "calibration": checked.calibration and checked.calibration.id,
-            "verification": checked.verification and _headlines(checked.verification),
-        },
-        f"The {'simulated ' if simulated else ''}bench "
-        + (f"passes: {checked.message}" if checked.ok else "fails the check."),
-        failure=failure,
     )
 
 

@@ -1,36 +1,65 @@
-"""What every command does around its own work: guard its inputs, and report its failure."""
+"""What every command does besides its work: choose a bench, guard inputs, report a failure."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
 
 from gaitbench.bench import api
 from gaitbench.bench.cli.calibrate import emit_refusal
-from gaitbench.bench.cli.terminal import emit
+from gaitbench.bench.cli.help import GroupedByJob, WithExamples
+from gaitbench.bench.cli.options import BENCH_METAVAR
+from gaitbench.bench.cli.terminal import emit, harmless, naming_bench
 
 OUTPUTS = ("out", "report")
 """The parameters that name what a command writes. Any other that names a file is an input."""
 
 
-class Command(TyperCommand):
+_CHOSEN_BY = {
+    "GAITBENCH_BENCH": ", from GAITBENCH_BENCH",
+    "use": ", chosen with `gaitbench use`",
+    "default": ", the simulator, since no other was chosen with --bench or `gaitbench use`",
+}
+
+
+class Command(WithExamples):
     def invoke(self, ctx: Any) -> None:
-        try:
-            _guard_outputs(ctx.params, list(_inputs(ctx.params)))
-            super().invoke(ctx)
-        except (
-            api.InputError,
-            api.ProfileError,
-            api.BenchError,
-            OSError,
-            KeyboardInterrupt,
-        ) as failure:
-            as_json = ctx.params.get("as_json", False)
-            if isinstance(failure, api.CalibrationRefused):
-                emit_refusal(as_json, failure)
-            emit(as_json, {}, failure=failure)
+        with ExitStack() as stack:
+            try:
+                takes_bench = any(option.metavar == BENCH_METAVAR for option in self.params)
+                if takes_bench and not ctx.params.get("replay"):
+                    stack.enter_context(naming_bench(_choose_bench(ctx)))
+                _guard_outputs(ctx.params, list(_inputs(ctx.params)))
+                super().invoke(ctx)
+            except (
+                api.InputError,
+                api.ProfileError,
+                api.BenchError,
+                OSError,
+                KeyboardInterrupt,
+            ) as failure:
+                as_json = ctx.params.get("as_json", False)
+                if isinstance(failure, api.CalibrationRefused):
+                    emit_refusal(as_json, failure)
+                emit(as_json, {}, failure=failure)
+
+
+def describe_default(chosen: "api.devices.DefaultBench") -> str:
+    """Name the default bench, and what chose it."""
+    return f"Bench: {chosen.bench}{_CHOSEN_BY[chosen.chosen_by]}."
+
+
+def _choose_bench(ctx: Any) -> str:
+    """Settle the bench, and name it before the work, while a mistake can still be interrupted."""
+    told = f"Bench: {ctx.params['bench']}."
+    if ctx.get_parameter_source("bench").name == "DEFAULT":
+        chosen = api.default_bench()
+        ctx.params["bench"], told = chosen.bench, describe_default(chosen)
+    if not ctx.params.get("as_json"):
+        print(harmless(told), flush=True)
+    return str(ctx.params["bench"])
 
 
 def adopt_commands(group: typer.Typer) -> None:
@@ -39,6 +68,7 @@ def adopt_commands(group: typer.Typer) -> None:
         command.cls = Command
     for inner in group.registered_groups:
         if inner.typer_instance:
+            inner.typer_instance.info.cls = GroupedByJob
             adopt_commands(inner.typer_instance)
 
 

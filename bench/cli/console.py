@@ -19,7 +19,7 @@ SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 @app.command()
 def console(
     run: Annotated[
-        Path | None, typer.Argument(metavar="[RUN]", help="A run to review.", show_default=False)
+        Path | None, typer.Argument(metavar="RUN", help="A run to review.", show_default=False)
     ] = None,
     bench: Bench = "sim",
     overrides: Overrides = None,

@@ -70,7 +70,9 @@ def emulate(
     stage_speedup: Annotated[
         float, typer.Option(min=1, max=1000, help="Turn this many times faster than a real stage.")
     ] = 1.0,
-    bench: Bench = "sim",
+    bench: Annotated[
+        str, typer.Option(metavar="PROFILE", help="The simulated bench to serve: a name or a file.")
+    ] = "sim",
     overrides: Overrides = None,
     force: Force = False,
     as_json: Json = False,

@@ -11,6 +11,7 @@ from gaitbench.bench import api
 from gaitbench.bench.cli import (
     calibrate,
     capture,
+    check,
     console,
     devices,
     experiments,
@@ -21,8 +22,10 @@ from gaitbench.bench.cli import (
     walks,
 )
 from gaitbench.bench.cli.command import adopt_commands
+from gaitbench.bench.cli.help import GroupedByJob
 
 app = typer.Typer(
+    cls=GroupedByJob,
     help="Measure the moments of walking silhouettes with light, and analyse gait.",
     no_args_is_help=True,
     add_completion=False,
@@ -35,6 +38,7 @@ for commands in (
     runs,
     profile,
     calibrate,
+    check,
     devices,
     console,
     walks,

@@ -13,9 +13,17 @@ def _html_only(path: Path | None) -> Path | None:
     return path
 
 
+BENCH_METAVAR = "NAME|FILE"
 Bench = Annotated[
-    str, Option("--bench", metavar="NAME|FILE", help="A shipped profile's name, or a YAML file.")
+    str,
+    Option(
+        "--bench",
+        metavar=BENCH_METAVAR,
+        show_default=False,
+        help="A shipped profile's name, or a YAML file.  [default: see `gaitbench use`]",
+    ),
 ]
+"""If it is not given, `Command` puts the user's default bench in its place."""
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one profile key.")
 ]

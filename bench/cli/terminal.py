@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_BENCH = ContextVar[str | None]("bench", default=None)
+
+
+@contextmanager
+def naming_bench(bench: str) -> Iterator[None]:
+    """Meanwhile, each JSON object that is printed names this bench."""
+    token = _BENCH.set(bench)
+    try:
+        yield
+    finally:
+        _BENCH.reset(token)
 
 
 def emit(
@@ -31,7 +43,8 @@ def emit(
     from rich.console import Console
 
     if as_json:
-        whole = {**result, **(_described(failure) if failure else {})}
+        bench = {"bench": named} if (named := _BENCH.get()) else {}
+        whole = {**bench, **result, **(_described(failure) if failure else {})}
         print(json.dumps(json.loads(to_json(whole, inf_nan_mode="null"))))
     else:
         console = Console(markup=False, emoji=False, highlight=False)

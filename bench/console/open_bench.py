@@ -69,7 +69,7 @@ class OpenBench:
         self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines))
         self.mark_samples(np.empty((0, 2)))
         self.use(None)
-        self.use(Store(rig, self.profile.known_optics).in_force())
+        self.use(Store(rig, self.profile.known_optics).newest())
 
     def close(self) -> None:
         self._devices.close()

@@ -1,4 +1,4 @@
-"""The pages of a calibration and of a check. They draw any routine's result, a lab's too."""
+"""The pages of a calibration and of a refusal. They draw any routine's result, a lab's too."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from gaitbench.bench.report.page import write_page
-from gaitbench.bench.report.remedies import advising
-from gaitbench.calibration.calibrating import Check
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.refusal import RefusedCalibration, Tape, read_refusal
@@ -44,28 +42,10 @@ def write_calibration_report(
         "calibration.html",
         Path(out),
         force=force,
-        check=None,
         refusal=None,
         calibration=calibration,
         previous=previous,
         sections=[(entry, _rows(entry, previous)) for entry in calibration.entries],
-        figure_of=entry_figure,
-    )
-
-
-def write_check_report(check: Check, out: str | Path, *, force: bool = False) -> None:
-    """Write a check's verdict, with the change since the bench was calibrated."""
-    entry = check.verification
-    write_page(
-        "calibration.html",
-        Path(out),
-        force=force,
-        check=check,
-        refusal=None,
-        message=advising(check.message, check.remedies),
-        calibration=check.calibration,
-        previous=check.calibration,
-        sections=[(entry, _rows(entry, check.calibration))] if entry else [],
         figure_of=entry_figure,
     )
 
@@ -79,7 +59,6 @@ def write_refusal_report(
         "calibration.html",
         Path(out),
         force=force,
-        check=None,
         refusal=account,
         pictures=_pictures_figure(refused.tape),
         calibration=account.so_far,

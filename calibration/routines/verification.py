@@ -113,24 +113,30 @@ def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Verification:
     try:
-        return _measure(rig, earlier)
+        require_accuracy(measured := measure_check_shapes(rig, earlier))
     except BenchChanged as change:
         raise Unexplained(str(change)) from change
+    return measured
 
 
-def verify(rig: Rig, calibration: Calibration) -> Verification:
-    """Check a bench against a finished calibration. Raises `BenchChanged` if it no longer holds."""
-    now = _measure(rig, calibration)
-    for order, before in calibration.result(Verification).errors.items():
-        if now.errors[order] > max(MOST_WORSENING * before, NEGLIGIBLE * MOST_ERROR[order]):
-            raise BenchChanged(
-                f"{ORDER_NAMES[order]} of known shapes is {now.errors[order]:.1%} off. It was "
-                f"{before:.1%} at the calibration."
-            )
-    return now
+def error_limit(order: str, calibrated: float) -> float:
+    """Return the error at which a check fails, given that order's error at the calibration."""
+    return min(max(MOST_WORSENING * calibrated, NEGLIGIBLE * MOST_ERROR[order]), MOST_ERROR[order])
 
 
-def _measure(rig: Rig, calibration: Calibration) -> Verification:
+def require_accuracy(measured: Verification, calibration: Calibration | None = None) -> None:
+    """Raise `BenchChanged` if an error is too large, or much larger than at a `calibration`."""
+    calibrated = calibration.result(Verification).errors if calibration else {}
+    for order, error in measured.errors.items():
+        found = f"{ORDER_NAMES[order]} of the check shapes is {error:.2%} off"
+        if not error < MOST_ERROR[order]:
+            raise BenchChanged(f"{found}, and {MOST_ERROR[order]:.0%} is the limit.")
+        if order in calibrated and error > error_limit(order, calibrated[order]):
+            raise BenchChanged(f"{found}. It was {calibrated[order]:.2%} at the calibration.")
+
+
+def measure_check_shapes(rig: Rig, calibration: Calibration) -> Verification:
+    """Measure the check shapes with a calibration. Raises `BenchChanged` if they cannot be read."""
     layout, crosstalk = calibration.result(Exposure).layout, calibration.result(Beam).crosstalk
     whole, alone = reference_estimator(calibration, take_baselines(rig, layout))
     rng = np.random.default_rng(1)
@@ -151,11 +157,6 @@ def _measure(rig: Rig, calibration: Calibration) -> Verification:
         at = [COLUMNS.index(column) for column in columns]
         off = np.linalg.norm((measured - known)[:, at])
         errors[order] = float(off / np.linalg.norm(known[:, at]))
-        if not errors[order] < MOST_ERROR[order]:
-            raise BenchChanged(
-                f"{ORDER_NAMES[order]} of known shapes is {errors[order]:.0%} off, and "
-                f"{MOST_ERROR[order]:.0%} is the limit."
-            )
     excesses = [_excess(by_one, truths), _excess(by_both, truths)]
     return Verification(
         errors=errors,

@@ -14,7 +14,7 @@ from gaitbench.calibration.result import Array, Result
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
-from gaitbench.calibration.routines.verification import Verification, verify
+from gaitbench.calibration.routines.verification import Verification, measure_check_shapes
 from gaitbench.calibration.runner import run_routines
 from gaitbench.calibration.store import read_calibration
 from gaitbench.config.measurement import Measurement
@@ -64,7 +64,7 @@ def test_a_version_2_record_opens_whole_and_serves(open_sim):
     rig, _ = open_sim("sim.seed=2", "sim.laser.optical_density=-0.8")
     calibration.apply(rig)
     before = calibration.result(Verification).errors
-    assert verify(rig, calibration).errors == pytest.approx(before, rel=0.5)
+    assert measure_check_shapes(rig, calibration).errors == pytest.approx(before, rel=0.5)
 
 
 def test_a_version_1_record_keeps_its_angle_when_the_axis_is_found_again(open_sim):

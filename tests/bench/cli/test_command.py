@@ -8,22 +8,7 @@ from importlib.metadata import version
 import pytest
 import typer
 
-from gaitbench.bench.cli.main import app, main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a command in this process, and return its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gaitbench.drivers.doctor.list_screens", lambda display: [])
-
-    def run_one(*words):
-        monkeypatch.setattr(sys, "argv", ["gaitbench", *words])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or 0, *capsys.readouterr()
-
-    return run_one
+from gaitbench.bench.cli.main import app
 
 
 def commands(group, *above):
@@ -38,7 +23,7 @@ def commands(group, *above):
 def test_bad_input_gives_one_object_and_the_status_2(run, words, command):
     absent = []
     for parameter in command.params:
-        if parameter.required or parameter.name == "bench":
+        if parameter.required or parameter.name in ("bench", "profile"):
             flag = parameter.opts[0]
             absent += [flag] * flag.startswith("--") + [f"absent-{parameter.name}"]
     for more in (absent, ["--no-such-option"]):

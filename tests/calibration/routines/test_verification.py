@@ -29,15 +29,20 @@ def with_areas_off(open_sim, calibrated_until):
 
 
 def test_a_check_passes_a_bench_that_is_a_little_worse(with_areas_off):
-    assert 0.003 < verification.verify(*with_areas_off(0.004)).errors["area"] < 0.008
+    rig, calibration = with_areas_off(0.004)
+    measured = verification.measure_check_shapes(rig, calibration)
+    assert 0.003 < measured.errors["area"] < 0.008
+    verification.require_accuracy(measured, calibration)
 
 
 def test_a_check_fails_a_bench_that_is_far_worse_though_within_the_limits(with_areas_off):
-    with pytest.raises(BenchChanged, match=r"Area of known shapes is 1\.\d% off. It was 0\.\d%"):
-        verification.verify(*with_areas_off(0.013))
+    rig, calibration = with_areas_off(0.013)
+    measured = verification.measure_check_shapes(rig, calibration)
+    with pytest.raises(BenchChanged, match=r"Area of the check shapes is 1\.\d+% off. It was 0\."):
+        verification.require_accuracy(measured, calibration)
 
 
 def test_a_calibration_beyond_the_limits_is_refused(with_areas_off):
     rig, calibration = with_areas_off(0.06)
-    with pytest.raises(Unexplained, match="Area of known shapes is 6% off, and 5% is the limit"):
+    with pytest.raises(Unexplained, match=r"Area .* is (5\.[5-9]|6\.[0-4])\d% off, and 5% is the"):
         verification.run(rig, calibration.optics, Measurement(), calibration)
