@@ -23,7 +23,7 @@ from gaitbench.sim.beam import (
     polarizer_ripple,
 )
 from gaitbench.sim.draws import Draws
-from gaitbench.sim.panel import Panel
+from gaitbench.sim.panel import Panel, Reducer
 from gaitbench.sim.propagation import Field
 from gaitbench.sim.room import Knocks, RoomLight
 from gaitbench.sim.sensor import SensorModel
@@ -32,6 +32,7 @@ from gaitbench.sim.truth import draw_truth, electrons_per_joule
 from gaitbench.sim.view import View
 
 KEPT_VIEWS = 4
+NEGLIGIBLE_RIPPLE = 1e-5
 RINGING_STEP_PX = 4  # A view is built for knocks up to a multiple of this size.
 
 
@@ -116,7 +117,7 @@ class SimulatedBench:
             self.fault, self._fault_at_frame = self._settings.fault, None
 
     def show(self, grey: NDArray[np.uint8]) -> None:
-        """Send the panel a picture, which it follows after its delay."""
+        """Send the panel a picture, which it follows from the next refresh, after its delay."""
         if grey.shape != self.truth.panel_shape or grey.dtype != np.uint8:
             raise ValueError(
                 f"The panel takes uint8 of shape {self.truth.panel_shape}, "
@@ -125,11 +126,11 @@ class SimulatedBench:
         if self.fault == "slm-frozen":
             return
         with self._lock:
-            begins_s = self.elapsed_s + self.truth.delay_s
+            refresh = math.ceil(self.elapsed_s * self.truth.refresh_hz - 1e-6)
             if self._happens(self._settings.timing.late_fraction):
-                begins_s += 1 / self.truth.refresh_hz
+                refresh += 1
                 self.late_count += 1
-            self._crystal.follow(grey, begins_s)
+            self._crystal.follow(grey, refresh / self.truth.refresh_hz + self.truth.delay_s)
 
     def turn_stage(self, angle_deg: float) -> None:
         """Put the stage at an angle. Going down, the polarizer trails it by the backlash."""
@@ -200,17 +201,30 @@ class SimulatedBench:
             jolted_px += path_px.mean(axis=1)
             blur_px = path_px - path_px.mean(axis=1, keepdims=True)
         view = self._view(region, axis_px, ringing_px)
-        screen = view.tilt(jolted_px)
-        if beam.turbulence_waves:
-            air_waves = self._air.screen_waves(rng, view.propagator.x, view.propagator.y)
-            screen *= np.exp(2j * np.pi * air_waves)
-
-        modulation = self._panel.seen_at(self.polarizer_deg, start_s)
-        lit = self._crystal.lit(view.reducer, modulation, start_s, exposure_s) * screen
+        screen = view.screen(jolted_px, rng)
+        lit = [sources * screen for sources in self._lit(view.reducer, start_s, exposure_s)]
         intensity = view.intensity(lit, start_s, axis_px, blur_px)
         power = self._wander.factor(start_s) * rng.normal(1, self._settings.laser.jitter)
         power *= 1 + self._settings.laser.hum * mean_sine(HUM_HZ, start_s, exposure_s)
         return intensity * np.float32(self._electrons_per_s * exposure_s * power)
+
+    def _lit(self, reducer: Reducer, start_s: float, exposure_s: float) -> list[Field]:
+        """Return sets of sources whose intensities add up to the exposure's mean."""
+        modulation = self._panel.seen_at(self.polarizer_deg, start_s)
+        patterns = self._crystal.patterns_during(start_s, exposure_s)
+        if len(patterns) == 1:
+            lit, shares = [reducer.settled(patterns[0], modulation)], np.ones(1)
+        else:
+            times_s, shares = self._crystal.instants(patterns, start_s, exposure_s)
+            lit = reducer.moving(self._crystal, patterns, times_s, modulation)
+        ripple = self._settings.lcd.flicker * mean_sine(self.truth.refresh_hz, start_s, exposure_s)
+        if abs(ripple) > NEGLIGIBLE_RIPPLE:
+            # The ripple is in the light that the drive lets through, and not in the leak.
+            dark = reducer.even(self.truth.dark_level, modulation)
+            lit = [sources + ripple / 2 * (sources - dark) for sources in lit]
+        if len(lit) == 1:
+            return lit
+        return [sources * math.sqrt(share) for sources, share in zip(lit, shares, strict=True)]
 
     def _view(self, region: Region, axis_px: NDArray, ringing_px: int) -> View:
         if self._settings.polarizer.ripple_waves and self._film_deg != self.polarizer_deg:
@@ -220,9 +234,7 @@ class SimulatedBench:
         view = self._views.pop((region, ringing_px), None)
         if view is None or not view.reaches(axis_px):
             beam = self.beam if self._filmed_beam is None else self._filmed_beam
-            view = View(
-                self.truth, beam, self._panel, region, axis_px, self._air.spread, ringing_px
-            )
+            view = View(self.truth, beam, self._panel, region, axis_px, self._air, ringing_px)
         self._views[region, ringing_px] = view
         if len(self._views) > KEPT_VIEWS:
             del self._views[next(iter(self._views))]

@@ -63,6 +63,11 @@ class TwistedNematic:
         falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
         return falling / (rising + falling)
 
+    @property
+    def swing_rad(self) -> float:
+        """About how far the field turns between no drive and full drive."""
+        return 1.5 * float(np.radians(self.retardance_deg))
+
     def transmission(self, polarizer_deg: float) -> NDArray[np.complex128]:
         """Return the field passed at each grey level; the lit level's is 1 at extinction."""
         return self.transmission_at(self.drive, polarizer_deg)

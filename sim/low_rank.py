@@ -1,4 +1,4 @@
-"""The tuned propagator.
+"""The propagator for a small region of the camera.
 
 A camera region sees a narrow band of spatial frequencies. Within that band the panel's 480,000
 pixels act like a few thousand point sources. The grid's rotation is two shears, so every step is
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from gaitbench.sim.propagation import Box, Field, FrequencyGrid, pixel_positions, waves
+from gaitbench.sim.propagation import WHOLE, Box, Field, FrequencyGrid, pixel_positions, waves
 
 TOLERANCE = 5e-7
 
@@ -26,12 +26,10 @@ class LowRankPropagator:
     def __init__(self, beam: Field, grid: FrequencyGrid, margin: float = 0.0) -> None:
         panel_y, panel_x = (pixel_positions(count) for count in beam.shape)
         # With the grid's centre folded into the beam, the band is symmetric and weights are real.
-        self._beam = beam.astype(np.complex64)
-        self._beam *= waves(grid.centre[1], panel_y).astype(np.complex64)[:, None]
-        self._beam *= waves(grid.centre[0], panel_x).astype(np.complex64)
+        self._beam = grid.centred(beam)
         reach_x, reach_y = abs(grid.matrix) @ np.array(grid.shape[::-1]) / 2
-        self.x, self._column_weights = _nodes(len(panel_x), reach_x + margin)
-        self.y, self._row_weights = _nodes(len(panel_y), reach_y + margin)
+        self.x, self._column_weights = nodes(len(panel_x), reach_x + margin)
+        self.y, self._row_weights = nodes(len(panel_y), reach_y + margin)
 
         # A camera on its side is an upright one transposed, which keeps the shear small.
         self._transposed = abs(grid.matrix[0, 1]) > abs(grid.matrix[0, 0])
@@ -41,7 +39,7 @@ class LowRankPropagator:
 
         # x·(a·u + b·v) + y·(c·u + d·v) = ξ·(a·u + b·v) + y·v·(d - b·c/a), where ξ = x + y·c/a.
         self._shear = _Shear(self.x, self.y * c / a, reach_x)
-        v, self._between_rows = _nodes(rows, (abs(b) * len(panel_x) + abs(d) * len(panel_y)) / 2)
+        v, self._between_rows = nodes(rows, (abs(b) * len(panel_x) + abs(d) * len(panel_y)) / 2)
         self._down = waves(v * (d - b * c / a), self.y).astype(np.complex64)
         self._slant = waves(v * b, self._shear.positions).astype(np.complex64)
         self._across = waves(self._shear.positions, a * pixel_positions(columns)).astype(
@@ -53,6 +51,9 @@ class LowRankPropagator:
         field = np.multiply(passed, self._beam[box], dtype=np.complex64)
         short = _weigh(self._row_weights[rows].T, field)
         return _weigh(self._column_weights[columns].T, short.T).T
+
+    def place(self, box: Box) -> Box:
+        return WHOLE
 
     def field(self, sources: Field) -> Field:
         some_rows = (self._down @ self._shear(sources) * self._slant) @ self._across
@@ -66,7 +67,7 @@ class _Shear:
     def __init__(self, x: NDArray, shifts: NDArray, reach: float) -> None:
         span = 2 * ceil(abs(x).max() + abs(shifts).max()) + 1
         per_pixel = ceil(4 * reach)  # In a wide band, whole pixels cannot stand for fractions.
-        self.positions = _nodes(span * per_pixel, reach / per_pixel)[0] / per_pixel
+        self.positions = nodes(span * per_pixel, reach / per_pixel)[0] / per_pixel
         frequencies = _band(span, reach)
         self._to_spectrum = waves(x, frequencies).view(float).astype(np.float32)
         self._ramps = waves(shifts, frequencies).astype(np.complex64)
@@ -100,7 +101,7 @@ def _band(span: int, reach: float) -> NDArray[np.float64]:
 
 
 @lru_cache(maxsize=32)
-def _nodes(count: int, reach: float) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+def nodes(count: int, reach: float) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
     """Pick the few of `count` pixels that can stand for all, at frequencies within ±reach.
 
     Returns their positions and weights `[pixel, node]`: an interpolative decomposition.

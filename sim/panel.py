@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from gaitbench.sim.beam import mottle
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.noise import complex_normal
-from gaitbench.sim.propagation import Box, Field, Propagator, pixel_positions
+from gaitbench.sim.propagation import WHOLE, Box, Field, Propagator, pixel_positions
+from gaitbench.sim.settling import Crystal, Pattern
 from gaitbench.sim.truth import Truth
 
-WHOLE: Box = (slice(None), slice(None))
 KEPT_BOXES = 8
 SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
-DRIVE_STEPS = 4095
+DRIVE_STEPS = 8191
 DRIVES = np.linspace(0, 1, DRIVE_STEPS + 1)
 FAINTEST_SMEAR = 1e-3
 SPECKLE_GRAIN_PX = 1.0
@@ -67,32 +67,31 @@ class Modulation:
 
     def __init__(self, panel: Panel, polarizer_deg: float, drift: float) -> None:
         self.state, self._panel, lcd = (polarizer_deg, drift), panel, panel.lcd
-        self._drive = lcd.drive.astype(np.float32)
+        self.drive = lcd.drive.astype(np.float32)
         # The leak is the dark ellipse's minor axis, of which a turned polarizer passes the cosine.
         off_extinction_rad = np.radians(polarizer_deg - lcd.extinction_deg)
         self.leak = np.complex64(panel.leak * np.cos(off_extinction_rad))
         by_grey, by_drive = panel.transmissions(polarizer_deg)
         self.by_grey = by_grey + drift * self.leak * lcd.drive
-        self._by_drive = by_drive + drift * self.leak * DRIVES
-        self.span = np.complex64(self.by_grey[lcd.dark_level] - self.by_grey[lcd.lit_level])
-        """What full drive changes."""
+        self._by_drive = (by_drive + drift * self.leak * DRIVES).astype(np.complex64)
 
     def excess(self, grey: NDArray[np.uint8], box: Box, background: int) -> Field:
-        """Return what a box of those grey levels passes, beyond what the background would."""
-        panel = self._panel
-        if panel.coupling.size == 1 and panel.leak_excess is None:
+        """Return what a settled box of those grey levels passes, beyond the background."""
+        if self._panel.coupling.size == 1 and self._panel.leak_excess is None:
             return (self.by_grey - self.by_grey[background]).astype(np.complex64).take(grey)
-        drive = cv2.LUT(grey, self._drive - self._drive[background])
-        if panel.coupling.size == 1:
-            passed = (self.by_grey - self.by_grey[background]).astype(np.complex64).take(grey)
-        else:
-            drive = cv2.filter2D(drive, -1, panel.coupling, borderType=cv2.BORDER_CONSTANT)
-            rest = round(DRIVE_STEPS * float(self._drive[background]))
-            steps = (drive * DRIVE_STEPS + (rest + 0.5)).astype(np.intp)
-            table = (self._by_drive - self._by_drive[rest]).astype(np.complex64)
-            passed = table.take(steps, mode="clip")
+        return self.excess_at(np.asarray(cv2.LUT(grey, self.drive), np.float32), box, background)
+
+    def excess_at(self, drive: NDArray[np.float32], box: Box, background: int) -> Field:
+        """Return what a box of those drives passes, beyond the background. Overwrites `drive`."""
+        panel, rest = self._panel, round(DRIVE_STEPS * float(self.drive[background]))
+        drive -= self.drive[background]
+        if panel.coupling.size > 1:
+            cv2.filter2D(drive, -1, panel.coupling, drive, borderType=cv2.BORDER_CONSTANT)
+        steps = cv2.addWeighted(drive, DRIVE_STEPS, drive, 0, rest, dtype=cv2.CV_16U)
+        passed = (self._by_drive - self._by_drive[rest]).take(steps, mode="clip")
         if panel.leak_excess is not None:
-            passed += self.leak * (drive * panel.leak_excess[box])
+            drive *= panel.leak_excess[box]
+            passed += self.leak * drive
         return passed
 
 
@@ -108,22 +107,51 @@ class Reducer:
             for passed in (panel.leak_excess, panel.speckle)
         )
         self._recent: dict[tuple, Field] = {}
+        self.even = lru_cache(2)(self._even)
+        """The sources of a panel that shows one grey level. They must not be changed."""
+        self.settled = lru_cache(2)(self._settled)
+        """The sources of a pattern that has settled. They must not be changed."""
 
-    def even(self, level: int, modulation: Modulation) -> Field:
-        """Return the sources of a panel that shows one grey level."""
+    def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:
+        """Return the sources of a settled picture."""
+        background = int(grey[0, 0])
+        total = self.even(background, modulation).copy()
+        for box in boxes(grey != background, self._panel.coupling.shape):
+            total[self.propagator.place(box)] += self._box(grey[box], box, background, modulation)
+        return total
+
+    def moving(
+        self, crystal: Crystal, patterns: list[Pattern], times_s: NDArray, modulation: Modulation
+    ) -> list[Field]:
+        """Return the sources at each time, while the crystal follows those patterns."""
+        *earlier, last = (pattern.grey for pattern in patterns)
+        background = int(last[0, 0])
+        totals = [self.even(background, modulation).copy() for _ in times_s]
+        marked = last != background
+        for grey in earlier:
+            marked |= grey != background
+        for box in boxes(marked, self._panel.coupling.shape):
+            still = all(np.array_equal(grey[box], last[box]) for grey in earlier)
+            for total, time_s in zip(totals, times_s, strict=True):
+                if still:
+                    sources = self._box(last[box], box, background, modulation)
+                else:
+                    drive = crystal.drive(patterns, box, time_s)
+                    passed = modulation.excess_at(drive, box, background)
+                    sources = self.propagator.sources(passed, box)
+                total[self.propagator.place(box)] += sources
+        return totals
+
+    def _settled(self, pattern: Pattern, modulation: Modulation) -> Field:
+        return self.sources(pattern.grey, modulation)
+
+    def _even(self, level: int, modulation: Modulation) -> Field:
         total = self.open * np.complex64(modulation.by_grey[level])
         total += self._uneven * (modulation.leak * float(self._panel.lcd.drive[level]))
         total += self._speckle
         return total
 
-    def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:
-        background = int(grey[0, 0])
-        total = self.even(background, modulation)
-        for box in boxes(grey != background, self._panel.coupling.shape):
-            total += self._box_sources(grey[box], box, background, modulation)
-        return total
-
-    def _box_sources(
+    def _box(
         self, grey: NDArray[np.uint8], box: Box, background: int, modulation: Modulation
     ) -> Field:
         """Successive patterns share a patch or a body, so the last few boxes are kept."""

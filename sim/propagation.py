@@ -14,6 +14,7 @@ from scipy import fft, ndimage
 Field = NDArray[np.complexfloating]
 Box = tuple[slice, slice]
 """Rows and columns of the panel."""
+WHOLE: Box = (slice(None), slice(None))
 
 PADDING = 6  # Enough for the spline to be right to a millionth.
 SPLINE_ORDER = 5
@@ -28,6 +29,14 @@ def pixel_positions(count: int) -> NDArray[np.float64]:
 def waves(first: ArrayLike, second: ArrayLike) -> NDArray[np.complex128]:
     """Return the Fourier kernel exp(-2πi·first·second) for every pair."""
     return np.exp(-2j * np.pi * np.multiply.outer(first, second))
+
+
+def phasor(turns: NDArray) -> NDArray[np.complex64]:
+    """Return exp(2πi·turns) in single precision, many times faster than `np.exp`."""
+    phase = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    field = np.empty(phase.shape, np.complex64)
+    field.real, field.imag = np.cos(phase), np.sin(phase)
+    return field
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,14 @@ class FrequencyGrid:
         steps = np.meshgrid(pixel_positions(self.shape[1]), pixel_positions(self.shape[0]))
         return self.centre[:, None, None] + np.tensordot(self.matrix, steps, 1)
 
+    def centred(self, beam: Field) -> NDArray[np.complex64]:
+        """Return the beam, tilted so that the middle of the grid is at zero frequency."""
+        y, x = (pixel_positions(count) for count in beam.shape)
+        tilted = beam.astype(np.complex64)
+        tilted *= waves(self.centre[1], y).astype(np.complex64)[:, None]
+        tilted *= waves(self.centre[0], x).astype(np.complex64)
+        return tilted
+
 
 class Propagator(Protocol):
     """Propagates in two linear steps, by way of point sources at the columns `x` and rows `y`.
@@ -59,6 +76,9 @@ class Propagator(Protocol):
     def sources(self, passed: NDArray, box: Box) -> Field:
         """Return sources `[y, x]` equivalent to a box whose pixels pass that share of the beam."""
 
+    def place(self, box: Box) -> Box:
+        """Return which of all the sources those of a box are."""
+
     def field(self, sources: Field) -> Field:
         """Return the field on the grid."""
 
@@ -72,9 +92,10 @@ class FftPropagator:
         self._fx, self._fy = grid.frequencies()
 
     def sources(self, passed: NDArray, box: Box) -> Field:
-        sources = np.zeros_like(self._beam)
-        sources[box] = passed * self._beam[box]
-        return sources
+        return passed * self._beam[box]
+
+    def place(self, box: Box) -> Box:
+        return box
 
     def field(self, sources: Field) -> Field:
         spectrum, columns = _transform_rows(sources, self._fx)

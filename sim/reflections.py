@@ -43,14 +43,18 @@ class Echo:
     gap_m: float
     cycles_per_px: NDArray[np.float64]
     turns: float
+    shift_px: tuple[int, int]
+    """The tilt makes it seem to come from this far aside on the panel, as (x, y)."""
 
     @classmethod
     def of(cls, truth: Truth) -> "Echo":
         camera, draws = truth.settings.camera, Draws(truth.settings.seed)
         gap_m = draws.uniform("echo gap", 0.3e-3, 1e-3, camera.echo_gap_m)
         period_px = draws.uniform("echo period", 75, 105, camera.echo_period_px)
-        cycles_per_px = draws.direction("echo direction") / period_px
-        return cls(camera.echo, gap_m, cycles_per_px, draws.uniform("echo phase", 0, 1))
+        backwards = -truth.frequency_matrix.T
+        x, y = np.rint(np.linalg.solve(backwards, draws.direction("echo direction") / period_px))
+        turns = draws.uniform("echo phase", 0, 1)
+        return cls(camera.echo, gap_m, backwards @ [x, y], turns, (int(x), int(y)))
 
     def factor(self, columns: NDArray, rows: NDArray) -> NDArray[np.complex64]:
         """Return its share of the field at those places on the sensor."""

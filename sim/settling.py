@@ -1,162 +1,112 @@
-"""What the panel holds during an exposure that begins before it has settled.
+"""What the liquid crystal holds during an exposure.
 
-Each pixel's field relaxes exponentially to the last pattern that its row was sent. With one time
-constant τ that is linear: the field is a weighted sum of the patterns. A pixel that the voltage
-drives darker moves faster, with τ', than one that relaxes. So each pattern adds one more term,
-the lag of the pixels that it drives, weighted by exp(-t/τ') - exp(-t/τ). Once the next pattern
-has arrived, that weight fades with τ like the rest.
+Each pixel's drive, and so its retardance, relaxes exponentially towards the last pattern that its
+row was sent. A pixel whose voltage rises moves faster than one that is let go. Its field is far
+from linear in the retardance, so an unsettled exposure is no mixture of the settled patterns: it
+is summed over a few instants.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from math import ceil
 
 import cv2
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
+from scipy import linalg
 
-from gaitbench.sim.beam import mean_sine
-from gaitbench.sim.panel import Modulation, Reducer
-from gaitbench.sim.propagation import Box, Field
+from gaitbench.sim.propagation import Box
 from gaitbench.sim.truth import Truth
 
 KEPT_PATTERNS = 32
-FORGOTTEN_AFTER_TIME_CONSTANTS = 14.0  # Under a millionth of a pattern remains.
-NEGLIGIBLE_POWER = 1e-4
-NEGLIGIBLE_LAG = 1e-4
+FORGOTTEN_AFTER_TIME_CONSTANTS = 10.0  # Under 5e-5 of a pattern remains.
+STILL_RAD = 0.035  # A field that moves less is taken at its mean, which loses 1e-4 of its power.
+INSTANTS_PER_RAD = 1.5  # Holds an unsettled exposure to half a percent of a stepped crystal's.
+MOST_INSTANTS = 16
 
-# Instants of an exposure, crowded at its start because a long one changes only there.
+# Times of an exposure, crowded at its start because a long one changes only there.
 _EDGES = np.linspace(0, 1, 129) ** 3
-_INSTANTS, _ROOT_SHARES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.sqrt(np.diff(_EDGES))
-# Rows at which a scanned panel's weights are worked out, from -1 at the top to 1 at the bottom.
-_ROWS = chebyshev.chebpts1(13)
-_ROWS_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_ROWS, len(_ROWS) - 1))
+_TIMES, _SHARES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
+_HEIGHTS = np.linspace(0.1, 0.9, 5)
 
 
-@dataclass
-class _Pattern:
+@dataclass(frozen=True, eq=False)
+class Pattern:
     grey: NDArray[np.uint8]
     begins_s: float
     """When the top row starts to follow it."""
-    lag: tuple[Box, NDArray[np.float32]] | None = None
-    """Each pixel's drive as its turn comes, less this pattern's; 0 outside the box."""
-    _seen_by: tuple[Reducer, Modulation] | None = None
-    _sources: dict[str, Field] = field(default_factory=dict)
-
-    def settled(self, reducer: Reducer, modulation: Modulation) -> Field:
-        kept = self._kept_for(reducer, modulation)
-        if "settled" not in kept:
-            kept["settled"] = reducer.sources(self.grey, modulation)
-        return kept["settled"]
-
-    def driven_lag(self, reducer: Reducer, modulation: Modulation) -> Field:
-        kept = self._kept_for(reducer, modulation)
-        if self.lag and "lag" not in kept:
-            box, lag = self.lag
-            kept["lag"] = reducer.propagator.sources(np.minimum(lag, 0) * modulation.span, box)
-        return kept["lag"]
-
-    def _kept_for(self, reducer: Reducer, modulation: Modulation) -> dict[str, Field]:
-        if self._seen_by != (reducer, modulation):
-            self._seen_by, self._sources = (reducer, modulation), {}
-        return self._sources
 
 
 class Crystal:
     """The liquid crystal, with the patterns that it has not yet forgotten."""
 
     def __init__(self, truth: Truth) -> None:
-        self._truth, self._lcd = truth, truth.settings.lcd
-        self._time_constants_s = truth.time_constant_s, truth.driven_time_constant_s
+        self._time_constants_s = np.array([truth.time_constant_s, truth.driven_time_constant_s])
+        self._scan_s, rows = truth.settings.lcd.scan_s, truth.panel_shape[0]
+        self._written_s = self._scan_s * (np.arange(rows) + 0.5) / rows
         self._drive = truth.lcd.drive.astype(np.float32)
-        self._patterns = [_Pattern(np.zeros(truth.panel_shape, np.uint8), -np.inf)]
+        self._swing_rad = truth.lcd.swing_rad
+        self._patterns = [Pattern(np.zeros(truth.panel_shape, np.uint8), -np.inf)]
 
     def follow(self, grey: NDArray[np.uint8], begins_s: float) -> None:
         """Take a pattern. It overtakes any that would not have begun sooner."""
         while len(self._patterns) > 1 and self._patterns[-1].begins_s >= begins_s:
             self._patterns.pop()
-        lag = self._lag(self._patterns[-1], grey, begins_s) if self._lcd.asymmetry else None
-        self._patterns.append(_Pattern(grey.copy(), begins_s, lag))
+        self._patterns.append(Pattern(grey.copy(), begins_s))
         del self._patterns[:-KEPT_PATTERNS]
 
-    def lit(
-        self, reducer: Reducer, modulation: Modulation, start_s: float, exposure_s: float
-    ) -> Field:
-        """Return sets of sources whose intensities add up to the exposure's mean."""
-        memory_s = self._lcd.scan_s + FORGOTTEN_AFTER_TIME_CONSTANTS * self._truth.time_constant_s
+    def patterns_during(self, start_s: float, exposure_s: float) -> list[Pattern]:
+        """Return the patterns that show in an exposure, oldest first. The first had settled."""
+        memory_s = self._scan_s + FORGOTTEN_AFTER_TIME_CONSTANTS * self._time_constants_s[0]
         while len(self._patterns) > 1 and self._patterns[1].begins_s < start_s - memory_s:
             del self._patterns[0]
         first, *later = self._patterns
-        patterns = [first, *(p for p in later if p.begins_s < start_s + exposure_s)]
-        terms = [pattern.settled(reducer, modulation) for pattern in patterns]
-        terms += [p.driven_lag(reducer, modulation) for p in patterns[1:] if p.lag]
-        if len(patterns) == 1:
-            weights = np.ones((1, 1, 1))
-        else:
-            rows = _ROWS if self._lcd.scan_s else np.zeros(1)
-            times_s = start_s + exposure_s * _INSTANTS - self._lcd.scan_s * (rows[:, None] + 1) / 2
-            weights = _mixtures(self._weights(patterns[1:], times_s))
-        if self._lcd.flicker:
-            # The ripple is in the light that the drive lets through, and not in the leak.
-            ripple = mean_sine(self._truth.refresh_hz, start_s, exposure_s) * self._lcd.flicker
-            dark = weights[:, : len(patterns)].sum(axis=1, keepdims=True)
-            weights = np.hstack([weights * (1 + ripple / 2), -ripple / 2 * dark])
-            terms.append(reducer.even(self._truth.dark_level, modulation))
+        return [first, *(pattern for pattern in later if pattern.begins_s < start_s + exposure_s)]
 
-        if len(weights) == 1:
-            return np.tensordot(weights[0].T.astype(np.float32), np.array(terms), 1)
-        heights = 2 * reducer.propagator.y / self._truth.panel_shape[0]
-        between = chebyshev.chebvander(heights, len(_ROWS) - 1) @ _ROWS_TO_SERIES
-        by_row = np.tensordot(between, weights, 1).astype(np.float32).swapaxes(1, 2)
-        parts = np.ascontiguousarray(np.stack(terms, axis=1), np.complex64).view(np.float32)
-        return (by_row @ parts).view(np.complex64).swapaxes(0, 1)
+    def instants(
+        self, patterns: list[Pattern], start_s: float, exposure_s: float
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return a few times, and the share of the exposure that each stands for.
 
-    def _weights(self, changes: Sequence[_Pattern], times_s: NDArray) -> NDArray[np.float64]:
-        """Return each term's weight `[row, term, instant]` at each row's own times."""
-        slow_s, fast_s = self._time_constants_s
-        begins_s = np.array([pattern.begins_s for pattern in changes])[:, None]
-        since_s = np.maximum(times_s[:, None] - begins_s, 0)
-        remaining = np.exp(-since_s / slow_s)
-        weights = np.diff(remaining, axis=1, prepend=0, append=1)
-        lagging = [pattern.lag is not None for pattern in changes]
-        if not any(lagging):
-            return weights
-        in_force_s = np.minimum(since_s, np.diff(begins_s, axis=0, append=np.inf))
-        gained = np.exp(-in_force_s / fast_s - (since_s - in_force_s) / slow_s) - remaining
-        return np.hstack([weights, gained[:, lagging]])
+        They are the nodes of a Gaussian quadrature, not in time but in how far the pixels have
+        moved, since the field is a smooth function of that.
+        """
+        times_s = start_s + exposure_s * _TIMES
+        begins_s = np.add.outer([p.begins_s for p in patterns[1:]], self._scan_s * _HEIGHTS)
+        since_s = np.maximum(times_s - begins_s.reshape(-1, 1), 0)
+        remaining = np.exp(since_s / -self._time_constants_s[:, None, None])
+        moved = remaining.sum(axis=(0, 1)) / (-2 * len(_HEIGHTS))
+        moved_rad = 2 * (moved[-1] - moved[0]) * self._swing_rad
+        if moved_rad < 2 * STILL_RAD:
+            return np.interp([moved @ _SHARES], moved, times_s), np.ones(1)
+        count = min(1 + ceil(INSTANTS_PER_RAD * moved_rad), MOST_INSTANTS)
+        nodes, shares = _gaussian_quadrature(moved, _SHARES, count)
+        return np.interp(nodes, moved, times_s), shares
 
-    def _lag(
-        self, last: _Pattern, grey: NDArray[np.uint8], begins_s: float
-    ) -> tuple[Box, NDArray[np.float32]] | None:
-        stirring = last.grey != grey
-        if last.lag:
-            last_box, lag = last.lag
-            slow, fast = np.exp((last.begins_s - begins_s) / np.array(self._time_constants_s))
-            left_over = np.maximum(lag * float(slow), lag * float(fast))
-            unsettled = abs(left_over) > NEGLIGIBLE_LAG
-            left_over *= unsettled
-            stirring[last_box] |= unsettled
-        left, top, width, height = cv2.boundingRect(stirring.view(np.uint8))
-        if not width:
-            return None
-        box = np.s_[top : top + height, left : left + width]
-        lag = np.zeros(grey.shape, np.float32)
-        if last.lag:
-            lag[last_box] = left_over
-        step = cv2.LUT(last.grey[box], self._drive) - cv2.LUT(grey[box], self._drive)
-        return box, lag[box] + step
+    def drive(self, patterns: list[Pattern], box: Box, time_s: float) -> NDArray[np.float32]:
+        """Return the drive that each pixel of a box has reached at that time."""
+        drive = cv2.LUT(patterns[0].grey[box], self._drive)
+        ends_s = [*(pattern.begins_s for pattern in patterns[2:]), np.inf]
+        for pattern, end_s in zip(patterns[1:], ends_s, strict=False):
+            since_s = time_s - pattern.begins_s - self._written_s[box[0], None]
+            in_force_s = since_s.clip(0, end_s - pattern.begins_s)
+            slow, fast = np.exp(in_force_s / -self._time_constants_s[:, None, None], dtype="f4")
+            target = cv2.LUT(pattern.grey[box], self._drive)
+            drive -= target
+            # A drive that is too low rises with the shorter time constant.
+            np.maximum(drive * slow, np.multiply(drive, fast, out=drive), out=drive)
+            drive += target
+        return np.asarray(drive, np.float32)
 
 
-def _mixtures(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Turn weights `[row, term, instant]` into a few `[row, term, mixture]` of the same power.
-
-    The mean intensity over the exposure is the sum of the intensities of the mixtures, which
-    are the weights' principal components in time.
-    """
-    weights = weights * _ROOT_SHARES
-    some_rows = weights[::3]
-    courses = some_rows.reshape(-1, len(_INSTANTS)) / np.sqrt(len(some_rows))
-    courses = courses[np.sum(courses**2, axis=1) > NEGLIGIBLE_POWER**2]
-    powers, vectors = np.linalg.eigh(courses @ courses.T)
-    kept = powers > NEGLIGIBLE_POWER
-    return weights @ (courses.T @ (vectors[:, kept] / np.sqrt(powers[kept])))
+def _gaussian_quadrature(
+    values: NDArray[np.float64], shares: NDArray[np.float64], count: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return `count` values and shares with the same moments as those given (Golub and Welsch)."""
+    low, span = values[0], values[-1] - values[0]
+    scaled = 2 * (values - low) / span - 1
+    basis = linalg.qr(
+        np.polynomial.chebyshev.chebvander(scaled, count - 1) * np.sqrt(shares)[:, None],
+        mode="economic",
+    )[0]
+    nodes, vectors = np.linalg.eigh(basis.T * scaled @ basis)
+    return low + span * (nodes + 1) / 2, vectors[0] ** 2

@@ -139,8 +139,11 @@ class Truth:
         return f"sim-{self.settings.seed}-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
 
     def settling_s(self, remaining: float = 0.01) -> float:
-        """Return the wait after which that fraction of the last pattern's field still shows."""
-        written_s = self.delay_s + self.settings.lcd.scan_s
+        """Return the wait after which no pixel has more than that fraction of its way to go.
+
+        It allows for a pattern that has just missed a refresh.
+        """
+        written_s = 1 / self.refresh_hz + self.delay_s + self.settings.lcd.scan_s
         return written_s - self.time_constant_s * float(np.log(remaining))
 
     def warmth_at(self, elapsed_s: float) -> float:

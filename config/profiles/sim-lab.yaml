@@ -17,8 +17,8 @@ polarizer:
 camera:
   driver: sim
   pitch: 3.75 um
-  width: 640              # pixels
-  height: 480
+  width: 1280             # pixels
+  height: 960
   bits: 12
 
 sim:

@@ -102,14 +102,16 @@ def test_backlash_makes_the_polarizer_trail_on_the_way_down(ideal):
     ("wait_s", "exposure_s"), [(0, 0.01), (0.01, 0.03), (0.04, 0.002), (0, 0.1)]
 )
 def test_an_early_exposure_sees_the_last_pattern_fading(ideal, wait_s, exposure_s):
-    rig, _ = ideal("sim.lcd.delay=20 ms", "sim.lcd.time_constant=10 ms")
+    rig, truth = ideal("sim.lcd.delay=20 ms", "sim.lcd.time_constant=10 ms")
     rig.set_exposure(exposure_s)
     settled = picture(rig, squares(60))[32, 32]
+    rig.clock.sleep(1 - rig.clock.now_s())  # To a refresh.
     rig.blank()
     fading = rig.expose(settling_s=wait_s)[32, 32]
     times_s = wait_s + exposure_s * np.linspace(0, 1, 10_000)
     remaining = np.exp(-np.maximum(times_s - 0.02, 0) / 0.01)
-    assert fading == pytest.approx(settled * np.mean(remaining**2), rel=0.005, abs=1)
+    passed = truth.lcd.transmission_at(1 - remaining, 0)
+    assert fading == pytest.approx(settled * np.mean(abs(passed) ** 2), rel=0.005, abs=1)
 
 
 @pytest.mark.parametrize("defocus_mm", [-10, 10])

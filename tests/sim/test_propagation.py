@@ -1,4 +1,4 @@
-"""Both propagators against closed forms, the defining sum, and HCIPy."""
+"""The propagators against closed forms, the defining sum, and HCIPy."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,9 @@ from scipy import special
 
 from gaitbench.sim.low_rank import LowRankPropagator
 from gaitbench.sim.propagation import FftPropagator, FrequencyGrid
+from gaitbench.sim.wide import WidePropagator
 
-both = pytest.mark.parametrize("propagator", [FftPropagator, LowRankPropagator])
+each = pytest.mark.parametrize("propagator", [FftPropagator, LowRankPropagator, WidePropagator])
 BINARY = np.linspace(0, 1, 256).astype(complex)
 
 
@@ -27,7 +28,7 @@ def error(field, expected):
     return np.linalg.norm(field - expected) / np.linalg.norm(expected)
 
 
-@both
+@each
 def test_a_rectangle_gives_dirichlet_kernels_with_the_phase_of_its_place(propagator):
     grey = np.zeros((600, 800), np.uint8)
     grey[100:171, 500:540] = 255
@@ -38,7 +39,7 @@ def test_a_rectangle_gives_dirichlet_kernels_with_the_phase_of_its_place(propaga
     assert error(propagate(propagator, grey, where), expected) < 1e-5
 
 
-@both
+@each
 def test_a_disc_gives_the_airy_pattern(propagator):
     radius = 120
     y, x = np.mgrid[-149.5:150, -149.5:150]
@@ -49,14 +50,14 @@ def test_a_disc_gives_the_airy_pattern(propagator):
     assert error(propagate(propagator, grey, where), airy) < 5e-4  # The rim is made of pixels.
 
 
-@both
+@each
 def test_one_period_of_the_spectrum_holds_all_the_power(propagator):
     grey = np.random.default_rng(0).integers(256, size=(31, 40), dtype=np.uint8)
     field = propagate(propagator, grey, grid(1 / 64, (64, 64)))
     assert np.mean(abs(field) ** 2) == pytest.approx(np.sum((grey / 255) ** 2), rel=1e-5)
 
 
-@both
+@each
 @settings(max_examples=30)
 @given(
     seed=st.integers(0, 1000),
@@ -88,7 +89,7 @@ def test_any_pattern_on_any_grid_gives_the_defining_sum(
     assert np.sqrt(np.mean(abs(field - expected) ** 2)) < 1e-5 * np.linalg.norm(panel)
 
 
-def test_both_agree_with_hcipy_on_the_standard_bench(open_sim):
+def test_all_agree_with_hcipy_on_the_standard_bench(open_sim):
     import hcipy
 
     rig, truth = open_sim()
@@ -105,5 +106,5 @@ def test_both_agree_with_hcipy_on_the_standard_bench(open_sim):
     expected = focused * 1j * optics.wavelength_m * optics.focal_length_m / optics.slm_pitch_m**2
 
     where = grid(optics.frequency_step, (160, 192))
-    for propagator in FftPropagator, LowRankPropagator:
+    for propagator in FftPropagator, LowRankPropagator, WidePropagator:
         assert error(propagate(propagator, grey, where, beam, transmission), expected) < 1e-5

@@ -19,17 +19,19 @@ def blocks(rng):
     return lit
 
 
-def stepped_fields(shown, times_s, fast_s, scan_s):
+def stepped_fields(lcd, shown, times_s, fast_s, scan_s):
     """Yield each block's field at each time, for patterns sent at the keys of `shown`."""
-    field, lateness_s = np.zeros((150, 16)), DELAY_S + scan_s * (np.arange(150) + 0.5) / 150
+    drive, lateness_s = np.ones((150, 16)), DELAY_S + scan_s * (np.arange(150) + 0.5) / 150
+    drives = np.linspace(0, 1, 1001)
+    passed = lcd.transmission_at(drives, 0)
     for time_s in times_s:
-        target = np.zeros(field.shape)
+        target = np.ones(drive.shape)
         for sent_s, lit in shown.items():
-            written = time_s - STEP_S / 2 > sent_s + lateness_s
-            target[written] = lit[written]
-        time_constant_s = np.where(target < field, fast_s, SLOW_S)
-        field = target + (field - target) * np.exp(-STEP_S / time_constant_s)
-        yield field
+            written = time_s - STEP_S / 2 > np.ceil(60 * sent_s - 1e-6) / 60 + lateness_s
+            target[written] = ~lit[written]
+        time_constant_s = np.where(target > drive, fast_s, SLOW_S)
+        drive = target + (drive - target) * np.exp(-STEP_S / time_constant_s)
+        yield np.interp(drive, drives, passed)
 
 
 @pytest.mark.parametrize(("asymmetry", "scan_ms"), [(0, 0), (2, 0), (0, 16), (2, 16)])
@@ -60,13 +62,27 @@ def test_a_stream_of_patterns_looks_as_a_stepped_crystal_does(
         return (abs(down @ field @ across.T) ** 2).reshape(25, 5, 25, 5).mean(axis=(1, 3))
 
     times_s = np.arange(STEP_S / 2, 0.125 + exposure_s, STEP_S)
-    fields = stepped_fields(shown, times_s + STEP_S / 2, SLOW_S / (1 + asymmetry), scan_ms / 1e3)
+    fast_s = SLOW_S / (1 + asymmetry)
+    fields = stepped_fields(truth.lcd, shown, times_s + STEP_S / 2, fast_s, scan_ms / 1e3)
     during = np.array(list(fields))[times_s > 0.125]
     expected = np.mean([picture(field) for field in during[2::5]], axis=0)
     expected *= settled.sum() / picture(lit).sum()
     assert 500 < settled.max() < truth.saturation_counts
     assert np.linalg.norm(seen - expected) < 0.01 * np.linalg.norm(expected)
     assert np.linalg.norm(seen - settled) > 0.1 * np.linalg.norm(expected)
+
+
+def test_a_pattern_waits_for_the_next_refresh(open_sim):
+    square = np.pad(np.ones((100, 100), bool), [(250, 250), (350, 350)])
+    pictures = []
+    for sent_s in 0.001, 0.016, 0.017:
+        rig, _ = open_sim(*TIMED, bench="sim-ideal")
+        rig.set_region(Region(312, 232, 17, 17))
+        rig.clock.sleep(sent_s)
+        rig.show(square)
+        pictures.append(rig.expose(settling_s=0.05 - sent_s).astype(float))
+    assert pictures[1] == pytest.approx(pictures[0], abs=1)
+    assert pictures[2].sum() < 0.5 * pictures[0].sum()
 
 
 def test_a_late_pattern_is_one_refresh_late(open_sim):
