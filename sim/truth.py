@@ -139,12 +139,15 @@ class Truth:
         return f"sim-{self.settings.seed}-{hashlib.sha256(described.encode()).hexdigest()[:8]}"
 
     def settling_s(self, remaining: float = 0.01) -> float:
-        """Return the wait after which no pixel has more than that fraction of its way to go.
+        """Return the wait after which that fraction of the last pattern's field still shows.
 
         It allows for a pattern that has just missed a refresh.
         """
         written_s = 1 / self.refresh_hz + self.delay_s + self.settings.lcd.scan_s
-        return written_s - self.time_constant_s * float(np.log(remaining))
+        # Near its end, the field's way to go is the drive's times the slope between the two.
+        ends = self.lcd.transmission_at(np.array([0, 1e-3, 1, 1 - 1e-3]), self.extinction_deg)
+        folds = np.log(abs(ends[::2] - ends[1::2]) / 1e-3 / remaining)
+        return written_s + float(max(folds * [self.time_constant_s, self.driven_time_constant_s]))
 
     def warmth_at(self, elapsed_s: float) -> float:
         """Return the room's temperature as its thermostat cycles, from -1 to 1."""

@@ -127,9 +127,11 @@ def main() -> None:
 
             return expose
 
+        settling_s = truth.settling_s()
+
         def through_the_rig(grey: np.ndarray) -> np.ndarray:
             rig.show_grey(grey)
-            return rig.expose(settling_s=truth.settling_s())
+            return rig.expose(settling_s=settling_s)
 
         rig.rotate_to(truth.extinction_deg)
         left, top = (round(place) - SAMPLES // 2 for place in truth.axis_px)
