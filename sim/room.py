@@ -67,6 +67,8 @@ class RoomLight:
 
     def electrons(self, start_s: float, exposure_s: float) -> float:
         """Return what it frees in each pixel during an exposure."""
+        if not self._switched_s:
+            return self._settings.light_e_per_s * exposure_s * self._settings.light
         shares = np.clip((np.sort(self._switched_s) - start_s) / exposure_s, 0, 1)
         spells = np.diff(shares, prepend=0, append=1)
         on_share = spells[0 if self._settings.light else 1 :: 2].sum()

@@ -61,9 +61,10 @@ class View:
         columns, rows = ((size - 1) * pixels.fineness + 2 * pixels.border + 1).tolist()
         if rows * columns > MOST_SAMPLES:
             raise ProfileError(
-                f"With these optics a camera pixel spans {finest.max():.1f} fringes, and simulating "
-                f"{region.width} x {region.height} pixels takes more than {MOST_SAMPLES:,} "
-                "samples. Check optics.focal_length, optics.wavelength and the two pitches."
+                f"With these optics a camera pixel spans {finest.max():.1f} fringes, and "
+                f"simulating {region.width} x {region.height} pixels takes more than "
+                f"{MOST_SAMPLES:,} samples. Check optics.focal_length, optics.wavelength and the "
+                "two pitches."
             )
         grid = FrequencyGrid(centre, self._matrix / pixels.fineness, (rows, columns))
         self.propagator: Propagator
