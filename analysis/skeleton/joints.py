@@ -17,6 +17,11 @@ JOINTS = (
     *("HipLeft", "KneeLeft", "AnkleLeft", "FootLeft"),
     *("HipRight", "KneeRight", "AnkleRight", "FootRight"),
 )
+# Markers that are no joints: the heels, the anterior superior iliac spines, and the point midway
+# between the posterior ones.
+HEELS = ("HeelLeft", "HeelRight")
+PELVIS = ("AsisLeft", "AsisRight", "Sacrum")
+LANDMARKS = HEELS + PELVIS
 LEFT_LEG = ("HipLeft", "KneeLeft", "AnkleLeft")
 RIGHT_LEG = ("HipRight", "KneeRight", "AnkleRight")
 LEGS = LEFT_LEG + RIGHT_LEG

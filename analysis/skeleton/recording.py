@@ -1,9 +1,10 @@
 """A skeleton recording: as it was read, once it is cleaned, and as distances between joints."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,18 +31,27 @@ from gaitbench.analysis.skeleton.joints import (
 )
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
-MAX_FRAMES = 100_000
 # Stands for the unit where x and y are places in a picture, so that no length can be had.
 IMAGE_UNIT = "image"
 POSSIBLE_LEG_M = (0.2, 1.5)
 USUAL_LEG_M = (0.45, 1.3)
 
 
+class StoredEvent(NamedTuple):
+    """A laboratory's foot strike or foot-off. `foot` 0 is the left; `frame` may be fractional."""
+
+    foot: int
+    is_strike: bool
+    frame: float
+
+
 @dataclass(frozen=True, repr=False)
 class Recording:
     """`positions[frame, joint, 3]` in the file's own axes and `unit`, which may be unknown.
 
-    A lost joint is NaN. `notes` say what the reader had to assume or estimate.
+    A lost joint is NaN. `notes` say what the reader had to assume or estimate. `landmarks` hold
+    `[frame, 3]` for those of `joints.LANDMARKS` that the file has; only gait measures use them.
+    `start_s` is the first frame's time on the laboratory's clock.
     """
 
     name: str
@@ -50,6 +60,22 @@ class Recording:
     times_s: NDArray[np.float64]
     unit: str | None = None
     notes: tuple[str, ...] = ()
+    landmarks: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    stored_events: tuple[StoredEvent, ...] = ()
+    start_s: float = 0.0
+
+    @classmethod
+    def joined(cls, parts: Sequence["Recording"]) -> "Recording":
+        """Join successive frames of one stream."""
+        return replace(
+            parts[0],
+            positions=np.concatenate([part.positions for part in parts]),
+            times_s=np.concatenate([part.times_s for part in parts]),
+            landmarks={
+                name: np.concatenate([part.landmarks[name] for part in parts])
+                for name in parts[0].landmarks
+            },
+        )
 
     def __repr__(self) -> str:
         size = f"{len(self.positions)} frames of {len(self.joints)} joints"
@@ -114,7 +140,10 @@ def clean(recording: Recording, joints: Sequence[str]) -> Cleaned:
 def unit_of(source: str, leg_length: float, stated: str | None) -> str:
     """The stated unit if a leg can be that long in it, or else the metric unit that fits a leg."""
     if stated == IMAGE_UNIT:
-        raise InputError(f"{source} holds places in a picture, which have no unit of length.")
+        raise InputError(
+            f"{source} holds places in a picture, which have no unit of length.",
+            Remedy("scale them to the walker's thigh plus shank", "leg_length_m"),
+        )
     low, high = POSSIBLE_LEG_M if stated else USUAL_LEG_M
     for unit in [stated] if stated else ["m", "cm", "mm"]:
         if low < leg_length * METRES_PER_UNIT[unit] < high:

@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     )
     from gaitbench.analysis.skeleton.readers.names import joints_named as joints_named
     from gaitbench.analysis.skeleton.recording import (
-        MAX_FRAMES as MAX_FRAMES,
         METRES_PER_UNIT as METRES_PER_UNIT,
         Recording as Recording,
         write_distances as write_distances,

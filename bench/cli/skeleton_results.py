@@ -6,7 +6,7 @@ import json
 import sys
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
         SkeletonModel,
         SkeletonVerdict,
     )
+
+KEPT_FRAMES = 100_000  # Of a stream, for its last verdict: nearly an hour at 30 a second.
 
 
 def show(
@@ -97,18 +99,16 @@ def of_evaluation(evaluation: SkeletonEvaluation) -> dict[str, object]:
 def follow(
     model: SkeletonModel, frames: Iterable[Recording], *, as_json: bool, lines: bool
 ) -> Recording:
-    """Print the current verdict after each frame, and return the last `MAX_FRAMES` as one.
+    """Print the current verdict after each frame, and return the last `KEPT_FRAMES` as one.
 
     With `as_json` the lines go to standard error, which leaves the output to one object.
     """
-    import numpy as np
-
     frames = iter(frames)
     first = next(frames, None)
     if first is None:
         raise api.InputError("The input has a header but no frames.")
     stream = api.Stream(model, first.joints, unit=first.unit)
-    kept: deque[Recording] = deque(maxlen=api.skeleton.MAX_FRAMES)
+    kept: deque[Recording] = deque(maxlen=KEPT_FRAMES)
     print(*map(harmless, first.notes), api.skeleton.NOTICE, sep="\n", file=sys.stderr)
     for number, frame in enumerate(chain([first], frames)):
         kept.append(frame)
@@ -121,11 +121,7 @@ def follow(
             detail = stream.reason or ("" if score is None else f"{score:.2f}")
             line = f"{number}\t{harmless(label or 'no verdict')}\t{detail}"
             print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
-    return replace(
-        kept[-1],
-        positions=np.concatenate([frame.positions for frame in kept]),
-        times_s=np.concatenate([frame.times_s for frame in kept]),
-    )
+    return api.skeleton.Recording.joined(list(kept))
 
 
 def _table(listing: Listing) -> Table:

@@ -114,10 +114,16 @@ def measure_gait(recording: Recording) -> GaitMeasures:
             recording.notes,
             [f"Nothing is measured: {cause}."],
         )
-    missing, remedies = [], []
+    missing, remedies, notes = [], [], recording.notes
     try:
         # Reports repeat the error, and must not tell whose folder the file lay in.
-        metres = METRES_PER_UNIT[unit_of("The recording", walk.leg_length, recording.unit)]
+        unit = unit_of("The recording", walk.leg_length, recording.unit)
+        metres = METRES_PER_UNIT[unit]
+        if not recording.unit:
+            notes += (
+                f"The recording states no unit of length. It was taken to be {unit}, which makes "
+                f"thigh plus shank {walk.leg_length * metres:.2f} m.",
+            )
     except InputError as error:
         metres, remedies = np.nan, remedies_of(error)
         missing.append(f"Lengths and speed are missing. {error}")
@@ -137,9 +143,7 @@ def measure_gait(recording: Recording) -> GaitMeasures:
             "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
         )
     treadmill = bool(max(walk.passages, key=lambda each: each.walking.sum()).belt.any())
-    return GaitMeasures(
-        strikes, offs, strides, treadmill, walk.faults, recording.notes, missing, remedies
-    )
+    return GaitMeasures(strikes, offs, strides, treadmill, walk.faults, notes, missing, remedies)
 
 
 def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:

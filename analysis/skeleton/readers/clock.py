@@ -47,6 +47,13 @@ class FrameClock:
         ticks = {"stamps": points.stamps, "numbers": points.numbers}.get(self.column)
         return (first_row + np.arange(len(points.xyz)) if ticks is None else ticks) * self.tick_s
 
+    def start_s(self, points: Points) -> float:
+        """The first frame's time on the laboratory's clock: 0 if the file does not tell."""
+        if points.stamps is None or not len(points.stamps):
+            return points.start_s
+        tick_s = self.tick_s if self.column == "stamps" else points.stamp_s or 1.0
+        return float(np.nan_to_num(points.stamps[0] * tick_s))
+
 
 def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None) -> FrameClock:
     """By `fps`, or else the file's times, or else its stated rate, or else the usual rate."""

@@ -3,7 +3,6 @@
 import mimetypes
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,10 @@ from gaitbench.analysis.skeleton.readers.formats import (
     ntu,
     openpose,
 )
-from gaitbench.analysis.skeleton.readers.formats.cells import is_note, is_numeric
-from gaitbench.analysis.skeleton.readers.formats.points import Points
+from gaitbench.analysis.skeleton.readers.formats.points import MAX_BYTES, Points
 from gaitbench.analysis.skeleton.readers.interpretation import Interpretation, ReadingOptions
 from gaitbench.analysis.skeleton.readers.names import read_joint_map
-from gaitbench.analysis.skeleton.recording import MAX_FRAMES, Recording
+from gaitbench.analysis.skeleton.recording import Recording
 
 _FORMATS: dict[str, Callable[[Path], Points]] = {
     ".c3d": c3d.read,
@@ -64,8 +62,8 @@ def read_recording(
             f"{path} is a video.", Remedy("find its joints", command="skeleton extract")
         )
     points = _FORMATS.get(path.suffix.lower(), _read_table)(path)
-    if not 0 < len(points.xyz) <= MAX_FRAMES:
-        raise InputError(f"{path} has {len(points.xyz):,} frames; 1 to {MAX_FRAMES:,} can be read.")
+    if not len(points.xyz):
+        raise InputError(f"{path} has 0 frames.")
     interpretation = Interpretation(points, options, is_whole=True)
     recording = interpretation.recording(points)
     interpretation.require_plausible(recording)
@@ -91,9 +89,7 @@ def read_lines(
     table = tables.open_table(source, ([line] for line in lines), frame_rows.starts_table)
     if table is None:
         raise InputError(f"{source} has no {frame_rows.EXPECTED}.")
-    first = next(table.rows)
-    header = [] if is_numeric(first.cells) else [first]
-    rows = (row for row in chain([] if header else [first], table.rows) if not is_note(row.cells))
+    header, rows = frame_rows.header_and_frames(next(table.rows), table.rows)
     opening: list[tables.TableRow] = []
     frames: list[Recording] = []
     for count, row in enumerate(rows):
@@ -103,25 +99,26 @@ def read_lines(
             points = layout.read(source, opening, table.separator)
             interpretation = Interpretation(points, options, is_whole=False)
             start_s = np.nan_to_num(interpretation.recording(points).times_s[0])
+            one_person = layout.one_person(source, header[0].cells if header else [], opening)
+        if count >= _OPENING_FRAMES - 1:
+            one_person.require(opening if count < _OPENING_FRAMES else [row])
         frame = interpretation.recording(layout.read(source, [row], table.separator), count)
         frame = replace(frame, times_s=frame.times_s - start_s)
         if count < _TESTED_AT_FRAMES[-1]:
             frames.append(frame)
         if count + 1 in _TESTED_AT_FRAMES:
-            interpretation.require_plausible(_joined(frames[_OPENING_FRAMES:]))
+            interpretation.require_plausible(Recording.joined(frames[_OPENING_FRAMES:]))
         yield frame
 
 
-def _joined(frames: list[Recording]) -> Recording:
-    return replace(
-        frames[0],
-        positions=np.concatenate([frame.positions for frame in frames]),
-        times_s=np.concatenate([frame.times_s for frame in frames]),
-    )
-
-
 def _read_table(path: Path) -> Points:
-    if table := tables.find_table(path, frame_rows.starts_table):
-        return frame_rows.read(str(path), table)
-    table = tables.read_table(path, joint_rows.starts_table, frame_rows.EXPECTED)
-    return joint_rows.read(str(path), table)
+    is_workbook = path.suffix.lower() in tables.WORKBOOK_SUFFIXES
+    lines = [] if is_workbook else tables.read_text(path, MAX_BYTES).splitlines(keepends=True)
+    for kind in frame_rows, joint_rows:
+        if is_workbook and (sheet := tables.find_table(path, kind.starts_table)):
+            return kind.read(str(path), tables.OpenTable(sheet.above, iter(sheet.rows), ""))
+        if table := tables.open_table(str(path), [lines], kind.starts_table):
+            return kind.read(str(path), table)
+    raise InputError(
+        f"{path}: found no {frame_rows.EXPECTED} in its first {tables.MAX_TITLE_ROWS} rows."
+    )

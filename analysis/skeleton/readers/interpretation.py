@@ -12,6 +12,7 @@ from gaitbench.analysis.skeleton.readers.clock import FPS_RANGE, choose_clock, r
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 from gaitbench.analysis.skeleton.readers.names import JointMap, plain
 from gaitbench.analysis.skeleton.readers.placement import has_kinect_names, place_joints
+from gaitbench.analysis.skeleton.readers.stored_events import stored_events
 from gaitbench.analysis.skeleton.recording import (
     IMAGE_UNIT,
     METRES_PER_UNIT,
@@ -19,6 +20,10 @@ from gaitbench.analysis.skeleton.recording import (
     USUAL_LEG_M,
     Recording,
 )
+
+# How far below a picture's top edge the hips are at least: the shoulders must be in view.
+_HEADROOM_LEGS = 0.5
+_JUDGED_FRAMES = 20_000  # Of a longer file, a sample is enough to tell its size and its axes.
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,11 @@ class Interpretation:
         notes = [*points.notes, *self._placement.notes]
         if self._clock.assumed:
             notes.append(f"The recording {self._clock.assumed}.")
-        positions = self._placement.positions(points.xyz)
+        positions = self._placement.positions(points.xyz[:: 1 + len(points.xyz) // _JUDGED_FRAMES])
         self._unit, self._scale = options.unit or points.unit, options.scale_m
         if self._unit is None and _is_in_image(self._joints, positions):
             self._unit = IMAGE_UNIT
+        if self._unit == IMAGE_UNIT and not (self._scale or options.leg_length_m):
             notes.append("These are coordinates in a picture: they have no unit of length.")
         leg = anatomy.leg_length(self._joints, positions)
         if options.leg_length_m:
@@ -76,11 +82,23 @@ class Interpretation:
     def recording(self, points: Points, first_row: int = 0) -> Recording:
         """Some frames of the file, the first of which is its `first_row`."""
         positions, unit = self._placement.positions(points.xyz), self._unit
+        landmarks = self._placement.landmark_positions(points.xyz)
         with np.errstate(all="ignore"):
             if self._scale:
                 positions, unit = positions * self._scale, "m"
+                landmarks = {name: xyz * self._scale for name, xyz in landmarks.items()}
             times_s = self._clock.times_s(points, first_row)
-        return Recording(points.source, self._joints, positions, times_s, unit, self._notes)
+        return Recording(
+            points.source,
+            self._joints,
+            positions,
+            times_s,
+            unit,
+            self._notes,
+            landmarks,
+            stored_events(points),
+            self._clock.start_s(points),
+        )
 
     def require_plausible(self, recording: Recording) -> None:
         """Refuse a recording that is flat, or has a body or a pace that nobody has."""
@@ -114,7 +132,12 @@ def _seen(points: Points) -> NDArray[np.bool]:
 
 
 def _is_in_image(joints: tuple[str, ...], positions: NDArray) -> bool:
-    """As MediaPipe gives them: x and y from the top left corner, and z from between the hips."""
+    """Whether the coordinates count from a picture's top left corner, downwards.
+
+    Pixels are told from millimetres by that alone, since a laboratory's vertical axis points up
+    and a depth camera's origin is level with the body. Shares of the picture's size, which
+    MediaPipe gives, could be metres from a camera; they also have their depth from the hips.
+    """
     needed = ("HipLeft", "HipRight", "AnkleLeft", "AnkleRight")
     if not set(needed) <= set(joints):
         return False
@@ -122,8 +145,11 @@ def _is_in_image(joints: tuple[str, ...], positions: NDArray) -> bool:
     legs = legs[(np.abs(legs) < 1e12).all(axis=(1, 2))]
     if not len(legs):
         return False
+    leg = anatomy.leg_length(joints, positions)
     hips, ankles = legs[:, :2].mean(axis=1), legs[:, 2:].mean(axis=1)
-    drop = np.median(ankles[:, 1] - hips[:, 1])
-    x, y, depth = np.median(hips[:, 0]), np.median(hips[:, 1]), np.median(np.abs(hips[:, 2]))
-    is_upright = drop > 0.3 * anatomy.leg_length(joints, positions)
-    return bool(is_upright and min(x, y) > 0.1 * drop and depth < 0.03 * drop)
+    drops, place = np.median(ankles - hips, axis=0), np.median(hips, axis=0)
+    if leg > POSSIBLE_LEG_M[1]:
+        vertical = np.abs(drops).argmax()
+        return bool(drops[vertical] > 0 and place[vertical] > _HEADROOM_LEGS * leg)
+    is_upright, depth = drops[1] > 0.3 * leg, np.median(np.abs(hips[:, 2]))
+    return bool(is_upright and min(place[:2]) > 0.1 * drops[1] and depth < 0.03 * drops[1])

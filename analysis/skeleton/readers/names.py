@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import read_table
-from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
+from gaitbench.analysis.skeleton.joints import JOINTS, LANDMARKS, LEGS
 
 JointMap = Mapping[str, Sequence[str]]
 
@@ -27,7 +27,7 @@ def joints_named(text: str) -> list[str]:
 
 def read_joint_map(path: Path | str) -> dict[str, list[str]]:
     """Read rows of a joint, then the file's name for it; several names stand for their mean."""
-    known = {plain(joint): joint for joint in JOINTS}
+    known = {plain(joint): joint for joint in JOINTS + LANDMARKS}
     table = read_table(
         path,
         lambda cells: len(cells) > 1 and plain(cells[0]) in {*known, "joint"},
@@ -41,7 +41,7 @@ def read_joint_map(path: Path | str) -> dict[str, list[str]]:
         if plain(joint) not in known or not points:
             raise InputError(
                 f"{path}, line {row.line}: expected a joint and then its name in the recording, "
-                f"not {joint!r}. The joints are {', '.join(JOINTS)}."
+                f"not {joint!r}. The joints are {', '.join(known.values())}."
             )
         joint_map.setdefault(known[plain(joint)], []).extend(filter(None, points))
     return joint_map

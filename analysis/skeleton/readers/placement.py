@@ -1,6 +1,7 @@
 """Which of a file's points give which joints."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.skeleton import marker_sets
-from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, LEGS, RIGHT_LEG
+from gaitbench.analysis.skeleton.joints import JOINTS, LANDMARKS, LEFT_LEG, LEGS, PELVIS, RIGHT_LEG
 from gaitbench.analysis.skeleton.readers.finder import SIDES, Finder
 from gaitbench.analysis.skeleton.readers.hip_centres import hip_centres
 from gaitbench.analysis.skeleton.readers.names import JointMap, plain
@@ -26,14 +27,15 @@ _MOST_LISTED = 80
 class Placement:
     """How each joint follows from the points, and `notes` on those that are only estimated.
 
-    A joint in `means` is the mean of some points, and one in `midpoints` lies between two joints.
-    `pelvis` has the arguments of `hip_centres`, for the hips that are in neither, and `shanks` has
-    those of `shank_ends`, for each side that lacks its knee or ankle.
+    A joint in `means` is the mean of some points, as a landmark is. One in `midpoints` lies
+    between two joints. `pelvis` has the arguments of `hip_centres`, for the hips that are in
+    neither, and `shanks` has those of `shank_ends`, for each side that lacks its knee or ankle.
     """
 
     means: dict[str, list[int]] = field(default_factory=dict)
     pelvis: list[list[int]] = field(default_factory=list)
     shanks: dict[str, list[list[int]]] = field(default_factory=dict)
+    landmarks: dict[str, list[int]] = field(default_factory=dict)
     midpoints: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -48,24 +50,26 @@ class Placement:
     def positions(self, xyz: NDArray) -> NDArray[np.float64]:
         """`[frame, joint, 3]` from `xyz[frame, point, 3]`. A joint with a lost point is NaN."""
         with np.errstate(all="ignore"):
-            # Some systems write a lost point as zeros. Others keep the pelvis there.
-            known = np.where((xyz == 0).all(axis=2, keepdims=True), np.nan, xyz)
+            # Recordings that are centred on the pelvis keep it at the origin.
             placed = {
-                joint: (xyz if joint == "SpineBase" else known)[:, at[0]]
-                if len(at) == 1
-                else known[:, at].mean(axis=1)
+                joint: xyz[:, at[0]] if joint == "SpineBase" and len(at) == 1 else _mean(xyz, at)
                 for joint, at in self.means.items()
             }
             if self.pelvis:
-                left, right = hip_centres(*(known[:, at].mean(axis=1) for at in self.pelvis))
+                left, right = hip_centres(*(_mean(xyz, at) for at in self.pelvis))
                 placed = {"HipLeft": left, "HipRight": right} | placed
             for side, groups in self.shanks.items():
-                knee, ankle = shank_ends(placed[f"Hip{side}"], *(known[:, at] for at in groups))
+                knee, ankle = shank_ends(placed[f"Hip{side}"], *(_known(xyz, at) for at in groups))
                 placed = {f"Knee{side}": knee, f"Ankle{side}": ankle} | placed
             for joint in self.midpoints:
                 one, other = _MIDPOINTS[joint]
                 placed[joint] = (placed[one] + placed[other]) / 2
-        return np.stack([placed[joint] for joint in self.joints], axis=1)
+        return np.stack([placed[joint] for joint in self.joints], axis=1, dtype=np.float64)
+
+    def landmark_positions(self, xyz: NDArray) -> dict[str, NDArray[np.float64]]:
+        """`[frame, 3]` for each landmark."""
+        with np.errstate(all="ignore"):
+            return {name: _mean(xyz, at) for name, at in self.landmarks.items()}
 
 
 def place_joints(
@@ -78,7 +82,7 @@ def place_joints(
     for joint, given in joint_map.items():
         points = [finder.given(name, joint) for name in given]
         if finder.frames_with(points):
-            placement.means[joint] = points
+            (placement.landmarks if joint in LANDMARKS else placement.means)[joint] = points
     is_rig = all(finder.has(marker_sets.RIG_BONES[part]) for part in ("Hip", "Knee", "Ankle"))
     is_rig &= not finder.has("knee ankle kjc ajc kne ank")
     for part, landmarks in marker_sets.LANDMARKS.items():
@@ -90,6 +94,7 @@ def place_joints(
         if joint not in joint_map and (points := finder.central(recipes)):
             placement.means[joint] = points
     if not is_rig:
+        placement.landmarks |= _landmarks(finder, joint_map)
         _estimate_hips(placement, finder, names, joint_map)
         _estimate_shank_ends(placement, finder)
     _require_leg(source, finder, placement.joints, names)
@@ -103,6 +108,28 @@ def has_kinect_names(names: Sequence[str]) -> bool:
     return any(own >= set(map(plain, leg)) for leg in (LEFT_LEG, RIGHT_LEG))
 
 
+def _known(xyz: NDArray, at: list[int]) -> NDArray[np.float64]:
+    """Some points, with NaN where a system has written a lost one as zeros."""
+    points = xyz[:, at].astype(np.float64)
+    points[~points.any(axis=2)] = np.nan
+    return points
+
+
+def _mean(xyz: NDArray, at: list[int]) -> NDArray[np.float64]:
+    return _known(xyz, at).mean(axis=1)
+
+
+def _landmarks(finder: Finder, joint_map: JointMap) -> dict[str, list[int]]:
+    """Those that the map does not name. Where it chose among people, it must name them all."""
+    found = {}
+    with suppress(InputError):
+        for part, recipes in ("Heel", marker_sets.HEEL), ("Asis", marker_sets.PELVIS_FRONT):
+            found |= {part + side: at for side, at in finder.sided(recipes).items()}
+        back = list(finder.sided(marker_sets.PELVIS_BACK).values())
+        found["Sacrum"] = back[0] + back[1] if back[1:] else finder.central(marker_sets.SACRUM)
+    return {name: at for name, at in found.items() if at and name not in joint_map}
+
+
 def _estimate_hips(
     placement: Placement, finder: Finder, names: Sequence[str], joint_map: JointMap
 ) -> None:
@@ -110,12 +137,10 @@ def _estimate_hips(
     given = "HipLeft" in joint_map and "HipRight" in joint_map
     if given or finder.sided(marker_sets.CENTRES["Hip"]):
         return
-    front, back = finder.sided(marker_sets.PELVIS_FRONT), finder.sided(marker_sets.PELVIS_BACK)
-    sacrum = back["Left"] + back["Right"] if len(back) == 2 else finder.central(marker_sets.SACRUM)
     below = [at for j, at in placement.means.items() if j.startswith(("Knee", "Ankle", "Foot"))]
     unmapped = [side for side in SIDES if f"Hip{side}" not in joint_map]
-    if len(front) == 2 and sacrum and below:
-        placement.pelvis = [front["Left"], front["Right"], sacrum, below[0]]
+    if set(PELVIS) <= set(placement.landmarks) and below:
+        placement.pelvis = [*(placement.landmarks[name] for name in PELVIS), below[0]]
         for side in unmapped:  # Among markers, one named "hip" is on the skin.
             placement.means.pop(f"Hip{side}", None)
         markers = ", ".join(names[i] for at in placement.pelvis[:3] for i in at)
@@ -131,9 +156,10 @@ def _estimate_hips(
 
 def _estimate_shank_ends(placement: Placement, finder: Finder) -> None:
     """It takes a whole recording, so a stream gets none."""
-    means, joints, heels = placement.means, placement.joints, finder.sided(marker_sets.HEEL)
-    for side, heel in heels.items():
-        if not {f"Hip{side}", f"Foot{side}"} <= set(joints):
+    means, joints = placement.means, placement.joints
+    for side in SIDES:
+        heel = placement.landmarks.get(f"Heel{side}")
+        if not heel or not {f"Hip{side}", f"Foot{side}"} <= set(joints):
             continue
         thigh = finder.matching(marker_sets.THIGH_CLUSTER, side)[:3]
         shank = finder.matching(marker_sets.SHANK_CLUSTER, side)[:3]

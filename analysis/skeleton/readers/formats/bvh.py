@@ -1,4 +1,7 @@
-"""BVH files: a tree of bones, and for each frame the turns and shifts of its joints."""
+"""BVH files: a tree of bones, and for each frame the turns and shifts of its joints.
+
+pybvh is no substitute: it refuses position channels below the root, which many programs write.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +12,8 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import read_text
-from gaitbench.analysis.skeleton.readers.formats.points import Points
+from gaitbench.analysis.skeleton.readers.formats.cells import in_batches
+from gaitbench.analysis.skeleton.readers.formats.points import MAX_BYTES, Points
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
 _STATEMENT = re.compile(
@@ -30,25 +34,31 @@ class _Joint:
 
 def read(path: Path) -> Points:
     """The position of every joint and end site, in the file's unit, which it does not state."""
-    text = read_text(path)
+    text = read_text(path, MAX_BYTES)
     try:
         if not (motion := _MOTION.search(text)):
             raise ValueError("it has no MOTION with Frames and Frame Time")
         joints = _hierarchy(text[: motion.start()])
         width = sum(len(joint.channels) for joint in joints)
-        lines = [line.split() for line in text[motion.end() :].replace(",", ".").splitlines()]
-        rows = [row for row in lines if row]
-        if not width or any(len(row) != width for row in rows):
-            raise ValueError(f"a frame does not have the {width} numbers of its channels")
+        rows = [line for line in text[motion.end() :].splitlines() if line.strip()]
         if len(rows) < int(motion[1]) - 1:  # Some programs count the rest pose.
             raise ValueError(f"it ends after {len(rows)} of {motion[1]} frames")
         step_s = float(motion[2].replace(",", "."))
         with np.errstate(all="ignore"):
-            xyz = _positions(joints, np.array(rows, dtype=float).reshape(len(rows), width))
+            parts = [_positions(joints, _channels(batch, width)) for batch in in_batches(rows)]
+        xyz = np.concatenate([np.empty((0, len(joints), 3)), *parts])
     except ValueError as error:
         raise InputError(f"{path} is not a readable BVH file ({error}).") from None
     names = [joint.name for joint in joints]
     return Points(str(path), names, xyz, rate_hz=_rate_hz(step_s) if step_s > 0 else None)
+
+
+def _channels(rows: list[str], width: int) -> NDArray:
+    try:
+        values = np.loadtxt((row.replace(",", ".") for row in rows), ndmin=2, comments=None)
+        return values.reshape(len(rows), width)
+    except ValueError:
+        raise ValueError(f"a frame does not have the {width} numbers of its channels") from None
 
 
 def _rate_hz(step_s: float) -> float:

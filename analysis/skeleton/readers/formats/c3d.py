@@ -1,76 +1,131 @@
-"""C3D files, through ezc3d.
+"""C3D files: points or segments, and the laboratory's events.
 
-The library runs in a process of its own, on a copy with a plain name: a damaged file can crash
-it, and on Windows it cannot open a path with letters outside the system's code page.
+Neither library for the format serves. ezc3d stops at 65,535 frames of most longer files, and the
+`c3d` package refuses files whose header and parameters differ harmlessly, as clinics' files do.
 """
 
-import os
-import shutil
-import struct
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.tables import MAX_BYTES, require_file
-from gaitbench.analysis.skeleton.readers.formats.points import Points, length_unit
+from gaitbench.analysis.files.tables import require_file
+from gaitbench.analysis.skeleton.readers.formats.c3d_parameters import BLOCK_BYTES, C3dParameters
+from gaitbench.analysis.skeleton.readers.formats.points import MAX_BYTES, Points, length_unit
 
-_BLOCK_BYTES = 512
-_KEY = 0x50
-_TIMEOUT_S = 120
+_FULL = 0xFFFF  # A 16-bit count that is full may stand for a larger one.
+_SEGMENT_FLOATS = 17  # A 4 x 4 matrix, column by column, and its residual.
 
 
 def read(path: Path) -> Points:
-    """The points, or in a file of segments (Theia3D), the origin of each."""
-    require_file(path, 4 * MAX_BYTES)  # Force plates take most of the room.
-    with path.open("rb") as file:
-        header = file.read(_BLOCK_BYTES)
-    if len(header) < _BLOCK_BYTES or header[1] != _KEY:
-        raise InputError(f"{path} is not a readable C3D file (it does not begin as one).")
-    stored = _through_library(path)
-    xyz = stored["xyz"]
-    # The library takes a file that is cut short for a shorter recording.
-    points, analog, first, last, _, _, data_block = struct.unpack_from("<5HfH", header, 2)
-    frames, frame_bytes = last - first + 1, (4 * points + analog) * (4 if stored["is_float"] else 2)
-    needed_bytes = (data_block - 1) * _BLOCK_BYTES + frames * frame_bytes
-    if len(xyz) < frames and (path.stat().st_size < needed_bytes or not points):
-        raise InputError(
-            f"{path} is not a readable C3D file (it ends after {len(xyz)} of {frames} frames)."
-        )
-    names = _names(*([_legible(t) for t in stored[key]] for key in ("labels", "descriptions")))
-    rate_hz = float(stored["rate_hz"])
-    return Points(str(path), names, xyz, length_unit(str(stored["unit"])), rate_hz or None)
+    """Read the points, or in a file of segments (Theia3D), the origin of each."""
+    require_file(path, MAX_BYTES)
+    content = path.read_bytes()
+    try:
+        file = C3dParameters(content)
+        points = int(file.number("POINT:USED", file.points))
+        rate_hz = file.number("POINT:RATE") or file.rate_hz
+        if points > 0:
+            group, xyz = "POINT", _points(file, content, points, rate_hz)
+        else:
+            group, xyz = "ROTATION", _segment_origins(file, content)
+            rate_hz *= file.number("ROTATION:RATIO") or 1
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path} is not a readable C3D file ({error}).") from None
+    labels = (file.texts(f"{group}:{name}", xyz.shape[1]) for name in ("LABELS", "DESCRIPTIONS"))
+    first, last = _trial_frames(file)
+    first = first if last - first + 1 == len(xyz) else file.first_frame
+    return Points(
+        str(path),
+        _names(*labels),
+        xyz,
+        length_unit(file.texts("POINT:UNITS", 1)[0]),
+        rate_hz or None,
+        start_s=max(0, first - 1) / rate_hz if rate_hz else 0.0,
+        events=_events(file),
+    )
 
 
-def _through_library(path: Path) -> dict[str, NDArray]:
-    with TemporaryDirectory() as folder:
-        shutil.copyfile(path, Path(folder, "in.c3d"))
-        try:
-            done = subprocess.run(
-                [sys.executable, "-P", Path(__file__).with_name("c3d_process.py")],
-                cwd=folder,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="replace",
-                timeout=_TIMEOUT_S,
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(f"{path} could not be read as C3D in {_TIMEOUT_S} s.") from None
-        if done.returncode:
-            cause = done.stderr.strip().rpartition("\n")[2].split(": ", 1)[-1] or "it is damaged"
-            raise InputError(f"{path} is not a readable C3D file ({cause}).")
-        with np.load(Path(folder, "out.npz")) as stored:
-            return dict(stored)
+def _points(file: C3dParameters, content: bytes, points: int, rate_hz: float) -> NDArray:
+    """A frame holds x, y, z and a residual for each point, and then the analog samples."""
+    scale = file.number("POINT:SCALE") or file.scale  # A negative one means floats.
+    analog_hz, analog = file.number("ANALOG:RATE"), file.analog_samples
+    if analog_hz >= rate_hz > 0:
+        analog = int(file.number("ANALOG:USED")) * round(analog_hz / rate_hz)
+    width = 4 * points + analog
+    raw = _frames(file, content, file.data_start, width * (4 if scale < 0 else 2))
+    values = file.floats(raw) if scale < 0 else file.integers(raw)
+    samples = values.reshape(-1, width)[:, : 4 * points].reshape(-1, points, 4)
+    with np.errstate(all="ignore"):
+        xyz = samples[..., :3] * np.float32(1 if scale < 0 else scale)
+        xyz[samples[..., 3] < 0] = np.nan
+    return xyz
 
 
-def _legible(text: str) -> str:
-    return text.encode(errors="replace").decode().strip()
+def _segment_origins(file: C3dParameters, content: bytes) -> NDArray:
+    segments, ratio = (int(file.number(f"ROTATION:{name}")) for name in ("USED", "RATIO"))
+    if segments <= 0:
+        raise ValueError("it holds neither points nor segments")
+    start = (int(file.number("ROTATION:DATA_START")) - 1) * BLOCK_BYTES
+    raw = _frames(file, content, start, 4 * _SEGMENT_FLOATS * segments * max(1, ratio))
+    matrices = file.floats(raw).reshape(-1, segments, _SEGMENT_FLOATS)
+    return np.where(matrices[..., 16:] < 0, np.nan, matrices[..., 12:15])
+
+
+def _frames(file: C3dParameters, content: bytes, start: int, frame_bytes: int) -> memoryview:
+    """The bytes of all frames. Raises `ValueError` if the file is cut short.
+
+    Programs keep the count in up to four places, and leave some stale when they crop a file
+    (c3d.org, "Reading the frame count"). A count that matches the file's size is believed first.
+    """
+    if start < BLOCK_BYTES or frame_bytes <= 0:
+        raise ValueError("it does not say where its frames are")
+    data = memoryview(content)[start:]
+    segments_start = (int(file.number("ROTATION:DATA_START")) - 1) * BLOCK_BYTES
+    if file.number("ROTATION:USED") and segments_start > start:
+        data = data[: segments_start - start]
+    room = len(data) // frame_bytes
+    first, last = _trial_frames(file)
+    wide = [int(file.number("POINT:LONG_FRAMES")), last - first + 1]
+    stated = int(file.number("POINT:FRAMES")) or file.last_frame - file.first_frame + 1
+    is_full = stated == _FULL or (file.last_frame == _FULL and stated < _FULL < room)
+    longer = [count for count in wide if count > _FULL and (is_full or count & _FULL == stated)]
+    counts = [*longer, stated, *wide, file.last_frame - file.first_frame + 1]
+    matching = (n for n in counts if 0 < n <= room and len(data) - n * frame_bytes <= BLOCK_BYTES)
+    frames = next(matching, counts[0])
+    if is_full and not longer and room > _FULL:  # ezc3d stores no larger count anywhere.
+        if len(content) % BLOCK_BYTES and len(data) % frame_bytes:
+            raise ValueError(f"it ends within frame {room + 1}")
+        frames = min(room, -(-_without_padding(data) // frame_bytes))
+    if not 0 <= frames <= room:
+        raise ValueError(f"it ends after {room} of {frames} frames")
+    return data[: frames * frame_bytes]
+
+
+def _without_padding(data: memoryview) -> int:
+    """How many bytes come before the zeros that fill up the last block."""
+    tail = bytes(data[-BLOCK_BYTES:])
+    return len(data) - len(tail) + len(tail.rstrip(b"\0"))
+
+
+def _trial_frames(file: C3dParameters) -> tuple[int, int]:
+    """Vicon's first and last frame numbers, each in two 16-bit words; (1, 0) if it has none."""
+    words = [file.numbers(f"TRIAL:ACTUAL_{end}_FIELD") for end in ("START", "END")]
+    first, last = (int(sum(w * 65536**i for i, w in enumerate(each[:2]))) for each in words)
+    return (first, last) if all(words) else (1, 0)
+
+
+def _events(file: C3dParameters) -> list[tuple[str, float]]:
+    """Each event's context and label, with its time, which is stored as minutes and seconds."""
+    times = file.numbers("EVENT:TIMES")
+    used = min(len(times) // 2, int(file.number("EVENT:USED", len(times))))
+    texts = zip(file.texts("EVENT:CONTEXTS", used), file.texts("EVENT:LABELS", used), strict=True)
+    events = [
+        (" ".join(each), 60 * times[2 * i] + times[2 * i + 1]) for i, each in enumerate(texts)
+    ]
+    return events or file.events
 
 
 def _names(labels: list[str], descriptions: list[str]) -> list[str]:

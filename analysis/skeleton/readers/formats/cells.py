@@ -1,7 +1,9 @@
 """The numbers in a table's cells, however they are spelt."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +11,19 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import TableRow
 
+RowT = TypeVar("RowT")
+
+_BATCH_ROWS = 5000  # Cells take ten times the memory of their numbers, so few are held at once.
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "#num!", "#div/0!"}
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:([.,' \xa0\u202f])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
 _TIME_OF_DAY = re.compile(r"(?:[\d./-]+[ T])?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)(?:Z|[-+][\d:]+)?")
+
+
+def in_batches(rows: Iterable[RowT]) -> Iterator[list[RowT]]:
+    """Take a long table's rows a few thousand at a time."""
+    rows = iter(rows)
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        yield batch
 
 
 def number(cell: str) -> float | None:
@@ -55,7 +67,7 @@ def read_numbers(source: str, rows: Sequence[TableRow], columns: Sequence[int]) 
         padded = row.cells + [""] * (width - len(row.cells))
         cells = [padded[column] for column in columns]
         try:
-            values[i] = list(map(float, cells))
+            values[i] = cells  # NumPy reads plain numbers itself.
         except ValueError:
             numbers = [number(cell) for cell in cells]
             if None in numbers:

@@ -8,7 +8,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.readers.formats.layout import ClockColumns, NamedColumns
 from gaitbench.analysis.skeleton.readers.formats.points import length_unit
 
-_UNIT = re.compile(r"[\s_]*(?:[(\[]\s*(\w+)\s*[)\]]|[\s_](m|cm|mm))$")
+_UNIT = re.compile(r"[\s_]*(?:[(\[]\s*(\w+)\s*[)\]]|[\s_](m|cm|mm|px))$")
 _AXIS_LAST = re.compile(r"(.*?)[\W_]*(?:pos(?:ition)?)?[\W_]*([xyz])", re.IGNORECASE)
 _AXIS_FIRST = re.compile(r"([xyz])(?:[\W_]+(.+)|(\d+))", re.IGNORECASE)
 _COMPONENT = re.compile(r"(.+)_(\d)")

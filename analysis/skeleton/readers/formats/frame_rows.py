@@ -1,14 +1,20 @@
 """Tables with one frame to a row: TRC, the exports of motion-capture programs, and plain ones."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.tables import Table, TableRow
+from gaitbench.analysis.files.tables import OpenTable, TableRow
 from gaitbench.analysis.skeleton.readers.formats import columns, motive, nexus, titles
-from gaitbench.analysis.skeleton.readers.formats.cells import is_note, is_numeric, read_numbers
+from gaitbench.analysis.skeleton.readers.formats.cells import (
+    in_batches,
+    is_note,
+    is_numeric,
+    read_numbers,
+)
 from gaitbench.analysis.skeleton.readers.formats.layout import ClockColumns, TableLayout
 from gaitbench.analysis.skeleton.readers.formats.points import Points, numbered
 
@@ -16,6 +22,7 @@ EXPECTED = "header with x, y and z columns, and no row of joint coordinates"
 
 # Whole numbers that rise by less are frame numbers, some of them skipped; by more, times.
 _LEAST_STAMP_STEP = 8
+_MOST_POSITIONS = 100_000_000  # Lost points take memory, though they take no room in the file.
 
 
 def starts_table(cells: list[str]) -> bool:
@@ -23,13 +30,33 @@ def starts_table(cells: list[str]) -> bool:
     return is_numeric(cells) or nexus.is_header(cells) or columns.is_header(cells)
 
 
-def read(source: str, table: Table) -> Points:
+def read(source: str, table: OpenTable) -> Points:
     """The points of a table that begins with a row that `starts_table` accepts."""
-    if nexus.is_header(table.rows[0].cells):
-        return nexus.read(source, table)
-    layout = find_layout(source, table.above, table.rows)
-    rows = table.rows if is_numeric(table.rows[0].cells) else table.rows[1:]
-    return layout.read(source, [row for row in rows if not is_note(row.cells)], table.separator)
+    first = next(table.rows)
+    if nexus.is_header(first.cells):
+        return nexus.read(source, [*table.above, first], table.rows)
+    header, rows = header_and_frames(first, table.rows)
+    batches = in_batches(rows)
+    opening = next(batches, [])
+    layout = find_layout(source, table.above, header + opening)
+    one_person = layout.one_person(source, header[0].cells if header else [], opening)
+    parts = []
+    for batch in chain([opening], batches):
+        one_person.require(batch)
+        if (len(parts) + 1) * len(opening) * len(layout.points) > _MOST_POSITIONS:
+            raise InputError(f"{source} has over {_MOST_POSITIONS:,} positions. Split it.")
+        parts.append(layout.read(source, batch, table.separator))
+    points = Points.joined(parts)
+    titles.require_stated_frames(source, table.above, len(points.xyz))
+    return points
+
+
+def header_and_frames(
+    first: TableRow, rest: Iterable[TableRow]
+) -> tuple[list[TableRow], Iterator[TableRow]]:
+    """The header, if the first row is one, and the rows that are frames."""
+    header = [] if is_numeric(first.cells) else [first]
+    return header, (row for row in chain([] if header else [first], rest) if not is_note(row.cells))
 
 
 def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]) -> TableLayout:

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, islice
+from sys import intern
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.tables import Table, TableRow
+from gaitbench.analysis.files.tables import OpenTable
 from gaitbench.analysis.skeleton.readers.formats.cells import (
+    in_batches,
     is_note,
     number,
     read_coordinates,
@@ -17,10 +20,12 @@ from gaitbench.analysis.skeleton.readers.formats.cells import (
 )
 from gaitbench.analysis.skeleton.readers.formats.columns import axis_of, clock_columns, stated_unit
 from gaitbench.analysis.skeleton.readers.formats.layout import ClockColumns
+from gaitbench.analysis.skeleton.readers.formats.one_person import OnePerson
 from gaitbench.analysis.skeleton.readers.formats.points import Points, numbered
 
 _NAME = re.compile(r"(joint|marker|landmark|keypoint|point|bone|node|body ?part|label|name)", re.I)
 _MOST_JOINTS = 80
+_OPENING_ROWS = 3 * _MOST_JOINTS
 
 
 def starts_table(cells: list[str]) -> bool:
@@ -31,40 +36,60 @@ def starts_table(cells: list[str]) -> bool:
     return len(numbers) in (3, 4) and all(cell and number(cell) is not None for cell in numbers)
 
 
-def read(source: str, table: Table) -> Points:
+def read(source: str, table: OpenTable) -> Points:
     """The points of a table that begins with a row that `starts_table` accepts."""
-    first, clock, unit = table.rows[0].cells, ClockColumns(), None
+    opening = list(islice(table.rows, _OPENING_ROWS))
+    first, header, clock, unit = opening[0].cells, [], ClockColumns(), None
     if axes := _axes(first):
-        rows, clock, unit = table.rows[1:], clock_columns(first), stated_unit(source, first)
+        header, clock, unit = opening.pop(0).cells, clock_columns(first), stated_unit(source, first)
         name_at = next((i for i, h in enumerate(first) if _NAME.match(h) and i not in axes), None)
     else:
-        rows, name_at = table.rows, 0 if number(first[0]) is None else None
+        name_at = 0 if number(first[0]) is None else None
         axes = [0, 1, 2] if name_at is None else [1, 2, 3]
         # A first line with a faulty number must not pass for a title: that would shift its joint.
-        recurring = {row.cells[0] for row in rows}
-        rows = [row for row in table.above if row.cells[0] in recurring] + rows
-    rows = [row for row in rows if not is_note(row.cells[axes[0] :] or row.cells)]
-    values = read_coordinates(source, rows, axes)
-    stamps, numbers = (
-        None if at is None else read_numbers(source, rows, [at])[:, 0]
-        for at in (clock.stamps, clock.numbers)
-    )
+        recurring = {row.cells[0] for row in opening}
+        opening = [row for row in table.above if row.cells[0] in recurring] + opening
+    ticks_at = clock.stamps if clock.numbers is None else clock.numbers
+    used = [*axes, name_at, clock.stamps, clock.numbers]
+    one_person = OnePerson(source, header, opening, used, clock=None)
+    rows = (r for r in chain(opening, table.rows) if not is_note(r.cells[axes[0] :] or r.cells))
+    parts, labels = [np.empty((0, 6))], []
+    for batch in in_batches(rows):
+        one_person.require(batch)
+        stamps, numbers = (
+            np.zeros(len(batch)) if at is None else read_numbers(source, batch, [at])
+            for at in (clock.stamps, clock.numbers)
+        )
+        lines = [row.line for row in batch]
+        parts.append(np.c_[read_coordinates(source, batch, axes), stamps, numbers, lines])
+        if name_at is not None:
+            labels += [intern("".join(row.cells[name_at : name_at + 1]).title()) for row in batch]
+    values = np.concatenate(parts)
     if name_at is None:
-        joints = _period(source, values)
-        labels = numbered(joints) * (len(rows) // joints)
-    else:
-        labels = ["".join(row.cells[name_at : name_at + 1]).title() for row in rows]
+        joints = _period(source, values[:, :3])
+        labels = numbered(joints) * (len(values) // joints)
     names = {name: i for i, name in enumerate(dict.fromkeys(labels))}
-    ticks = stamps if numbers is None else numbers
-    frames = _frames_in_turn(labels) if ticks is None else _frames_at(source, rows, labels, ticks)
+    points = np.array([names[label] for label in labels], dtype=int)
+    if ticks_at is None:
+        frames = _frames_in_turn(labels)
+    else:  # Lines with the same frame number or time are one frame, wherever they stand.
+        frames = np.unique(values[:, 3 if clock.numbers is None else 4], return_inverse=True)[1]
+        _require_each_once(source, frames * len(names) + points, labels, values[:, 5])
     count = frames.max(initial=-1) + 1
-    if count * len(names) > 10 * len(rows):
+    if count * len(names) > 10 * len(values):
         raise InputError(f"{source} has one point to a line, but their names do not recur.")
     xyz = np.full((count, len(names), 3), np.nan)
-    xyz[frames, [names[label] for label in labels]] = values
-    firsts = np.unique(frames, return_index=True)[1]
-    stamps, numbers = (None if column is None else column[firsts] for column in (stamps, numbers))
-    return Points(source, list(names), xyz, unit, None, stamps, clock.stamp_s, numbers)
+    xyz[frames, points] = values[:, :3]
+    firsts = values[np.unique(frames, return_index=True)[1]]
+    return Points(
+        source,
+        list(names),
+        xyz,
+        unit,
+        stamps=None if clock.stamps is None else firsts[:, 3],
+        stamp_s=clock.stamp_s,
+        numbers=None if clock.numbers is None else firsts[:, 4],
+    )
 
 
 def _axes(cells: list[str]) -> list[int] | None:
@@ -88,20 +113,15 @@ def _frames_in_turn(labels: Sequence[str]) -> NDArray[np.int_]:
     return np.array(frames, dtype=int)
 
 
-def _frames_at(
-    source: str, rows: Sequence[TableRow], labels: Sequence[str], ticks: NDArray
-) -> NDArray[np.int_]:
-    """Lines with the same frame number or time are one frame, wherever they stand."""
-    frames = np.unique(ticks, return_inverse=True)[1]
-    seen = set()
-    for row, key in zip(rows, zip(frames.tolist(), labels, strict=True), strict=True):
-        if key in seen:
-            raise InputError(
-                f"{source}, line {row.line}: {key[1]!r} comes twice in one frame. Keep one person "
-                "and one recording to a file."
-            )
-        seen.add(key)
-    return frames
+def _require_each_once(source: str, keys: NDArray, labels: Sequence[str], lines: NDArray) -> None:
+    """`keys` number each line's pair of frame and point."""
+    again = np.ones(len(keys), dtype=bool)
+    again[np.unique(keys, return_index=True)[1]] = False
+    for at in np.flatnonzero(again)[:1]:
+        raise InputError(
+            f"{source}, line {lines[at]:.0f}: {labels[at]!r} comes twice in one frame. Keep one "
+            "person and one recording to a file."
+        )
 
 
 def _period(source: str, xyz: NDArray) -> int:

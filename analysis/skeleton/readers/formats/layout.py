@@ -8,6 +8,7 @@ import numpy as np
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import TableRow
 from gaitbench.analysis.skeleton.readers.formats.cells import read_coordinates, read_numbers
+from gaitbench.analysis.skeleton.readers.formats.one_person import OnePerson
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 
 # A point's name, and its x, y and z columns. Names may repeat.
@@ -32,6 +33,12 @@ class TableLayout:
     width: int | None
     unit: str | None = None
     rate_hz: float | None = None
+
+    def one_person(self, source: str, header: list[str], opening: Sequence[TableRow]) -> OnePerson:
+        """A check on the other columns of the table that begins with these rows."""
+        clock = self.clock.numbers if self.clock.stamps is None else self.clock.stamps
+        used = {self.clock.stamps, self.clock.numbers, *(c for _, at in self.points for c in at)}
+        return OnePerson(source, header, opening, used, clock)
 
     def read(self, source: str, rows: Sequence[TableRow], separator: str) -> Points:
         """The points in some rows."""

@@ -1,15 +1,16 @@
 """CSV files from Vicon Nexus: sections of a title, a rate, names, axes, units and frames."""
 
-from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.tables import Table, TableRow
+from gaitbench.analysis.files.tables import TableRow
 from gaitbench.analysis.skeleton.readers.formats.cells import (
-    is_note,
+    in_batches,
     number,
     read_coordinates,
     read_numbers,
@@ -24,43 +25,59 @@ def is_header(cells: list[str]) -> bool:
     return [cell.lower() for cell in cells[:2]] == ["frame", "sub frame"]
 
 
-def read(source: str, table: Table) -> Points:
-    """The markers and the modelled points, matched by frame number."""
-    rows = table.above + table.rows
-    sections = [
-        _section(source, rows[i - 2 :])
-        for i, row in enumerate(rows)
-        if i >= 3 and is_header(row.cells) and rows[i - 3].cells[0].title() in _SECTIONS
-    ]
-    if not sections and len(table.above) in (1, 2):  # The title, or the rate too, was cut off.
-        no_rate = [TableRow(0, [""])] * (2 - len(table.above))
-        sections = [_section(source, no_rate + rows)]
+def read(source: str, head: list[TableRow], rows: Iterable[TableRow]) -> Points:
+    """The markers and the modelled points, matched by frame number, and the events.
+
+    `head` runs from the top of the file to the first header, and `rows` follow it.
+    """
+    sections: dict[int, list[Points]] = {}
+    for are_frames, run in groupby(rows, _is_frame):
+        if not are_frames:
+            head += run
+            continue
+        # A header that has no rate above its names is only repeated, and starts no section.
+        headers = [i for i, row in enumerate(head) if is_header(row.cells)]
+        at = max(i for i in headers if i == headers[0] or _rate_hz(head[i - 2]))
+        is_untitled = at in (1, 2)  # The title, or the rate too, was cut off.
+        if is_untitled or (at and head[at - 3].cells[0].title() in _SECTIONS):
+            parts = (_frames(source, head[: at + 1], batch) for batch in in_batches(run))
+            sections.setdefault(at, []).extend(parts)
     if not sections:
         raise InputError(f"{source} has no {' or '.join(_SECTIONS)}. Export them from Nexus too.")
-    numbers = np.unique(np.concatenate([numbers for _, numbers, _ in sections]))
-    names, columns = [], [np.empty((len(numbers), 0, 3))]
-    for _, own_numbers, points in sections:
-        for name, xyz in points:
-            names.append(name)
-            columns.append(np.full((len(numbers), 1, 3), np.nan))
-            columns[-1][np.searchsorted(numbers, own_numbers), 0] = xyz
-    rate_hz = sections[0][0]
-    return Points(source, names, np.concatenate(columns, axis=1), "mm", rate_hz, numbers=numbers)
+    return _side_by_side([Points.joined(parts) for parts in sections.values()], head)
 
 
-def _section(
-    source: str, rows: list[TableRow]
-) -> tuple[float | None, NDArray, list[tuple[str, NDArray]]]:
-    """The rate, frame numbers and points of the section that `rows` begin with, at its rate."""
-    rate, names, axes, *rest = rows
-    # The next section's title has one cell, and the row of units has no frame number.
-    body = takewhile(lambda row: len(row.cells) > 1, rest)
-    frames = [row for row in body if row.cells[0] and not is_note(row.cells)]
-    rate_hz = number(rate.cells[0])
-    return (
-        rate_hz if rate_hz and rate_hz > 0 else None,
-        read_numbers(source, frames, [0])[:, 0],
-        list(_points(source, names.cells, axes.cells, frames)),
+def _is_frame(row: TableRow) -> bool:
+    return len(row.cells) > 1 and bool(row.cells[0]) and number(row.cells[0]) is not None
+
+
+def _rate_hz(row: TableRow) -> float | None:
+    rate_hz = number(row.cells[0]) if len(row.cells) == 1 else None
+    return rate_hz if rate_hz and rate_hz > 0 else None
+
+
+def _frames(source: str, head: list[TableRow], rows: list[TableRow]) -> Points:
+    """Some frames of the section whose header ends `head`."""
+    points = list(_points(source, head[-2].cells, head[-1].cells, rows))
+    xyz = np.reshape([xyz for _, xyz in points], (len(points), len(rows), 3)).swapaxes(0, 1)
+    rate_hz = _rate_hz(head[-3]) if len(head) > 2 else None
+    numbers = read_numbers(source, rows, [0])[:, 0]
+    return Points(source, [name for name, _ in points], xyz, "mm", rate_hz, numbers=numbers)
+
+
+def _side_by_side(sections: list[Points], head: list[TableRow]) -> Points:
+    counted = [np.asarray(section.numbers) for section in sections]
+    numbers, names = np.unique(np.concatenate(counted)), [n for s in sections for n in s.names]
+    xyz, column = np.full((len(numbers), len(names), 3), np.nan), 0
+    for section, own in zip(sections, counted, strict=True):
+        xyz[np.searchsorted(numbers, own), column : column + len(section.names)] = section.xyz
+        column += len(section.names)
+    # An event's row is its subject, context, name and time.
+    timed = ((row.cells, number(row.cells[3])) for row in head if len(row.cells) > 3)
+    events = [(" ".join(cells[1:3]), time_s) for cells, time_s in timed if time_s and time_s > 0]
+    start_s = max(0, numbers[0] - 1) / (sections[0].rate_hz or np.inf)
+    return replace(
+        sections[0], names=names, xyz=xyz, numbers=numbers, start_s=start_s, events=events
     )
 
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import require_file
-from gaitbench.analysis.skeleton.readers.formats.points import Points, numbered
+from gaitbench.analysis.skeleton.readers.formats.points import MAX_BYTES, Points, numbered
 
 
 def read(path: Path) -> Points:
     """An array of `[frame, joint, 3]`, `[frame, 3 * joints]` or `[joint, 3, frame]`."""
-    require_file(path)
+    require_file(path, MAX_BYTES)
     try:
         array = np.lib.format.open_memmap(path, mode="r")  # It never unpickles.
     except Exception as error:  # A damaged header raises whatever its parser meets.

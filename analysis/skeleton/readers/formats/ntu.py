@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import read_text
-from gaitbench.analysis.skeleton.readers.formats.points import Points, numbered
+from gaitbench.analysis.skeleton.readers.formats.points import MAX_BYTES, Points, numbered
 
 _JOINTS = 25
 _RATE_HZ = 30.0
@@ -15,7 +15,7 @@ _RATE_HZ = 30.0
 
 def read(path: Path) -> Points:
     """The body that is tracked for longest; of equals, the one that ranges furthest."""
-    lines = (line.split() for line in read_text(path).splitlines() if line.strip())
+    lines = (line.split() for line in read_text(path, MAX_BYTES).splitlines() if line.strip())
     bodies: dict[str, dict[int, NDArray]] = {}
     frame = 0
     try:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gaitbench.analysis.skeleton.recording import IMAGE_UNIT
+
+MAX_BYTES = 2_000_000_000  # Room for an hour of 60 markers at 250 frames a second, as text.
 
 _UNITS = {
     "m": "m|met(er|re)s?",
     "cm": "cm|centimet(er|re)s?",
     "mm": "mm|millimet(er|re)s?",
     "in": "in|inch(es)?",
+    IMAGE_UNIT: "px|pix(els?)?",
 }
 
 
@@ -20,18 +25,32 @@ class Points:
     """`xyz[frame, point, 3]`, with NaN where a point is lost. Points with no names are numbered.
 
     `stamps` is a column of times, in units of `stamp_s` if the file says which. `numbers` is a
-    column of frame numbers. `rate_hz` is the frame rate that the file states.
+    column of frame numbers. `rate_hz` is the frame rate that the file states. `start_s` is the
+    first frame's time on the laboratory's clock, for a file without `stamps`, and `events` are
+    labels with their times on that clock.
     """
 
     source: str
     names: Sequence[str]
-    xyz: NDArray[np.float64]
+    xyz: NDArray[np.floating]
     unit: str | None = None
     rate_hz: float | None = None
     stamps: NDArray[np.float64] | None = None
     stamp_s: float | None = None
     numbers: NDArray[np.float64] | None = None
     notes: tuple[str, ...] = ()
+    start_s: float = 0.0
+    events: Sequence[tuple[str, float]] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Points"]) -> "Points":
+        """Join successive frames of one file."""
+        xyz, stamps, numbers = (
+            None if arrays[0] is None else np.concatenate(arrays)
+            for arrays in zip(*((p.xyz, p.stamps, p.numbers) for p in parts), strict=True)
+        )
+        assert xyz is not None
+        return replace(parts[0], xyz=xyz, stamps=stamps, numbers=numbers)
 
 
 def numbered(count: int) -> list[str]:

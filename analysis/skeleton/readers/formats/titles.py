@@ -1,4 +1,4 @@
-"""What the lines above a table say: its frame rate, its unit and its points' names."""
+"""What the lines above a table say: its frame rate, its length, its unit and its points' names."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from gaitbench.analysis.skeleton.readers.formats.points import length_unit
 
 _RATE = re.compile(r"fs|fps|frequency|(data|frame|exportframe|sample|sampling)rate")
 _UNIT = re.compile(r"(length|pos|position)?units?")
+_FRAMES = re.compile(r"numframes|noofframes|totalexportedframes")
 _SETTING = re.compile(r"([a-z][a-z _]{0,30}?)\s*[=:]\s*([\w.,]+)", re.IGNORECASE)
 
 
@@ -25,6 +26,16 @@ def stated_rate_hz(above: Sequence[TableRow]) -> float | None:
 def stated_unit(above: Sequence[TableRow]) -> str | None:
     """The unit in `Units`, `Length Units`, `posUnit=m` and the like."""
     return next(filter(None, map(length_unit, _values(above, _UNIT))), None)
+
+
+def require_stated_frames(source: str, above: Sequence[TableRow], frames: int) -> None:
+    """Refuse a table that holds fewer frames than its `NumFrames` or the like says."""
+    stated = next(filter(None, map(number, _values(above, _FRAMES))), 0)
+    if frames < stated - 1:  # Some programs count from 0, and are one out.
+        raise InputError(
+            f"{source} is cut short: it ends after {frames} of the {stated:.0f} frames that its "
+            "header counts. Copy it again, or if you shortened it yourself, correct that count."
+        )
 
 
 def names_above(source: str, names: TableRow, axes: list[str]) -> tuple[NamedColumns, ClockColumns]:

@@ -3,8 +3,6 @@
 import io
 import warnings
 
-import c3d
-import ezc3d
 import numpy as np
 import pybvh
 import pytest
@@ -61,6 +59,13 @@ def test_trc_with_a_repeated_name_rounded_times_and_unnamed_markers(tmp_path, se
     assert_legs(read_recording(str(path)), 1 / 150)
 
 
+def test_a_table_with_fewer_frames_than_its_header_counts_is_refused(tmp_path):
+    qualisys = [["NO_OF_FRAMES", "12"], ["FREQUENCY", "200"], ["MARKER_NAMES", *CENTRES]]
+    for table in trc(CENTRES, LEGS_MM), qualisys + rows(LEGS_MM):
+        with pytest.raises(InputError, match="ends after 7 of the 12 frames"):
+            read_recording(saved(tmp_path, "a.trc", table[:-5], "\t"))
+
+
 def test_spaces_do_not_shift_the_markers_after_a_lost_one(tmp_path):
     points = LEGS_MM.copy()
     points[3, 0] = np.nan
@@ -79,6 +84,8 @@ def test_nexus_trajectories_after_the_force_plates(tmp_path):
     points = LEGS_MM.copy()
     points[2] = np.nan
     table = [
+        *(["Events"], ["100"], ["Subject", "Context", "Name", "Time (s)", "Description"]),
+        *(["Ann", "Right", "Foot Off", "6.99"], ["Ann", "General", "Event", "7"]),
         *(["Devices"], ["1000"], ["", "", *spread(["Force", "Moment", "CoP"])]),
         ["Frame", "Sub Frame", *(q + axis for q in "FMC" for axis in "xyz")],
         *rows(np.ones((200, 11))),
@@ -86,9 +93,12 @@ def test_nexus_trajectories_after_the_force_plates(tmp_path):
         *(["Frame", "Sub Frame", *XYZ * 6], ["", "", *["mm"] * 18]),
         *rows(FRAMES + 695, 0 * FRAMES, points),
     ]
-    assert_legs(read_recording(saved(tmp_path, "a.csv", table)), 0.01, points)
+    recording = read_recording(saved(tmp_path, "a.csv", table))
+    assert_legs(recording, 0.01, points)
+    assert recording.start_s == pytest.approx(6.94)
+    assert recording.stored_events == ((1, False, pytest.approx(5)),)
     with pytest.raises(InputError, match="no Trajectories"):
-        read_recording(saved(tmp_path, "a.csv", table[:204]))
+        read_recording(saved(tmp_path, "a.csv", table[:209]))
 
 
 def test_nexus_bones_give_both_ends_of_the_thigh(tmp_path):
@@ -243,62 +253,6 @@ def test_openpose_is_refused_for_being_flat(tmp_path):
     (tmp_path / "a.json").write_text('{"people": [{"pose_keypoints_2d": [400, 100, 0.9]}]}')
     with pytest.raises(InputError, match="two dimensions"):
         read_recording(tmp_path / "a.json")
-
-
-@pytest.mark.slow
-def test_c3d_from_another_library_with_labels_cut_short(tmp_path):
-    points = np.zeros((len(FRAMES), 7, 5), dtype=np.float32)
-    points[:, :6, :3], points[:, 6, :3] = LEGS_MM, LEGS_MM[:, 1] + 200
-    points[4, 2, 3] = -1
-    writer = c3d.Writer(point_rate=100, point_units="mm  ")
-    writer.add_frames([(frame, np.zeros((0, 0))) for frame in points])
-    writer.set_point_labels(["Ann:LHJC", "LKNE", *CENTRES[2:], "LKNE"])
-    described = ["", "L.Knee", "", "", "", "", "L.Knee.Wand"]
-    path = tmp_path / "Иван.c3d"
-    with path.open("wb") as file, warnings.catch_warnings(action="ignore"):
-        writer.point_group.set_str(
-            "DESCRIPTIONS", "", "".join(name.ljust(11) for name in described), 11, 7
-        )
-        writer.write(file)
-    expected = LEGS_MM.copy()
-    expected[4, 2] = np.nan
-    assert_legs(read_recording(path), 0.01, expected)
-    whole = path.read_bytes()
-    for damaged, cause in [
-        (whole[:-600], "ends after"),
-        (whole[:600], "not a readable C3D"),
-        (b"text" * 200, "does not begin as one"),
-    ]:
-        path.write_bytes(damaged)
-        with pytest.raises(InputError, match=cause):
-            read_recording(path)
-
-
-@pytest.mark.slow
-def test_c3d_with_more_than_255_points(tmp_path):
-    file = ezc3d.c3d()
-    file["parameters"]["POINT"]["RATE"]["value"] = [100]
-    file["parameters"]["POINT"]["UNITS"]["value"] = ["mm"]
-    file["parameters"]["POINT"]["LABELS"]["value"] = [f"*{i}" for i in range(260)] + CENTRES
-    file["data"]["points"] = np.ones((4, 266, len(FRAMES)))
-    file["data"]["points"][:3, 260:] = LEGS_MM.T
-    file.write(str(tmp_path / "a.c3d"))
-    assert_legs(read_recording(tmp_path / "a.c3d"), 0.01)
-
-
-@pytest.mark.slow
-def test_c3d_of_segments_gives_their_origins(tmp_path):
-    file = ezc3d.c3d()
-    file["parameters"]["POINT"]["RATE"]["value"] = [100]
-    file["parameters"]["POINT"]["UNITS"]["value"] = ["mm"]
-    file["data"]["points"] = np.ones((4, 0, len(FRAMES)))
-    segments = [f"{side}_{part}_4X4" for side in "lr" for part in ("thigh", "shank", "foot")]
-    file.add_parameter("ROTATION", "RATE", [100])
-    file.add_parameter("ROTATION", "LABELS", segments)
-    file["data"]["rotations"] = np.tile(np.eye(4)[:, :, None, None], (6, len(FRAMES)))
-    file["data"]["rotations"][:3, 3] = LEGS_MM.T
-    file.write(str(tmp_path / "a.c3d"))
-    assert_legs(read_recording(tmp_path / "a.c3d"), 0.01)
 
 
 def bvh(moved=None):

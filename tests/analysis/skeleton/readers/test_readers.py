@@ -7,7 +7,6 @@ from hypothesis import given, strategies as st
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, PAIR_NAMES
-from gaitbench.analysis.skeleton.readers import files as readers
 from gaitbench.analysis.skeleton.readers.files import read_lines, read_recording
 from gaitbench.analysis.skeleton.recording import distance_table
 from gaitbench.sim.skeleton_walker import synthetic_skeleton
@@ -193,10 +192,69 @@ def test_refusals_name_the_cause(tmp_path, table, cause):
         read_recording(saved(tmp_path, text_of(table)))
 
 
-def test_too_many_frames(tmp_path, monkeypatch):
-    monkeypatch.setattr(readers, "MAX_FRAMES", 5)
-    with pytest.raises(InputError, match="1 to 5"):
-        read_recording(saved(tmp_path, text_of(NAMED)))
+def test_a_table_longer_than_a_batch_of_rows_is_read_whole(tmp_path):
+    times_s, poses = synthetic_skeleton(seconds=21, fps=250)
+    legs = poses[:, [JOINTS.index(joint) for joint in LEGS]].round(3)
+    names = ",".join(["time", *header("{joint}_{axis}", LEGS)])
+    table = np.c_[times_s, legs.reshape(len(legs), -1)]
+    np.savetxt(tmp_path / "walk.csv", table, "%.3f", ",", header=names, comments="")
+    recording = read_recording(tmp_path / "walk.csv")
+    np.testing.assert_allclose(recording.positions, legs)
+    np.testing.assert_allclose(recording.times_s, times_s)
+
+
+def labelled(heading, labels, times_s):
+    frames = [[label, str(t), *NAMED[1][1:]] for label, t in zip(labels, times_s, strict=True)]
+    return text_of([[heading, *NAMED[0]], *frames])
+
+
+AGAIN_S, ONWARD_S = np.tile(np.arange(12) / 30, 2), np.arange(24) / 30
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels", "times_s"),
+    [
+        ("subject", "a" * 12 + "b" * 12, ONWARD_S),
+        ("Body ID", "01" * 12, np.sort(AGAIN_S)),
+        ("Proband", "a" * 12 + "b" * 12, AGAIN_S),
+    ],
+    ids=["in turn", "interleaved", "unknown heading"],
+)
+def test_two_people_in_one_table_are_refused(tmp_path, heading, labels, times_s):
+    text = labelled(heading, labels, times_s)
+    with pytest.raises(InputError, match=f"more than one person: at line .*{heading}"):
+        read_recording(saved(tmp_path, text))
+    with pytest.raises(InputError, match="more than one person"):
+        list(read_lines(io.StringIO(text)))
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels", "times_s"),
+    [
+        ("subject", ["Ann"] * 12 + ["ANN", ""] * 6, ONWARD_S),
+        ("id", list(map(str, range(24))), ONWARD_S),
+        ("trial", "1" * 12 + "2" * 12, AGAIN_S),
+        ("phase", "a" * 12 + "b" * 12, ONWARD_S),
+    ],
+)
+def test_other_labels_do_not_make_two_people(tmp_path, heading, labels, times_s):
+    assert len(read_recording(saved(tmp_path, labelled(heading, labels, times_s))).times_s) == 24
+
+
+@pytest.mark.parametrize(
+    ("style", "place"),
+    [("{joint}_{axis}", [300, 0, 1400]), ("{joint}_{axis} (px)", [0, 0, 0])],
+)
+def test_pixels_give_no_lengths_until_the_leg_is_known(tmp_path, style, place):
+    table = [["time", *header(style)], *rows(TIMES, POSES * [600, 600, -600] + place)]
+    path = saved(tmp_path, text_of(table))
+    assert distance_table(read_recording(path)).unit is None
+    assert distance_table(read_recording(path, leg_length_m=0.8)).unit == "m"
+
+
+def test_a_depth_camera_whose_vertical_points_down_gives_millimetres(tmp_path):
+    seen = POSES[:, :, [0, 2, 1]] * [1000, -1000, 1000] + [0, 1000, 2500]
+    assert distance_table(read_recording(saved(tmp_path, text_of(rows(seen))))).unit == "mm"
 
 
 @pytest.mark.slow

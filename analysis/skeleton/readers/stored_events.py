@@ -1,0 +1,32 @@
+"""The foot strikes and foot-offs that a laboratory stored, by the names that its program uses."""
+
+import math
+import re
+
+from gaitbench.analysis.skeleton.readers.formats.points import Points
+from gaitbench.analysis.skeleton.recording import StoredEvent
+
+# Vicon writes `Left` and `Foot Strike`, Visual3D and Qualisys `LHS` or `LON`, and BTS `eLHS`.
+_SIDE = r"(?:general)?e?(?P<side>left|right|l|r)(?:left|right|l|r)??"
+_KIND = (
+    r"(?:(?P<strike>(?:foot|heel|initial)(?:strike|contact)|hs|fs|ic|fc|on)"
+    r"|(?:foot|toe)off|to|fo|off)(?:gs)?\d*"
+)
+_NAMES = [re.compile(_SIDE + _KIND), re.compile(_KIND + _SIDE)]
+_SAME_EVENT_S = 0.1  # A force plate and the markers may each have placed it.
+
+
+def stored_events(points: Points) -> tuple[StoredEvent, ...]:
+    """The known events that fall within a file's frames, in order and each once."""
+    events: list[StoredEvent] = []
+    latest_s: dict[tuple[int, bool], float] = {}
+    for label, time_s in sorted(points.events, key=lambda event: event[1]):
+        letters = re.sub(r"[\W_]", "", label).casefold()
+        match = next(filter(None, (name.fullmatch(letters) for name in _NAMES)), None)
+        frame = (time_s - points.start_s) * (points.rate_hz or math.nan)
+        if match and -0.5 < frame < len(points.xyz) - 0.5:
+            kind = int(match["side"].startswith("r")), bool(match["strike"])
+            if time_s - latest_s.get(kind, -math.inf) > _SAME_EVENT_S:
+                events.append(StoredEvent(*kind, frame))
+                latest_s[kind] = time_s
+    return tuple(events)
