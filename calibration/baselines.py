@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gaitbench.analysis.moments.corrections.registration import LARGEST_SHIFT_PX, find_shift
 from gaitbench.analysis.moments.holography.hologram import (
@@ -21,6 +21,7 @@ from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.drivers.rig import Rig
 
 BLANKS = 2
@@ -100,3 +101,13 @@ def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
     if not LIGHT_RANGE[0] < light < LIGHT_RANGE[1]:
         raise BenchChanged(f"The light is {light:.0%} of what it was at the calibration.")
     return shift
+
+
+def restless_px(calibration: Calibration, lags: ArrayLike, step: float) -> float:
+    """Return the usual scatter of a shift that is read from the phases of fringes.
+
+    `lags` and `step` are as for `shift_of_phases`. Moving air turns fringes as a shift would.
+    """
+    steadiness = calibration.result(Steadiness)
+    air_px = steadiness.air_waves / (step * np.abs(lags).min())
+    return float(np.hypot(steadiness.shake_px, air_px))

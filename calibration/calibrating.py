@@ -188,10 +188,23 @@ def note_check(
 
 
 def ensure_calibrated(
-    rig: Rig, profile: Profile, *, progress: Progress | None = None
+    rig: Rig, profile: Profile, routines: Collection[str] = (), *, progress: Progress | None = None
 ) -> Calibration:
-    """Return the calibration in force. A bench that has none is calibrated first."""
-    return (
+    """Return the calibration in force. A bench that has none is calibrated first.
+
+    `routines` are on-demand ones that it must hold. Any that it lacks are run and added.
+    """
+    calibration = (
         in_force(rig, profile)
         or calibrate(rig, profile, automatic=True, progress=progress).calibration
     )
+    if not (lacking := [name for name in routines if not calibration.entry(name)]):
+        return calibration
+    stored = rig not in _UNSTORED and _speaks_for_the_bench(profile, first=True)
+    with rig.settling_in_full() if stored else nullcontext():
+        added = _run_on_tape(rig, profile, lacking, calibration, progress, None, None).calibration
+    if stored:
+        Store(rig, profile.known_optics).save(added)
+    else:
+        _UNSTORED[rig] = added
+    return added

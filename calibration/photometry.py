@@ -17,7 +17,6 @@ LINEAR_FRACTION = 0.7
 """The part of the camera's range that is trusted until its response is known."""
 ROUNDING_VARIANCE = 1 / 12
 LONGEST_EXPOSURE_S = 1.0
-REFRESH_S = 1 / 60
 """Whole refreshes of the LCD average its flicker out."""
 TRIAL_GREYS = (0, 128, 255)
 """At any angle of the polarizer, one of these lets light through."""

@@ -40,7 +40,9 @@ new measurement is a new routine, which the replay of an older file leaves out.
 class Routine(Protocol):
     """One step of a calibration. A module with these three names will do.
 
-    One that suits only some modulators also has `kinds`, such as `("amplitude",)`.
+    One that suits only some modulators also has `kinds`, such as `("amplitude",)`. One that
+    only some method needs has `on_demand = True`. It runs when it is named, or when that method is
+    first used with a calibration.
     """
 
     @property
@@ -108,6 +110,11 @@ def in_order(routines: Sequence[Routine]) -> list[Routine]:
     return list(ordered.values())
 
 
+def on_demand(routine: Routine) -> bool:
+    """Return whether a full calibration leaves this routine out, unless another needs it."""
+    return getattr(routine, "on_demand", False)
+
+
 def plan(
     routines: Sequence[Routine], names: Collection[str] = (), previous: Calibration | None = None
 ) -> list[Routine]:
@@ -116,7 +123,10 @@ def plan(
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"There is no routine `{unknown[0]}`. Choose from: {', '.join(known)}.")
     due: dict[str, Routine] = {}
+    needed = {*names, *(need for routine in routines for need in routine.needs)}
     for routine in in_order(routines):
+        if on_demand(routine) and routine.name not in needed:
+            continue
         missing = previous is None or previous.entry(routine.name) is None
         if not names or routine.name in names or missing or due.keys() & set(routine.needs):
             due[routine.name] = routine

@@ -10,7 +10,14 @@ from gaitbench.calibration.diagnosis.flaws import diagnose
 from gaitbench.calibration.diagnosis.survey import survey
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.record import Calibration, RoutineRecord
-from gaitbench.calibration.routine import Rerunnable, Routine, in_order, installed_routines, plan
+from gaitbench.calibration.routine import (
+    Rerunnable,
+    Routine,
+    in_order,
+    installed_routines,
+    on_demand,
+    plan,
+)
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
@@ -52,7 +59,7 @@ def run_routines(
     """
     routines = installed_routines(rig.kind) if routines is None else in_order(routines)
     due = [routine.name for routine in plan(routines, names, previous)]
-    kept = _still_valid(previous, due, [routine.name for routine in routines])
+    kept = _still_valid(previous, due, [r.name for r in routines if not on_demand(r)])
     calibration = Calibration.empty(rig, optics)
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     start_deg = rig.angle_deg() if rig.motion == "motor" else None
@@ -61,6 +68,8 @@ def run_routines(
             for routine in routines:
                 if routine.name in kept:
                     calibration = calibration.with_entry(kept.pop(routine.name))
+                    continue
+                if routine.name not in due:
                     continue
                 if progress:
                     progress(f"Calibrating: {routine.name}", due.index(routine.name), len(due))

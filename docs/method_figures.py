@@ -32,7 +32,7 @@ def draw_layout(axes, layout, pattern):
 
 def stencil_of(estimator, exposures):
     """How the area follows each bin of the first exposure's pixels, found by brightening it."""
-    size = estimator.model.layout.binning(estimator.plane.step)
+    size = estimator.model.layout.binning(estimator.model.plane.step)
     unchanged = estimator.read(exposures).moments
     weights = np.zeros(np.array(exposures.shape[1:]) // size)
     for row, col in np.ndindex(weights.shape):
@@ -51,7 +51,7 @@ def draw(folder):
         api.capture(walk, folder / "walk.run", rig, profile)
     run = api.open_run(folder / "walk.run")
     frame = run.frame(0)
-    estimator = api.runs.stored_estimator(run, frame.result.setup)
+    estimator = run.scheme(frame.result.setup).estimator
 
     figure = Figure(figsize=(10, 3.1))
     lcd, camera, stencil = figure.subplots(1, 3, width_ratios=(1.25, 1, 1))

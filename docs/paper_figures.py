@@ -31,7 +31,7 @@ def samples_figure(run, frame):
     order.set(title="The stripes' first order", xlabel="camera pixels")
     figure.colorbar(picture, ax=order, label="counts", shrink=0.7)
 
-    differences = api.runs.stored_estimator(run, captured.result.setup).differences
+    differences = run.scheme(captured.result.setup).estimator.differences
     reader, h = differences.field, differences.offsets.max() / 3
     steps = np.linspace(-REACH_H, REACH_H, 25)
     sampler = reader.sampler(h * np.reshape(np.meshgrid(steps, steps), (2, -1)))

@@ -1,18 +1,17 @@
-"""What an optical method returns, and the way from the LCD's window back to the source frame.
+"""The window that a body is stretched onto, and the way from it back to the source frame.
 
 Window moments are the means of s·u^p·v^q over the window, across which u and v run from -1 to 1.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.bands import BAND_MOMENTS
-from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
+from gaitbench.analysis.moments.digital import RAW_ORDERS, table_values
 from gaitbench.analysis.moments.layout import Picture
-from gaitbench.analysis.moments.plane import FourierPlane
 
 Floats = NDArray[np.float64]
 
@@ -29,41 +28,6 @@ class Box:
     height: int
     lit: "Box | None" = None
     """If the window shows a whole picture, this box is that, and `lit` is the shape's own."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """One frame's moments. NaN marks what was not measured."""
-
-    values: Floats
-    """In the order of `COLUMNS`."""
-    sd: Floats
-    bands: Floats
-    saturated: bool = False
-    doubt: str | None = None
-    """Why these exposures contradict the calibration, if they do."""
-    swamped: bool = False
-    """Whether the method does no better here than the bounding box alone."""
-    withheld: Floats | None = None
-    """All the values, if `values` leaves some out as too poor. Only a study of errors uses them."""
-
-    @classmethod
-    def missing(
-        cls, *, saturated: bool = False, doubt: str | None = None, swamped: bool = False
-    ) -> Self:
-        values, bands = np.full(len(COLUMNS), np.nan), np.full(BAND_MOMENTS, np.nan)
-        return cls(values, values.copy(), bands, saturated, doubt, swamped)
-
-
-class Estimator(Protocol):
-    @property
-    def plane(self) -> FourierPlane: ...
-
-    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
-        """Return a frame's moments from its exposures, which come pattern by pattern."""
-
-    def samples(self) -> Floats:
-        """Return (col, row) in an exposure of each sample spaced h, if the method takes any."""
 
 
 def monomials(u: Floats, v: Floats) -> Floats:
@@ -88,20 +52,40 @@ def window_moments(shape: Picture) -> Floats:
 
 
 def frame_values(moments: Floats, covariance: Floats, box: Box) -> tuple[Floats, Floats]:
-    """Return the table's values and their standard deviations, from window moments."""
-    across, down = _pixel_sums(box.width), _pixel_sums(box.height)
-    to_frame = across[np.ix_(X_POWERS, X_POWERS)] * down[np.ix_(Y_POWERS, Y_POWERS)]
-    variances, directions = np.linalg.eigh(covariance)
-    steps = (directions * np.sqrt(variances.clip(0))).T
-    trials = np.vstack([moments, moments + steps, moments - steps]) @ to_frame.T
-    centre = box.left + (box.width - 1) / 2, box.top + (box.height - 1) / 2
-    table = table_values(trials, centre)
-    values, (above, below) = table[0], np.split(table[1:], 2)
-    # Hu's invariants are products of moments: near zero, their error is all curvature.
+    """`frames_values` for one frame."""
+    values, sd = frames_values(moments[None], covariance[None], [box])
+    return values[0], sd[0]
+
+
+def frames_values(
+    moments: Floats, covariances: Floats, boxes: Sequence[Box]
+) -> tuple[Floats, Floats]:
+    """Return the moments table's values and their standard deviations, each `[frame, 24]`.
+
+    `moments` is `[frame, 10]` of window moments, and `covariances` is `[frame, 10, 10]`. Stretching
+    is linear, so raw moments about the box's centre follow by a matrix. The table's values are not
+    linear in those. So each frame is also evaluated one standard deviation either way along each
+    principal axis of its covariance. The variance is Σ slope² + curvature²/2 over those axes, which
+    is exact for a quadratic. The curvature matters for Hu's invariants, which are products of
+    moments that may all be near zero.
+    """
+    if not boxes:
+        return np.empty((0, 0)), np.empty((0, 0))
+    across = np.array([_pixel_sums(box.width) for box in boxes])
+    down = np.array([_pixel_sums(box.height) for box in boxes])
+    to_frame = across[:, X_POWERS[:, None], X_POWERS] * down[:, Y_POWERS[:, None], Y_POWERS]
+    variances, directions = np.linalg.eigh(covariances)
+    steps = (directions * np.sqrt(variances.clip(0))[:, None]).swapaxes(1, 2)
+    middle = moments[:, None]
+    trials = np.hstack([middle, middle + steps, middle - steps]) @ to_frame.swapaxes(1, 2)
+    centres = [[(b.left + (b.width - 1) / 2, b.top + (b.height - 1) / 2)] for b in boxes]
+    table = table_values(trials, list(np.moveaxis(np.array(centres), -1, 0)))
+    values, (above, below) = table[:, :1], np.split(table[:, 1:], 2, axis=1)
     slope, curvature = (above - below) / 2, above + below - 2 * values
-    return values, np.sqrt(np.sum(slope**2 + curvature**2 / 2, axis=0))
+    return values[:, 0], np.sqrt(np.sum(slope**2 + curvature**2 / 2, axis=1))
 
 
+@lru_cache(maxsize=1024)
 def _pixel_sums(pixels: int) -> Floats:
     """Take means of u^0..u^3 along one axis to sums of x^0..x^3 over the pixels' centres."""
     integrals = np.diag(pixels * (pixels / 2) ** np.arange(4))

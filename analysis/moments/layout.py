@@ -62,9 +62,6 @@ class Layout:
     def cell_centres(self) -> list[Point]:
         return [(x * self.unit, y * self.unit) for x, y in CELL_CENTRES_UNITS]
 
-    def cell_slices(self, cell: int) -> tuple[slice, slice]:
-        return self._slices(self.cell_centres[cell], self.cell)
-
     @property
     def reach(self) -> float:
         """The highest spatial frequency that is read, in cycles per LCD pixel."""
@@ -77,11 +74,6 @@ class Layout:
     def patch_centres(self, side: int) -> tuple[Point, Point]:
         """They are staggered, so that their own fringes tell which side the LCD is showing."""
         return (side * 20 * self.unit, 11 * self.unit), (side * 18 * self.unit, -11 * self.unit)
-
-    def patch_pixel(self, side: int) -> Point:
-        """Return the (row, col) on the panel of a pixel that only this side's patches light."""
-        x, y = self.patch_centres(side)[0]
-        return self.panel[0] // 2 + y, self.panel[1] // 2 + x
 
     def patches_at(self, *centres: Point) -> Pattern:
         """Return a dark panel with a patch at each centre."""

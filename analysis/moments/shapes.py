@@ -4,6 +4,7 @@ They must resemble what is measured. Real masks are ragged and holed, and still 
 thin, grey, in several parts, or small and off centre.
 """
 
+from functools import cache
 from itertools import pairwise
 
 import cv2
@@ -13,6 +14,17 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.layout import Pattern, Picture
 
 CANVAS = 200
+CHECK_SHAPES = 61
+"""A prime, so that a check shape seldom meets the same slot twice."""
+
+
+@cache
+def check_shape(number: int) -> Pattern:
+    """Return one of the figures that a bench is checked with while it measures.
+
+    No calibration has been fitted to them. Runs store their numbers, so they must not change.
+    """
+    return figure(np.random.default_rng([2, number]))
 
 
 def assorted(rng: np.random.Generator, count: int) -> list[Picture]:

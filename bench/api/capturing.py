@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
-    from gaitbench.analysis.moments.estimate import Estimator as Estimator
     from gaitbench.bench.capture.batch import Batch as Batch
     from gaitbench.bench.capture.control import Purpose as Purpose, Stopped as Stopped
-    from gaitbench.bench.capture.headers import Choices as Choices
+    from gaitbench.bench.capture.headers import Choices as Choices, as_rate as as_rate
     from gaitbench.bench.capture.queue import (
         SYNTHETIC as SYNTHETIC,
         QueuedWalk as QueuedWalk,
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
         save_queue as save_queue,
     )
     from gaitbench.bench.capture.walk import CaptureSession as CaptureSession
-    from gaitbench.bench.methods.table import METHODS as METHODS
+    from gaitbench.bench.methods.protocol import Scheme as Scheme
+    from gaitbench.bench.methods.table import method_names as method_names
     from gaitbench.bench.workflows.demo import demo_files as demo_files
     from gaitbench.bench.workflows.measure import StillPlacement as StillPlacement
     from gaitbench.config.measurement import MAX_REPEATS as MAX_REPEATS

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from gaitbench.bench.runs.info import RunInfo as RunInfo
     from gaitbench.bench.runs.lock import is_being_written as is_being_written
     from gaitbench.bench.runs.reader import Run as Run
-    from gaitbench.bench.runs.reanalysis import stored_estimator as stored_estimator
     from gaitbench.bench.runs.records import (
         CapturedFrame as CapturedFrame,
         Event as Event,

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 from typing import Literal
 
-from gaitbench.analysis.moments.estimate import Estimator
+from gaitbench.bench.methods.protocol import Scheme
 from gaitbench.bench.runs.records import CapturedFrame, Event, Header
 from gaitbench.calibration.record import Calibration
 
@@ -52,7 +52,7 @@ class Listener:
     def run_started(self, path: Path, header: Header) -> None:
         """The run file exists, and can be opened."""
 
-    def setup_taken(self, calibration: Calibration, estimator: Estimator) -> None:
+    def setup_taken(self, calibration: Calibration, scheme: Scheme) -> None:
         """The frames that follow are measured with these."""
 
     def showing(self, purpose: Purpose) -> None:

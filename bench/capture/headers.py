@@ -5,6 +5,7 @@ import math
 import os
 import platform
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,9 +16,9 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import Source, printable
 from gaitbench.bench.capture.live import LiveSource
-from gaitbench.bench.methods.table import DEFAULT_METHOD, METHODS
+from gaitbench.bench.methods.table import BUILT_IN, choose_method, method_named, method_names
 from gaitbench.bench.runs.reader import Run
-from gaitbench.bench.runs.records import Header, Labels
+from gaitbench.bench.runs.records import Header, Labels, Rate
 from gaitbench.config.measurement import MAX_REPEATS
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
@@ -30,29 +31,40 @@ class Choices:
     method: str | None = None
     region: BodyPart | None = None
     repeats: int | None = None
-    rate: float | None = None
-    """Frames to show in a second, without waiting for the LCD."""
+    rate: Rate | None = None
+    """Frames to measure in a bench second, by putting several in each pattern."""
 
     def __post_init__(self) -> None:
-        for name, allowed in (("method", list(METHODS)), ("region", get_args(BodyPart))):
+        for name, allowed in (("method", method_names()), ("region", get_args(BodyPart))):
             if (chosen := getattr(self, name)) not in (None, *allowed):
                 raise InputError(f"The {name} is {' or '.join(allowed)}, not {chosen!r}.")
         if self.repeats is not None and not 1 <= self.repeats <= MAX_REPEATS:
             raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {self.repeats}.")
-        if self.rate is not None and not 0 < self.rate < math.inf:
-            raise InputError(f"The rate must be above zero, not {self.rate}.")
+        object.__setattr__(self, "rate", as_rate(self.rate))
+
+
+def as_rate(given: Rate | str | None) -> Rate | None:
+    """Read a rate as it was typed: a number of frames a second, or "max"."""
+    if given is None:
+        return None
+    text = str(given).strip().lower()
+    with suppress(ValueError):
+        if text == "max" or 0 < float(text) < math.inf:
+            return "max" if text == "max" else float(text)
+    raise InputError(f"The rate is a number of frames a second above zero, or max, not {given}.")
 
 
 def new_header(
     source: Source | LiveSource, rig: Rig, profile: Profile, choices: Choices, labels: Labels
 ) -> Header:
     versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
+    live = isinstance(source, LiveSource)
     return Header(
         id=uuid4().hex,
         source=printable(source.path.resolve().name) if source.path else source.name,
         **_known_of(source),
         fps=source.fps,
-        method=choices.method or DEFAULT_METHOD,
+        method=choose_method(choices.method, rig.kind, at_a_rate=bool(choices.rate), live=live),
         region=choices.region or "body",
         repeats=choices.repeats or profile.measurement.repeats or 1,
         rate=choices.rate,
@@ -97,6 +109,10 @@ def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
 
 
 def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
+    if old.rate and old.method == "reference":
+        yield "it was begun without waiting for the LCD, which this version no longer does"
+    if old.cleaned != new.cleaned:
+        yield f"its masks were {'cleaned' if old.cleaned else 'taken as they are'}"
     if (old.fingerprint, old.frames) != (new.fingerprint, new.frames):
         yield f"the source's frames differ from those of {old.source} when the run began"
     if None not in (old.fps, new.fps) and old.fps != new.fps:
@@ -105,8 +121,8 @@ def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
         if chosen not in (None, getattr(old, name)):
             yield f"it was captured with the {name} {getattr(old, name)}, not {chosen}"
     before, now = _bench(old), _bench(new)
-    of_others = {key for method in METHODS.values() for key in method.KEYS}
-    unread = {f"measurement.{key}" for key in of_others - {*METHODS[old.method].KEYS}}
+    of_others = {key for name in BUILT_IN for key in method_named(name).keys}
+    unread = {f"measurement.{key}" for key in of_others - {*method_named(old.method).keys}}
     for key in sorted((before.keys() | now.keys()) - unread):
         if before.get(key) != now.get(key):
             was, became = (bench.get(key, "unset") for bench in (before, now))

@@ -18,7 +18,7 @@ from gaitbench.analysis.masks.sources import Frame, Source, open_source, printab
 from gaitbench.analysis.masks.tones import NotMasks, to_mask
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.analysis.video.pose_model import FETCH, PoseWeights, find_weights
-from gaitbench.bench.capture.pacing import newest, played
+from gaitbench.bench.capture.pacing import gathered, newest, played
 from gaitbench.drivers.clock import RealClock
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.protocols import Clock
@@ -38,17 +38,17 @@ class LiveSource:
 
     name: str
     fps: float | None
-    arriving: Callable[[Clock], Generator[Frame, None, None]]
+    arriving: Callable[[Clock, int], Generator[list[Frame], None, None]]
     path: Path | None = None
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<LiveSource {self.name}>"
 
-    def frames(self, clock: Clock) -> Generator[Frame, None, None]:
-        """Yield the newest frame whenever asked, so that indices may jump."""
-        with closing(self.arriving(clock)) as frames:
-            yield from takewhile(lambda frame: frame.index < MAX_FRAMES, frames)
+    def frames(self, clock: Clock, most: int = 1) -> Generator[list[Frame], None, None]:
+        """Whenever asked, yield the newest `most` frames that have come, so indices may jump."""
+        with closing(self.arriving(clock, most)) as batches:
+            yield from takewhile(lambda batch: batch[-1].index < MAX_FRAMES, batches)
 
 
 def open_live(
@@ -92,9 +92,10 @@ def _frame_of(index: int, mask: ArrayLike) -> Frame:
 
 
 def _playing(name: str, frames: Iterable[Frame], fps: float | None) -> LiveSource:
-    def arriving(clock: Clock) -> Generator[Frame, None, None]:
+    def arriving(clock: Clock, most: int) -> Generator[list[Frame], None, None]:
         numbered = ((frame.index, frame) for frame in frames)
-        return (frame for _, frame in (played(numbered, fps, clock) if fps else numbered))
+        batches = played(numbered, fps, clock, most) if fps else gathered(numbered, most)
+        return ([frame for _, frame in batch] for batch in batches)
 
     return LiveSource(printable(name), fps, arriving)
 
@@ -109,7 +110,8 @@ def _footage(path: Path, fps: float | None) -> LiveSource:
         return replace(_playing(path.name, frames, rate), notes=(note,))
     decoded = zip(video.places, video.read(range(len(video))), strict=True)
     pictures = ((place, picture) for place, picture in decoded if picture is not None)
-    return _watching(printable(path.name), played(pictures, rate, RealClock()), rate, weights)
+    on_time = (picture for (picture,) in played(pictures, rate, RealClock()))
+    return _watching(printable(path.name), on_time, rate, weights)
 
 
 def _on_timeline(crossings: list[Source], length: int) -> Iterator[Frame]:
@@ -172,4 +174,4 @@ def _watching(
             for frame in live_frames(networks, timed(), name):
                 yield replace(frame, index=number, name=f"{name}#{number}", number=number)
 
-    return LiveSource(name, fps, lambda clock: newest(masked(), clock))
+    return LiveSource(name, fps, lambda clock, most: newest(masked(), clock, most))

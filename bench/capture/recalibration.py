@@ -1,13 +1,12 @@
 """Keeping a bench fit to measure during a capture, with no operator."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Listener
-from gaitbench.bench.methods.protocol import Meter
-from gaitbench.bench.methods.table import open_meter
+from gaitbench.bench.capture.measurer import Measurer
+from gaitbench.bench.methods.table import method_named
 from gaitbench.bench.runs.records import Effort
 from gaitbench.calibration.calibrating import (
     calibrate,
@@ -22,10 +21,10 @@ from gaitbench.drivers.rig import Rig
 
 
 class Recalibration:
-    """Keeps a meter, with ever stronger remedies until the bench proves itself again.
+    """Keeps a `Measurer`, with ever stronger remedies until the bench passes its checks again.
 
-    They are a fresh set-up, turning back a polarizer that is set by hand, and a full calibration.
-    If none leads to a verified frame, the bench needs a person.
+    They are fresh baseline exposures, turning back a polarizer that is set by hand, and a full
+    calibration. If none leads to a verified frame, the bench needs a person.
     """
 
     calibration: Calibration
@@ -35,90 +34,111 @@ class Recalibration:
         rig: Rig,
         profile: Profile,
         method: str,
-        progress: Progress | None,
-        listener: Listener,
-        tell: Callable[[str], None],
-        rate: float | None = None,
+        progress: Progress | None = None,
+        listener: Listener | None = None,
+        tell: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self._rig, self._profile, self._method, self._rate = rig, profile, method, rate
-        self._progress, self._listener, self.tell = progress, listener, tell
+        self.rig, self._profile, self._method = rig, profile, method_named(method)
+        self._progress, self._listener, self.tell = progress, listener or Listener(), tell
+        self.monitored = True
+        """Whether check shapes are heeded. Only a study of errors does without."""
         self._tried: set[str] = set()
-        self._meter: Meter | None = None
+        self._measurer: Measurer | None = None
         self._first_exposure, self._began_s = rig.exposure_count, rig.clock.now_s()
         self._setup_seconds = self.calibration_seconds = 0.0
         self.calibration_exposures = 0
 
     @property
-    def meter(self) -> Meter:
-        assert self._meter is not None, "begin first"
-        return self._meter
+    def measurer(self) -> Measurer:
+        """The one in use. There is none before `begin`."""
+        assert self._measurer is not None, "begin first"
+        return self._measurer
 
     @property
     def effort(self) -> Effort:
-        """So far."""
+        """What measuring has cost so far, calibrations aside."""
         return Effort(
-            self._rig.exposure_count - self._first_exposure - self.calibration_exposures,
-            self._rig.clock.now_s() - self._began_s - self.calibration_seconds,
+            self.rig.exposure_count - self._first_exposure - self.calibration_exposures,
+            self.rig.clock.now_s() - self._began_s - self.calibration_seconds,
             self._setup_seconds,
         )
 
-    @property
-    def _way(self) -> tuple[object, ...]:
-        return self._method, self._rate, self._profile
-
-    def begin(self, last_walk: "Recalibration | None") -> None:
-        """Make the first meter. The last walk's serves again if it passes a check."""
-        if last_walk and last_walk._way == self._way:
-            self.calibration, self._meter = last_walk.calibration, last_walk.meter
-            last_walk._meter = None
+    def begin(self, last_walk: "Recalibration | None" = None) -> None:
+        """Take the first baseline exposures. The last walk's serve again if they pass a check."""
+        if last_walk and (last_walk._method, last_walk._profile) == (self._method, self._profile):
+            self.calibration, self._measurer = last_walk.calibration, last_walk.measurer
+            last_walk._measurer = None
             with suppress(BenchChanged), self._setting_up():
                 self.check()
-                if not self.meter.drifted:
+                if not self.measurer.drifted:
                     return
-        elif calibration := in_force(self._rig, self._profile):
+        elif calibration := in_force(self.rig, self._profile):
             self.calibration = calibration
         else:
             with self._calibrating(
-                f"{why_uncalibrated(self._rig, self._profile)} Calibrating first."
+                f"{why_uncalibrated(self.rig, self._profile)} Calibrating first."
             ):
                 self.calibration = ensure_calibrated(
-                    self._rig, self._profile, progress=self._progress
+                    self.rig, self._profile, self._method.routines, progress=self._progress
                 )
         self.take_setup()
 
+    def begin_unmonitored(self, calibration: Calibration) -> None:
+        """Measure with this calibration however badly it fits, and mend nothing."""
+        self.calibration, self.monitored = calibration, False
+        self._measurer = Measurer(self.rig, calibration, self._profile.measurement, self._method)
+
     def check(self) -> None:
-        """Raise `BenchChanged`, or else let each remedy be tried again."""
+        """Measure a check shape, and raise `BenchChanged` if it comes out wrong."""
         self._listener.showing("check shape")
-        self.meter.check()
+        self.measurer.check()
+        self.confirm()
+
+    def confirm(self) -> None:
+        """Note that the bench has passed a check, so that each remedy may be tried again."""
         self._tried.clear()
 
     def take_setup(self) -> None:
-        """Make a new meter, mending the bench if it has changed."""
+        """Take fresh baseline exposures, mending the bench if it has changed."""
         self._tried.add("set-up")
-        if self._meter:  # Its stencils are large, and two sets would raise the peak of memory.
-            self._meter = None
-            gc.collect()  # A meter and its watch refer to each other.
-        self._listener.showing("set-up")
+        self._measurer = None  # Two sets of its large stencils would raise the peak of memory.
         try:
+            self._calibrate_for_method()
+            self._listener.showing("set-up")
             with self._setting_up():
                 measurement = self._profile.measurement
-                self._meter = open_meter(
-                    self._rig, self.calibration, measurement, self._method, rate=self._rate
-                )
+                self._measurer = Measurer(self.rig, self.calibration, measurement, self._method)
+                self._measurer.check_at_setup()
         except BenchChanged as change:
-            self.mend(change)
+            self.mend(change.with_traceback(None))
 
     def mend(self, change: BenchChanged) -> None:
-        """Make a meter that suits the changed bench, or raise with the cause."""
+        """Make a measurer that suits the changed bench, or raise with the cause."""
+        if not self.monitored:
+            raise change
         if self._first_try("set-up"):
-            self.tell(f"{change} Taking a fresh set-up.")
-        elif self._first_try("polarizer") and self.calibration.turn_back(self._rig):
+            self.tell(f"{change} Taking fresh baseline exposures.")
+        elif self._first_try("polarizer") and self.calibration.turn_back(self.rig):
             self.tell(f"{change} The polarizer was turned back.")
         elif self._first_try("calibration"):
             self._recalibrate(change)
         else:
             raise BenchChanged(f"{change} A new calibration did not mend it.") from change
         self.take_setup()
+
+    def _calibrate_for_method(self) -> None:
+        """A refusal may only mean that the bench has changed since the rest was calibrated."""
+        if lacking := [name for name in self._method.routines if not self.calibration.entry(name)]:
+            cause = f"This method needs the calibration routine `{lacking[0]}`. Running it first."
+            try:
+                with self._calibrating(cause):
+                    self.calibration = ensure_calibrated(
+                        self.rig, self._profile, lacking, progress=self._progress
+                    )
+            except CalibrationRefused as refusal:
+                if "calibration" in self._tried:
+                    raise
+                raise BenchChanged(str(refusal)) from refusal
 
     def _first_try(self, remedy: str) -> bool:
         untried = remedy not in self._tried
@@ -129,7 +149,7 @@ class Recalibration:
         try:
             with self._calibrating(f"{change} Calibrating again."):
                 outcome = calibrate(
-                    self._rig, self._profile, automatic=True, progress=self._progress
+                    self.rig, self._profile, automatic=True, progress=self._progress
                 )
         except CalibrationRefused as refusal:
             raise CalibrationRefused(f"{change} Calibrating again failed: {refusal}") from refusal
@@ -137,20 +157,20 @@ class Recalibration:
 
     @contextmanager
     def _setting_up(self) -> Iterator[None]:
-        began_s = self._rig.clock.now_s()
+        began_s = self.rig.clock.now_s()
         try:
             yield
         finally:
-            self._setup_seconds += self._rig.clock.now_s() - began_s
+            self._setup_seconds += self.rig.clock.now_s() - began_s
 
     @contextmanager
     def _calibrating(self, cause: str) -> Iterator[None]:
         self.tell(cause)
         self._listener.calibrating(cause)
         self._listener.showing("calibration")
-        before, began_s = self._rig.exposure_count, self._rig.clock.now_s()
+        before, began_s = self.rig.exposure_count, self.rig.clock.now_s()
         try:
             yield
         finally:
-            self.calibration_exposures += self._rig.exposure_count - before
-            self.calibration_seconds += self._rig.clock.now_s() - began_s
+            self.calibration_exposures += self.rig.exposure_count - before
+            self.calibration_seconds += self.rig.clock.now_s() - began_s

@@ -1,25 +1,27 @@
 """One stretch of work on a run: opening it, measuring what it lacks, and noting how that ended."""
 
+import math
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from gaitbench.analysis.errors import Remedy, with_remedies
-from gaitbench.analysis.masks.sources import Source
+from gaitbench.analysis.masks.sources import Frame as SourceFrame, Source
 from gaitbench.analysis.moments.table import digital_rows, stream_rows
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Control, Listener, Stopped
+from gaitbench.bench.capture.engine import Engine, Frame
 from gaitbench.bench.capture.live import LiveSource
-from gaitbench.bench.capture.loop import Loop, Prepared
+from gaitbench.bench.capture.pacing import backlog
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
-from gaitbench.bench.capture.stream_loop import StreamLoop
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Event, Header
 from gaitbench.bench.runs.storage import RunNotWritten
 from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.drivers.errors import BenchError
-from gaitbench.drivers.rig import Rig
 
 
 class Sitting:
@@ -47,7 +49,7 @@ class Sitting:
         """The listener hears at once, and the run as soon as it is open."""
         self._log(Event(frame=self._frame, message=message))
 
-    def measure(self, rig: Rig, recalibration: Recalibration, control: Control) -> None:
+    def measure(self, bench: Recalibration, control: Control) -> None:
         path, header = self._path, self._header
         if not path.exists():  # Only now, so that a bench which cannot measure leaves no file.
             create_run(path, header, force=False)
@@ -55,7 +57,7 @@ class Sitting:
             self._saying_what_is_kept(),
             appending(path, header) as writer,
             closing(
-                Recorder(writer, self._listener, lambda: recalibration.effort, live=header.live)
+                Recorder(writer, bench, self._listener, self._reach, live=header.live)
             ) as recorder,
             self._recording_the_end(recorder),
         ):
@@ -63,19 +65,32 @@ class Sitting:
             for event in self._unstored:
                 recorder.log(event)
             self._listener.run_started(path, header)
-            with closing(self._rows(rig, recorder)) as rows:
-                parts = rig, recalibration, recorder, control, self._reach
-                loop = StreamLoop if header.rate else Loop
-                loop(rows, header.repeats, *parts, live=header.live).run()
+            with closing(self._arrivals(bench, recorder)) as arrivals:
+                Engine(
+                    arrivals,
+                    bench,
+                    recorder,
+                    repeats=header.repeats,
+                    rate=header.rate,
+                    live=header.live,
+                    control=control,
+                ).run()
 
-    def _rows(self, rig: Rig, recorder: Recorder) -> Generator[Prepared, None, None]:
+    def _arrivals(
+        self, bench: Recalibration, recorder: Recorder
+    ) -> Generator[list[Frame], None, None]:
         if isinstance(self._source, Source):
-            yield from digital_rows(self._source, self._header.region, self._frames)
+            rows = digital_rows(self._source, self._header.region, self._frames)
+            yield from ([Frame.of(*row)] for row in rows)
             return
-        with closing(self._source.frames(rig.clock)) as frames:
-            for prepared in stream_rows(frames, self._header.region):
-                yield prepared
-                recorder.wait()  # The listener hears of it now, not once the next has come.
+        fit = bench.measurer.scheme.frames_per_group(math.inf, 1)
+        arrived: deque[SourceFrame] = deque()
+        rows = stream_rows(iter(arrived.popleft, None), self._header.region)
+        with closing(self._source.frames(bench.rig.clock, backlog(fit))) as batches:
+            for batch in batches:
+                arrived += batch
+                yield [Frame.of(*row) for row in islice(rows, len(batch))]
+                recorder.wait()  # The listener hears of them now, not once the next have come.
 
     def _log(self, event: Event) -> None:
         if self._recorder:

@@ -19,10 +19,10 @@ from gaitbench.bench.capture.live import LiveSource, open_live
 from gaitbench.bench.capture.log_entries import entering_capture
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.sitting import Sitting
-from gaitbench.bench.methods.knobs import keeping_exposure
+from gaitbench.bench.methods.overrides import keeping_exposure
 from gaitbench.bench.runs.integrity import verify_contents
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import Header, Labels
+from gaitbench.bench.runs.records import Header, Labels, Rate
 from gaitbench.bench.runs.replacement import require_permission, writing_run
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.write_ahead import log_of
@@ -41,7 +41,7 @@ def capture(
     method: str | None = None,
     region: BodyPart | None = None,
     repeats: int | None = None,
-    rate: float | None = None,
+    rate: Rate | None = None,
     labels: Labels | None = None,
     resume: bool = False,
     force: bool = False,
@@ -52,7 +52,10 @@ def capture(
     """Measure a walk, calibrating first if the bench has no calibration.
 
     `method`, `region` and `repeats` default to `reference`, `body` and 1, or with `resume` to the
-    run's own. With `force`, an older run stays until the new one is whole. Raises `BenchError`
+    run's own. `rate` is in frames a bench second, or "max". With a rate, a live source or a phase
+    modulator, the default method is `tiles`.
+
+    With `force`, an older run stays until the new one is whole. Raises `BenchError`
     with the cause if the bench fails beyond what recalibration mends, and `Stopped` if `control`
     says so. Either way the run can be resumed.
 
@@ -121,11 +124,6 @@ class CaptureSession:
             stack.enter_context(self._holding_the_rig())
             profile = stack.enter_context(keeping_exposure(self.rig, self.profile))
             header = new_header(source, self.rig, profile, choices, labels)
-            if header.rate and (header.method, header.repeats) != ("reference", 1):
-                raise InputError(
-                    "A rate gives each frame one exposure, by the reference method. Choose no "
-                    "other method, and no repeats."
-                )
             if path.exists():
                 header = resumed_header(open_run(path), header, choices)
             elif path != out and not header.live:  # Or `resume` would take the old run for done.
@@ -157,13 +155,12 @@ class CaptureSession:
             self.progress,
             self.listener,
             sitting.tell,
-            header.rate,
         )
         last_walk, self._last_walk = self._last_walk, None
         with entering_capture(path, self.rig, self.profile):
             recalibration.begin(last_walk)
             with _ending_live_run(path) if header.live else nullcontext():
-                sitting.measure(self.rig, recalibration, self.control)
+                sitting.measure(recalibration, self.control)
                 self._last_walk = recalibration
         return recalibration.calibration_exposures, recalibration.calibration_seconds
 

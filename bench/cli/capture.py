@@ -47,7 +47,9 @@ def capture(
     method: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="`direct` takes differences spaced h.  [default: reference]"
+            metavar="NAME",
+            help="reference, tiles or direct.  [default: reference; tiles at a rate, live, or "
+            "on a phase modulator]",
         ),
     ] = None,
     region: Annotated[
@@ -58,9 +60,9 @@ def capture(
         int | None, typer.Option(metavar="N", help="Exposures of each pattern.  [default: 1]")
     ] = None,
     rate: Annotated[
-        float | None,
+        str | None,
         typer.Option(
-            metavar="FPS", help="Show this many frames a second, without waiting for the LCD."
+            metavar="FPS|max", help="Measure this many frames a second, several to a pattern."
         ),
     ] = None,
     resume: Annotated[
@@ -87,7 +89,7 @@ def capture(
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())
-    choices = api.capturing.Choices(method, region, repeats, rate)
+    choices = api.capturing.Choices(method, region, repeats, api.capturing.as_rate(rate))
     labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
     with progress_bar() as progress:
         request = api.capturing.CaptureRequest(

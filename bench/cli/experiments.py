@@ -55,7 +55,6 @@ def measure(
     fields = ("name", "status", "optical", "sd", "digital")
     result = vars(measured) | {
         "pictures": [{name: getattr(still, name) for name in fields} for still in measured],
-        "notes": measured.notes,
     }
     failed = [
         f"{still.name}: {meanings[still.status]}"
@@ -71,7 +70,6 @@ def measure(
             for still in measured
             for part in (f"{still.name}: {still.status}", _moments(still))
         ),
-        *measured.notes,
         *([SIMULATED] if measured.simulated else []),
         failure=api.BenchError(" ".join(failed)) if failed else None,
     )

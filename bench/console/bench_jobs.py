@@ -15,9 +15,9 @@ from gaitbench.bench.api import (
 from gaitbench.bench.api.calibration import BenchChanged, Outcome
 from gaitbench.bench.api.capturing import (
     CaptureSession,
-    Estimator,
     Purpose,
     QueuedWalk,
+    Scheme,
     capture_queued,
 )
 from gaitbench.bench.api.runs import CapturedFrame, Event, Header, RunSummary
@@ -82,9 +82,9 @@ class Relay(Listener):
     def run_started(self, path: Path, header: Header) -> None:
         self._bench.tell(RunBegun(path, Traces.of(open_run(path))))
 
-    def setup_taken(self, calibration: Calibration, estimator: Estimator) -> None:
+    def setup_taken(self, calibration: Calibration, scheme: Scheme) -> None:
         self._bench.use(calibration)
-        self._bench.mark_samples(estimator.samples())
+        self._bench.mark_samples(scheme.samples())
 
     def showing(self, purpose: Purpose) -> None:
         self._bench.showing(purpose)

@@ -23,7 +23,7 @@ from gaitbench.bench.api import (
 from gaitbench.bench.api.experiments import worded_moments
 from gaitbench.bench.api.files import writing
 from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle
-from gaitbench.bench.api.runs import RunSummary, is_being_written, stored_estimator
+from gaitbench.bench.api.runs import RunSummary, is_being_written
 from gaitbench.bench.console.failures import explained
 from gaitbench.bench.console.messages import Seen, Shown
 from gaitbench.bench.console.traces import Traces
@@ -94,12 +94,16 @@ def stored_frame(path: Path, frame: int) -> StoredFrame:
         row.source,
         worded_moments(*(np.full(len(COLUMNS), np.nan) if a is None else a for a in arrays)),
         setup,
-        Shown(captured.patterns[0].view(np.uint8), 0, 1) if captured.patterns else None,
+        _as_shown(captured.patterns[0]) if captured.patterns else None,
         Seen.on(calibration, captured.exposures[0], then.region, then.exposure_s),
         captured.mask,
         captured.body_in_place,
         row.left_out,
     )
+
+
+def _as_shown(pattern: NDArray) -> Shown:
+    return Shown(pattern.view(np.uint8), 0, 1 if pattern.dtype == bool else 255)
 
 
 @lru_cache(maxsize=4)
@@ -108,8 +112,8 @@ def _calibration(path: Path, identifier: str) -> Calibration:
 
 
 def samples_of(path: Path, setup: int) -> NDArray[np.float64]:
-    """Return where a set-up's estimator samples an exposure. Rebuilding that is slow."""
-    return stored_estimator(open_run(path), setup).samples()
+    """Return where a set-up's method samples an exposure. Rebuilding that is slow."""
+    return open_run(path).scheme(setup).samples()
 
 
 def export_run(path: Path, out: Path, force: bool) -> Path:

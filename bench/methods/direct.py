@@ -1,4 +1,4 @@
-"""Sets a bench up for the `direct` method, and watches it with known shapes.
+"""The `direct` method: finite differences of the field at the first order of fine stripes.
 
 With `measurement.stripes` off, the recipe as published takes over.
 """
@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments import shapes
 from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.differences.central import (
+    UNSHIFTED,
     USUAL_H_CYCLES,
     WIDEST_H_CYCLES,
     Correction,
@@ -28,35 +28,64 @@ from gaitbench.analysis.moments.differences.stripes import (
     Stripes,
     possible_stripes,
 )
-from gaitbench.analysis.moments.estimate import Estimator, Floats, window_moments
+from gaitbench.analysis.moments.estimate import Floats, window_moments
 from gaitbench.analysis.moments.layout import Layout, Pattern, Picture
 from gaitbench.analysis.moments.plane import FourierPlane
-from gaitbench.bench.methods import knobs, published
-from gaitbench.bench.methods.protocol import Meter, Setup
-from gaitbench.bench.methods.watch import DriftWatch, Watch
+from gaitbench.analysis.moments.reading import Reading, Rejection
+from gaitbench.bench.methods import overrides, published
+from gaitbench.bench.methods.protocol import (
+    Allocation,
+    Exposures,
+    Method,
+    PanelPattern,
+    Scheme,
+    Setup,
+)
+from gaitbench.calibration.baselines import restless_px
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.geometry import Geometry
-from gaitbench.calibration.routines.steadiness import Steadiness
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig, encloses
 
-USUAL_ERRORS = {"area": 0.02, "order2": 0.04, "order3": 0.2}
-KEYS = ("h", "stripes")
 KNOWN_SHAPES = 32
+"""They are the baseline exposures, to which the correction and the error bars are fitted."""
 
 
-def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Meter:
-    kind = StripedMeter if measurement.stripes else published.PublishedMeter
-    return kind(rig, calibration, measurement)
+def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setup:
+    """Choose the stripes, the region and the exposure time, and expose the known shapes."""
+    if not measurement.stripes:
+        return published.set_up(rig, calibration, measurement)
+    layout, sensor = calibration.result(Exposure).layout, rig.camera.sensor.whole
+    drift = overrides.apply_overrides(rig, calibration, measurement)
+    drift = drift or overrides.find_drift(rig, calibration)
+    plane = calibration.result(Geometry).plane(sensor).moved(*drift)
+    stripes, region = _stripes_in_view(layout, plane, sensor)
+    rig.set_region(region)
+    overrides.expose_for(rig, stripes.patterns(True), detector_of(calibration, region), measurement)
+
+    known = shapes.assorted(np.random.default_rng(4), KNOWN_SHAPES)
+    settings: dict[str, Any] = {
+        "method": "direct",
+        "stripes": [stripes.period, *stripes.diagonal],
+        "region": [region.left, region.top, region.width, region.height],
+        "h_px": overrides.h_px(measurement, calibration) or h_px_of(USUAL_H_CYCLES, layout, plane),
+        "drift_px": drift,
+        "known_moments": [window_moments(shape).tolist() for shape in known],
+    }
+    bare = Differences(_field_reader(calibration, settings), settings["h_px"])
+    crosstalk = calibration.result(Beam).crosstalk
+    takes = [_take(rig, _patterns(stripes, crosstalk, shape), bare) for shape in known]
+    return Setup(settings, np.concatenate(takes))
 
 
-def estimator(calibration: Calibration, setup: Setup) -> Estimator:
-    kind = _striped_estimator if "stripes" in setup.settings else published.estimator
+def scheme(calibration: Calibration, setup: Setup) -> Scheme:
+    """Return the scheme with stripes, or the published one, as the set-up was taken."""
+    kind = StripedScheme if "stripes" in setup.settings else published.PublishedScheme
     return kind(calibration, setup)
 
 
@@ -64,7 +93,9 @@ def _field_reader(calibration: Calibration, settings: dict[str, Any]) -> FieldRe
     layout, region = calibration.result(Exposure).layout, Region(*settings["region"])
     period, across, down = settings["stripes"]
     plane = calibration.result(Geometry).plane(region).moved(*settings["drift_px"])
-    knobs.require_h_within(settings["h_px"], h_px_of(WIDEST_H_CYCLES, layout, plane), calibration)
+    overrides.require_h_within(
+        settings["h_px"], h_px_of(WIDEST_H_CYCLES, layout, plane), calibration
+    )
     stripes = Stripes(layout, period, (across, down))
     return FieldReader(stripes, plane, detector_of(calibration, region))
 
@@ -83,72 +114,48 @@ def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimat
     usual = in_use if settings["h_px"] == usual_px else read_all(Differences(field, usual_px))
     correction = Correction.fit(np.array(settings["known_moments"]), usual, in_use)
     pilot = float(np.mean([reading.pilots for reading in usual]))
-    return StripedEstimator(differences, correction, pilot)
+    phases = np.angle(np.sum([np.exp(1j * reading.phases) for reading in usual], axis=0))
+    return StripedEstimator(differences, correction, pilot, phases)
 
 
-class StripedMeter:
-    def __init__(self, rig: Rig, calibration: Calibration, measurement: Measurement) -> None:
-        layout, sensor = calibration.result(Exposure).layout, rig.camera.sensor.whole
-        drift = knobs.turn_knobs(rig, calibration, measurement) or knobs.find_drift(
-            rig, calibration
-        )
-        plane = calibration.result(Geometry).plane(sensor).moved(*drift)
-        self._rig, (self._stripes, region) = rig, _stripes_in_view(layout, plane, sensor)
-        self._crosstalk = calibration.result(Beam).crosstalk * self._stripes.edges_added
-        rig.set_region(region)
-        detector = detector_of(calibration, region)
-        knobs.expose_for(rig, self._stripes.patterns(True), detector, measurement)
+class StripedScheme(Scheme):
+    """A frame is four patterns, whose stripes are shifted by a quarter of their period in turn."""
 
-        known = shapes.assorted(np.random.default_rng(4), KNOWN_SHAPES)
-        settings: dict[str, Any] = {
-            "method": "direct",
-            "stripes": [self._stripes.period, *self._stripes.diagonal],
-            "region": [region.left, region.top, region.width, region.height],
-            "h_px": knobs.h_px(measurement, calibration) or h_px_of(USUAL_H_CYCLES, layout, plane),
-            "drift_px": drift,
-            "known_moments": [window_moments(shape).tolist() for shape in known],
-        }
-        bare = Differences(_field_reader(calibration, settings), settings["h_px"])
-        self.setup = Setup(settings, np.concatenate([self._take(shape, bare) for shape in known]))
-        self.estimator = _striped_estimator(calibration, self.setup)
-        self.drifted = False
-        self._watch = Watch(self._measure)
-        steadiness = calibration.result(Steadiness)
-        self._drift = DriftWatch(self._stripes.patch_centres, plane.step, steadiness)
+    def __init__(self, calibration: Calibration, setup: Setup) -> None:
+        self.estimator = _striped_estimator(calibration, setup)
+        field = self.estimator.differences.field
+        self._stripes, self._crosstalk = field.stripes, calibration.result(Beam).crosstalk
+        self.restless_px = restless_px(calibration, field.stripes.patch_centres, field.plane.step)
 
-    def patterns(self, body: Picture) -> list[Pattern]:
-        return self._stripes.patterns(compensated(self._stripes.layout.fit(body), self._crosstalk))
+    def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
+        return [*_patterns(self._stripes, self._crosstalk, windows[0])]
 
-    def confirm(self, patterns: Sequence[Pattern], exposures: NDArray[np.uint16]) -> None:
-        """A missed pattern breaks the frame's own four shifts, which the estimator sees."""
+    def decode(self, exposures: Exposures, allocation: Allocation) -> list[Reading | Rejection]:
+        return [self.estimator.read(exposures)]
 
-    def check(self) -> None:
-        self._watch.check()
-        self.drifted = self._drift.drifted or self._watch.leaning
+    def samples(self) -> Floats:
+        return self.estimator.samples()
 
-    def _expose(self, shape: Picture) -> NDArray[np.uint16]:
-        return np.concatenate([self._rig.grab(pattern) for pattern in self.patterns(shape)])
 
-    def _take(self, shape: Picture, differences: Differences) -> NDArray[np.uint16]:
-        """One missed pattern should not cost the whole set-up, so a shape gets a second take."""
-        exposures = self._expose(shape)
-        reading = differences.read(exposures)
-        if reading is None or reading.doubt:
-            exposures = self._expose(shape)
-            _trusted(differences.read(exposures))
-        return exposures
+def _patterns(stripes: Stripes, crosstalk: Floats, body: Picture) -> list[Pattern]:
+    return stripes.patterns(compensated(stripes.layout.fit(body), crosstalk * stripes.edges_added))
 
-    def _measure(self, shape: Picture) -> tuple[Floats, Floats]:
-        reading = _trusted(self.estimator.read(self._expose(shape)))
-        self._drift.see(reading.phases)
-        return reading.moments - window_moments(shape), reading.covariance
+
+def _take(rig: Rig, patterns: list[Pattern], differences: Differences) -> Exposures:
+    """One missed pattern should not cost the whole set-up, so a shape gets a second take."""
+    exposures = np.concatenate([rig.grab(pattern) for pattern in patterns])
+    reading = differences.read(exposures)
+    if reading is None or not reading.follows_shifts:
+        exposures = np.concatenate([rig.grab(pattern) for pattern in patterns])
+        _trusted(differences.read(exposures))
+    return exposures
 
 
 def _trusted(reading: FieldReading | None) -> FieldReading:
     if reading is None:
         raise BenchChanged("A known shape saturates the camera.")
-    if reading.doubt:
-        raise BenchChanged(reading.doubt)
+    if not reading.follows_shifts:
+        raise BenchChanged(UNSHIFTED.message)
     return reading
 
 
@@ -166,3 +173,11 @@ def _stripes_in_view(layout: Layout, plane: FourierPlane, sensor: Region) -> tup
         f"{needed_px:.0f} pixels from the spot, both across and down. Move the camera to put the "
         "spot nearer a corner, or use a shorter Fourier lens."
     )
+
+
+METHOD = Method(
+    set_up,
+    scheme,
+    usual_errors={"area": 0.02, "order2": 0.04, "order3": 0.2},
+    keys=("h", "stripes"),
+)

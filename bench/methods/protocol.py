@@ -1,87 +1,133 @@
-"""What a way of measuring must offer. A method is one module, and one line in `table.py`."""
+"""What a measuring method offers the engine.
 
-from collections.abc import Sequence
+    windows ──encode──▶ patterns ──acquire──▶ exposures ──decode──▶ readings or rejections
+              Scheme               the rig                Scheme
+
+A `Method` takes its baseline exposures once, as a calibration routine would. From those and the
+calibration alone it builds a `Scheme`, which never touches the bench. That is why a stored run can
+be decoded again. Retakes, check shapes and recalibration are the engine's business.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.estimate import Box, Estimate, Estimator
-from gaitbench.analysis.moments.layout import Pattern, Picture
-from gaitbench.calibration.errors import BenchChanged
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.reading import Reading, Rejection
 from gaitbench.calibration.record import Calibration
 from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import ModulatorKind
 from gaitbench.drivers.rig import Rig
 
-CHECK_EVERY_FRAMES = 8
-CHECKS_AT_SETUP = 6
-"""Enough for a steady error to be found before the first frame."""
+PanelPattern = NDArray[np.uint8] | NDArray[np.bool_]
+"""The whole panel: grey levels, or a mask to show in the calibrated dark and lit levels."""
+Exposures = NDArray[np.uint16]
+"""Camera counts, `[exposure, row, col]`."""
 
 
 @dataclass(frozen=True, repr=False)
 class Setup:
-    """With the calibration, all that is needed to read a run's exposures again.
+    """A method's baseline exposures and settings. A run stores both, beside the calibration.
 
     `settings` are plain JSON, and hold the method's name under `method`. A method whose samples
     are spaced h keeps that under `h_px`, where a reanalysis may change it.
     """
 
     settings: dict[str, Any]
-    exposures: NDArray[np.uint16]
+    exposures: Exposures
 
     def __repr__(self) -> str:
         return f"<Setup: {self.settings['method']} method, {len(self.exposures)} exposures>"
 
 
-class Meter(Protocol):
-    """A calibrated bench, set up for one method: what to show, how to read it, how to check it."""
+@dataclass(frozen=True)
+class Allocation:
+    """Where the windows of one group go. A group is the windows that share their patterns."""
 
-    setup: Setup
-    drifted: bool
-    """Whether the last check, though good, calls for a new set-up."""
+    slots: tuple[tuple[int, ...], ...] = ((0,),)
+    """For each window, the slots that show it. Every slot shows exactly one window."""
+    turn: int | None = None
+    """How many groups came before this one since the baseline exposures. Older runs do not say."""
 
-    @property
-    def estimator(self) -> Estimator: ...
 
-    def patterns(self, body: Picture) -> list[Pattern]:
-        """Return what to show for a mask, or for weights from 0 to 1, that fill the window."""
+class Scheme(ABC):
+    """Takes a group of windows to patterns, and their exposures back to readings.
 
-    def confirm(self, patterns: Sequence[Pattern], exposures: NDArray[np.uint16]) -> None:
-        """Raise `BenchChanged` if these exposures are of another frame's patterns.
+    A subclass needs only `encode` and `decode`. It cannot tell a frame from a check shape.
+    """
 
-        A method has nothing to do here if a frame's own exposures would betray that.
+    slots: int = 1
+    """How many windows a pattern has room for."""
+    checks_per_group: int = 0
+    """How many slots of every group hold a check shape. Frames are then verified at once, and a
+    group whose check fails is taken again in other slots. With none, a check shape gets a group to
+    itself after every few frames, and verifies those."""
+    restless_px: float = 0.0
+    """The scatter of `Reading.shift_px` that is usual on this bench."""
+    mode_covariance: Floats | None = None
+    """`[MODES, MODES]`: that of a typical reading's errors. Its size does not matter, since each
+    reading's own covariance sets the scale. Without it, moments stop at order 3."""
+    regularisation_bias: Floats | None = None
+    """`[MODES, MODES]`: takes a picture's modes to the part of them that decoding gives up for less
+    noise. With it, a small still picture is read better."""
+    landmarks: Sequence[PanelPattern] = ()
+    """For a method too inaccurate for check shapes to show a fault: patterns whose pictures must
+    stay as they were at the start."""
+
+    @abstractmethod
+    def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
+        """Return the patterns that show these windows, in the order in which to expose them.
+
+        Each window is a mask, or weights from 0 to 1, of any size: stretch it onto its slots. An
+        array that is listed twice in a row is exposed twice and sent once.
         """
 
-    def check(self) -> None:
-        """Measure a known shape, and raise `BenchChanged` if it comes out wrong."""
+    @abstractmethod
+    def decode(self, exposures: Exposures, allocation: Allocation) -> list[Reading | Rejection]:
+        """Return what the exposures say of each window, pooled over its slots.
 
-
-class MeasuringMethod(Protocol):
-    @property
-    def USUAL_ERRORS(self) -> dict[str, float]:  # noqa: N802
-        """By order: the relative error that a healthy run stays within."""
-
-    @property
-    def KEYS(self) -> tuple[str, ...]:  # noqa: N802
-        """The keys under `measurement` that it reads and other methods may not."""
-
-    def set_up(self, rig: Rig, calibration: Calibration, measurement: Measurement) -> Meter:
-        """Take the set-up exposures on a rig that has the calibration's settings.
-
-        Raises `BenchChanged` if they are not those of the calibrated bench.
+        The exposures come pattern by pattern, with the same number of repeats of each.
         """
 
-    def estimator(self, calibration: Calibration, setup: Setup) -> Estimator:
-        """Rebuild a meter's estimator from what a run stores."""
+    def frames_per_group(self, rate: float, group_s: float) -> int:
+        """Return the fewest frames in a group that give `rate` frames a second, or all that fit.
+
+        `group_s` is the bench time that a group was seen to take. `rate` may be infinite.
+        """
+        return math.ceil(min(rate * group_s, self.slots - self.checks_per_group))
+
+    def spots(self) -> Floats:
+        """Return (col, row) in an exposure of each slot's spot, if there are several slots."""
+        return np.empty((0, 2))
+
+    def samples(self) -> Floats:
+        """Return (col, row) in an exposure of each sample spaced h, if the method takes any."""
+        return np.empty((0, 2))
 
 
-def estimate_on(rig: Rig, meter: Meter, body: Picture, box: Box, repeats: int = 1) -> Estimate:
-    """Show a body, and estimate its moments from the exposures and its box."""
-    patterns = meter.patterns(body)
-    exposures = np.concatenate([rig.grab(pattern, repeats) for pattern in patterns])
-    try:
-        meter.confirm(patterns, exposures)
-    except BenchChanged as change:
-        return Estimate.missing(doubt=str(change))
-    return meter.estimator.estimate(exposures, box)
+@dataclass(frozen=True)
+class Method:
+    """A way of measuring. The entry point `gaitbench.methods` names one of these."""
+
+    set_up: Callable[[Rig, Calibration, Measurement], Setup]
+    """Takes the baseline exposures, on a rig that has the calibration's settings. It leaves the
+    region and the exposure time that frames need. It may raise `BenchChanged`."""
+    scheme: Callable[[Calibration, Setup], Scheme]
+    """Builds the scheme. It raises `BenchChanged` if the baselines contradict the calibration."""
+    usual_errors: Mapping[str, float]
+    """The relative errors within which a good run stays: `area`, `order2` and `order3`."""
+    keys: tuple[str, ...] = ()
+    """The keys under `measurement` that it reads and other methods do not."""
+    routines: tuple[str, ...] = ()
+    """The calibration routines marked `on_demand` that it needs. They run when it is first used
+    with a calibration, and their results are stored in that calibration."""
+    kinds: tuple[ModulatorKind, ...] = ("amplitude",)
+    """The kinds of modulator that it works on."""
+    serves_rates: bool = False
+    """Whether a group can hold several frames."""

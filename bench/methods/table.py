@@ -1,43 +1,65 @@
 """The measuring methods, by the names that users choose them by."""
 
-from gaitbench.analysis.moments.estimate import Estimator
-from gaitbench.bench.methods import direct, reference, streaming
-from gaitbench.bench.methods.protocol import CHECKS_AT_SETUP, MeasuringMethod, Meter, Setup
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.bench.methods.protocol import Method, Scheme, Setup
 from gaitbench.calibration.record import Calibration
-from gaitbench.config.measurement import Measurement
-from gaitbench.drivers.rig import Rig
+from gaitbench.config.profile import ModulatorKind
 
-METHODS: dict[str, MeasuringMethod] = {
-    "reference": reference,
-    "direct": direct,
-}
-DEFAULT_METHOD = "reference"
+ENTRY_POINT_GROUP = "gaitbench.methods"
+BUILT_IN = ("reference", "direct")
+"""The modules beside this one that define a `METHOD`."""
 
 
-def open_meter(
-    rig: Rig,
-    calibration: Calibration,
-    measurement: Measurement,
-    method: str = DEFAULT_METHOD,
-    *,
-    checked: bool = True,
-    rate: float | None = None,
-) -> Meter:
-    """Apply a calibration, take the set-up exposures and check them, or raise `BenchChanged`.
-
-    Only a study of errors does without the checks. A `rate` is for the `reference` method.
-    """
-    calibration.apply(rig)
-    if rate is None:
-        meter = METHODS[method].set_up(rig, calibration, measurement)
-    else:
-        meter = streaming.StreamMeter(rig, calibration, measurement, rate)
-    for _ in range(CHECKS_AT_SETUP if checked else 0):
-        meter.check()
-    return meter
+@cache
+def method_names() -> tuple[str, ...]:
+    """Return the names of the built-in methods, and then those of installed packages."""
+    added = {point.name for point in entry_points(group=ENTRY_POINT_GROUP)} - {*BUILT_IN}
+    return (*BUILT_IN, *sorted(added))
 
 
-def estimator_for(calibration: Calibration, setup: Setup) -> Estimator:
+@cache
+def method_named(name: str) -> Method:
+    """Return a built-in method, or load the one that an installed package offers."""
+    if name in BUILT_IN:
+        return import_module(f"{__package__}.{name}").METHOD
+    for point in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        try:
+            method = point.load()
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"The method `{name}` cannot be loaded: {error}. "
+                "Mend or uninstall the package that provides it."
+            ) from error
+        if not isinstance(method, Method):
+            raise InputError(f"{point.value} is no measuring method: it must be a `Method`.")
+        return method
+    raise InputError(f"The method is {' or '.join(method_names())}, not {name!r}.")
+
+
+def choose_method(
+    asked: str | None, kind: ModulatorKind, *, at_a_rate: bool = False, live: bool = False
+) -> str:
+    """Return the method that was asked for if it suits the job, or else the job's default."""
+    wants_tiles = (kind == "phase" or at_a_rate or live) and "tiles" in BUILT_IN
+    name = asked or ("tiles" if wants_tiles else "reference")
+    method, use_tiles = method_named(name), Remedy("use one that can", "method", "tiles")
+    if kind not in method.kinds:
+        raise InputError(f"The {name} method cannot work with this {kind} modulator.", use_tiles)
+    if at_a_rate and not method.serves_rates:
+        raise InputError(
+            f"The {name} method shows one frame at a time, so it cannot keep a rate.", use_tiles
+        )
+    return name
+
+
+def scheme_for(calibration: Calibration, setup: Setup) -> Scheme:
+    """Rebuild the scheme of a stored set-up, whichever version stored it."""
     if "lag" in setup.settings:
-        return streaming.estimator(calibration, setup)
-    return METHODS[setup.settings["method"]].estimator(calibration, setup)
+        from gaitbench.bench.methods.stored_stream import StreamScheme
+
+        return StreamScheme(calibration, setup)
+    return method_named(setup.settings["method"]).scheme(calibration, setup)

@@ -19,7 +19,6 @@ from gaitbench.bench.report.page import write_page
 from gaitbench.bench.report.remedies import advising
 from gaitbench.bench.report.run_plots import agreement_figure, fourier_figure, histories_figure
 from gaitbench.bench.runs.reader import Run
-from gaitbench.bench.runs.reanalysis import stored_estimator
 from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.verdict import BadRun
@@ -74,7 +73,7 @@ def _fourier(run: Run, frame: int | None) -> dict[str, object]:
     captured = None if frame is None else run.frame(frame)
     if captured is None or captured.body is None or captured.result.setup is None:
         return {"fourier_plot": None}
-    samples = stored_estimator(run, captured.result.setup).samples()
+    samples = run.scheme(captured.result.setup).samples()
     return {"fourier_plot": fourier_figure(captured, samples), "samples": len(samples)}
 
 

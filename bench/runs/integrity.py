@@ -1,6 +1,7 @@
 """Whether a run file still holds exactly what was written to it."""
 
 import zlib
+from collections.abc import Sequence
 
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.reader import Run
@@ -23,32 +24,40 @@ def verify_contents(run: Run) -> None:
         (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":
             raise ValueError(verdict.splitlines()[-1])
-        frames = db.execute(
-            "SELECT frames.*, setups.id, counts, body, shown FROM frames "
-            "LEFT JOIN setups ON setups.id = setup "
-            "LEFT JOIN exposures USING (frame) LEFT JOIN patterns USING (frame) ORDER BY frame"
-        )
-        for place, (*row, setup, counts, body, shown) in enumerate(frames):
+        setups = {setup for (setup,) in db.execute("SELECT id FROM setups")}
+        held = set[tuple[int | None, int]]()
+        for row in db.execute("SELECT * FROM exposures"):
+            group, counts, contents = storage.padded(row, 3)
+            frames = storage.contents_from(contents, group).frames
+            _require_unchanged(frames[0], sealed=[counts])
+            held |= {(group, frame) for frame in frames}
+        pictured = set[int]()
+        for frame, body, shown, *sealed in db.execute("SELECT * FROM patterns"):
+            _require_unchanged(frame, sealed, compressed=[body, shown])
+            pictured.add(frame)
+        for place, row in enumerate(db.execute("SELECT * FROM frames ORDER BY frame")):
             result = storage.frame_from(row)
             if result.optical.frame != place:
                 raise ValueError(f"frame {place} is missing")
-            if result.setup is None:
-                continue
-            if None in (setup, counts, body, shown):
+            whole = result.setup in setups and (result.group, place) in held and place in pictured
+            if result.setup is not None and not whole:
                 raise ValueError(f"part of frame {place} is missing")
-            try:
-                storage.unsealed(counts)
-                zlib.decompress(body)
-                zlib.decompress(shown)
-            except (ValueError, zlib.error) as error:
-                raise ValueError(f"the pictures of frame {place} have changed") from error
-        for _, _, _, *masks in db.execute("SELECT * FROM patterns"):
-            for mask in filter(None, masks):
-                storage.unsealed(mask)
-    setups = run.setups()
     for setup in setups:
+        run.mode_covariance(setup)
         run.setup(setup)
         run.read_backs(setup)
-    for calibration in set(setups.values()):
+    for calibration in set(run.setups().values()):
         run.calibration(calibration)
     run.events()
+
+
+def _require_unchanged(
+    frame: int, sealed: Sequence[bytes | None], compressed: Sequence[bytes | None] = ()
+) -> None:
+    try:
+        for cell in filter(None, sealed):
+            storage.unsealed(cell)
+        for cell in filter(None, compressed):
+            zlib.decompress(cell)
+    except (ValueError, zlib.error) as error:
+        raise ValueError(f"the pictures of frame {frame} have changed") from error

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,20 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.moments.agreement import agreement
+from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.shapes import check_shape
 from gaitbench.analysis.moments.table import MomentsTable
-from gaitbench.bench.methods.protocol import Setup
+from gaitbench.bench.methods.protocol import PanelPattern, Scheme, Setup
+from gaitbench.bench.methods.table import scheme_for
 from gaitbench.bench.runs import storage
-from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, FrameResult, ReadBacks
+from gaitbench.bench.runs.records import (
+    CapturedFrame,
+    Effort,
+    Event,
+    FrameResult,
+    GroupContents,
+    ReadBacks,
+)
 from gaitbench.bench.runs.storage import DamagedRun, unsealed
 from gaitbench.bench.runs.summary import summarise
 from gaitbench.bench.runs.verdict import judge_frames, judge_run
@@ -25,6 +36,7 @@ from gaitbench.bench.runs.write_ahead import connect_to_read, has_own_log, log_o
 from gaitbench.calibration.record import Calibration
 
 _SQLITE_HEADER_BYTES = 100
+_SETTINGS = "SELECT settings FROM setups WHERE id = ?"
 
 
 def is_run(path: Path) -> bool:
@@ -152,31 +164,67 @@ class Run:
         return self.tables()[1]
 
     def exposures(self, frame: int) -> NDArray[np.uint16]:
-        """Return a frame's raw counts, `[exposure, row, col]`."""
-        with self.connection() as db:
-            found = db.execute("SELECT counts FROM exposures WHERE frame = ?", [frame]).fetchone()
-            if found is None:
-                raise ValueError(f"frame {frame} has no exposures")
-            return storage.counts_from(found[0])
+        """Return the raw counts that hold a frame, `[exposure, row, col]`."""
+        group = self._result(frame).group
+        if group is None:
+            raise DamagedRun(f"Frame {frame} of {self.path} has no exposures.")
+        return self.group(group)[1]
+
+    def group(self, number: int) -> tuple[GroupContents, NDArray[np.uint16]]:
+        """Return what a `FrameResult.group` shows, and its exposures."""
+        row = self._one("SELECT * FROM exposures WHERE rowid = ?", number)
+        _, counts, contents = storage.padded(row, 3)
+        with storage.naming_damage(self.path):
+            return storage.contents_from(contents, number), storage.array_from(counts)
+
+    def window(self, frame: int) -> Picture | None:
+        """Return the mask or the grey picture that filled a frame's window, if it is stored."""
+        stored = self._pictures(self._result(frame))
+        return stored.body if stored.weights is None else stored.weights
 
     def frame(self, frame: int) -> CapturedFrame:
         """Return all that is stored of one frame. Raises `IndexError` if it is not stored."""
+        result = self._result(frame)
+        if result.group is None or result.setup is None:
+            return CapturedFrame(result)
+        contents, exposures = self.group(result.group)
+        stored = self._pictures(result)
+        patterns = stored.patterns or self._encoded(result.setup, contents)
+        return replace(stored, patterns=patterns, exposures=exposures, contents=contents)
+
+    def scheme(self, setup: int) -> Scheme:
+        """Rebuild what encoded and decoded a set-up's frames. That is slow, so the last is kept."""
+        return _scheme(self.path, self.header.id, setup, self._one(_SETTINGS, setup)[0])
+
+    def _result(self, frame: int) -> FrameResult:
         with self.connection() as db:
             row = db.execute("SELECT * FROM frames WHERE frame = ?", [frame]).fetchone()
             if row is None:
                 raise IndexError(f"{self.path} has no frame {frame}.")
-            result = storage.frame_from(row)
-            if result.digital.box is None:
+            return storage.frame_from(row)
+
+    def _pictures(self, result: FrameResult) -> CapturedFrame:
+        with self.connection() as db:
+            cells = db.execute("SELECT * FROM patterns WHERE frame = ?", [result.digital.frame])
+            if (found := cells.fetchone()) is None or result.digital.box is None:
                 return CapturedFrame(result)
-            cells = db.execute("SELECT * FROM patterns WHERE frame = ?", [frame])
-            if (found := cells.fetchone()) is None:
-                return CapturedFrame(result, exposures=self.exposures(frame))
+            _, body, shown, mask, weights = storage.padded(found, 5)
             _, _, width, height = result.digital.box
-            _, bits, shown, *added = found
-            body = storage.bits_from(bits, (height, width))[0]
-            mask = storage.mask_from(added[0]) if any(added) else None
-            patterns = tuple(storage.bits_from(shown, self.header.panel_shape))
-        return CapturedFrame(result, body, patterns, self.exposures(frame), mask)
+            return CapturedFrame(
+                result,
+                storage.bits_from(body, (height, width))[0],
+                tuple(storage.bits_from(shown, self.header.panel_shape)) if shown else (),
+                mask=mask and storage.mask_from(mask),
+                weights=weights and storage.array_from(weights),
+            )
+
+    def _encoded(self, setup: int, contents: GroupContents) -> tuple[PanelPattern, ...]:
+        """Grey patterns are not stored, since they follow from the windows."""
+        bodies = [body for frame in contents.frames if (body := self.window(frame)) is not None]
+        if len(bodies) < len(contents.frames):
+            return ()
+        windows = [*bodies, *map(check_shape, contents.checks)]
+        return tuple(self.scheme(setup).encode(windows, contents.allocation))
 
     def setups(self) -> dict[int, str]:
         """Return the id of each set-up's calibration, by the set-up's number."""
@@ -186,7 +234,16 @@ class Run:
     def setup(self, number: int) -> Setup:
         settings, counts = self._one("SELECT settings, exposures FROM setups WHERE id = ?", number)
         with storage.naming_damage(self.path):
-            return Setup(json.loads(unsealed(settings)), storage.counts_from(counts))
+            return Setup(json.loads(unsealed(settings)), storage.array_from(counts))
+
+    def mode_covariance(self, setup: int) -> NDArray[np.float64] | None:
+        """Return the `Scheme.mode_covariance` of a set-up, if it is stored."""
+        with self.connection() as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] < 3:
+                return None
+            query = "SELECT mode_covariance FROM setups WHERE id = ?"
+            (cell,) = db.execute(query, [setup]).fetchone()
+            return cell and storage.array_from(cell).astype(float)
 
     def read_backs(self, setup: int) -> ReadBacks:
         (cell,) = self._one("SELECT read_backs FROM setups WHERE id = ?", setup)
@@ -208,6 +265,13 @@ class Run:
             if (row := db.execute(query, parameters).fetchone()) is None:
                 raise ValueError("a record is missing")
             return row
+
+
+@lru_cache(maxsize=1)
+def _scheme(path: Path, identifier: str, setup: int, settings: bytes) -> Scheme:
+    """The identifier and the settings tell this run from another that has had its name."""
+    run = Run(path)
+    return scheme_for(run.calibration(run.setups()[setup]), run.setup(setup))
 
 
 def _first_bytes(path: Path) -> bytes:

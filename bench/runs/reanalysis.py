@@ -2,33 +2,31 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.moments.bands import band_moments
-from gaitbench.analysis.moments.estimate import Estimator
+from gaitbench.analysis.moments.bands import BAND_MOMENTS, band_moments
+from gaitbench.analysis.moments.estimate import Box
+from gaitbench.analysis.moments.reading import Cause, Reading, Rejection
+from gaitbench.analysis.moments.readout import estimates_of
+from gaitbench.analysis.moments.shapes import check_shape
 from gaitbench.analysis.progress import Progress
-from gaitbench.bench.methods.knobs import h_px
-from gaitbench.bench.methods.protocol import Setup
-from gaitbench.bench.methods.rows import estimate_row
-from gaitbench.bench.methods.table import estimator_for
+from gaitbench.bench.methods.monitor import misreading
+from gaitbench.bench.methods.overrides import h_px
+from gaitbench.bench.methods.protocol import Scheme, Setup
+from gaitbench.bench.methods.table import scheme_for
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.reader import Run, open_run
-from gaitbench.bench.runs.records import CapturedFrame, Event, FrameResult, Header
+from gaitbench.bench.runs.records import Event, FrameResult, Header
 from gaitbench.bench.runs.writer import copying
 from gaitbench.config.document import key_name
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.origins import Origins
-
-
-def stored_estimator(run: Run, setup: int, changed: Measurement | None = None) -> Estimator:
-    """Rebuild the estimator of one of a run's set-ups, with the h of `changed` if that is given."""
-    stored = _respaced(run, setup, changed) if changed else run.setup(setup)
-    return estimator_for(run.calibration(run.setups()[setup]), stored)
 
 
 def reanalyse(
@@ -45,20 +43,31 @@ def reanalyse(
     `overrides` may set `measurement.h`, which is the one key that takes effect after the camera.
     """
     changed = _changed_measurement(overrides)
-    estimator = lru_cache(maxsize=1)(lambda setup: stored_estimator(run, setup, changed))
     message = f"Reanalysed from {run.path.name} by gaitbench {version('gaitbench')}"
     with copying(run, Path(out), force=force) as copy:
         if changed:
             _record_h(copy, run, changed)
             message += f", with {overrides[-1]}"
+
+        @lru_cache(maxsize=1)
+        def scheme(setup: int) -> Scheme:
+            stored = _respaced(run, setup, changed) if changed else run.setup(setup)
+            rebuilt = scheme_for(run.calibration(run.setups()[setup]), stored)
+            cell = storage.covariance_cell(rebuilt.mode_covariance)
+            copy.execute("UPDATE setups SET mode_covariance = ? WHERE id = ?", [cell, setup])
+            return rebuilt
+
         with storage.naming_damage(run.path):
             results = [storage.frame_from(row) for row in copy.execute("SELECT * FROM frames")]
-        for done, result in enumerate(results, 1):
-            if result.setup is not None:
-                fresh = _again(result, run.frame(result.optical.frame), estimator(result.setup))
+        groups = defaultdict[tuple[int, int], list[FrameResult]](list)
+        for result in results:
+            if result.setup is not None and result.group is not None:
+                groups[result.setup, result.group].append(result)
+        for done, ((setup, _), members) in enumerate(sorted(groups.items()), 1):
+            for fresh in _again(run, members, scheme(setup)):
                 copy.execute(storage.PUT_FRAME, storage.frame_cells(fresh))
             if progress:
-                progress("Reanalysing", done, len(results))
+                progress("Reanalysing", done, len(groups))
         event = Event(message=f"{message}.")
         copy.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
     return open_run(out)
@@ -99,12 +108,35 @@ def _record_h(copy: sqlite3.Connection, run: Run, changed: Measurement) -> None:
     copy.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
 
 
-def _again(result: FrameResult, stored: CapturedFrame, estimator: Estimator) -> FrameResult:
-    """No check can be made now: a frame stays verified only if it was, and raises no doubt."""
-    assert stored.exposures is not None
-    row, estimate = estimate_row(estimator, stored.exposures, result.digital)
-    digital = result.digital
-    if stored.body is not None:  # An older run holds fewer band moments.
-        digital = replace(digital, bands=band_moments(stored.body))
-    verified = result.verified and not estimate.doubt
-    return replace(result, optical=row, digital=digital, verified=verified)
+def _again(run: Run, members: list[FrameResult], scheme: Scheme) -> Iterator[FrameResult]:
+    """Decode one group. A frame stays verified only if it was, and is not rejected now."""
+    assert members[0].group is not None
+    contents, exposures = run.group(members[0].group)
+    outcomes = scheme.decode(exposures, contents.allocation)
+    failed = _failed_check(outcomes[len(contents.frames) :], contents.checks)
+    by_frame = dict(zip(contents.frames, outcomes, strict=False))
+    estimates = estimates_of(
+        [failed or by_frame[result.digital.frame] for result in members],
+        [Box(*result.digital.box) for result in members if result.digital.box],
+        scheme.regularisation_bias,
+    )
+    for result, estimate in zip(members, estimates, strict=True):
+        digital, row = result.digital, estimate.row(result.digital)
+        outdated = digital.bands is not None and len(digital.bands) < BAND_MOMENTS
+        if outdated and (body := run.window(digital.frame)) is not None:
+            digital = replace(digital, bands=band_moments(body > 0))
+        verified = result.verified and row.status != "unverified"
+        yield replace(
+            result, optical=row, digital=digital, verified=verified, reading=estimate.reading
+        )
+
+
+def _failed_check(
+    outcomes: Sequence[Reading | Rejection], checks: Sequence[int]
+) -> Rejection | None:
+    for outcome, number in zip(outcomes, checks, strict=True):
+        if isinstance(outcome, Rejection):
+            return replace(outcome, cause=Cause.INCONSISTENT)
+        if rejection := misreading(outcome, check_shape(number)):
+            return rejection
+    return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
+from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.reading import Reading
 from gaitbench.analysis.moments.table import MomentsRow
+from gaitbench.bench.methods.protocol import Allocation, PanelPattern
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
+Rate = float | Literal["max"]
+"""Frames in a bench second."""
 _Text = Annotated[str, BeforeValidator(printable)]
 
 
@@ -62,8 +67,10 @@ class Header(_Record):
     method: str
     region: BodyPart
     repeats: int
-    rate: float | None = None
-    """Frames shown in a second; None if each waited for the LCD."""
+    rate: Rate | None = None
+    """None if each frame had its patterns to itself."""
+    cleaned: bool = True
+    """Whether the masks were cleaned, or taken as they are."""
     labels: Labels
     captured_as: Labels | None = None
     """The labels that the capture was given, if `label` has corrected them since."""
@@ -76,7 +83,7 @@ class Header(_Record):
     @property
     def options(self) -> dict[str, object]:
         """How it was measured, by the keywords of `capture`."""
-        rate = {"rate": f"{self.rate:g}"} if self.rate else {}
+        rate = {"rate": self.rate if self.rate == "max" else f"{self.rate:g}"} if self.rate else {}
         return {"method": self.method, "region": self.region, "repeats": self.repeats, **rate}
 
     def of_all(self, frames: int | None) -> str:
@@ -113,6 +120,30 @@ class Event(_Record):
         return self.message if self.frame is None else f"At frame {self.frame}: {self.message}"
 
 
+class GroupContents(_Record):
+    """What the exposures of one group show, and when they were taken."""
+
+    frames: tuple[int, ...]
+    checks: tuple[int, ...] = ()
+    """The numbers of its check shapes."""
+    slots: tuple[tuple[int, ...], ...] = ((0,),)
+    """The slots of each frame, and then of each check shape."""
+    turn: int | None = None
+    times_s: tuple[float, ...] = ()
+    """When each exposure began, after its set-up's `taken_at`. Versions 1 and 2 kept no times."""
+
+    @property
+    def allocation(self) -> Allocation:
+        """What the method was told of this group."""
+        return Allocation(self.slots, self.turn)
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """What each slot shows: a frame's number, or "check"."""
+        names = [*map(str, self.frames), *["check"] * len(self.checks)]
+        return {slot: name for name, slots in zip(names, self.slots, strict=True) for slot in slots}
+
+
 class Effort(NamedTuple):
     """What measuring cost the bench, calibrations aside."""
 
@@ -130,6 +161,10 @@ class FrameResult:
     setup: int | None = None
     """The set-up, and through it the calibration; None if there was no body to show."""
     verified: bool = False
+    reading: Reading | None = None
+    """The modes that the optical row was made from. Versions 1 and 2 did not keep them."""
+    group: int | None = None
+    """The number under which a run stores its exposures."""
 
     @property
     def published(self) -> MomentsRow:
@@ -145,11 +180,15 @@ class CapturedFrame:
 
     result: FrameResult
     body: NDArray[np.bool_] | None = None
-    patterns: tuple[NDArray[np.bool_], ...] = ()
+    patterns: tuple[PanelPattern, ...] = ()
     exposures: NDArray[np.uint16] | None = None
     """`[exposure, row, col]`, pattern by pattern."""
     mask: NDArray[np.bool_] | None = None
     """The whole picture before cleaning. Version 1 did not keep it."""
+    contents: GroupContents | None = None
+    """What else its patterns and exposures hold."""
+    weights: Picture | None = None
+    """The grey levels of a still picture, from 0 to 1. Its `body` is whatever is lit at all."""
 
     @classmethod
     def without_body(cls, row: MomentsRow) -> "CapturedFrame":

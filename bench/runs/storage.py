@@ -15,14 +15,16 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.analysis.moments.modes import MOMENTS
+from gaitbench.analysis.moments.reading import Reading
 from gaitbench.analysis.moments.table import MomentsRow
-from gaitbench.bench.runs.records import FrameResult, Header
+from gaitbench.bench.runs.records import FrameResult, GroupContents, Header
 from gaitbench.drivers.errors import BenchError
 
 sqlite3.register_adapter(np.int64, int)  # Or a frame number from NumPy would match no row.
 
 APPLICATION_ID = int.from_bytes(b"GAIT")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TABLES = {
     "run": "header BLOB, exposures INTEGER, closed INTEGER",
     "calibrations": "id TEXT PRIMARY KEY, record BLOB",
@@ -37,13 +39,26 @@ TABLES = {
     "events": "event BLOB",
 }
 """The tables of version 1."""
-ADDED_COLUMNS = {
-    "run": ("bench_seconds REAL", "setup_seconds REAL"),
-    "frames": ("left_out REAL", "source_frame INTEGER"),
-    "patterns": ("mask BLOB",),
+UPGRADES = {
+    2: (
+        "ALTER TABLE run ADD COLUMN bench_seconds REAL",
+        "ALTER TABLE run ADD COLUMN setup_seconds REAL",
+        "ALTER TABLE frames ADD COLUMN left_out REAL",
+        "ALTER TABLE frames ADD COLUMN source_frame INTEGER",
+        "ALTER TABLE patterns ADD COLUMN mask BLOB",
+    ),
+    3: (
+        "ALTER TABLE exposures RENAME COLUMN frame TO id",
+        "ALTER TABLE exposures ADD COLUMN contents BLOB",
+        "ALTER TABLE frames ADD COLUMN exposures INTEGER",
+        "ALTER TABLE frames ADD COLUMN modes BLOB",
+        "ALTER TABLE setups ADD COLUMN mode_covariance BLOB",
+        "ALTER TABLE patterns ADD COLUMN weights BLOB",
+    ),
 }
-"""What version 2 adds. They are NULL in whatever version 1 measured."""
-PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 18)})"
+"""What each version changes. A new column is NULL in whatever an earlier version measured."""
+PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 20)})"
+_UPPER = np.triu_indices(MOMENTS)
 _SHAPE = struct.Struct(">II")
 DECODING_ERRORS = (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError)
 
@@ -93,14 +108,32 @@ def header_from(cell: bytes) -> Header:
     return Header.model_validate_json(unsealed(cell))
 
 
-def counts_cell(counts: NDArray[np.uint16]) -> bytes:
+def array_cell(array: NDArray[Any]) -> bytes:
+    """A `.npy` file, and its checksum."""
     file = io.BytesIO()
-    np.save(file, counts, allow_pickle=False)
+    np.save(file, array, allow_pickle=False)
     return sealed(file.getvalue())
 
 
-def counts_from(cell: bytes) -> NDArray[np.uint16]:
+def array_from(cell: bytes) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(unsealed(cell)), allow_pickle=False)
+
+
+def covariance_cell(covariance: NDArray[np.float64] | None) -> bytes | None:
+    """In single precision, which is plenty for an uncertainty."""
+    return None if covariance is None else array_cell(covariance.astype(np.float32))
+
+
+def padded(row: Sequence[Any], columns: int) -> tuple[Any, ...]:
+    """Return a row of any version with NULL in the columns that were added since."""
+    return (*row, *[None] * (columns - len(row)))
+
+
+def contents_from(cell: bytes | None, group: int) -> GroupContents:
+    """Before version 3, each frame had exposures of its own, under its own number."""
+    if cell is None:
+        return GroupContents(frames=(group,))
+    return GroupContents.model_validate_json(unsealed(cell))
 
 
 def bits_cell(pictures: Sequence[NDArray[np.bool_]]) -> bytes:
@@ -131,13 +164,14 @@ def frame_cells(result: FrameResult) -> tuple[object, ...]:
         *(optical.box or (None,) * 4),
         *(None if array is None else array.astype("<f8").tobytes() for array in arrays),
     )
-    added = None if digital.left_out is None else float(digital.left_out), digital.number
+    left_out = None if digital.left_out is None else float(digital.left_out)
+    added = left_out, digital.number, result.group, result.reading and _reading_cell(result.reading)
     return (*cells, _checksum(cells, added), result.verified, *added)
 
 
 def frame_from(row: Sequence[Any]) -> FrameResult:
     *cells, checksum, verified = row[:16]
-    left_out, number = added = row[16:] or (None, None)
+    left_out, number, group, reading = added = padded(row, 20)[16:]
     if _checksum(cells, added) != checksum:
         raise ValueError(f"the results of frame {row[0]} do not match their checksum")
     frame, source, setup, status, digital_status = cells[:5]
@@ -151,7 +185,20 @@ def frame_from(row: Sequence[Any]) -> FrameResult:
         replace(placed, values=digital_values, bands=digital_bands),
         setup,
         verified == 1,
+        reading and _reading_from(reading),
+        frame if group is None and setup is not None else group,
     )
+
+
+def _reading_cell(reading: Reading) -> bytes:
+    """The upper triangle of its covariance row by row, and then its modes."""
+    return np.append(reading.covariance[_UPPER], reading.modes).astype("<f4").tobytes()
+
+
+def _reading_from(cell: bytes) -> Reading:
+    numbers, covariance = np.frombuffer(cell, "<f4").astype(float), np.empty((MOMENTS, MOMENTS))
+    covariance[_UPPER] = covariance.T[_UPPER] = numbers[: len(_UPPER[0])]
+    return Reading(numbers[len(_UPPER[0]) :], covariance)
 
 
 def _checksum(cells: Sequence[object], added: Sequence[object]) -> int:

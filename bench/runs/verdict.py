@@ -9,7 +9,7 @@ from gaitbench.analysis.errors import Remedy, with_remedies
 from gaitbench.analysis.moments.agreement import Agreement, OrderAgreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.analysis.moments.table import UNTRUSTED
-from gaitbench.bench.methods.table import METHODS
+from gaitbench.bench.methods.table import method_named, method_names
 from gaitbench.bench.runs.records import Header
 from gaitbench.drivers.errors import BenchError
 
@@ -78,8 +78,9 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
         )
     elif agreed.frames == 0:
         yield RunVerdict("bad", "No frame has a body that could be measured.")
-    usual_errors = METHODS[header.method].USUAL_ERRORS
-    allowance = 2 if header.region == "lower" or header.rate else 1
+    # A colleague may lack the package that provides the run's method.
+    method = header.method if header.method in method_names() else "reference"
+    usual_errors, allowance = method_named(method).usual_errors, 1 + (header.region == "lower")
     for order, result in agreed.orders.items():
         name, usual = ORDER_NAMES[order], allowance * usual_errors[order]
         if result.error > usual:
@@ -87,7 +88,7 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
                 "bad" if result.error > FAR_OFF * usual else "doubtful",
                 f"{name} differs from the digital values by {result.error:.1%}, where up to "
                 f"{usual:.0%} is usual.",
-                (_TEST_THE_BENCH,) if header.rate else (_TEST_THE_BENCH, _LESSEN_NOISE),
+                (_TEST_THE_BENCH, _LESSEN_NOISE),
             )
         if _has_false_error_bars(result):
             yield RunVerdict(

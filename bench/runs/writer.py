@@ -5,15 +5,24 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
 from gaitbench.analysis.files.output import require_distinct, require_free, writing
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.reader import Run, open_run
-from gaitbench.bench.runs.records import CapturedFrame, Effort, Event, Header, ReadBacks
+from gaitbench.bench.runs.records import (
+    CapturedFrame,
+    Effort,
+    Event,
+    GroupContents,
+    Header,
+    ReadBacks,
+)
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
 from gaitbench.bench.runs.write_ahead import has_foreign_log, remove_side_files
 from gaitbench.calibration.record import Calibration
@@ -58,7 +67,7 @@ def create_run(path: Path, header: Header, *, force: bool) -> None:
         db.execute(f"PRAGMA application_id = {storage.APPLICATION_ID}")
         for name, columns in storage.TABLES.items():
             db.execute(f"CREATE TABLE {name} ({columns})")
-        _add_columns(db)
+        _upgrade_tables(db, 1)
         db.execute("INSERT INTO run VALUES (?, 0, 1, 0, 0)", [storage.record_cell(header)])
 
 
@@ -106,7 +115,13 @@ class RunWriter:
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self._path, self._db = path, db
 
-    def add_setup(self, calibration: Calibration, setup: Setup, read_backs: ReadBacks) -> int:
+    def add_setup(
+        self,
+        calibration: Calibration,
+        setup: Setup,
+        read_backs: ReadBacks,
+        mode_covariance: Floats | None = None,
+    ) -> int:
         """Store a set-up and its calibration, and return the number by which frames name it."""
         with self._transaction() as db:
             if not db.execute(
@@ -118,9 +133,10 @@ class RunWriter:
                 calibration.id,
                 sealed(json.dumps(setup.settings).encode()),
                 storage.record_cell(read_backs),
-                storage.counts_cell(setup.exposures),
+                storage.array_cell(setup.exposures),
+                storage.covariance_cell(mode_covariance),
             ]
-            added = db.execute("INSERT INTO setups VALUES (NULL, ?, ?, ?, ?)", cells)
+            added = db.execute("INSERT INTO setups VALUES (NULL, ?, ?, ?, ?, ?)", cells)
         assert added.lastrowid is not None
         return added.lastrowid
 
@@ -129,8 +145,16 @@ class RunWriter:
     ) -> None:
         """Store frames in place of any earlier takes, mark others verified, and add the effort."""
         with self._transaction() as db:
+            groups: dict[GroupContents, int | None] = {}
             for frame in captured:
-                self._put(frame)
+                result = frame.result
+                self._drop_earlier_take(result.optical.frame)
+                if frame.contents:
+                    if frame.contents not in groups:
+                        groups[frame.contents] = self._put_exposures(frame)
+                    result = replace(result, group=groups[frame.contents])
+                    self._put_pictures(frame)
+                db.execute(storage.PUT_FRAME, storage.frame_cells(result))
             db.executemany("UPDATE frames SET verified = 1 WHERE frame = ?", zip(verified))
             db.execute(
                 "UPDATE run SET exposures = exposures + ?, bench_seconds = bench_seconds + ?, "
@@ -149,16 +173,31 @@ class RunWriter:
             if event:
                 db.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
 
-    def _put(self, captured: CapturedFrame) -> None:
-        frame = captured.result.optical.frame
-        self._db.execute(storage.PUT_FRAME, storage.frame_cells(captured.result))
-        if captured.exposures is not None and captured.body is not None:
-            counts = storage.counts_cell(captured.exposures)
-            bits = storage.bits_cell([captured.body]), storage.bits_cell(captured.patterns)
-            mask = None if captured.mask is None else storage.mask_cell(captured.mask)
-            self._db.execute("INSERT OR REPLACE INTO exposures VALUES (?, ?)", [frame, counts])
+    def _put_exposures(self, captured: CapturedFrame) -> int | None:
+        assert captured.exposures is not None and captured.contents is not None
+        cells = storage.array_cell(captured.exposures), storage.record_cell(captured.contents)
+        return self._db.execute("INSERT INTO exposures VALUES (NULL, ?, ?)", cells).lastrowid
+
+    def _put_pictures(self, captured: CapturedFrame) -> None:
+        """Grey patterns are large, and follow from the bodies, so only masks are stored."""
+        assert captured.body is not None
+        body = storage.bits_cell([captured.body])
+        weights = None if captured.weights is None else storage.array_cell(captured.weights)
+        masks = [pattern.view(bool) for pattern in captured.patterns if pattern.dtype == bool]
+        shown = storage.bits_cell(masks) if len(masks) == len(captured.patterns) else None
+        mask = None if captured.mask is None else storage.mask_cell(captured.mask)
+        cells = captured.result.optical.frame, body, shown, mask, weights
+        self._db.execute("INSERT OR REPLACE INTO patterns VALUES (?, ?, ?, ?, ?)", cells)
+
+    def _drop_earlier_take(self, frame: int) -> None:
+        """Its exposures go too, once no other frame rests on them."""
+        group = "coalesce(exposures, frame)"
+        earlier = f"DELETE FROM frames WHERE frame = ? AND setup IS NOT NULL RETURNING {group}"
+        for (number,) in self._db.execute(earlier, [frame]).fetchall():
             self._db.execute(
-                "INSERT OR REPLACE INTO patterns VALUES (?, ?, ?, ?)", [frame, *bits, mask]
+                "DELETE FROM exposures WHERE id = ?1 AND NOT EXISTS "
+                f"(SELECT 1 FROM frames WHERE setup IS NOT NULL AND {group} = ?1)",
+                [number],
             )
 
     @contextmanager
@@ -171,15 +210,14 @@ def _upgrade(db: sqlite3.Connection, header: Header) -> None:
     """Begin a transaction that gives a run this header, and today's format."""
     db.execute("PRAGMA secure_delete = ON")  # The header of version 1 holds a path.
     db.execute("UPDATE run SET header = ?", [storage.record_cell(header)])
-    if db.execute("PRAGMA user_version").fetchone() == (1,):
-        _add_columns(db)
+    _upgrade_tables(db, db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _add_columns(db: sqlite3.Connection) -> None:
-    for table, columns in storage.ADDED_COLUMNS.items():
-        for column in columns:
-            db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
-    db.execute(f"PRAGMA user_version = {storage.FORMAT_VERSION}")
+def _upgrade_tables(db: sqlite3.Connection, version: int) -> None:
+    for later in range(version + 1, storage.FORMAT_VERSION + 1):
+        for statement in storage.UPGRADES[later]:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {later}")
 
 
 def _enter_wal_mode(db: sqlite3.Connection) -> None:

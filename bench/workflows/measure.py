@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import require_suffix
 from gaitbench.analysis.masks.stills import Weights, read_still, still_weights
-from gaitbench.analysis.moments.estimate import Box, Estimate
+from gaitbench.analysis.moments.estimate import Box
 from gaitbench.analysis.moments.layout import Pattern
+from gaitbench.analysis.moments.reading import Cause
+from gaitbench.analysis.moments.readout import Estimate
 from gaitbench.analysis.moments.still import (
     STATUS_MEANINGS,
     StillMoments,
@@ -21,15 +23,15 @@ from gaitbench.analysis.moments.still import (
     by_column,
     weighted_values,
 )
+from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Listener
+from gaitbench.bench.capture.engine import Engine, Frame, Sink
 from gaitbench.bench.capture.headers import Choices
 from gaitbench.bench.capture.recalibration import Recalibration
-from gaitbench.bench.methods.knobs import keeping_exposure
-from gaitbench.bench.methods.protocol import estimate_on
-from gaitbench.bench.methods.table import DEFAULT_METHOD
+from gaitbench.bench.methods.overrides import keeping_exposure
+from gaitbench.bench.methods.table import choose_method
 from gaitbench.calibration.baselines import calibrated_model
-from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.routines.exposure import Exposure, layout_for
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
@@ -53,16 +55,6 @@ class MeasuredStills:
     events: list[str]
     """What had to be done about a bench that was not calibrated, or changed meanwhile."""
 
-    @property
-    def notes(self) -> list[str]:
-        """What is measured rightly, but may not be what was meant."""
-        return [
-            f"{still.name} is dark on light, so its ground is what was measured. "
-            "Invert it to measure the figure."
-            for still in self
-            if _has_light_ground(still.picture)
-        ]
-
     def __len__(self) -> int:
         return len(self.pictures)
 
@@ -73,7 +65,7 @@ class MeasuredStills:
         return self.pictures[index]
 
     def __repr__(self) -> str:
-        return "\n".join([*map(repr, self.pictures), *self.notes])
+        return "\n".join(map(repr, self.pictures))
 
     def _repr_html_(self) -> str:
         from gaitbench.bench.report.stills import stills_html
@@ -104,30 +96,30 @@ def measure(
     """Measure image files or arrays, calibrating first if the bench has no calibration.
 
     `fit` stretches the bounding box of what is lit onto the LCD's window. `fixed` maps the whole
-    picture onto it, so that position and size reach the light. A known shape vouches for each
-    result. The camera's settings are put back afterwards.
+    picture onto it, so that position and size reach the light. A check shape verifies the
+    results. The camera's settings are put back afterwards.
     """
     Choices(method=method, repeats=repeats)
     if placement not in get_args(StillPlacement):
         raise InputError(f"The placement is fit or fixed, not {placement!r}.")
-    method = method or DEFAULT_METHOD
+    method = choose_method(method, rig.kind)
     repeats = repeats or profile.measurement.repeats or USUAL_REPEATS
     measurement = profile.measurement.model_copy(update={"repeats": repeats})
     profile = profile.model_copy(update={"measurement": measurement})
     named = _read(pictures)
     listener = listener or Listener()
     events: list[str] = []
-    results = []
+    frames = [_frame(k, name, picture, placement) for k, (name, picture) in enumerate(named)]
+    sink = _Stills(len(frames), progress, listener)
     with keeping_exposure(rig, profile) as profile, rig.restoring_state():
         bench = Recalibration(rig, profile, method, progress, listener, events.append)
-        bench.begin(None)
-        for name, picture in named:
-            shown, box = _placed(picture, placement)
-            estimate = _verified(rig, bench, listener, shown, box, repeats) if shown.any() else None
-            listener.showing("frame")
-            results.append(_result(name, picture, shown, estimate, rig, bench, profile))
-            if progress:
-                progress("Measuring", len(results), len(named))
+        bench.begin()
+        Engine(iter([frames]), bench, sink, repeats=repeats).run()
+        listener.showing("frame")
+        results = [
+            _result(frame, picture, sink.estimates.get(frame.row.frame), bench, profile)
+            for frame, (_, picture) in zip(frames, named, strict=True)
+        ]
     return MeasuredStills(results, method, placement, repeats, rig.simulated, events)
 
 
@@ -151,11 +143,6 @@ def _read(pictures: FileOrArray | Sequence[FileOrArray]) -> list[tuple[str, Weig
     ]
 
 
-def _has_light_ground(picture: Weights) -> bool:
-    rim = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
-    return bool(rim.min() > 0.5 > picture.min())
-
-
 def _placed(picture: Weights, placement: StillPlacement) -> tuple[Weights, Box]:
     left, top, width, height = cv2.boundingRect((picture > 0).astype(np.uint8))
     lit = Box(left, top, width, height)
@@ -164,45 +151,46 @@ def _placed(picture: Weights, placement: StillPlacement) -> tuple[Weights, Box]:
     return picture[top : top + height, left : left + width], lit
 
 
-def _verified(
-    rig: Rig, bench: Recalibration, listener: Listener, shown: Weights, box: Box, repeats: int
-) -> Estimate:
-    """Measure until a check vouches for the result, or mending the bench gives up and raises."""
-    while True:
-        try:
-            listener.showing("frame")
-            estimate = estimate_on(rig, bench.meter, shown, box, repeats)
-            if estimate.doubt:
-                raise BenchChanged(estimate.doubt)
-            bench.check()
-        except BenchChanged as change:
-            bench.mend(change)
-        else:
-            if bench.meter.drifted:
-                bench.take_setup()
-            return estimate
+def _frame(number: int, name: str, picture: Weights, placement: StillPlacement) -> Frame:
+    shown, box = _placed(picture, placement)
+    if not shown.any():
+        return Frame(MomentsRow(number, name, "empty"))
+    place = box.left, box.top, box.width, box.height
+    return Frame(
+        MomentsRow(number, name, "ok", place, weighted_values(picture)), shown, lit=box.lit
+    )
+
+
+class _Stills(Sink):
+    def __init__(self, count: int, progress: Progress | None, listener: Listener) -> None:
+        super().__init__()
+        self._count, self._progress, self._listener = count, progress, listener
+
+    def reached(self, frame: int) -> None:
+        self._listener.showing("frame")
+        if self._progress:
+            self._progress("Measuring", frame + 1, self._count)
 
 
 def _status(estimate: Estimate | None) -> StillStatus:
     if estimate is None:
         return "empty"
-    if estimate.saturated or estimate.swamped:
-        return "saturated" if estimate.saturated else "swamped"
+    if estimate.rejection:
+        return "saturated" if estimate.rejection.cause is Cause.SATURATED else "swamped"
     return "ok" if estimate.values[0] > LEAST_AREA_SDS * estimate.sd[0] else "faint"
 
 
 def _result(
-    name: str,
+    frame: Frame,
     picture: Weights,
-    shown: Weights,
     estimate: Estimate | None,
-    rig: Rig,
     bench: Recalibration,
     profile: Profile,
 ) -> StillMoments:
     """Expose the plain transform as well: the picture alone, seen on the axis."""
     model, calibrated = calibrated_model(bench.calibration), bench.calibration.result(Exposure)
-    pattern = model.layout.fit(shown)
+    rig, name = bench.rig, frame.row.source
+    pattern = model.layout.fit(picture if frame.picture is None else frame.picture)
     with rig.restoring_state():
         rig.set_region(calibrated.region)
         rig.set_exposure(profile.measurement.exposure_s or calibrated.exposure_s)

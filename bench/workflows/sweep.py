@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Any
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix, writing
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.masks.cleaning import Body, BodyPart
+from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import Source
 from gaitbench.analysis.moments.agreement import agreement
 from gaitbench.analysis.moments.digital import ORDERS
-from gaitbench.analysis.moments.estimate import Box, Estimate
-from gaitbench.analysis.moments.table import MomentsRow, MomentsTable, digital_rows
+from gaitbench.analysis.moments.readout import Estimate
+from gaitbench.analysis.moments.table import MomentsTable, digital_rows
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walk
+from gaitbench.bench.capture.engine import Engine, Frame, Sink
 from gaitbench.bench.capture.headers import Choices
-from gaitbench.bench.methods.knobs import keeping_exposure
-from gaitbench.bench.methods.protocol import estimate_on
-from gaitbench.bench.methods.table import DEFAULT_METHOD, METHODS, open_meter
+from gaitbench.bench.capture.recalibration import Recalibration
+from gaitbench.bench.methods.overrides import keeping_exposure
+from gaitbench.bench.methods.table import choose_method, method_named, method_names
 from gaitbench.calibration.calibrating import ensure_calibrated
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.runner import run_routines
@@ -41,8 +42,6 @@ if TYPE_CHECKING:
 
 MAX_VALUES = 200
 _QUANTITY = re.compile(r"\s*([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)\s*([^\s\d]*)\s*")
-
-Frames = list[tuple[MomentsRow, Body]]
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,8 @@ def sweep(
     Choices(method=method, region=region)
     key = _full_key(key)
     varied = _varied(profile, key, values)
-    method = _method_for(key, method)
+    method = choose_method(_method_for(key, method), profile.slm.kind)
+    routines = method_named(method).routines
     if rig and not key.startswith("measurement."):
         raise InputError(f"{key} takes effect when the bench is opened. Close the rig first.")
     if not isinstance(source, Source):
@@ -153,7 +153,7 @@ def sweep(
         if key.startswith("sim.") and not base.simulated:
             raise InputError(f"{key} changes nothing: this bench is not simulated.")
         kept = held.enter_context(keeping_exposure(base, profile)).measurement
-        calibration = ensure_calibrated(base, profile, progress=progress)
+        calibration = ensure_calibrated(base, profile, routines, progress=progress)
         identity = Store(base, profile.known_optics).folder
         if not key.startswith("measurement."):
             held.close()
@@ -168,8 +168,16 @@ def sweep(
                         bench, measurement = opened.enter_context(open_rig(one)), one.measurement
                     suited = calibration
                     if recalibrate and Store(bench, one.known_optics).folder != identity:
-                        suited = run_routines(bench, one.known_optics, measurement).calibration
-                    estimates = _estimates(bench, suited, measurement, method, frames)
+                        suited = run_routines(
+                            bench, one.known_optics, measurement, routines
+                        ).calibration
+                    estimates = _estimates(
+                        bench,
+                        suited,
+                        one.model_copy(update={"measurement": measurement}),
+                        method,
+                        frames,
+                    )
                 points.append(_point(value, estimates, frames))
             except (BenchError, InputError) as failure:
                 points.append(SweepPoint(value, note=str(failure)))
@@ -197,17 +205,16 @@ def _varied(profile: Profile, key: str, values: Sequence[object]) -> list[Profil
     return [with_overrides(profile, [f"{key}={value}"]) for value in values]
 
 
-def _method_for(key: str, asked: str | None) -> str:
+def _method_for(key: str, asked: str | None) -> str | None:
     """A sweep of a key that the method ignores would come out flat."""
-    readers = [
-        name for name, one in METHODS.items() if key.removeprefix("measurement.") in one.KEYS
-    ]
+    own_key = key.removeprefix("measurement.")
+    readers = [name for name in method_names() if own_key in method_named(name).keys]
     if asked and readers and asked not in readers:
         raise InputError(
             f"{key} changes nothing in the {asked} method.",
             Remedy("sweep it", "method", readers[0]),
         )
-    return asked or next(iter(readers), DEFAULT_METHOD)
+    return asked or next(iter(readers), None)
 
 
 def _changed(kept: Measurement, varied: Measurement, key: str) -> Measurement:
@@ -217,8 +224,8 @@ def _changed(kept: Measurement, varied: Measurement, key: str) -> Measurement:
     return varied.model_copy(update={"exposure_s": kept.exposure_s})
 
 
-def _frames(source: Source, part: BodyPart) -> Frames:
-    frames = [(row, body) for row, body in digital_rows(source, part) if body]
+def _frames(source: Source, part: BodyPart) -> list[Frame]:
+    frames = [Frame.of(row, body) for row, body in digital_rows(source, part) if body]
     if not frames:
         raise InputError(f"No frame of {source.name} holds a body.")
     return frames
@@ -244,16 +251,13 @@ def _number(text: str) -> float:
 
 
 def _estimates(
-    rig: Rig, calibration: Calibration, measurement: Measurement, method: str, frames: Frames
+    rig: Rig, calibration: Calibration, profile: Profile, method: str, frames: list[Frame]
 ) -> list[Estimate]:
     with _back_on_calibration(rig, calibration):
-        meter = open_meter(rig, calibration, measurement, method, checked=False)
-        estimates = []
-        for row, body in frames:
-            rig.announce_frame(row.frame)
-            box = Box(body.left, body.top, body.width, body.height)
-            estimates.append(estimate_on(rig, meter, body.mask, box, measurement.repeats or 1))
-        return estimates
+        bench, sink = Recalibration(rig, profile, method), Sink()
+        bench.begin_unmonitored(calibration)
+        Engine(iter([frames]), bench, sink, repeats=profile.measurement.repeats or 1).run()
+        return [sink.estimates[frame.row.frame] for frame in frames]
 
 
 @contextmanager
@@ -265,22 +269,16 @@ def _back_on_calibration(rig: Rig, calibration: Calibration) -> Iterator[None]:
             calibration.apply(rig)
 
 
-def _point(value: float | str, estimates: list[Estimate], frames: Frames) -> SweepPoint:
-    digital = [row for row, _ in frames]
+def _point(value: float | str, estimates: list[Estimate], frames: list[Frame]) -> SweepPoint:
+    digital = [frame.row for frame in frames]
     optical = [
-        replace(row, values=one.values if one.withheld is None else one.withheld, sd=one.sd)
+        replace(row, values=one.values if one.unfiltered is None else one.unfiltered, sd=one.sd)
         for row, one in zip(digital, estimates, strict=True)
     ]
     agreed = agreement(
         MomentsTable.of(optical, None, optical=True), MomentsTable.of(digital, None, optical=False)
     )
-    troubles = [trouble for one in estimates if (trouble := _trouble(one))]
+    troubles = [one.rejection.message for one in estimates if one.rejection]
     note = f"{len(troubles)} of {len(frames)} frames: {troubles[0]}" if troubles else ""
     area, second, third = (order.error for order in agreed.orders.values())
     return SweepPoint(value, area, second, third, agreed.frames, note)
-
-
-def _trouble(estimate: Estimate) -> str | None:
-    if estimate.swamped:
-        return "No better than the bounding box alone, so a capture would give no values."
-    return "The camera saturates." if estimate.saturated else estimate.doubt

@@ -13,6 +13,7 @@ from gaitbench.analysis.moments.estimate import Box, Floats, frame_values, windo
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
 from gaitbench.analysis.moments.modes import MOMENTS
+from gaitbench.analysis.moments.reading import Cause
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
 from gaitbench.calibration.record import Calibration
@@ -203,9 +204,10 @@ def _read(
     for _ in range(TAKES):
         exposures = [rig.grab(pattern) for pattern in patterns]
         both = whole.read(np.concatenate(exposures))
-        if both is None:
-            raise BenchChanged("Known shapes saturate the camera.")
-        if not (doubt := both.doubt):
+        if isinstance(both, WindowReading):
             each = (one.read(exposure) for one, exposure in zip(alone, exposures, strict=True))
-            return both, [reading for reading in each if reading]
-    raise BenchChanged(doubt)
+            return both, [reading for reading in each if isinstance(reading, WindowReading)]
+        if both.cause is Cause.SATURATED:
+            raise BenchChanged("Known shapes saturate the camera.")
+        rejection = both
+    raise BenchChanged(rejection.message)

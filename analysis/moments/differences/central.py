@@ -15,9 +15,17 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.differences.stripes import SHIFTS, Complexes, FieldReader
 from gaitbench.analysis.moments.digital import RAW_ORDERS
-from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.plane import FourierPlane
+from gaitbench.analysis.moments.reading import (
+    SATURATED,
+    Cause,
+    Reading,
+    Rejection,
+    brightness_rejection,
+    shift_of_phases,
+)
 
 POINTS = np.arange(-3, 4)
 GRID = np.reshape(np.meshgrid(POINTS, POINTS), (2, -1))
@@ -36,13 +44,17 @@ LEAST_EXCESS = 0.2
 """As a part of the noise's variance. The known shapes are too few to rule it out, and it shows
 once repeats have averaged the noise away."""
 
-BRIGHTNESS_RANGE = 0.7, 1.4
 MOST_UNEVENNESS = 0.2
 """Of the four shifts' fields, as a part of the area. One missed pattern gives 0.45."""
 MOST_UNSHIFTED = 3
 """The field that the shifts leave alone, over the area. A line along the stripes gives π/2."""
 FAINTEST_AREA = 0.02
 """As a part of the window. Stray light alone may upset those two tests on a smaller shape."""
+
+UNSHIFTED = Rejection(
+    Cause.WRONG_PATTERN,
+    "The fringes do not follow the stripes: the LCD does not show each pattern.",
+)
 
 
 def h_px_of(cycles: float, layout: Layout, plane: FourierPlane) -> float:
@@ -59,7 +71,8 @@ class FieldReading:
     phases: Floats
     """Of the area, as each patch sees it. A shift of the picture shows here."""
     pilots: Floats
-    doubt: str | None
+    follows_shifts: bool
+    """Whether the fringes stepped with the stripes, as they do if the LCD showed each pattern."""
 
 
 class Differences:
@@ -92,10 +105,8 @@ class Differences:
         noise = (weights @ weights.conj().T).real
         noise += fringes.pilot_variance * np.outer(moments, moments)
         by_shift = fringes.by_shift @ (self._by_pixel[0] * waves).T
-        doubt = None
-        if not _follows_shifts(by_shift, np.sqrt(noise[0, 0])):
-            doubt = "The fringes do not follow the stripes: the LCD does not show each pattern."
-        return FieldReading(moments, noise, phases, fringes.pilots, doubt)
+        follows = _follows_shifts(by_shift, np.sqrt(noise[0, 0]))
+        return FieldReading(moments, noise, phases, fringes.pilots, follows)
 
 
 def _follows_shifts(by_shift: Complexes, area_sd: float) -> bool:
@@ -176,38 +187,25 @@ class StripedEstimator:
     differences: Differences
     correction: Correction
     pilot: float
-    """Its mean at the set-up."""
-
-    @property
-    def plane(self) -> FourierPlane:
-        return self.differences.field.plane
+    """The mean strength of the reference beams' own fringes, in the baseline exposures."""
+    phases: Floats
+    """The mean of `FieldReading.phases` there."""
 
     def samples(self) -> Floats:
-        return self.plane.pixels(
-            self.differences.offsets.T + self.differences.field.stripes.carrier
-        )
+        """Return the (col, row) of each sample in an exposure."""
+        field = self.differences.field
+        return field.plane.pixels(self.differences.offsets.T + field.stripes.carrier)
 
-    def read(self, exposures: NDArray[np.uint16]) -> FieldReading | None:
-        """Return None if an exposure is saturated."""
-        raw = self.differences.read(exposures)
+    def read(self, exposures: NDArray[np.uint16]) -> Reading | Rejection:
+        """Return a frame's corrected window moments, from its exposures shift by shift."""
+        raw, field = self.differences.read(exposures), self.differences.field
         if raw is None:
-            return None
-        doubt, brightness = raw.doubt, raw.pilots / self.pilot
-        if brightness.min() < BRIGHTNESS_RANGE[0]:
-            doubt = (
-                f"The patches' fringes have fallen to {brightness.min():.0%}: the light has "
-                "failed, the camera has moved, or the LCD does not show each pattern."
-            )
-        elif brightness.max() > BRIGHTNESS_RANGE[1]:
-            doubt = f"The patches' fringes have risen to {brightness.max():.0%}."
+            return SATURATED
+        if rejection := brightness_rejection(raw.pilots / self.pilot):
+            return rejection
+        if not raw.follows_shifts:
+            return UNSHIFTED
+        turned, lags = raw.phases - self.phases, field.stripes.patch_centres
+        shift_px = shift_of_phases(turned, lags, field.plane.step)
         moments, covariance = self.correction.apply(raw.moments, raw.covariance)
-        return FieldReading(moments, covariance, raw.phases, raw.pilots, doubt)
-
-    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
-        reading = self.read(exposures)
-        if reading is None:
-            return Estimate.missing(saturated=True)
-        if reading.doubt:
-            return Estimate.missing(doubt=reading.doubt)
-        values, sd = frame_values(reading.moments, reading.covariance, box)
-        return Estimate(values, sd, Estimate.missing().bands)
+        return Reading.of_moments(moments, covariance, shift_px=shift_px)

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
-from gaitbench.analysis.moments.estimate import Box, Estimate, Floats, frame_values
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import Layout
 from gaitbench.analysis.moments.plane import Detector, FourierPlane, Image
+from gaitbench.analysis.moments.reading import SATURATED, SWAMPED, Reading, Rejection
 
 STEPS = np.array([(i, j) for j in (0, -1, 1) for i in (0, -1, 1)])
 """The nine samples, in units of h along x and y."""
@@ -60,7 +61,7 @@ class PublishedEstimator:
 
     def judged_on(self, exposures: NDArray[np.uint16], known: Floats) -> Self:
         """Return an estimator that knows its errors, from one exposure of each known shape."""
-        measured = np.array([self.read(exposure[None]) for exposure in exposures])
+        measured = np.array([self.moments(exposure[None]) for exposure in exposures])
         errors, truths = measured - known, table_values(known)
         missed = np.sqrt(np.mean((table_values(measured) - truths) ** 2, axis=0))
         sound = missed < MOST_OF_SPREAD * truths.std(axis=0)
@@ -70,7 +71,7 @@ class PublishedEstimator:
     def samples(self) -> Floats:
         return self.plane.pixels(STEPS * self.h_px * self.plane.step)
 
-    def read(self, exposures: NDArray[np.uint16]) -> Floats:
+    def moments(self, exposures: NDArray[np.uint16]) -> Floats:
         """Return window moments about the centroid."""
         (centre, left, right), above, below = self._amplitudes(self.detector.signal(exposures))
         along_x = left - 2 * centre + right
@@ -81,21 +82,16 @@ class PublishedEstimator:
         moments[MEASURED] = centre, -along_x / x**2, -mixed / (x * y), -along_y / y**2
         return moments / max(self._amplitudes(self.full_window)[0, 0], 1)
 
-    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
+    def read(self, exposures: NDArray[np.uint16]) -> Reading | Rejection:
+        """Return a frame's moments, and which columns of the table they are good for."""
         if self.detector.clipped(exposures.max(axis=0)).any():
-            return Estimate.missing(saturated=True)
-        moments = self.read(exposures)
+            return SATURATED
+        moments = self.moments(exposures)
         if moments[0] * np.prod(self.layout.window) < 1:  # Less light than one LCD pixel passes.
-            return Estimate.missing(swamped=True)
-        values, sd = frame_values(moments, self.error, box)
-        had = [name in RESTS_ON for name in COLUMNS]
-        sound = [name in RESTS_ON and self.swamped.isdisjoint(RESTS_ON[name]) for name in COLUMNS]
-        return replace(
-            Estimate.missing(swamped=not any(sound)),
-            values=np.where(sound, values, np.nan),
-            sd=np.where(sound, sd, np.nan),
-            withheld=np.where(had, values, np.nan),
-        )
+            return SWAMPED
+        swamped = frozenset(name for name, on in RESTS_ON.items() if self.swamped.intersection(on))
+        unmeasured = frozenset(COLUMNS) - RESTS_ON.keys()
+        return Reading.of_moments(moments, self.error, unmeasured=unmeasured, swamped=swamped)
 
     def _amplitudes(self, signal: Image) -> Floats:
         intensity = ndimage.map_coordinates(signal, self.samples().T[::-1], output=float, order=3)

@@ -11,19 +11,12 @@ from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.beam import Complexes
 from gaitbench.analysis.moments.holography.hologram import OpticalModel
 from gaitbench.analysis.moments.holography.response import cell_fields, patch_fields
-from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES, Layout, Pattern
+from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES
 from gaitbench.analysis.moments.plane import Image
 
 CELLS = len(CELL_CENTRES_UNITS)
 GLARE_RADIUS, LEAK_WIDTH = 0.2, 0.2
 """As parts of the reach: the centre, which may saturate, and the leak of the panel's sides."""
-
-
-def coded(layout: Layout, window: Pattern | bool, cell: int) -> Pattern:
-    """Return the panel with the first side's patches, and one cell lit."""
-    pattern = layout.pattern(window, SIDES[0])
-    pattern[layout.cell_slices(cell)] = True
-    return pattern
 
 
 class CodeReader:

@@ -1,8 +1,8 @@
-"""Undoing the LCD's lag, for exposures that are taken without waiting for it.
+"""Undoing the LCD's lag, in the runs that gaitbench 0.2 took without waiting for it.
 
 Holograms are linear in the LCD's field, so an exposure reads a mixture of successive patterns. The
 code gives each exposure's mixture, and a frame is the sum of neighbouring exposures in which all
-other patterns cancel. `docs/video-rate.md` has the reasoning.
+other patterns cancel.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.estimate import Box, Estimate, Floats
-from gaitbench.analysis.moments.holography.beam import Complexes
+from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.code import CELLS, CodeReader, in_phase
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
-from gaitbench.analysis.moments.layout import Pattern, z_order
 from gaitbench.analysis.moments.modes import MOMENTS, moments_of
-from gaitbench.analysis.moments.plane import FourierPlane
+from gaitbench.analysis.moments.reading import Cause, Reading, Rejection
 
 AGES = np.arange(-1, CELLS)
 """Of the patterns in an exposure: the next, its own, and three before. Five share four cells."""
@@ -34,21 +32,7 @@ MOST_NOISE_GAIN = 4.0
 SETTLED_SHARE = 0.85
 """At a rate that lets the LCD settle, what a share above this lacks is the code's noise."""
 
-UNPROVEN = "The LCD does not show each pattern on time."
-
-
-def evened(last: Pattern, pattern: Pattern, hold: float) -> Pattern:
-    """Return what to show after `last`, so that on average pixels darken as fast as they clear.
-
-    A share `hold` of the pixels that darken stays lit for this pattern too. If it is negative, that
-    share of those that clear stays dark. Without this the lag is not linear, and cannot be undone.
-    """
-    order = z_order(*pattern.shape)
-    hasty = order[((last != pattern) & (last == (hold > 0))).ravel()[order]]
-    held = np.diff(np.rint(abs(hold) * np.arange(len(hasty) + 1))) > 0
-    shown = pattern.copy()
-    shown.flat[hasty[held]] = hold > 0
-    return shown
+UNPROVEN = Rejection(Cause.WRONG_PATTERN, "The LCD does not show each pattern on time.")
 
 
 @dataclass(frozen=True)
@@ -79,22 +63,18 @@ def shares(cells: Floats, own: int, decay: float) -> Floats:
     return by_age
 
 
-def mean_age(mixture: Floats) -> float:
-    """Return by how many slots an exposure is behind its own pattern, from its first shares."""
-    return float(AGES[:CELLS] @ mixture[:CELLS] / max(mixture[:CELLS].sum(), LEAST_OWN_SHARE))
+def unmixing(mixtures: Floats, slots: Sequence[int], uncertainties: Floats) -> tuple[Floats, float]:
+    """Deconvolve the LCD's lag. Return weights that sum to 1, and the contamination that is left.
 
-
-def unmixing(mixtures: Floats, slots: Sequence[int], doubts: Floats) -> tuple[Floats, float]:
-    """Return the weights of exposures that leave the pattern of slot 0, and what else they leave.
-
-    Each exposure has a row of shares, a slot, and a doubt. That and the result are parts of the
-    change from one pattern to the next.
+    `mixtures[e, a]` is the fraction of the pattern of age `AGES[a]` in exposure `e`, which was
+    taken in `slots[e]`. The weights leave the pattern of slot 0. The contamination and each
+    exposure's uncertainty are fractions of the change from one pattern to the next.
     """
     patterns = np.subtract.outer(slots, AGES)
     steps = np.arange(patterns.min(), patterns.max())
     passed = (patterns[..., None] > steps).astype(float) - (steps < 0)
     strays = np.einsum("ea,eas->es", mixtures, passed)
-    weights = np.linalg.solve(strays @ strays.T + np.diag(doubts**2), np.ones(len(strays)))
+    weights = np.linalg.solve(strays @ strays.T + np.diag(uncertainties**2), np.ones(len(strays)))
     weights /= weights.sum()
     return weights, float(np.linalg.norm(weights @ strays))
 
@@ -103,7 +83,7 @@ def unmixing(mixtures: Floats, slots: Sequence[int], doubts: Floats) -> tuple[Fl
 class Sight:
     """One exposure: the window, if it could be read, and the code."""
 
-    reading: WindowReading | None
+    reading: WindowReading | Rejection
     cells: Floats
 
     @property
@@ -112,19 +92,8 @@ class Sight:
         return float(self.cells.sum() - 1)
 
     def proves(self, own: int) -> bool:
-        sound = self.reading is not None and not self.reading.doubt
+        sound = isinstance(self.reading, WindowReading)
         return sound and self.cells[own] > LEAST_OWN_SHARE and abs(self.imbalance) < MOST_IMBALANCE
-
-
-@dataclass(frozen=True)
-class Unmixed:
-    """One pattern, freed of its neighbours."""
-
-    reading: WindowReading
-    cell: int
-    """The one that this pattern lit."""
-    change: float
-    """How far its exposures were from still, weighed by how little their codes can vouch for."""
 
 
 class LagEstimator:
@@ -136,36 +105,31 @@ class LagEstimator:
         @lru_cache(maxsize=16)  # Each exposure serves several frames.
         def see(counts: bytes, shape: tuple[int, ...]) -> Sight:
             exposure = np.frombuffer(counts, np.uint16).reshape(shape)
-            return Sight(settled.read(exposure[None]), in_phase(self.cells(exposure), lag.turn))
+            cells = code.read(exposure) / max(settled.readers[0].brightness(exposure), 1e-9)
+            return Sight(settled.read(exposure[None]), in_phase(cells, lag.turn))
 
         self._see = see
 
-    def cells(self, exposure: NDArray[np.uint16]) -> Complexes:
-        """Return each cell's field, as a part of a settled one's."""
-        return self.code.read(exposure) / max(self.settled.readers[0].brightness(exposure), 1e-9)
-
-    def see(self, exposure: NDArray[np.uint16]) -> Sight:
-        return self._see(exposure.tobytes(), exposure.shape)
-
-    def unmix(self, sights: Sequence[Sight]) -> Unmixed | Estimate:
-        """Return the frame's pattern, or else the estimate that says why it is missing."""
+    def read(self, exposures: NDArray[np.uint16]) -> Reading | Rejection:
+        """Return the frame's own pattern, freed of its neighbours."""
+        sights = [self._see(exposure.tobytes(), exposure.shape) for exposure in exposures]
         slots = range(-self.lag.before, self.lag.after + 1)
         by_slot = dict(zip(slots, sights, strict=True))
         cell = int(np.argmax(sum(np.roll(s.cells, -slot) for slot, s in by_slot.items())))
-        if (own := by_slot[0].reading) is None:
-            return Estimate.missing(saturated=True)
+        if isinstance(own := by_slot[0].reading, Rejection):
+            return own
         proven = {slot: s for slot, s in by_slot.items() if s.proves((cell + slot) % CELLS)}
         if 0 not in proven:
-            return Estimate.missing(doubt=own.doubt or UNPROVEN)
-        readings = [sight.reading for sight in proven.values() if sight.reading]
+            return UNPROVEN
+        readings = [s.reading for s in proven.values() if isinstance(s.reading, WindowReading)]
         mixtures = np.array([shares(s.cells, cell + k, self.lag.decay) for k, s in proven.items()])
         if not self.lag.before and mixtures[0, AGES == 0] > SETTLED_SHARE:
             mixtures = mixtures.round()
         imbalances = [sight.imbalance - self.lag.imbalance for sight in proven.values()]
-        doubts = np.hypot(USUAL_IMBALANCE, imbalances)
-        weights, foreign = unmixing(mixtures, list(proven), doubts / 2)
+        uncertainties = np.hypot(USUAL_IMBALANCE, imbalances)
+        weights, foreign = unmixing(mixtures, list(proven), uncertainties / 2)
         if foreign > MOST_FOREIGN or np.linalg.norm(weights) > MOST_NOISE_GAIN:
-            return Estimate.missing(doubt=UNPROVEN)
+            return UNPROVEN
 
         modes = np.array([reading.modes for reading in readings])
         noise = np.tensordot(weights**2, [reading.noise for reading in readings], 1)
@@ -175,25 +139,8 @@ class LagEstimator:
         apart = np.sum((modes[:, None] - modes) ** 2, axis=2)
         mixed = np.subtract.outer(list(proven), list(proven))[..., None] == AGES
         differing = np.einsum("efa,ea,ef->e", mixed, np.abs(mixtures), apart)
-        change = (weights * doubts / USUAL_IMBALANCE) ** 2 @ differing
+        change = (weights * uncertainties / USUAL_IMBALANCE) ** 2 @ differing
         own_modes = weights @ modes
         own_modes[:MOMENTS] -= self.lag.offset
-        return Unmixed(WindowReading(own_modes, noise, own.phases, None), cell, float(change))
-
-    def covariance(self, unmixed: Unmixed) -> Floats:
-        """Return that of the pattern's window moments, from every cause."""
-        streaming = self.lag.steady + unmixed.change * self.lag.changing
-        return self.settled.covariance(unmixed.reading) + streaming
-
-    def estimate(self, exposures: NDArray[np.uint16], box: Box) -> Estimate:
-        unmixed = self.unmix([self.see(exposure) for exposure in exposures])
-        if isinstance(unmixed, Estimate):
-            return unmixed
-        return self.settled.estimate_from(unmixed.reading.modes, self.covariance(unmixed), box)
-
-    @property
-    def plane(self) -> FourierPlane:
-        return self.settled.plane
-
-    def samples(self) -> Floats:
-        return self.settled.samples()
+        settled = self.settled.covariance(WindowReading(own_modes, noise, own.phases))
+        return Reading(own_modes, settled + self.lag.steady + change * self.lag.changing)

@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 from gaitbench.bench.api import Labels
 from gaitbench.bench.api.capturing import (
     MAX_REPEATS,
-    METHODS,
     SYNTHETIC,
     Choices,
     QueuedWalk,
     WalkReader,
     list_synthetic,
+    method_names,
 )
 from gaitbench.bench.api.runs import Header
 from gaitbench.bench.api.walks import BodyPart
@@ -142,7 +142,7 @@ class CaptureView(TabView):
         )
 
     def _measuring_card(self) -> Card:
-        self.method = choice(list(METHODS), action=self._note_choices)
+        self.method = choice(list(method_names()), action=self._note_choices)
         self.region = choice(get_args(BodyPart), action=self._note_choices)
         self.repeats = QSpinBox(maximum=MAX_REPEATS)
         self.repeats.setSpecialValueText("as in the profile")

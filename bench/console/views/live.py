@@ -70,7 +70,7 @@ class LiveView(BenchView):
 
     def _begin(self, begun: RunBegun) -> None:
         header, labels = begun.traces.header, begun.traces.header.labels
-        rate = f"LCD rate {header.rate:g} frames/s" if header.rate else ""
+        rate = f"rate {header.options['rate']} frames/s" if header.rate else ""
         about = (labels.subject, labels.view, labels.condition, f"{header.method} method", rate)
         self.heading.say("  ·  ".join(filter(None, (begun.path.name, *about))))
         self.latest_event.setVisible(self._has_news)

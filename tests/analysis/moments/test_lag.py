@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.moments.holography.code import in_phase
-from gaitbench.analysis.moments.holography.lag import AGES, evened, unmixing
+from gaitbench.analysis.moments.holography.lag import AGES, unmixing
 
 MIXTURE = np.array([0.05, 0.7, 0.2, 0.04, 0.01])
 SLOTS = range(-3, 3)
@@ -23,15 +23,6 @@ def test_a_pattern_that_no_exposure_saw_is_not_recovered():
     skipping = np.array([[0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 0, 0, 0]])
     _, foreign = unmixing(skipping, [-1, 0, 1], np.full(3, 1e-3))
     assert foreign > 0.5
-
-
-@pytest.mark.parametrize("hold", [0.25, -0.25])
-def test_a_share_of_the_hasty_pixels_is_held_back(hold):
-    last, pattern = np.random.default_rng(0).random((2, 64, 32)) < 0.5
-    hasty = (last & ~pattern) if hold > 0 else (~last & pattern)
-    held = evened(last, pattern, hold) != pattern
-    assert not (held & ~hasty).any()
-    assert held.sum() == pytest.approx(hasty.sum() / 4, abs=1)
 
 
 def test_cells_are_read_in_a_settled_pixels_phase_however_the_bench_shakes():

@@ -3,6 +3,8 @@ import pytest
 
 from gaitbench.analysis.moments.differences.published import PublishedEstimator, usual_h_px
 from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.moments.reading import SATURATED
+from gaitbench.analysis.moments.readout import estimates_of
 
 LIGHT = 5e-4
 
@@ -13,7 +15,8 @@ def measure(plain, body, box, h_px, light=LIGHT):
     estimator = PublishedEstimator(
         layout, plain.plane, plain.detector, h_px, full, np.eye(10) * 1e-8
     )
-    return estimator.estimate(plain.expose(layout.pattern(layout.fit(body)), light), box)
+    exposures = plain.expose(layout.pattern(layout.fit(body)), light)
+    return estimates_of([estimator.read(exposures)], [box])[0]
 
 
 def test_area_and_second_order_agree_with_opencv_and_the_rest_is_missing(plain, walker):
@@ -37,4 +40,4 @@ def test_the_error_of_three_point_differences_grows_as_h_squared(plain, walker):
 
 def test_a_saturated_centre_gives_no_values(plain, walker):
     body, box, _ = walker
-    assert measure(plain, body, box, 2, light=1e-2).saturated
+    assert measure(plain, body, box, 2, light=1e-2).rejection == SATURATED

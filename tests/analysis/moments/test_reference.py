@@ -8,6 +8,8 @@ from gaitbench.analysis.moments.holography.beam import BeamProfile
 from gaitbench.analysis.moments.holography.hologram import Baselines, OpticalModel, make_readers
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
 from gaitbench.analysis.moments.layout import SIDES
+from gaitbench.analysis.moments.reading import SATURATED, Reading, Rejection
+from gaitbench.analysis.moments.readout import estimates_of
 
 LEAK = 0.05 + 0.05j
 
@@ -30,6 +32,13 @@ def expose(plain, body, sides=SIDES, **options):
     return np.concatenate([plain.expose(pattern, leak=LEAK, **options) for pattern in patterns])
 
 
+def estimate_of(estimator, exposures, box):
+    read = estimator.read(exposures)
+    if not isinstance(read, Rejection):
+        read = Reading(read.modes, estimator.covariance(read))
+    return estimates_of([read], [box])[0]
+
+
 def assert_agrees(estimate, expected):
     values = dict(zip(COLUMNS, estimate.values, strict=True))
     assert values["cx"] == pytest.approx(expected["m10"] / expected["m00"], abs=0.2)
@@ -42,12 +51,12 @@ def assert_agrees(estimate, expected):
 @pytest.mark.parametrize("change", [{}, {"light": 1.1e-3}, {"shift": (0.2, -0.2)}])
 def test_moments_agree_with_opencv_through_a_leak(plain, estimator, walker, change):
     body, box, expected = walker
-    assert_agrees(estimator.estimate(expose(plain, body, **change), box), expected)
+    assert_agrees(estimate_of(estimator, expose(plain, body, **change), box), expected)
 
 
 def test_band_moments_come_from_the_same_exposures(plain, estimator, walker):
     body, box, _ = walker
-    bands = estimator.estimate(expose(plain, body), box).bands[:36]
+    bands = estimate_of(estimator, expose(plain, body), box).bands[:36]
     assert np.linalg.norm(bands - band_moments(body)[:36]) < 0.02 * np.linalg.norm(bands)
 
 
@@ -55,13 +64,13 @@ def test_a_few_clipped_pixels_are_left_out(plain, estimator, walker):
     body, box, expected = walker
     exposures = expose(plain, body)
     exposures[:, 104:108, 105:109] = 65535
-    assert_agrees(estimator.estimate(exposures, box), expected)
+    assert_agrees(estimate_of(estimator, exposures, box), expected)
 
 
 def test_an_exposure_that_clips_widely_gives_no_values(plain, estimator, walker):
     body, box, _ = walker
-    estimate = estimator.estimate(expose(plain, body, light=1.0), box)
-    assert estimate.saturated
+    estimate = estimate_of(estimator, expose(plain, body, light=1.0), box)
+    assert estimate.rejection == SATURATED
     assert np.isnan(estimate.values).all()
 
 
@@ -75,18 +84,18 @@ def test_an_exposure_that_clips_widely_gives_no_values(plain, estimator, walker)
         ({"sides": (1, 1)}, "does not show each pattern"),
     ],
 )
-def test_exposures_that_contradict_the_model_give_a_doubt(plain, estimator, walker, change, cause):
+def test_exposures_that_contradict_the_model_are_rejected(plain, estimator, walker, change, cause):
     body, box, _ = walker
-    estimate = estimator.estimate(expose(plain, body, **change), box)
-    assert cause in estimate.doubt
+    estimate = estimate_of(estimator, expose(plain, body, **change), box)
+    assert cause in estimate.rejection.message
     assert np.isnan(estimate.values).all()
 
 
-def test_holograms_of_two_different_shapes_give_a_doubt(plain, estimator, walker):
+def test_holograms_of_two_different_shapes_are_rejected(plain, estimator, walker):
     body, box, _ = walker
     legs = body * (np.arange(len(body)) > len(body) // 2)[:, None]
     exposures = np.concatenate([expose(plain, body, [1]), expose(plain, legs, [-1])])
-    assert "disagree" in estimator.estimate(exposures, box).doubt
+    assert "disagree" in estimate_of(estimator, exposures, box).rejection.message
 
 
 def test_the_standard_deviation_is_the_scatter_that_noise_causes(plain, estimator, walker):
@@ -94,6 +103,6 @@ def test_the_standard_deviation_is_the_scatter_that_noise_causes(plain, estimato
     clean, rng = expose(plain, body), np.random.default_rng(0)
     noise_sd = np.sqrt(plain.detector.variance(clean - 100.0))
     noisy = (rng.normal(clean, noise_sd).clip(0, 65535).astype(np.uint16) for _ in range(150))
-    estimates = [estimator.estimate(exposures, box) for exposures in noisy]
+    estimates = [estimate_of(estimator, exposures, box) for exposures in noisy]
     scatter = np.std([estimate.values for estimate in estimates], axis=0)
     assert estimates[0].sd == pytest.approx(scatter, rel=0.25)

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from gaitbench.bench.capture.measurer import Measurer
 from gaitbench.bench.capture.walk import capture
-from gaitbench.bench.methods.table import open_meter
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.store import Store
@@ -76,12 +76,8 @@ def failing_checks(mocker):
     def arrange(*failing):
         outcomes = iter(BenchChanged("It moved.") if n in failing else None for n in range(99))
 
-        def make_meter(*arguments, **options):
-            meter = open_meter(*arguments, **options)
-            meter.check = mocker.Mock(side_effect=outcomes)
-            return meter
-
-        mocker.patch("gaitbench.bench.capture.recalibration.open_meter", make_meter)
+        mocker.patch.object(Measurer, "check_at_setup")
+        mocker.patch.object(Measurer, "check", side_effect=outcomes)
         return mocker.patch(
             "gaitbench.bench.capture.recalibration.calibrate", side_effect=keep_calibration
         )
@@ -93,7 +89,9 @@ def test_a_fresh_setup_is_tried_before_a_calibration(measure, short_walk, tmp_pa
     calibrate = failing_checks(1, 3)
     summary = measure(short_walk, tmp_path / "walk.run")
     assert summary.statuses == {"ok": 20}
-    assert [event.message for event in summary.events] == ["It moved. Taking a fresh set-up."] * 2
+    assert [event.message for event in summary.events] == [
+        "It moved. Taking fresh baseline exposures."
+    ] * 2
     assert not calibrate.called
 
 

@@ -29,7 +29,7 @@ def assert_each_value_is_its_own_frames(run):
 
 def test_a_slow_taker_gets_the_newest_and_a_quick_one_waits():
     clock, taken = VirtualClock(), []
-    for number, _ in played(enumerate(range(12)), 100, clock):
+    for ((number, _),) in played(enumerate(range(12)), 100, clock):
         taken.append((number, round(1e3 * clock.now_s())))
         clock.sleep(0.035 if number > 1 else 0)
     assert taken == [(0, 0), (1, 10), (2, 20), (5, 55), (9, 90), (11, 125)]
@@ -38,7 +38,7 @@ def test_a_slow_taker_gets_the_newest_and_a_quick_one_waits():
 def test_a_source_that_is_slower_than_it_says_loses_nothing():
     clock = VirtualClock()
     slow = ((number, clock.sleep(0.003)) for number in range(20))
-    assert [number for number, _ in played(slow, 1000, clock)] == list(range(20))
+    assert [number for ((number, _),) in played(slow, 1000, clock)] == list(range(20))
 
 
 def test_a_feed_holds_one_item_and_passes_on_its_failure():
@@ -48,7 +48,7 @@ def test_a_feed_holds_one_item_and_passes_on_its_failure():
 
     taken = []
     with pytest.raises(api.DeviceError, match="Unplugged"):
-        for item in newest(feed(), VirtualClock()):
+        for (item,) in newest(feed(), VirtualClock()):
             taken.append(item)
             time.sleep(0.05)
     assert taken[-1] == 999

@@ -7,9 +7,9 @@ import pytest
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.sources import open_source, source_from_masks
+from gaitbench.analysis.moments.readout import estimates_of
 from gaitbench.bench.capture.control import Control, Listener, Stopped
 from gaitbench.bench.capture.walk import capture
-from gaitbench.bench.methods.rows import estimate_row
 from gaitbench.bench.runs.integrity import find_damage
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
@@ -231,9 +231,9 @@ def test_a_frame_is_estimated_while_the_next_pattern_settles(short_walk, tmp_pat
 
         def estimate_and_look(*arguments):
             shown.append(rig.shown == rig.lit_level)
-            return estimate_row(*arguments)
+            return estimates_of(*arguments)
 
-        mocker.patch("gaitbench.bench.capture.loop.estimate_row", estimate_and_look)
+        mocker.patch("gaitbench.bench.capture.engine.estimates_of", estimate_and_look)
         source = source_from_masks(np.load(short_walk)[:3], "three", None)
         run = open_run(capture(source, tmp_path / "a.run", rig, profile).run)
     np.testing.assert_array_equal(shown[:2], [run.frame(n).patterns[0] for n in (1, 2)])

@@ -10,10 +10,10 @@ import pytest
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
 from gaitbench.analysis.moments.estimate import Box
-from gaitbench.bench.methods.protocol import estimate_on
-from gaitbench.bench.methods.table import estimator_for, open_meter
+from gaitbench.analysis.moments.reading import SATURATED, SWAMPED
+from gaitbench.analysis.moments.readout import estimates_of
+from gaitbench.bench.methods.table import scheme_for
 from gaitbench.calibration.errors import BenchChanged
-from gaitbench.config.measurement import Measurement
 from gaitbench.sim.walker import synthetic_walk
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
@@ -33,13 +33,13 @@ BODY, BOX = BODIES[0], box_of(BODIES[0])
 
 
 @pytest.fixture
-def direct(open_sim, calibrated_until):
+def direct(open_sim, calibrated_until, measurer_on):
     """`later` is what has changed on the bench since its calibration."""
 
     def open_one(*later, bench="sim", built=(), **settings):
         calibration, _ = calibrated_until("verification", *built, bench=bench)
         rig, _ = open_sim(*built, *later, bench=bench)
-        return rig, open_meter(rig, calibration, Measurement(**settings), "direct")
+        return rig, measurer_on(rig, calibration, "direct", **settings)
 
     return open_one
 
@@ -58,11 +58,7 @@ def against_opencv(estimates, field="values"):
 
 
 def walk(rig, meter):
-    return [estimate_on(rig, meter, body, box_of(body)) for body in BODIES]
-
-
-def exposures_of(rig, meter, body=BODY):
-    return np.concatenate([rig.grab(pattern) for pattern in meter.patterns(body)])
+    return [meter.estimate(body, box_of(body)) for body in BODIES]
 
 
 @pytest.mark.parametrize("bench", ["sim", "sim-lab"])
@@ -89,16 +85,18 @@ def test_the_leak_that_a_turned_polarizer_lets_through_misses_the_first_order(di
 
 
 def test_a_wide_h_truncates_the_third_order_and_the_error_bars_say_so(direct, calibrated_until):
-    rig, meter = direct()
-    exposures = [exposures_of(rig, meter, body) for body in BODIES]
+    _rig, meter = direct()
+    exposures = [meter.exposures(body) for body in BODIES]
     calibration, _ = calibrated_until("verification", bench="sim")
 
     def at(h_px):
         setup = replace(meter.setup, settings=meter.setup.settings | {"h_px": h_px})
-        estimator = estimator_for(calibration, setup)
+        estimator = scheme_for(calibration, setup).estimator
         spacings = np.linalg.norm(np.diff(estimator.samples().reshape(7, 7, 2), axis=1), axis=2)
         assert spacings == pytest.approx(h_px)
-        return against_opencv(list(map(estimator.estimate, exposures, map(box_of, BODIES))))
+        return against_opencv(
+            estimates_of([*map(estimator.read, exposures)], [*map(box_of, BODIES)])
+        )
 
     (narrow, _), (wide, sds) = at(4), at(13)
     assert wide[2] > 3 * narrow[2]
@@ -108,28 +106,28 @@ def test_a_wide_h_truncates_the_third_order_and_the_error_bars_say_so(direct, ca
 
 
 def test_the_samples_lie_on_the_first_order_and_each_spoilt_frame_meets_its_guard(direct):
-    rig, meter = direct()
-    good = exposures_of(rig, meter)
+    _rig, meter = direct()
+    good = meter.exposures(BODY)
     picture = cv2.GaussianBlur(good.mean(axis=0), (0, 0), 8)
     first_order = np.unravel_index(picture.argmax(), picture.shape)[::-1]
-    assert meter.estimator.samples().mean(axis=0) == pytest.approx(first_order, abs=2)
-    dark = meter.estimator.differences.field.detector.dark
+    assert meter.scheme.estimator.samples().mean(axis=0) == pytest.approx(first_order, abs=2)
+    dark = meter.scheme.estimator.differences.field.detector.dark
 
     def scaled(gain):
         return np.round((good - dark) * np.reshape(gain, (-1, 1, 1)) + dark).astype(np.uint16)
 
     def estimate(exposures):
-        return meter.estimator.estimate(exposures, BOX)
+        return estimates_of([meter.scheme.estimator.read(exposures)], [BOX])[0]
 
     flickering = estimate(scaled([0.85, 1.1, 1, 1.2]))
     assert flickering.values[:3] == pytest.approx(estimate(good).values[:3], rel=0.003)
-    assert "fallen to" in estimate(scaled([1, 0.6, 1, 1])).doubt
-    assert "risen to" in estimate(scaled([1, 1, 1.6, 1])).doubt
-    assert "each pattern" in estimate(good[[0, 1, 1, 3]]).doubt
-    assert "each pattern" in estimate(good[[3, 3, 3, 3]]).doubt
+    assert "fallen to" in estimate(scaled([1, 0.6, 1, 1])).rejection.message
+    assert "risen to" in estimate(scaled([1, 1, 1.6, 1])).rejection.message
+    assert "each pattern" in estimate(good[[0, 1, 1, 3]]).rejection.message
+    assert "each pattern" in estimate(good[[3, 3, 3, 3]]).rejection.message
     assert np.isnan(estimate(0 * good).values).all()
     good[2, 60, 60] = 4095
-    assert estimate(good).saturated
+    assert estimate(good).rejection == SATURATED
 
 
 @pytest.mark.parametrize("stripes", [True, False])
@@ -138,7 +136,7 @@ def test_a_check_passes_until_a_fault_strikes(direct, stripes, fault):
     rig, meter = direct(f"sim.fault={fault}", "sim.fault_at_frame=1", stripes=stripes)
     assert not meter.drifted
     rig.announce_frame(1)
-    estimate_on(rig, meter, BODY, BOX)
+    meter.estimate(BODY, BOX)
     with pytest.raises(BenchChanged):
         meter.check()
 
@@ -148,21 +146,23 @@ def test_a_bench_with_no_noise_and_no_light_raises_no_warning(direct, stripes):
     fault = "sim.fault=laser-off", "sim.fault_at_frame=1"
     rig, meter = direct(*fault, bench="sim-ideal", stripes=stripes)
     rig.announce_frame(1)
-    assert np.isnan(estimate_on(rig, meter, BODY, BOX).values).all()
+    assert np.isnan(meter.estimate(BODY, BOX).values).all()
     with pytest.raises(BenchChanged):
         meter.check()
 
 
-def test_a_steady_error_that_no_single_shape_shows_fails_the_watch(direct):
+def test_a_steady_error_that_no_single_shape_shows_fails_the_checks(direct):
     _, meter = direct()
-    correction = meter.estimator.correction
+    correction = meter.scheme.estimator.correction
     correction = replace(correction, matrix=1.012 * correction.matrix)
-    meter.estimator = replace(meter.estimator, correction=correction)
+    meter.scheme.estimator = replace(meter.scheme.estimator, correction=correction)
     with pytest.raises(BenchChanged, match="on average"):
         [meter.check() for _ in range(16)]
 
 
-def test_a_setup_survives_patterns_that_the_lcd_misses(open_sim, calibrated_until, mocker):
+def test_a_setup_survives_patterns_that_the_lcd_misses(
+    open_sim, calibrated_until, measurer_on, mocker
+):
     calibration, _ = calibrated_until("verification", bench="sim")
     rig, _ = open_sim()
     show, count = rig.slm.show, itertools.count()
@@ -172,7 +172,7 @@ def test_a_setup_survives_patterns_that_the_lcd_misses(open_sim, calibrated_unti
             show(grey, **deadline)
 
     mocker.patch.object(rig.slm, "show", miss_some)
-    errors, _ = against_opencv(walk(rig, open_meter(rig, calibration, Measurement(), "direct")))
+    errors, _ = against_opencv(walk(rig, measurer_on(rig, calibration, "direct")))
     assert np.all(errors < [0.01, 0.02, 0.1]), errors
 
 
@@ -198,8 +198,8 @@ def test_the_published_recipe_is_right_without_a_leak(direct):
 
 def test_the_published_recipe_gives_no_values_where_the_leak_swamps_it(direct):
     estimates = walk(*direct(stripes=False))
-    assert all(one.swamped and np.isnan(one.values).all() for one in estimates)
-    errors, _ = against_opencv(estimates, "withheld")
+    assert all(one.rejection == SWAMPED and np.isnan(one.values).all() for one in estimates)
+    errors, _ = against_opencv(estimates, "unfiltered")
     assert np.all(errors[:2] > 0.5)
 
 
@@ -208,4 +208,4 @@ def test_the_published_recipe_keeps_the_area_where_noise_swamps_only_the_differe
     errors, _ = against_opencv(estimates)
     assert errors[0] < 0.03
     assert np.isnan(errors[1])
-    assert not estimates[0].swamped
+    assert estimates[0].rejection is None

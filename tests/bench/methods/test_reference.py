@@ -8,10 +8,8 @@ from gaitbench.analysis.masks.cleaning import clean
 from gaitbench.analysis.moments.bands import band_moments
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS, digital_values, table_values
 from gaitbench.analysis.moments.estimate import X_POWERS, Y_POWERS, Box
-from gaitbench.bench.methods import table
-from gaitbench.bench.methods.protocol import estimate_on
+from gaitbench.analysis.moments.reading import Cause, Reading
 from gaitbench.calibration.errors import BenchChanged
-from gaitbench.config.measurement import Measurement
 from gaitbench.sim.walker import synthetic_walk
 
 pytestmark = pytest.mark.slow
@@ -22,18 +20,18 @@ BRIGHT = "sim.laser.optical_density=-0.8"
 
 
 @pytest.fixture
-def open_meter(open_sim, calibrated_until):
+def open_meter(open_sim, calibrated_until, measurer_on):
     def open_one(*since, built=(), bench="sim", **settings):
         calibration, _ = calibrated_until("verification", *built, bench=bench)
         rig, _ = open_sim(*built, *since, bench=bench)
-        return rig, table.open_meter(rig, calibration, Measurement(**settings))
+        return rig, measurer_on(rig, calibration, "reference", **settings)
 
     return open_one
 
 
 def assert_measures_walk(rig, meter, limits):
     boxes = [Box(body.left, body.top, body.width, body.height) for body in WALK]
-    estimates = [estimate_on(rig, meter, b.mask, box) for b, box in zip(WALK, boxes, strict=True)]
+    estimates = [meter.estimate(b.mask, box) for b, box in zip(WALK, boxes, strict=True)]
     digital = np.array([digital_values(body) for body in WALK])
     off = [estimate.values for estimate in estimates] - digital
     errors = [np.linalg.norm(off[:, at]) / np.linalg.norm(digital[:, at]) for at in BY_ORDER]
@@ -66,10 +64,10 @@ def test_thin_grey_scattered_and_small_shapes_are_measured_too(open_meter):
     y, x = np.mgrid[-1:1:101j, -1:1:101j]
     ring, dots = abs(np.hypot(x, y) - 0.95) < 0.04, (np.cos(19 * x) > 0.4) & (np.cos(19 * y) > 0.4)
     corner = (np.hypot(x - 0.6, y + 0.6) < 0.36) & (x - y < 1.5)
-    rig, meter = open_meter()
+    _rig, meter = open_meter()
     for picture in (ring, dots, abs(x - y) < 0.1, np.full(x.shape, 0.25), (x + 1) / 2, corner):
         lit = Box(*cv2.boundingRect((picture > 0).astype(np.uint8)))
-        estimate = estimate_on(rig, meter, picture, Box(0, 0, 101, 101, lit), repeats=8)
+        estimate = meter.estimate(picture, Box(0, 0, 101, 101, lit), repeats=8)
         powers = np.vander(np.arange(101.0), 4, increasing=True)
         digital = table_values((powers.T @ picture @ powers)[Y_POWERS, X_POWERS])
         off = estimate.values - digital
@@ -82,14 +80,12 @@ def test_a_bright_bench_waits_once_a_frame_and_still_sees_a_missed_pattern(open_
     rig, meter = open_meter(built=[BRIGHT])
     assert_measures_walk(rig, meter, [0.007, 0.007, 0.04])
     for between in (lambda: None, meter.check, meter.check):
-        earlier = meter.patterns(WALK[0].mask)
-        exposures = rig.grab(earlier[0], 2)
-        later = meter.patterns(WALK[1].mask)
         between()
-        assert later[0] is later[1]
-        meter.confirm(earlier, exposures)
-        with pytest.raises(BenchChanged, match="does not show each pattern"):
-            meter.confirm(later, rig.expose()[None])
+        earlier, later = meter.encode([WALK[0].mask]), meter.encode([WALK[1].mask])
+        take = meter.acquire(earlier)
+        assert later.patterns[0] is later.patterns[1]
+        assert isinstance(meter.decode(earlier, take)[0], Reading)
+        assert meter.decode(later, take)[0].cause is Cause.WRONG_PATTERN
 
 
 @pytest.mark.parametrize("fault", ["laser-off", "camera-bumped", "slm-frozen"])
@@ -97,7 +93,7 @@ def test_a_check_passes_until_a_fault_strikes(open_meter, fault):
     rig, meter = open_meter(f"sim.fault={fault}", "sim.fault_at_frame=1")
     meter.check()
     assert not meter.drifted
-    rig.grab(meter.patterns(WALK[0].mask)[0])
+    meter.exposures(WALK[0].mask)
     rig.announce_frame(1)
     with pytest.raises(BenchChanged):
         meter.check()
@@ -121,7 +117,7 @@ def test_slow_drift_calls_for_a_new_setup_and_no_alarm(open_meter):
         ("sim.fault=camera-bumped", "moved by more than"),
         ("sim.laser.optical_density=0.15", "The light is"),
         ("sim.fault=slm-frozen", "picture"),
-        ("slm.settling=35 ms", "known shape"),
+        ("slm.settling=35 ms", "check shape"),
     ],
 )
 def test_a_changed_bench_is_refused_at_setup(open_meter, since, cause):
@@ -130,7 +126,9 @@ def test_a_changed_bench_is_refused_at_setup(open_meter, since, cause):
 
 
 def test_a_drifted_bench_reads_the_pixels_whose_bias_was_calibrated(open_meter):
-    first, later = (open_meter(*since)[1].estimator.model for since in ([], ["sim.elapsed=1 h"]))
+    first, later = (
+        open_meter(*since)[1].scheme.estimator.model for since in ([], ["sim.elapsed=1 h"])
+    )
     assert later.plane.frequencies((1, 1)) != pytest.approx(first.plane.frequencies((1, 1)))
     assert not np.any(later.usable & ~first.usable)
     assert later.usable.sum() > 0.998 * first.usable.sum()

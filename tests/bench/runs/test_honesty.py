@@ -30,8 +30,8 @@ def test_swapping_two_frames_exposures_swaps_their_moments(measure, tmp_path):
     masks[1, 10:110, 25:45] = masks[1, 10:30, 10:60] = True
     run = open_run(measure(source_from_masks(masks, "letters", None), tmp_path / "a.run").run)
     with closing(sqlite3.connect(run.path)) as db, db:
-        cells = db.execute("SELECT counts, 1 - frame FROM exposures").fetchall()
-        db.executemany("UPDATE exposures SET counts = ? WHERE frame = ?", cells)
+        cells = db.execute("SELECT counts, 3 - id FROM exposures").fetchall()
+        db.executemany("UPDATE exposures SET counts = ? WHERE id = ?", cells)
 
     optical, digital = reanalyse(run, tmp_path / "swapped.run").tables()
     np.testing.assert_allclose(optical.values, run.optical().values[::-1], rtol=1e-9)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gaitbench.analysis.moments.holography.reference import ReferenceEstimator
+from gaitbench.analysis.moments.reading import Cause, Rejection
 from gaitbench.bench import api
-from gaitbench.bench.methods.protocol import CHECKS_AT_SETUP
-from gaitbench.bench.methods.reference import ReferenceMeter
+from gaitbench.bench.capture.measurer import CHECKS_AT_SETUP, Measurer
+from gaitbench.bench.methods.reference import ReferenceScheme
 from gaitbench.calibration.errors import BenchChanged
 
 pytestmark = pytest.mark.slow
@@ -89,44 +89,37 @@ def test_what_cannot_be_measured_is_missing(bench):
     assert len(repr(measured)) < 200
 
 
-def test_a_black_letter_on_white_is_measured_as_it_is_with_a_note(bench):
-    measured = api.measure([letter(), 255 - letter(), np.ones((9, 9))], *bench, repeats=1)
-    assert measured[1].digital["m00"] == 200**2 - measured[0].digital["m00"]
-    (note,) = measured.notes
-    assert note.startswith("picture 2 is dark on light")
-
-
-def test_a_result_that_no_check_vouches_for_is_not_given(bench, mocker):
-    check = mocker.patch.object(ReferenceMeter, "check", autospec=True)
-    check.side_effect = [*[None] * (CHECKS_AT_SETUP + 1), BenchChanged("Knocked."), *[None] * 20]
-    read = mocker.spy(ReferenceEstimator, "estimate")
-    measured = api.measure([letter()] * 2, *bench, repeats=1)
-    _, first, second = read.spy_return_list
-    assert measured[1].optical["m00"] == second.values[0] != first.values[0]
+def test_a_result_that_no_check_verifies_is_not_given(bench, mocker):
+    outcomes = [*[None] * CHECKS_AT_SETUP, BenchChanged("Knocked."), *[None] * 20]
+    mocker.patch.object(Measurer, "check", side_effect=outcomes)
+    decode = mocker.spy(ReferenceScheme, "decode")
+    (still,) = measured = api.measure(letter(), *bench, repeats=1)
+    first, second = (reading.moments[0] for (reading,) in decode.spy_return_list)
+    box_area = np.prod(np.ptp(np.nonzero(letter()), axis=1) + 1)
+    assert still.optical["m00"] == pytest.approx(second * box_area, rel=1e-12)
+    assert first != second
     assert measured.events[-1].startswith("Knocked.")
 
 
-def spoil_estimates(mocker, *spoilers):
-    """Pass the next estimates through these functions, one each."""
-    estimate, waiting = ReferenceEstimator.estimate, iter(spoilers)
-
-    def spoilt(*given):
-        return next(waiting, lambda sound: sound)(estimate(*given))
-
-    mocker.patch.object(ReferenceEstimator, "estimate", spoilt)
+def spoil_readings(mocker, *spoilers):
+    """Pass the next pictures' readings through these functions, one each."""
+    decode, waiting = ReferenceScheme.decode, iter(spoilers)
+    mocker.patch.object(Measurer, "check")
+    mocker.patch.object(
+        ReferenceScheme, "decode", lambda *given: [next(waiting, lambda r: r)(*decode(*given))]
+    )
 
 
 def test_a_picture_is_faint_once_its_area_is_under_five_sd(bench, mocker):
-    spoil_estimates(
-        mocker,
-        lambda sound: replace(sound, sd=abs(sound.values) / 5.5),
-        lambda sound: replace(sound, sd=abs(sound.values) / 4.5),
-    )
+    def at(sds):
+        return lambda sound: replace(sound, covariance=np.eye(10) * (sound.modes[0] / sds) ** 2)
+
+    spoil_readings(mocker, at(5.5), at(4.5))
     assert [one.status for one in api.measure([letter()] * 2, *bench, repeats=1)] == ["ok", "faint"]
 
 
-def test_exposures_that_raise_a_doubt_are_taken_again(bench, mocker):
-    spoil_estimates(mocker, lambda sound: replace(sound, values=2 * sound.values, doubt="Dim."))
+def test_exposures_that_are_rejected_are_taken_again(bench, mocker):
+    spoil_readings(mocker, lambda sound: Rejection(Cause.BRIGHTNESS, "Dim."))
     (still,) = api.measure(letter(), *bench, repeats=1)
     assert still.optical["m00"] == pytest.approx(still.digital["m00"], rel=0.02)
 

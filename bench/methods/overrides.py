@@ -52,7 +52,7 @@ def find_drift(rig: Rig, calibration: Calibration) -> Drift:
     return drift_px(calibration, model.detector.signal(rig.grab(model.layout.pattern(False, 1))))
 
 
-def turn_knobs(rig: Rig, calibration: Calibration, measurement: Measurement) -> Drift | None:
+def apply_overrides(rig: Rig, calibration: Calibration, measurement: Measurement) -> Drift | None:
     """Set the exposure and the polarizer's offset, if `measurement` has either. Else return None.
 
     The landmark no longer looks as calibrated after that, so the drift is found first.
