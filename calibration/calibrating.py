@@ -61,7 +61,8 @@ def calibrate(
     with rig.settling_in_full() if stored else nullcontext():
         outcome = _run_on_tape(rig, profile, names, previous, progress, on_start, on_result)
     record = store.save(outcome.calibration) if stored else None
-    enter(LogEntry.of_calibration(outcome.calibration, record), rig, profile)
+    remark = "" if stored else " It served one command's overrides, and was not stored."
+    enter(LogEntry.of_calibration(outcome.calibration, record, remark), rig, profile)
     _UNSTORED.pop(rig, None)
     if not stored:
         _UNSTORED[rig] = outcome.calibration

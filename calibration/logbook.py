@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import secrets
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -51,7 +52,9 @@ class LogEntry(BaseModel):
     """For some of the `figures`, the least and the most that the bench accepts."""
 
     @classmethod
-    def of_calibration(cls, calibration: Calibration, record: Path | None) -> "LogEntry":
+    def of_calibration(
+        cls, calibration: Calibration, record: Path | None, remark: str = ""
+    ) -> "LogEntry":
         """The entry for a calibration that succeeded."""
         last = calibration.entry("verification")
         return cls(
@@ -59,8 +62,7 @@ class LogEntry(BaseModel):
             time=max([calibration.created_at, *(entry.taken_at for entry in calibration.entries)]),
             kind="calibration",
             ok=True,
-            message=(f"Calibrated, with {last.summary}." if last else "Calibrated.")
-            + ("" if record else " It served one command's overrides, and was not stored."),
+            message=(f"Calibrated, with {last.summary}." if last else "Calibrated.") + remark,
             calibration=calibration.id,
             record=record.name if record else None,
             simulated=calibration.simulated,
@@ -94,6 +96,16 @@ def read_logbook(profile: Profile, rig: Rig | None = None) -> list[LogEntry]:
             return read_entries(folder)
     with open_rig(profile) as opened:
         return read_logbook(profile, opened)
+
+
+def entries_about(calibrations: Collection[str]) -> list[LogEntry]:
+    """Return the logbook on this computer that mentions any of these ids; [] if there is none."""
+    for path in sorted(home().glob(f"calibrations/*/{FILE_NAME}")):
+        with suppress(OSError):
+            text = path.read_bytes()
+            if any(f'"{calibration}"'.encode() in text for calibration in calibrations):
+                return read_entries(path.parent)
+    return []
 
 
 def read_entries(folder: Path) -> list[LogEntry]:

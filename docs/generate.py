@@ -23,6 +23,7 @@ TOPICS = {
     "Walks": ("analysis.files", "analysis.masks", "analysis.video", "bench.workflows.silhouettes"),
     "Measuring": ("bench.capture", "bench.workflows"),
     "Runs and moments": ("bench.runs", "bench.report", "analysis.moments"),
+    "Studies": ("bench.studies", "bench.report.study", "bench.runs.labelling"),
     "Gait": ("analysis.gait", "bench.workflows.histories"),
     "Skeletons": ("analysis.skeleton",),
     "Simulation": ("sim", "bench.workflows.synthetic_skeletons"),

@@ -114,6 +114,20 @@ class ManifestSheet:
         place = self.columns.index(column) if column in self.columns else len(row)
         return row[place] if place < len(row) else ""
 
+    def extra_cells(self) -> dict[Path, dict[str, str]]:
+        """Each listed file's cells in the columns that the user added, by their headings."""
+        added = [
+            (place, heading)
+            for place, (heading, column) in enumerate(zip(self.headings, self.columns, strict=True))
+            if heading and column not in COLUMNS
+        ]
+        return {
+            _path_in(self.path.absolute().parent, self.cell(row, "path")): {
+                heading: row[place] if place < len(row) else "" for place, heading in added
+            }
+            for row in (self.rows if added else ())
+        }
+
     def put(self, row: list[str], column: str, text: str) -> None:
         """Set a cell, adding its column if need be."""
         text = " ".join(_CONTROL.sub(" ", text).split()) if column != "path" else text
@@ -261,13 +275,17 @@ def _entry(
             raise InputError(f"the {name} is empty.")
     if "\0" in cells["path"]:
         raise InputError("the path is not text.")
-    # Manifests written on Windows have backslashes, and Windows reads slashes as well.
-    path = folder / cells["path"].replace("\\", "/")
+    path = _path_in(folder, cells["path"])
     subject, label, view, condition, walk = (
         tidy_name(cells.get(column, "")) for column in NAME_COLUMNS
     )
     fps, role = _fps(cells.get("fps", "")), tidy_name(cells.get("role", "")).lower()
     return ManifestEntry(path, subject, label, view, condition, walk, fps, role)
+
+
+def _path_in(folder: Path, cell: str) -> Path:
+    # Manifests written on Windows have backslashes, and Windows reads slashes as well.
+    return folder / cell.replace("\\", "/")
 
 
 def _is_run(cell: str) -> bool:

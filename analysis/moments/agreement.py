@@ -1,24 +1,33 @@
 """How well a walk's optical moments agree with its digital ones."""
 
-from dataclasses import dataclass
-from math import isfinite, nan
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isfinite, isnan, nan
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.digital import COLUMNS, ORDERS
+from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.table import MomentsTable
+
+HEADLINE_NAMES = ORDER_NAMES | {"hu5": "hu5"}
+"""The figures that sum up a run: each order pooled, and the invariant that identifies walkers."""
 
 NEAR_ZERO_SKEW = 0.02
 """Order 3 below this share of (nu20 + nu02)^1.5 is near zero, as it is for a symmetric shape.
 
 24 walks of CASIA A, whole or below the hips, gave 0.066 to 0.13, and the synthetic walker 0.038.
 """
+_FROM_ORDER3 = {
+    *ORDERS["order3"],
+    *(name.replace("nu", "mu") for name in ORDERS["order3"]),
+    *(f"hu{number}" for number in range(3, 8)),
+}
 
 
 @dataclass(frozen=True)
 class OrderAgreement:
-    """One order's differences, optical less digital. NaN stands for not measured.
+    """One order's or one moment's differences, optical less digital. NaN stands for not measured.
 
     `error` is their root sum of squares, over frames and the order's moments, divided by that of
     the digital values. `bias` and `limits` are Bland and Altman's mean and mean ± 1.96 standard
@@ -54,22 +63,48 @@ class Agreement:
     order2: OrderAgreement
     order3: OrderAgreement
     hu5_rank_correlation: float
+    hu5: OrderAgreement = OrderAgreement()
 
     @property
     def orders(self) -> dict[str, OrderAgreement]:
         return {"area": self.area, "order2": self.order2, "order3": self.order3}
 
+    @property
+    def headlines(self) -> dict[str, OrderAgreement]:
+        """The `orders` and `hu5`, as `HEADLINE_NAMES` lists them."""
+        return self.orders | {"hu5": self.hu5}
+
 
 def agreement(optical: MomentsTable, digital: MomentsTable) -> Agreement:
     """Compare two tables of the same frames, wherever both have values."""
     both = np.isfinite(optical["m00"] + digital["m00"])
-    orders = {order: _of_order(optical, digital, order) for order in ORDERS}
+    orders = {order: _pooled(optical, digital, names) for order, names in ORDERS.items()}
+    hu5 = _of_moment(optical, digital, "hu5", orders["order3"])
     correlation = _rank_correlation(optical["hu5"], digital["hu5"])
-    return Agreement(frames=int(both.sum()), **orders, hu5_rank_correlation=correlation)
+    return Agreement(frames=int(both.sum()), **orders, hu5_rank_correlation=correlation, hu5=hu5)
 
 
-def _of_order(optical: MomentsTable, digital: MomentsTable, order: str) -> OrderAgreement:
-    columns = [COLUMNS.index(name) for name in ORDERS[order]]
+def agreement_by_moment(optical: MomentsTable, digital: MomentsTable) -> dict[str, OrderAgreement]:
+    """Compare each column of two tables on its own.
+
+    Pooling flatters the small moments of an order: `nu11` is far smaller than `nu02`, so the same
+    absolute error is a far larger share of it.
+    """
+    order3 = _pooled(optical, digital, ORDERS["order3"])
+    return {name: _of_moment(optical, digital, name, order3) for name in COLUMNS}
+
+
+def _of_moment(
+    optical: MomentsTable, digital: MomentsTable, name: str, order3: OrderAgreement
+) -> OrderAgreement:
+    result = _pooled(optical, digital, [name])
+    if isnan(result.size) or (order3.near_zero and name in _FROM_ORDER3):
+        return replace(result, error=nan, near_zero=result.values > 0)
+    return result
+
+
+def _pooled(optical: MomentsTable, digital: MomentsTable, names: Sequence[str]) -> OrderAgreement:
+    columns = [COLUMNS.index(name) for name in names]
     differences = (optical.values - digital.values)[:, columns]
     both = np.isfinite(differences)
     if not both.any():
@@ -77,7 +112,7 @@ def _of_order(optical: MomentsTable, digital: MomentsTable, order: str) -> Order
     differences = differences[both]
     size = _rms(digital.values[:, columns][both])
     spreads = (digital["nu20"] + digital["nu02"])[both.any(axis=1)]
-    least_size = NEAR_ZERO_SKEW * _rms(spreads**1.5) if order == "order3" else 0
+    least_size = NEAR_ZERO_SKEW * _rms(spreads**1.5) if names == ORDERS["order3"] else 0
     near_zero, size = size <= least_size, max(size, least_size) or nan
     bias = float(differences.mean()) / size
     spread = 1.96 * float(differences.std(ddof=1)) / size if len(differences) > 1 else nan

@@ -276,7 +276,11 @@ def write_csv(table: MomentsTable, out: Path | str, *, force: bool = False) -> N
     out = Path(out)
     require_suffix(out, ".csv")
     columns = table.columns()
-    numbers = [None if np.isnan(number) else int(number) for number in table.numbers]
-    columns["source_frame"] = np.array(numbers, object)
-    rows = ([column.item(row) for column in columns.values()] for row in range(len(table)))
-    write_table(out, list(columns), rows, force=force, private=True)
+    write_table(out, list(columns), rows_of(columns), force=force, private=True)
+
+
+def rows_of(columns: Mapping[str, NDArray]) -> Iterator[tuple[object, ...]]:
+    """Turn a table's `columns` into the rows of its CSV file."""
+    cells = {name: column.tolist() for name, column in columns.items()}
+    cells["source_frame"] = [None if np.isnan(n) else int(n) for n in cells["source_frame"]]
+    return zip(*cells.values(), strict=True)

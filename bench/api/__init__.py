@@ -33,7 +33,10 @@ if TYPE_CHECKING:
         open_source as open_source,
         source_from_masks as source_from_masks,
     )
-    from gaitbench.analysis.moments.agreement import agreement as agreement
+    from gaitbench.analysis.moments.agreement import (
+        agreement as agreement,
+        agreement_by_moment as agreement_by_moment,
+    )
     from gaitbench.analysis.moments.digital import COLUMNS as COLUMNS
     from gaitbench.analysis.moments.table import (
         digital_table as digital_table,
@@ -70,6 +73,7 @@ if TYPE_CHECKING:
         gait as gait,
         runs as runs,
         skeleton as skeleton,
+        studies as studies,
         walks as walks,
     )
     from gaitbench.bench.capture.alignment import TEST_PATTERNS as TEST_PATTERNS, Gauge as Gauge
@@ -85,6 +89,7 @@ if TYPE_CHECKING:
         write_logbook_report as write_logbook_report,
     )
     from gaitbench.bench.report.run import write_run_report as write_run_report
+    from gaitbench.bench.report.study import write_study_report as write_study_report
     from gaitbench.bench.runs.export import export as export
     from gaitbench.bench.runs.info import inspect_run as inspect_run
     from gaitbench.bench.runs.labelling import label as label
@@ -92,6 +97,11 @@ if TYPE_CHECKING:
     from gaitbench.bench.runs.reanalysis import reanalyse as reanalyse
     from gaitbench.bench.runs.records import Labels as Labels
     from gaitbench.bench.runs.summary import summarise as summarise
+    from gaitbench.bench.studies.overview import inspect_study as inspect_study
+    from gaitbench.bench.studies.table import (
+        export_study as export_study,
+        study_table as study_table,
+    )
     from gaitbench.bench.workflows.demo import demo as demo
     from gaitbench.bench.workflows.histories import (
         read_crossings as read_crossings,

@@ -103,11 +103,11 @@ def capture(
             force=force,
             progress=progress,
         )
-        if report and request.is_batch:
-            raise api.InputError("--report is for one walk. Use `gaitbench report` on each run.")
         with api.open_rig(profile) as rig:
             done = request.carry_out(rig, profile)
     if isinstance(done, api.capturing.Batch):
+        if report and done.manifest:
+            api.write_study_report(out, report, force=force)
         _end_batch(done, as_json)
         return
     if report:

@@ -19,6 +19,7 @@ from gaitbench.bench.cli import (
     profile,
     runs,
     skeleton,
+    studies,
     walks,
 )
 from gaitbench.bench.cli.command import adopt_commands
@@ -36,6 +37,7 @@ for commands in (
     capture,
     experiments,
     runs,
+    studies,
     profile,
     calibrate,
     check,

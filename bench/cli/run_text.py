@@ -9,7 +9,8 @@ from rich.table import Column, Table
 
 from gaitbench.bench.api.capturing import Batch
 from gaitbench.bench.api.files import advising
-from gaitbench.bench.api.runs import ORDER_NAMES, RunInfo, RunSummary, describe_statuses
+from gaitbench.bench.api.runs import RunInfo, RunSummary, describe_statuses
+from gaitbench.bench.api.studies import HEADLINE_NAMES
 from gaitbench.bench.cli.terminal import harmless
 
 SIMULATED = "Measured on a simulated bench."
@@ -29,8 +30,8 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
     if summary.agreement.frames:
         figures = (Column(title, justify="right") for title in ("Error", "Within 2 sd"))
         table = Table("Optical against digital", *figures, box=SIMPLE_HEAD)
-        for order, result in summary.agreement.orders.items():
-            table.add_row(ORDER_NAMES[order], result.describe(), _percent(result.within_two_sd))
+        for order, result in summary.agreement.headlines.items():
+            table.add_row(HEADLINE_NAMES[order], result.describe(), _percent(result.within_two_sd))
         yield table
     if math.isfinite(correlation := summary.agreement.hu5_rank_correlation):
         yield f"Rank correlation of the hu5 history: {correlation:.3f}"
@@ -40,10 +41,10 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
 def batch_text(batch: Batch) -> Iterator[RenderableType]:
     done = [walk.summary for walk in batch.walks if walk.summary]
     if done:
-        figures = (Column(title, justify="right") for title in ("Frames", *ORDER_NAMES.values()))
+        figures = (Column(title, justify="right") for title in ("Frames", *HEADLINE_NAMES.values()))
         errors = Table(Column("Run", overflow="fold"), *figures, box=SIMPLE_HEAD)
         for summary in done:
-            orders = summary.agreement.orders.values()
+            orders = summary.agreement.headlines.values()
             errors.add_row(
                 harmless(summary.run.name), str(summary.frames), *(o.describe() for o in orders)
             )

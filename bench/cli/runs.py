@@ -7,23 +7,40 @@ from typing import Annotated, Literal
 import typer
 
 from gaitbench.bench import api
+from gaitbench.bench.cli import studies
 from gaitbench.bench.cli.options import Force, Fps, Json, Order, Overrides, Zernike
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
 
 RunFile = Annotated[Path, typer.Argument(metavar="RUN", help="A run file.")]
+RunOrStudy = Annotated[
+    Path,
+    typer.Argument(
+        metavar="RUN|STUDY", help="A run file, a folder of runs, or a manifest of runs."
+    ),
+]
 
 
 @app.command()
 def export(
-    path: RunFile,
+    path: RunOrStudy,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .h5 file.")],
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a run's moments to CSV, or with its exposures and settings to HDF5."""
+    """Write the moments of a run or of a whole study as a CSV table, or one run as HDF5.
 
+    A study's table has a row for each frame, with its run's labels, time, calibration and verdict.
+    An HDF5 file also holds the run's exposures and settings.
+
+    Examples:
+        gaitbench export walk.run --out walk.csv
+        gaitbench export runs --out study.csv
+    """
+    if api.studies.is_study(path):
+        studies.export_study(path, out, force=force, as_json=as_json)
+        return
     run = api.open_run(path)
     summary = api.summarise(run)
     with progress_bar() as progress:
@@ -51,8 +68,11 @@ def moments(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Compute a walk's moments table digitally."""
+    """Compute a walk's moments digitally from its masks, with no bench.
 
+    Example:
+        gaitbench moments masks/ann-1 --out ann-1.csv --fps 25
+    """
     api.files.require_suffix(out, ".csv")
     api.files.require_free(out, force=force)
     with progress_bar() as progress:
@@ -72,7 +92,11 @@ def reanalyse(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Estimate a run's moments again from its stored exposures."""
+    """Estimate a run's moments again from its stored exposures, into a new run.
+
+    Example:
+        gaitbench reanalyse walk.run --out again.run
+    """
     from gaitbench.bench.cli.run_text import summary_text
 
     with progress_bar() as progress:
@@ -83,10 +107,20 @@ def reanalyse(
 
 
 @app.command()
-def info(path: RunFile, as_json: Json = False) -> None:
-    """Say what a run holds, and whether it is intact."""
+def info(path: RunOrStudy, as_json: Json = False) -> None:
+    """Say what a run or a study holds, and verify that every part of it is intact.
+
+    The exit status is 2 if a file is damaged, foreign or missing.
+
+    Examples:
+        gaitbench info walk.run
+        gaitbench info runs
+    """
     from gaitbench.bench.cli.run_text import info_text
 
+    if api.studies.is_study(path):
+        studies.inspect_study(path, as_json=as_json)
+        return
     try:
         found = api.inspect_run(api.open_run(path))
     except api.runs.DamagedRun as damage:
@@ -111,12 +145,19 @@ def info(path: RunFile, as_json: Json = False) -> None:
 
 @app.command()
 def report(
-    path: RunFile,
+    path: RunOrStudy,
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a run's report, as one self-contained page."""
+    """Write a report on a run or on a whole study, as one self-contained web page.
 
+    Examples:
+        gaitbench report walk.run --out walk.html
+        gaitbench report runs --out study.html
+    """
+    if api.studies.is_study(path):
+        studies.report_study(path, out, force=force, as_json=as_json)
+        return
     summary = api.write_run_report(api.open_run(path), out, force=force)
     emit(as_json, vars(summary) | {"out": out}, summary.verdict.text, f"Wrote {out}.")

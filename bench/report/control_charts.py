@@ -7,7 +7,7 @@ three standard deviations, estimated from the differences between successive val
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -84,22 +84,26 @@ def control_charts(entries: Sequence[LogEntry]) -> Figure | None:
         return None
     rows = -(-len(charts) // 3)
     figure = Figure(figsize=(10, 0.6 + 2.2 * rows))
-    first, last = entries[0].time, entries[-1].time
-    margin = max((last - first) / 20, timedelta(seconds=30))
     failures = [entry.time for entry in entries if entry.kind != "capture" and not entry.ok]
     legend = {}
     for place, chart in enumerate(charts, 1):
         axes = figure.add_subplot(rows, 3, place, title=INDICATORS[chart.name])
-        axes.set_xlim(date2num(first - margin), date2num(last + margin))
+        date_axis(axes, entries[0].time, entries[-1].time)
         _draw(chart, axes)
         for time in failures:
             axes.axvline(date2num(time), color="C1", alpha=0.25, label="failed or refused")
-        locator = AutoDateLocator(minticks=2, maxticks=6)
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend))
     return figure
+
+
+def date_axis(axes: Axes, first: datetime, last: datetime) -> None:
+    """Make the horizontal axis span two times, with few and short labels."""
+    margin = max((last - first) / 20, timedelta(seconds=30))
+    axes.set_xlim(date2num(first - margin), date2num(last + margin))
+    locator = AutoDateLocator(minticks=2, maxticks=6)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def _draw(chart: Chart, axes: Axes) -> None:

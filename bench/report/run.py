@@ -12,7 +12,7 @@ from gaitbench.analysis.errors import remedies_of
 from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
 from gaitbench.analysis.gait.history import history_of
-from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.analysis.moments.agreement import HEADLINE_NAMES, agreement_by_moment
 from gaitbench.analysis.moments.table import STATUS_MEANINGS, MomentsTable, describe_statuses
 from gaitbench.bench.report.gait_cycle import cycle_figure
 from gaitbench.bench.report.page import write_page
@@ -43,7 +43,8 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
         summary=summary,
         verdict=advising(summary.verdict.text, summary.verdict.remedies),
         statuses=describe_statuses(summary.statuses),
-        order_names=ORDER_NAMES,
+        order_names=HEADLINE_NAMES,
+        by_moment=agreement_by_moment(optical, digital),
         finite=math.isfinite,
         agreement_plot=agreement_figure(optical, digital, agreed) if agreed.frames else None,
         histories_plot=histories_figure(optical, digital) if agreed.frames else None,

@@ -45,7 +45,7 @@ def inspect_run(run: Run) -> RunInfo:
     if damage is None:
         summary = summarise(run)
         calibrations = list(dict.fromkeys(run.setups().values()))
-        notes = list(_notes(run, writing))
+        notes = list(notes_on_files(run))
         return RunInfo(run.header, summary.frames, None, summary, calibrations, writing, notes)
     frames = None
     with suppress(DamagedRun):
@@ -53,9 +53,10 @@ def inspect_run(run: Run) -> RunInfo:
     return RunInfo(run.header, frames, damage, None, [], writing, [])
 
 
-def _notes(run: Run, being_written: bool) -> Iterator[str]:
+def notes_on_files(run: Run) -> Iterator[str]:
+    """Say what the files beside a run mean for whoever reads or copies it."""
     log, replacement = log_of(run.path).name, replacement_of(run.path)
-    if being_written:
+    if is_being_written(run.path):
         yield "Another program is writing this run."
     elif not run.closed:
         yield f"The capture did not close this run. Keep {log} beside it until resumed."

@@ -26,10 +26,15 @@ PATIENCE_S = 30
 """Batches that share a folder take turns. The longest turn is a first listing of all its runs."""
 
 
+def is_run_name(name: str) -> bool:
+    """Whether a file's name is that of a run."""
+    return name.lower().endswith(".run") and not name.startswith("._")  # macOS leaves the latter.
+
+
 def run_files(folder: Path) -> list[Path]:
     """The files directly in a folder that are named as runs, in the order of their names."""
     files = folder.iterdir() if folder.is_dir() else ()
-    return sorted((file for file in files if _is_run_name(file.name)), key=lambda file: file.name)
+    return sorted((file for file in files if is_run_name(file.name)), key=lambda file: file.name)
 
 
 def list_runs(folder: Path, changed: Mapping[str, Collection[str]] | None = None) -> Path | None:
@@ -74,7 +79,7 @@ def list_runs(folder: Path, changed: Mapping[str, Collection[str]] | None = None
 def read_listing(folder: Path) -> ManifestSheet:
     """Read a folder's manifest, which need not exist. A list of sources is refused."""
     sheet = ManifestSheet(folder / MANIFEST_NAME)
-    if sheet.rows and not any(_is_run_name(sheet.cell(row, "path")) for row in sheet.rows):
+    if sheet.rows and not any(is_run_name(sheet.cell(row, "path")) for row in sheet.rows):
         raise InputError(
             f"{sheet.path} lists sources, and the list of runs would replace it. "
             "Choose another folder."
@@ -121,17 +126,13 @@ def _header(path: Path) -> Header | None:
     return None
 
 
-def _is_run_name(name: str) -> bool:
-    return name.lower().endswith(".run") and not name.startswith("._")  # macOS leaves the latter.
-
-
 def _rows_by_run(sheet: ManifestSheet, folder: Path) -> dict[str, list[str]]:
     """The rows of the folder's own runs. A second row of a run is merged into its first."""
     rows: dict[str, list[str]] = {}
     home, repeats = folder.resolve(), []
     for row in sheet.rows:
         parent, _, name = sheet.cell(row, "path").replace("\\", "/").rpartition("/")
-        is_own = _is_run_name(name) and (not parent or (folder / parent).resolve() == home)
+        is_own = is_run_name(name) and (not parent or (folder / parent).resolve() == home)
         if is_own and rows.setdefault(name, row) is not row:
             sheet.fill_blanks(rows[name], row)
             repeats.append(row)

@@ -19,6 +19,7 @@ from gaitbench.bench.runs.verdict import BadRun
 from gaitbench.bench.runs.write_ahead import SIDE_FILES, remove_side_files
 
 SUFFIX = "-new"
+_SET_ASIDE = "-earlier"
 RESUME = Remedy("carry it on", "resume", True)
 
 
@@ -38,6 +39,11 @@ def replacement_of(out: Path) -> Path:
 def replaced_by(path: Path) -> Path:
     """The name that a run will have once it is complete."""
     return path.with_name(path.name.removesuffix(SUFFIX))
+
+
+def is_side_file(path: Path) -> bool:
+    """Whether a file only serves the replacing of a run, and is not a run in its own right."""
+    return path.name.endswith((SUFFIX, _SET_ASIDE))
 
 
 def is_being_replaced(out: Path) -> bool:
@@ -97,7 +103,7 @@ def _carried_on(path: Path) -> Iterator[None]:
 @contextmanager
 def _started_afresh(path: Path) -> Iterator[None]:
     """Set an earlier attempt aside, and bring it back if this one comes to nothing."""
-    earlier = beside(path, "-earlier")
+    earlier = beside(path, _SET_ASIDE)
     _remove(earlier)
     if path.exists() and path.stat().st_size:
         _move(path, earlier)

@@ -6,8 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaitbench.analysis.moments.agreement import Agreement, agreement
-from gaitbench.analysis.moments.digital import ORDER_NAMES
+from gaitbench.analysis.moments.agreement import HEADLINE_NAMES, Agreement, agreement
 from gaitbench.analysis.moments.table import describe_statuses
 from gaitbench.bench.runs.records import Event
 from gaitbench.bench.runs.verdict import RunVerdict, judge_run
@@ -53,8 +52,10 @@ class RunSummary:
             "Frames": describe_statuses(self.statuses),
             "Method": f"{self.method}, {self.exposures} exposures{bench}",
             **{
-                ORDER_NAMES[order]: f"{result.describe()}; {result.within_two_sd:.0%} within 2 sd"
-                for order, result in self.agreement.orders.items()
+                HEADLINE_NAMES[
+                    order
+                ]: f"{result.describe()}; {result.within_two_sd:.0%} within 2 sd"
+                for order, result in self.agreement.headlines.items()
                 if math.isfinite(result.within_two_sd)
             },
         }

@@ -1,10 +1,12 @@
 import shutil
+import sys
 
 import numpy as np
 import pytest
 
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.cli.main import main
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.config.loading import load_profile
@@ -63,3 +65,18 @@ def run_copy(finished_run, tmp_path):
 def own_calibrations(finished_run, home, tmp_path, monkeypatch):
     """Let a test recalibrate the calibrated bench without upsetting the other tests."""
     monkeypatch.setenv("GAITBENCH_HOME", str(shutil.copytree(home, tmp_path / "home")))
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, and return its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gaitbench.drivers.doctor.list_screens", lambda display: [])
+
+    def run_one(*words):
+        monkeypatch.setattr(sys, "argv", ["gaitbench", *words])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run_one

@@ -1,0 +1,1 @@
+"""A study: a folder of runs, or a manifest of them, treated as one."""
