@@ -111,4 +111,4 @@ def _findings(found: "api.studies.StudyOverview") -> Iterator[str]:
     yield from found.notes
     yield f"{found.tally}.{' Every file is intact.' * (not found.passed_over)}"
     if simulated := sum(run.simulated for run in found.runs):
-        yield f"{simulated} of them {'was' if simulated == 1 else 'were'} measured on a simulated bench."
+        yield f"Measured on a simulated bench: {simulated} of {len(found.runs)}."

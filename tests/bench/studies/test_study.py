@@ -70,9 +70,9 @@ def test_the_report_says_what_to_capture_again_and_keeps_labels_as_text(study, t
     assert page.count("Frames without values: 1 unreadable") == 2
     assert "One walk is under several subjects" in page
     assert found.runs[0].calibrations[0] in page
+    walk = api.synthetic_walk(frames=2)  # The run takes it for 25 frames a second.
     assert found.runs[0].cadence_per_min == pytest.approx(
-        api.synthetic_walk(frames=2).cadence_per_min * api.synthetic_walk(frames=2).fps ** -1 * 25,
-        rel=0.03,
+        60 / walk.step_period_s * 25 / walk.fps, 0.03
     )
 
 
