@@ -7,6 +7,7 @@ from gaitbench.bench.api._lazy import on_demand
 if TYPE_CHECKING:
     from gaitbench.analysis.moments.agreement import Agreement as Agreement
     from gaitbench.analysis.moments.digital import ORDER_NAMES as ORDER_NAMES
+    from gaitbench.analysis.moments.optical_modes import OpticalModes as OpticalModes
     from gaitbench.analysis.moments.table import (
         MomentsTable as MomentsTable,
         describe_statuses as describe_statuses,

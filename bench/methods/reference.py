@@ -74,6 +74,7 @@ class ReferenceScheme(Scheme):
         self._layout, self._crosstalk = whole.model.layout, calibration.result(Beam).crosstalk
         self.restless_px = restless_px(calibration, self._lags(SIDES), whole.model.plane.step)
         self.regularisation_bias = whole.readers[0].shortfall
+        self.mode_covariance = whole.mode_covariance(len(alone))
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
         contents = compensated(self._layout.fit(windows[0]), self._crosstalk)

@@ -31,6 +31,7 @@ class StreamScheme(Scheme):
         code = CodeReader(settled.model, empty.mean(axis=0), lit.mean(axis=1))
         arrays = {key: np.array(stored[key]) for key in ("offset", "steady", "changing")}
         self._estimator = LagEstimator(settled, code, Lag(**stored | arrays))
+        self.mode_covariance = settled.mode_covariance(1)
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
         raise InputError("Frames can no longer be shown without waiting for the LCD.")

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.moments.agreement import agreement
+from gaitbench.analysis.moments.higher import HIGHER_COLUMNS, higher_columns, higher_of_pictures
 from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.optical_modes import OpticalModes
 from gaitbench.analysis.moments.shapes import check_shape
 from gaitbench.analysis.moments.table import MomentsTable
 from gaitbench.bench.methods.protocol import PanelPattern, Scheme, Setup
@@ -36,6 +38,7 @@ from gaitbench.bench.runs.write_ahead import connect_to_read, has_own_log, log_o
 from gaitbench.calibration.record import Calibration
 
 _SQLITE_HEADER_BYTES = 100
+_PICTURES = "SELECT * FROM patterns WHERE frame = ?"
 _SETTINGS = "SELECT settings FROM setups WHERE id = ?"
 
 
@@ -129,8 +132,15 @@ class Run:
             frame for frame in range(self.header.frames or self.stored_frames) if frame not in done
         ]
 
-    def tables(self) -> tuple[MomentsTable, MomentsTable]:
-        """Return the optical table, with its verdict, and the digital one, of the frames so far."""
+    def tables(
+        self, *, order: int = 3, zernike: int | None = None
+    ) -> tuple[MomentsTable, MomentsTable]:
+        """Return the optical table, with its verdict, and the digital one, of the frames so far.
+
+        `order` adds central moments up to that order, and `zernike` Zernike magnitudes. They are
+        NaN where the method does not resolve them, and in an older run until it is reanalysed.
+        """
+        higher = higher_columns(order, zernike)
         self.require_log()
         results, header = self.results(), self.header
         optical, digital = (
@@ -141,14 +151,19 @@ class Run:
             )
         )
         verdict = judge_run(header, optical.status_counts, agreement(optical, digital))
+        if higher:
+            optical = optical.with_higher(higher, *self._modes(results).higher())
+            digital = digital.with_higher(higher, self._digital_higher(results))
         return replace(optical, simulated=header.simulated, verdict=verdict.level), digital
 
-    def for_analysis(self) -> tuple[MomentsTable, str]:
+    def for_analysis(
+        self, *, order: int = 3, zernike: int | None = None
+    ) -> tuple[MomentsTable, str]:
         """Return the optical table, and what must be said with any result of it ("" if nothing).
 
         Raises `BadRun` if the values are bad. Those of an unfinished run may well be good.
         """
-        optical, digital = self.tables()
+        optical, digital = self.tables(order=order, zernike=zernike)
         evidence = self.header, optical.status_counts, agreement(optical, digital)
         of_run, of_frames = judge_run(*evidence), judge_frames(*evidence)
         if of_frames.level == "bad" and (refusal := of_run.refusal(self.path)):
@@ -157,11 +172,35 @@ class Run:
         state = "doubtful" if of_run == of_frames else "unfinished"
         return optical, f"{self.path.name} is {state}. {' '.join(doubts)}" if doubts else ""
 
-    def optical(self) -> MomentsTable:
-        return self.tables()[0]
+    def optical(self, *, order: int = 3, zernike: int | None = None) -> MomentsTable:
+        """Return the moments that light measured. The keywords are those of `tables`."""
+        higher, optical = higher_columns(order, zernike), self.tables()[0]
+        return optical.with_higher(higher, *self.modes().higher()) if higher else optical
 
-    def digital(self) -> MomentsTable:
-        return self.tables()[1]
+    def digital(self, *, order: int = 3, zernike: int | None = None) -> MomentsTable:
+        """Return the moments computed from the masks. The keywords are those of `tables`."""
+        return self.tables(order=order, zernike=zernike)[1]
+
+    def modes(self) -> OpticalModes:
+        """Return each verified frame's modes, which give its picture and any smooth moment."""
+        self.require_log()
+        return self._modes(self.results())
+
+    def _modes(self, results: list[FrameResult]) -> OpticalModes:
+        typical = {setup: self.mode_covariance(setup) for setup in self.setups()}
+        return OpticalModes(
+            [result.reading if result.verified else None for result in results],
+            np.array([result.digital.box or (np.nan,) * 4 for result in results]).reshape(-1, 4),
+            [None if result.setup is None else typical[result.setup] for result in results],
+        )
+
+    def _digital_higher(self, results: list[FrameResult]) -> NDArray[np.float64]:
+        values = np.full((len(results), len(HIGHER_COLUMNS)), np.nan)
+        with self.connection() as db:
+            for row, result in zip(values, results, strict=True):
+                if (window := self._pictures(db, result).window) is not None:
+                    row[:] = higher_of_pictures([window])[0]
+        return values
 
     def exposures(self, frame: int) -> NDArray[np.uint16]:
         """Return the raw counts that hold a frame, `[exposure, row, col]`."""
@@ -179,8 +218,9 @@ class Run:
 
     def window(self, frame: int) -> Picture | None:
         """Return the mask or the grey picture that filled a frame's window, if it is stored."""
-        stored = self._pictures(self._result(frame))
-        return stored.body if stored.weights is None else stored.weights
+        result = self._result(frame)
+        with self.connection() as db:
+            return self._pictures(db, result).window
 
     def frame(self, frame: int) -> CapturedFrame:
         """Return all that is stored of one frame. Raises `IndexError` if it is not stored."""
@@ -188,8 +228,12 @@ class Run:
         if result.group is None or result.setup is None:
             return CapturedFrame(result)
         contents, exposures = self.group(result.group)
-        stored = self._pictures(result)
-        patterns = stored.patterns or self._encoded(result.setup, contents)
+        with self.connection() as db:
+            stored, found = self._pictures(db, result), db.execute(_PICTURES, [frame]).fetchone()
+            _, _, shown, mask, _ = storage.padded(found or (), 5)
+            masks = tuple(storage.bits_from(shown, self.header.panel_shape)) if shown else ()
+            stored = replace(stored, mask=mask and storage.mask_from(mask))
+        patterns = masks or self._encoded(result.setup, contents)
         return replace(stored, patterns=patterns, exposures=exposures, contents=contents)
 
     def scheme(self, setup: int) -> Scheme:
@@ -203,20 +247,14 @@ class Run:
                 raise IndexError(f"{self.path} has no frame {frame}.")
             return storage.frame_from(row)
 
-    def _pictures(self, result: FrameResult) -> CapturedFrame:
-        with self.connection() as db:
-            cells = db.execute("SELECT * FROM patterns WHERE frame = ?", [result.digital.frame])
-            if (found := cells.fetchone()) is None or result.digital.box is None:
-                return CapturedFrame(result)
-            _, body, shown, mask, weights = storage.padded(found, 5)
-            _, _, width, height = result.digital.box
-            return CapturedFrame(
-                result,
-                storage.bits_from(body, (height, width))[0],
-                tuple(storage.bits_from(shown, self.header.panel_shape)) if shown else (),
-                mask=mask and storage.mask_from(mask),
-                weights=weights and storage.array_from(weights),
-            )
+    def _pictures(self, db: sqlite3.Connection, result: FrameResult) -> CapturedFrame:
+        found = db.execute(_PICTURES, [result.digital.frame]).fetchone()
+        if found is None or result.digital.box is None:
+            return CapturedFrame(result)
+        _, body, _, _, weights = storage.padded(found, 5)
+        _, _, width, height = result.digital.box
+        body = storage.bits_from(body, (height, width))[0]
+        return CapturedFrame(result, body, weights=weights and storage.array_from(weights))
 
     def _encoded(self, setup: int, contents: GroupContents) -> tuple[PanelPattern, ...]:
         """Grey patterns are not stored, since they follow from the windows."""

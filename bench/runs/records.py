@@ -12,6 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
 from gaitbench.analysis.moments.layout import Picture
+from gaitbench.analysis.moments.modes import MODES
+from gaitbench.analysis.moments.optical_modes import reconstruction
 from gaitbench.analysis.moments.reading import Reading
 from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.methods.protocol import Allocation, PanelPattern
@@ -197,6 +199,19 @@ class CapturedFrame:
     @classmethod
     def skipped(cls, frame: int) -> "CapturedFrame":
         return cls.without_body(MomentsRow(frame, "", "skipped"))
+
+    @property
+    def window(self) -> Picture | None:
+        """The mask or the grey picture that was stretched onto the window."""
+        return self.body if self.weights is None else self.weights
+
+    @property
+    def reconstruction(self) -> NDArray[np.float64] | None:
+        """The picture that light makes of `window`, if the method measures more than moments."""
+        reading, box = self.result.reading, self.result.optical.box
+        if reading is None or box is None or len(reading.modes) < MODES:
+            return None
+        return reconstruction(reading.modes, (box[3], box[2]))
 
     @property
     def body_in_place(self) -> NDArray[np.bool_] | None:

@@ -4,15 +4,26 @@ import math
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from gaitbench.analysis.moments.agreement import HEADLINE_NAMES, Agreement, agreement
-from gaitbench.analysis.moments.table import describe_statuses
-from gaitbench.bench.runs.records import Event
+from gaitbench.analysis.moments.table import MomentsTable, describe_statuses
+from gaitbench.bench.runs.records import Effort, Event, Header
 from gaitbench.bench.runs.verdict import RunVerdict, judge_run
 
-if TYPE_CHECKING:
-    from gaitbench.bench.runs.reader import Run
+
+class StoredRun(Protocol):
+    """What a summary needs of a run."""
+
+    path: Path
+    header: Header
+
+    @property
+    def effort(self) -> Effort: ...
+
+    def tables(self) -> tuple[MomentsTable, MomentsTable]: ...
+
+    def events(self) -> list[Event]: ...
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ class RunSummary:
         return f"<table><caption>{escape(self.run.name)}</caption>{''.join(cells)}</table>"
 
 
-def summarise(run: "Run") -> RunSummary:
+def summarise(run: StoredRun) -> RunSummary:
     """Compare a run's optical moments with the digital ones, and judge it."""
     header, effort = run.header, run.effort
     optical, digital = run.tables()

@@ -159,6 +159,12 @@ class HologramReader:
         self.shortfall = own / BODY_SD
         self._baseline = self._outputs(self._stencils, self._empty)
 
+    def mode_noise(self) -> Floats:
+        """Return `[modes, modes]`: the noise in a typical exposure's mean real modes."""
+        first, _, second, _ = np.split(self._stencils[:-2], 4)
+        weights = (first + second) / 2 * self._solver.noise_sd / abs(self._baseline[1])
+        return weights @ weights.T
+
     def brightness(self, exposure: NDArray[np.uint16]) -> float:
         """Return the pilot's strength against the set-up's. The other side has none."""
         pilot = self._stencils[-2:] @ (self._bins.sum(exposure) - self._dark)

@@ -11,6 +11,7 @@ from gaitbench.analysis.moments.corrections.excess import Excess
 from gaitbench.analysis.moments.corrections.flat_field import FlatField
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.hologram import HologramReader, OpticalModel
+from gaitbench.analysis.moments.holography.response import BODY_SD
 from gaitbench.analysis.moments.modes import moments_of
 from gaitbench.analysis.moments.reading import (
     BRIGHTNESS_RANGE,
@@ -81,6 +82,15 @@ class ReferenceEstimator:
         """Return that of the reading's moments, from every cause."""
         modes = reading.modes
         return reading.noise + self.flat_field.covariance(modes) + self.excess.covariance(modes)
+
+    def mode_covariance(self, exposures: int) -> Floats:
+        """Return that of all the modes of a typical body, read from so many exposures.
+
+        It is their noise, and the regularisation bias that a body's fine detail brings.
+        """
+        noise = np.mean([reader.mode_noise() for reader in self.readers], axis=0) / exposures
+        lost = self.readers[0].shortfall * BODY_SD / 2
+        return noise + lost @ lost.T
 
     def one_side(self, side: int) -> Self:
         """Return the estimator for exposures of one side alone, 0 or 1. It has no flat field."""

@@ -11,7 +11,7 @@ class StencilSolver:
     """For `samples = response @ unknowns + noise`, in which each unknown has unit variance."""
 
     def __init__(self, response: Floats, noise_sd: NDArray[np.floating]) -> None:
-        self._noise_sd = noise_sd
+        self.noise_sd = noise_sd
         self._whitened = response / noise_sd[:, None]
         precision = self._whitened.T @ self._whitened + np.eye(response.shape[1])
         self._factor = linalg.cho_factor(precision, overwrite_a=True, check_finite=False)
@@ -25,15 +25,15 @@ class StencilSolver:
         wanted = targets.shape[1]
         padded = np.pad(targets, ((0, 0), (0, self._whitened.shape[1] - wanted)))
         shortfall = self._solved(padded)
-        return shortfall @ self._whitened.T / self._noise_sd, shortfall[:, :wanted]
+        return shortfall @ self._whitened.T / self.noise_sd, shortfall[:, :wanted]
 
     def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the best stencils that give no weight to the samples `lost`."""
         residuals = -self._solved(self._whitened[lost]) @ self._whitened.T
         residuals[np.arange(len(lost)), lost] += 1
-        whitened = stencils * self._noise_sd
+        whitened = stencils * self.noise_sd
         whitened -= np.linalg.solve(residuals[:, lost], whitened[:, lost].T).T @ residuals
-        return (whitened / self._noise_sd).astype(np.float32, order="C")
+        return (whitened / self.noise_sd).astype(np.float32, order="C")
 
     def _solved(self, rows: Floats) -> Floats:
         return linalg.cho_solve(self._factor, rows.T, check_finite=False).T
