@@ -23,7 +23,6 @@ from gaitbench.drivers.lookup import choose_driver
 from gaitbench.drivers.opening import ask_on_terminal, claim, make_context, opened
 from gaitbench.drivers.plugin import Ask
 from gaitbench.drivers.protocols import (
-    USUAL_REFRESH_HZ,
     Camera,
     Device,
     DeviceInfo,
@@ -35,9 +34,12 @@ from gaitbench.drivers.rig import encloses
 
 Promise = Callable[[Any], None]
 
-TRIAL_EXPOSURE_S = 1 / USUAL_REFRESH_HZ
+TRIAL_EXPOSURE_S = 0.0167
+"""Any camera can do this, and it is near a power of two for those that can do no other."""
 LONG_EXPOSURE_S = 2.1
+"""Just over the 2 s that vendors' examples use as a fixed timeout."""
 HAND_TOLERANCE_DEG = 5.0
+"""A hand-turned mount rounds to its scale, whose marks may be this far apart."""
 
 
 class ContractBroken(Exception):

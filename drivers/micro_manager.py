@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gaitbench.config.units import Section
-from gaitbench.drivers.cameras.linearity import COLOUR_REFUSAL, LINEAR
+from gaitbench.drivers.cameras.linear_settings import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.errors import DeviceError, ExposureDropped
 from gaitbench.drivers.plugin import Context, Driver, Factory
 from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, DeviceInfo, Region, Sensor
@@ -27,18 +27,31 @@ ALSO_LINEAR: dict[str, str | float] = {
     "AutoGain": "Off",
     "GammaEnabled": False,
 }
+LARGEST_EXPONENT = 10
+"""A gamma that can go higher is on a maker's own scale, such as 1 to 100."""
 RECORDED = ("gain", "offset", "blacklevel", "pixeltype", "pixelformat")
 SERIALS = ("serialnumber", "cameraid")
 
 
 class MicroManagerOptions(Section):
+    """The profile's keys that name a device in a configuration."""
+
     configuration: str
     """The `.cfg` file that Micro-Manager's wizard saved."""
     device: str | None = None
     """The device's label in it. Unset, it is the configuration's default."""
 
 
+class MicroManagerSlmOptions(MicroManagerOptions):
+    """The profile's keys for a `micro-manager` modulator."""
+
+    refresh_hz: float = Field(default=USUAL_REFRESH_HZ, gt=0)
+    """The panel's refresh rate, which Micro-Manager does not report."""
+
+
 class MicroManagerCameraOptions(MicroManagerOptions):
+    """The profile's keys for a `micro-manager` camera."""
+
     bits: int | None = Field(default=None, ge=8, le=16)
     """For an adapter that tells only the size of its pixels' words."""
 
@@ -73,7 +86,7 @@ class _Device(VendorDevice):
 
         core = self._core
         if self._loaded.users == 1:
-            core.loadSystemConfiguration(path)
+            self._load(path)
         models = {
             one: core.getDeviceName(one)
             for one in core.getLoadedDevicesOfType(DeviceType[self.kind])
@@ -90,6 +103,23 @@ class _Device(VendorDevice):
         serial = next(filter(None, serials), f"{path.stem} {self._label}")
         details = self._prepare() | {"devices found": listed(models)}
         self.info = DeviceInfo(models[self._label] or self._label, serial, details=details)
+
+    def _load(self, path: Path) -> None:
+        try:
+            self._core.loadSystemConfiguration(path)
+        except (OSError, RuntimeError, ValueError) as error:
+            reason = " ".join(str(error).split()).rstrip(".")
+            if not path.is_file():
+                advice = "Set `configuration` to the file that Micro-Manager's wizard saved."
+            elif re.search("device ?adapter", reason, re.IGNORECASE):
+                advice = (
+                    "Install Micro-Manager's device adapters with `mmcore install`, or set "
+                    "MICROMANAGER_PATH to an installation whose device interface version suits "
+                    "pymmcore. The adapter may also need its maker's own driver."
+                )
+            else:
+                advice = "Check that it loads in Micro-Manager itself, and then close that."
+            raise DeviceError(f"{path.name} does not load: {reason}. {advice}") from error
 
     def _prepare(self) -> dict[str, str]:
         """Make the device ready, and return its settings as read back."""
@@ -156,8 +186,14 @@ class MicroManagerCamera(_Device):
             raise DeviceError(f"{self.name} {label} {COLOUR_REFUSAL}")
         wanted = {_plain(name): value for name, value in (LINEAR | ALSO_LINEAR).items()}
         for name, value in wanted.items():
-            if name in self._properties:
-                self._require(name, value)
+            # A read-only property is often a placeholder, such as a binning of `N/A`.
+            if name in self._properties and not core.isPropertyReadOnly(
+                label, self._properties[name]
+            ):
+                if name == "gamma":
+                    self._neutralise_gamma()
+                else:
+                    self._require(name, value)
         bits = self._bits or core.getImageBitDepth()
         if not 8 <= bits <= 16:
             raise DeviceError(f"{self.name} {label} has {bits} bits. Choose 8 to 16 for it.")
@@ -176,6 +212,17 @@ class MicroManagerCamera(_Device):
         self._core.setExposure(asked_ms)
         return self._core.getExposure() / 1000
 
+    def _neutralise_gamma(self) -> None:
+        """Set a gamma that is an exponent to 1. `doctor` and calibration measure any other.
+
+        Some adapters use a scale of their own. On ZWO's, 50 is neutral and 1 is an extreme.
+        """
+        core, name = self._core, self._properties["gamma"]
+        with suppress(RuntimeError, ValueError):  # It may be locked while gamma is switched off.
+            limit = core.getPropertyUpperLimit(self._label, name)
+            if max(limit, float(self._read("gamma"))) <= LARGEST_EXPONENT:
+                core.setProperty(self._label, name, 1.0)
+
     def _require(self, plain_name: str, value: str | float) -> None:
         """Adapters spell one value in many ways, such as `Off`, `false` and `0`."""
         name = self._properties[plain_name]
@@ -192,8 +239,13 @@ class MicroManagerCamera(_Device):
 
 
 class MicroManagerSlm(_Device):
+    """A modulator that takes 8-bit pictures, in grey or in colour."""
+
     kind = "SLM"
-    refresh_hz = USUAL_REFRESH_HZ
+
+    def __init__(self, options: MicroManagerSlmOptions, context: Context) -> None:
+        self.refresh_hz = options.refresh_hz
+        super().__init__(options, context)
 
     def show(self, grey: NDArray[np.uint8], *, timeout_s: float) -> None:
         if grey.shape != self.shape or grey.dtype != np.uint8:
@@ -230,6 +282,6 @@ def _means(found: str, wanted: str | float) -> bool:
 
 
 driver = Driver(
-    slm=Factory(MicroManagerOptions, MicroManagerSlm),
+    slm=Factory(MicroManagerSlmOptions, MicroManagerSlm),
     camera=Factory(MicroManagerCameraOptions, MicroManagerCamera),
 )

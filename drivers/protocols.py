@@ -4,6 +4,7 @@ Images are indexed `[row, col]`. A call returns when its effect is in place, or 
 `DeviceError` by its deadline.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -36,6 +37,7 @@ class Region:
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """Index an image `[row, col]` of the whole sensor with this."""
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 
 
@@ -51,14 +53,26 @@ class Sensor:
 
     @property
     def whole(self) -> Region:
+        """The region that covers every pixel."""
         return Region(0, 0, self.width, self.height)
 
     @property
     def max_counts(self) -> int:
+        """The largest value that the converter can give."""
         return 2**self.bits - 1
 
 
+def region_around(sensor: Sensor, col: float, row: float, side: float) -> Region:
+    """Return a square centred on a point, moved and cut as far as it must be to fit the sensor."""
+    width, height = min(math.ceil(side), sensor.width), min(math.ceil(side), sensor.height)
+    left = min(max(round(col - (width - 1) / 2), 0), sensor.width - width)
+    top = min(max(round(row - (height - 1) / 2), 0), sensor.height - height)
+    return Region(left, top, width, height)
+
+
 class Clock(Protocol):
+    """Real time, or the simulator's."""
+
     def now_s(self) -> float:
         """Return seconds since an arbitrary start; never goes back."""
 
@@ -67,6 +81,8 @@ class Clock(Protocol):
 
 
 class Device(Protocol):
+    """What every device has."""
+
     @property
     def info(self) -> DeviceInfo: ...
 
@@ -75,6 +91,8 @@ class Device(Protocol):
 
 
 class Slm(Device, Protocol):
+    """A spatial light modulator with 256 grey levels."""
+
     @property
     def shape(self) -> tuple[int, int]:
         """The panel's rows and columns."""
@@ -91,6 +109,8 @@ class Slm(Device, Protocol):
 
 
 class Polarizer(Device, Protocol):
+    """The analyser behind the modulator, and whatever turns it."""
+
     @property
     def motion(self) -> Literal["motor", "manual", "fixed"]:
         """What turns it: turns by hand are costly, and a fixed polarizer makes none."""
@@ -103,6 +123,8 @@ class Polarizer(Device, Protocol):
 
 
 class Camera(Device, Protocol):
+    """A monochrome camera whose counts are proportional to light."""
+
     @property
     def sensor(self) -> Sensor: ...
 

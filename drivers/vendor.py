@@ -10,7 +10,9 @@ from gaitbench.drivers.watchdog import Watchdog
 T = TypeVar("T")
 
 OPEN_TIMEOUT_S = 60.0
+"""Finding a camera on a network, or loading a configuration, can take tens of seconds."""
 CALL_TIMEOUT_S = 5.0
+"""Any other call that takes this long has hung."""
 
 
 @contextmanager
@@ -40,6 +42,7 @@ class VendorDevice:
         )
 
     def close(self) -> None:
+        """Release the device, unless its library has hung. Safe to call twice."""
         if self._closed:
             return
         try:

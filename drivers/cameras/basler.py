@@ -15,12 +15,17 @@ from gaitbench.drivers.vendor import listed, needing_extra
 
 TRANSPORT_LAYERS = {"usb": "BaslerUsb", "gige": "BaslerGigE"}
 TRIGGER_READY_TIMEOUT_MS = 2000
+"""A camera that has not said by then that it is ready never will, and is not asked again."""
 SURELY_READY_AFTER_S = 0.04
+"""Longer than a readout. A shorter time would risk a lost trigger, and a longer one costs 1 ms."""
 BUFFERS = 3
+"""One picture is in flight at a time. The others take strays, which are discarded."""
 IN_USE_SIGNS = ("exclusively opened", "controlled by another application", "0xe1018006")
 
 
 class BaslerOptions(SfncOptions):
+    """The profile's keys for a `basler` camera."""
+
     interface: Annotated[Literal["usb", "gige"], BeforeValidator(lambda v: str(v).lower())] = "usb"
 
 
@@ -113,6 +118,7 @@ class BaslerCamera(SfncCamera):
 
 
 def open_camera(options: BaslerOptions, context: Context) -> BaslerCamera:
+    """Open the camera on the transport layer of `options.interface`."""
     return BaslerCamera(options, TRANSPORT_LAYERS[options.interface])
 
 

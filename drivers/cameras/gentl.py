@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.drivers.cameras.pixel_formats import unpacked
 from gaitbench.drivers.cameras.sfnc_camera import POLL_S, SfncCamera
 from gaitbench.drivers.cameras.sfnc_features import SfncOptions
 from gaitbench.drivers.errors import DeviceError
@@ -19,11 +20,15 @@ _LOG.addHandler(logging.NullHandler())
 
 
 class GenTlOptions(SfncOptions):
+    """The profile's keys for a `genicam` camera."""
+
     producer: str
     """The maker's `.cti` file. No other is loaded, since some search the network."""
 
 
 class GenTlCamera(SfncCamera):
+    """The camera with one serial number, among those that one producer finds."""
+
     def __init__(self, options: GenTlOptions, context: Context) -> None:
         with needing_extra("genicam"):
             from genicam import genapi, gentl
@@ -31,6 +36,7 @@ class GenTlCamera(SfncCamera):
         failures = genapi.GenericException, gentl.GenericException, OSError
         super().__init__(f"GenICam camera {options.serial}", failures)
         self._in_use = gentl.AccessDeniedException, gentl.ResourceInUseException
+        self._not_told = gentl.GenericException
         self._harvester = core.Harvester(logger=_LOG)
         self._incomplete: list[object] = []
         self._start(lambda: self._open(options, core, genapi))
@@ -79,21 +85,33 @@ class GenTlCamera(SfncCamera):
 
     def _trigger(self, idle_s: float) -> None:
         for _ in range(self._stream.data_streams[0].num_awaiting_delivery):
-            if buffer := self._stream.try_fetch(timeout=POLL_S):
-                buffer.queue()
+            if buffer := self._stream.try_fetch(timeout=POLL_S, is_raw=True):
+                buffer.parent.queue_buffer(buffer)
         self._incomplete.clear()
         self._features.TriggerSoftware.Execute()
 
     def _poll(self) -> NDArray[np.uint16] | None:
-        buffer = self._stream.try_fetch(timeout=POLL_S)
+        buffer = self._stream.try_fetch(timeout=POLL_S, is_raw=True)
         if buffer is None:
             if self._incomplete:
                 raise self._damaged("it was incomplete")
             return None
-        with buffer:
-            picture = buffer.payload.components[0]
-            rows = picture.data.reshape(picture.height, -1)  # Each may end in padding.
-            return rows[:, : picture.width].astype(np.uint16)
+        try:
+            height = self._told(buffer, "height") or self._region.height
+            width = self._told(buffer, "width") or self._region.width
+            name, padding = self.info.details["PixelFormat"], self._told(buffer, "padding_x")
+            return unpacked(buffer.raw_buffer, name, self.sensor.bits, (height, width), padding)
+        except ValueError as error:
+            raise self._damaged("it was too short") from error
+        finally:
+            buffer.parent.queue_buffer(buffer)
+
+    def _told(self, buffer: Any, fact: str) -> int:
+        """Return a fact about a buffer, or 0: GenTL lets a producer leave any of them out."""
+        try:
+            return getattr(buffer, fact)
+        except self._not_told:
+            return 0
 
 
 class _Nodes:
@@ -113,7 +131,7 @@ class _Node:
         self._node = node
         self.IsReadable = lambda: node is not None and genapi.is_readable(node)
         self.IsWritable = lambda: node is not None and genapi.is_writable(node)
-        self.GetSettableValues = lambda: node.symbolics
+        self.GetSettableValues = lambda: getattr(node, "symbolics", ())
         self.Execute = lambda: node.execute()
 
     Value = property(

@@ -34,6 +34,11 @@ class SfncCamera(VendorDevice):
         return self._call(lambda: features.set_exposure(self._features, exposure_s))
 
     def expose(self, *, timeout_s: float) -> NDArray[np.uint16]:
+        if self.info.details["TriggerSelector"] == "ReadOutStart":
+            self._picture(timeout_s)  # That trigger ends an exposure, which began before the call.
+        return self._picture(timeout_s)
+
+    def _picture(self, timeout_s: float) -> NDArray[np.uint16]:
         counts = self._call(self._trigger_and_poll)
         deadline_s = time.monotonic() + timeout_s
         while counts is None:

@@ -10,17 +10,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gaitbench.config.units import Section
-from gaitbench.drivers.cameras.linearity import COLOUR_REFUSAL, LINEAR
+from gaitbench.drivers.cameras.linear_settings import COLOUR_REFUSAL, LINEAR
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.protocols import Region, Sensor
 
 COLOUR_FEATURES = ("BalanceWhiteAuto", "BslLightSourcePreset")
-SOFTWARE_TRIGGER = {
-    "AcquisitionMode": "Continuous",
-    "TriggerSelector": "FrameStart",
-    "TriggerMode": "On",
-    "TriggerSource": "Software",
-}
+"""Only a colour camera has these."""
+TRIGGERS = ("FrameStart", "ExposureStart", "FrameBurstStart", "ReadOutStart")
+"""What makers call the trigger for one picture, best first. IDS has the second or the last, and
+Hikrobot has the third."""
 OPTIONAL = {
     "black_level": ("BlackLevel", "BlackLevelRaw"),
     "packet_size": ("GevSCPSPacketSize",),
@@ -30,6 +28,8 @@ OPTIONAL = {
 
 
 class SfncOptions(Section):
+    """The profile's keys that `basler` and `genicam` cameras share."""
+
     serial: str
     bits: Literal[8, 10, 12, 14, 16] = 12
     black_level: float | None = None
@@ -45,12 +45,13 @@ def configure(camera: Any, options: SfncOptions) -> dict[str, str]:
     if camera.UserSetLoad.IsWritable():  # Settings outlive the program that made them.
         camera.UserSetSelector.Value = "Default"
         camera.UserSetLoad.Execute()
-    wanted = {"PixelFormat": _pixel_format(camera, options.bits)} | LINEAR | SOFTWARE_TRIGGER
     read_back = {
-        name: _require(camera, name, value)
-        for name, value in wanted.items()
-        if _has(camera, name) or name not in LINEAR  # Asked in turn: GammaEnable hides Gamma.
+        "PixelFormat": _require(camera, "PixelFormat", _pixel_format(camera, options.bits))
     }
+    for name, value in LINEAR.items():
+        if _has(camera, name):  # Asked in turn, since GammaEnable hides Gamma.
+            read_back[name] = _require(camera, name, value)
+    read_back |= _trigger_by_software(camera)
     if gain := _name_of(camera, "Gain", "GainRaw"):
         read_back[gain] = _require(camera, gain, getattr(camera, gain).Min)
     for key, names in OPTIONAL.items():
@@ -63,11 +64,32 @@ def configure(camera: Any, options: SfncOptions) -> dict[str, str]:
     return read_back
 
 
+def _trigger_by_software(camera: Any) -> dict[str, str]:
+    offered = camera.TriggerSelector.GetSettableValues() if _has(camera, "TriggerSelector") else ()
+    selector = next((name for name in TRIGGERS if name in offered), None)
+    if offered and not selector:
+        raise DeviceError(
+            f"The camera has no trigger for a single picture, only {', '.join(offered)}. "
+            "This model does not suit."
+        )
+    wanted: dict[str, str | int] = {
+        "AcquisitionMode": "Continuous",
+        "TriggerSelector": selector or TRIGGERS[0],
+        "TriggerMode": "On",
+        "TriggerSource": "Software",
+    }
+    if selector == "FrameBurstStart" and _has(camera, "AcquisitionBurstFrameCount"):
+        wanted["AcquisitionBurstFrameCount"] = 1
+    return {name: _require(camera, name, value) for name, value in wanted.items()}
+
+
 def is_gige(camera: Any) -> bool:
+    """Return whether the camera is on a network cable, where packets can be tuned."""
     return _has(camera, "GevSCPD")
 
 
 def read_sensor(camera: Any, bits: int) -> Sensor:
+    """Return the sensor's size, on the camera's grid, and its range of exposure times."""
     camera.OffsetX.Value = camera.OffsetY.Value = 0
     width, height = (
         size.Max - (size.Max - size.Min) % size.Inc for size in (camera.Width, camera.Height)
@@ -77,6 +99,7 @@ def read_sensor(camera: Any, bits: int) -> Sensor:
 
 
 def set_exposure(camera: Any, exposure_s: float) -> float:
+    """Set the nearest allowed exposure time, and return it as read back."""
     exposure_us = _exposure_us(camera)
     exposure_us.Value = min(max(exposure_s * 1e6, exposure_us.Min), exposure_us.Max)
     return exposure_us.Value / 1e6

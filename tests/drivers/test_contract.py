@@ -51,7 +51,7 @@ FLAWS = [
     ("polarizer", "rotate_to", lambda self, angle, timeout_s: angle, "it reads 0.00°"),
     ("polarizer", "rotate_to", time_out, "never stopped"),
     ("camera", "set_exposure", lambda self, seconds: 0.01, "became 0.01 s"),
-    ("camera", "set_exposure", lambda self, s: min(max(0.9 * s, 2e-5), 10), "became 0.015 s"),
+    ("camera", "set_exposure", lambda self, s: min(max(0.9 * s, 2e-5), 10), "became 0.01503 s"),
     ("camera", "set_region", lambda self, region: replace(region, left=0), "Region.* became"),
     ("camera", "expose", lambda self, timeout_s: np.zeros((128, 256), np.uint8), "gave uint8"),
     ("camera", "expose", lambda self, timeout_s: np.full((128, 256), 65520, np.uint16), "65520"),

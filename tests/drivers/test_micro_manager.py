@@ -32,7 +32,7 @@ def lab(tmp_path, monkeypatch):
     choices = choose_drivers(simulated)
     context = make_context(simulated, choices, input)
     slm, polarizer, camera = (choice.open(context) for choice in choices)
-    state = SimpleNamespace(automatic="Continuous", stuck=False, loads=0)
+    state = SimpleNamespace(automatic="Continuous", stuck=False, loads=0, properties={})
 
     def set_automatic(_, value):
         state.automatic = state.automatic if state.stuck else value
@@ -47,6 +47,8 @@ def lab(tmp_path, monkeypatch):
                 setter=set_automatic,
                 allowed_values=["Continuous", "off"],
             )
+            for name, keys in state.properties.items():
+                self.register_property(name, **keys)
             self.clear_roi()
             self.set_exposure(1)
 
@@ -131,6 +133,30 @@ def test_camera_that_stays_automatic_is_refused(lab):
     lab.stuck = True
     with pytest.raises(DeviceError, match="Exposure Auto is Continuous"):
         api.check_driver(lab.profile(), "camera")
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "left_at"),
+    [
+        ("Gamma", {"default_value": 0.7, "limits": (0.25, 4)}, 1.0),
+        ("Gamma", {"default_value": 50, "limits": (1, 100)}, 50),
+        ("Gamma", {"default_value": 0.0, "is_read_only": True}, 0.0),
+        ("Binning", {"default_value": "N/A", "is_read_only": True}, "N/A"),
+    ],
+    ids=["an exponent", "ZWO's scale", "FLIR's placeholder", "Allied Vision's placeholder"],
+)
+def test_a_property_is_set_only_where_its_meaning_is_known(lab, name, keys, left_at):
+    lab.properties[name] = keys
+    with api.open_rig(lab.profile("slm.refresh_hz=75")) as rig:
+        assert type(left_at)(rig.devices["camera"].details[name]) == left_at
+        assert rig.refresh_hz == 75
+
+
+def test_missing_adapters_are_not_blamed_on_a_cable(lab, tmp_path):
+    (tmp_path / "lab.cfg").write_text("Device,Eye,Absent,Camera\nProperty,Core,Initialize,1\n")
+    with pytest.raises(DeviceError, match=r"mmcore install.*MICROMANAGER_PATH") as error:
+        api.check_driver(lab.profile(), "camera")
+    assert "cable" not in str(error.value)
 
 
 @pytest.mark.parametrize(

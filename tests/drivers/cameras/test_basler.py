@@ -97,6 +97,7 @@ class Feature:
         self._value, self.Min, self._high, self.Inc = value, low, high, step
         self.IsWritable = writable
         self.IsReadable = lambda: value is not None
+        self.GetSettableValues = lambda: ("AcquisitionStart", "FrameStart")
 
     Max = property(lambda self: self._high() if callable(self._high) else self._high)
 

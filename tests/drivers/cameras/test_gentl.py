@@ -32,7 +32,9 @@ def added(mocker):
         "DefectCorrectStaticEnable": Added(value=True),
         "Gain": Added(value=6.0, min=0.0),
         "TriggerSoftware": Added(execute=mocker.Mock()),
-        **{f"Trigger{name}": Added(value="Off") for name in ("Selector", "Mode", "Source")},
+        "TriggerSelector": Added(value="AcquisitionStart", symbolics=("FrameStart",)),
+        "AcquisitionBurstFrameCount": Added(value=5),
+        **{f"Trigger{name}": Added(value="Off") for name in ("Mode", "Source")},
         **{f"Offset{axis}": Added(value=0, inc=4096) for axis in "XY"},
     }
     for name, node in nodes.items():
@@ -71,6 +73,41 @@ def test_camera_is_made_linear_and_triggered_once_for_each_picture(added, open_c
     pictures = [camera.expose(timeout_s=5) for _ in range(3)]
     assert added.TriggerSoftware.execute.call_count == 3
     assert not np.array_equal(pictures[0], pictures[2])  # The producer draws a moving ball.
+
+
+@pytest.mark.parametrize(
+    ("offered", "burst", "triggers"),
+    [
+        (("AcquisitionStart", "ReadOutStart", "ExposureStart"), 5, 1),
+        (("ReadOutStart",), 5, 2),
+        (("FrameBurstStart",), 1, 1),
+    ],
+)
+def test_other_makers_triggers(added, open_camera, offered, burst, triggers):
+    added.TriggerSelector.symbolics = offered
+    open_camera().expose(timeout_s=5)
+    assert added.TriggerSelector.value == offered[-1]
+    assert added.AcquisitionBurstFrameCount.value == burst
+    assert added.TriggerSoftware.execute.call_count == triggers
+
+
+def test_a_camera_that_cannot_trigger_one_picture_is_refused(added, open_camera):
+    added.TriggerSelector.symbolics = ("AcquisitionStart",)
+    with pytest.raises(DeviceError, match="only AcquisitionStart"):
+        open_camera()
+
+
+def test_padded_rows_are_unpacked_and_a_short_buffer_is_dropped(added, open_camera, mocker):
+    packed = Added(value="Mono12p", symbolics=("Mono12p",))
+    mocker.patch.object(genapi.NodeMap, "PixelFormat", packed, create=True)
+    camera = open_camera(bits=12)
+    row = b"\x21\x43\x65" * (camera.sensor.width // 2) + b"\xff" * 8
+    mocker.patch("genicam.gentl.Buffer.padding_x", 8)
+    mocker.patch("genicam.gentl.Buffer.raw_buffer", row * camera.sensor.height)
+    assert (camera.expose(timeout_s=5).reshape(-1, 2) == [0x321, 0x654]).all()
+    mocker.patch("genicam.gentl.Buffer.raw_buffer", row)
+    with pytest.raises(ExposureDropped, match="too short"):
+        camera.expose(timeout_s=5)
 
 
 def test_pictures_that_wait_are_discarded_before_the_trigger(added, open_camera, mocker):

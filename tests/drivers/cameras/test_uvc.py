@@ -1,6 +1,4 @@
-"""The `uvc` driver, against a stand-in that runs freely and queues its pictures."""
-
-from types import SimpleNamespace
+"""The `uvc` driver, against stand-ins for OpenCV's V4L2 and DirectShow back ends."""
 
 import cv2
 import numpy as np
@@ -10,73 +8,21 @@ from gaitbench.config.loading import load_profile
 from gaitbench.drivers.cameras import uvc
 from gaitbench.drivers.contract import check_driver
 from gaitbench.drivers.errors import DeviceError
-from gaitbench.sim.clock import VirtualClock
 
 pytest.importorskip("cv2_enumerate_cameras")
 
-FRAME_S, QUEUE = 1 / 30, 4
+SHAPE = 48, 64
 
 
-class Video:
-    """A picture holds, in hundredths of a second, when its exposure began."""
-
-    def __init__(self, direct_show):
-        self.clock, self.direct_show, self.tint = VirtualClock(0), direct_show, 0
-        exposures = (-13, -1) if direct_show else (1, 5000)
-        self.limits = {
-            cv2.CAP_PROP_FRAME_WIDTH: (32, 64),
-            cv2.CAP_PROP_FRAME_HEIGHT: (24, 48),
-            cv2.CAP_PROP_EXPOSURE: exposures,
-            cv2.CAP_PROP_GAMMA: (72, 500),
-            cv2.CAP_PROP_AUTO_EXPOSURE: (1, 3),
-            cv2.CAP_PROP_FPS: (30, 30),
-        }
-        self.values = {key: high for key, (_, high) in self.limits.items()}
-        self.next_at_s, self.waiting = 0.0, []
-
-    def open(self, index, backend):
-        return True
-
-    def release(self):
-        pass
-
-    def get(self, key):
-        return self.values.get(key, -1)
-
-    def set(self, key, value):
-        if key in self.limits:
-            self.values[key] = int(np.clip(value, *self.limits[key]))
-
-    def grab(self):
-        held = self.values[cv2.CAP_PROP_EXPOSURE]
-        exposure_s = 2.0**held if self.direct_show else held / 1e4
-        if not self.waiting:
-            self.clock.sleep(max(self.next_at_s - self.clock.now_s(), 0) + 1e-9)
-        while self.next_at_s <= self.clock.now_s():
-            self.waiting = [*self.waiting, self.next_at_s - FRAME_S - exposure_s][:QUEUE]
-            self.next_at_s += max(FRAME_S, exposure_s)
-        self.began_s = self.waiting.pop(0)
-        return True
-
-    def retrieve(self):
-        picture = np.full((48, 64, 3), int(100 * self.began_s) % 200, np.uint8)
-        picture[..., 0] += self.tint
-        return True, picture
+@pytest.fixture(
+    params=[("linux", "MJPG", "GREY"), ("win32", "MJPG", "Y800")], ids=["v4l2", "dshow"]
+)
+def video(request, plug_in):
+    return plug_in(*request.param)
 
 
-@pytest.fixture(params=["linux", "win32"])
-def video(request, mocker):
-    stand_in = Video(direct_show=request.param == "win32")
-    mocker.patch.object(uvc, "sys", SimpleNamespace(platform=request.param))
-    mocker.patch("cv2.VideoCapture", return_value=stand_in)
-    mocker.patch("gaitbench.drivers.opening.RealClock", return_value=stand_in.clock)
-    camera = SimpleNamespace(name="OV9281", path="/dev/video7", index=7, backend=0)
-    mocker.patch("cv2_enumerate_cameras.enumerate_cameras", return_value=[camera])
-    return stand_in
-
-
-def open_camera(video, port="ov9281"):
-    return uvc.UvcCamera(uvc.UvcOptions(port=port, serial="A17"), video)
+def open_camera(video, port="ov9281", **keys):
+    return uvc.UvcCamera(uvc.UvcOptions(port=port, serial="A17", **keys), video)
 
 
 def test_contract(video):
@@ -84,31 +30,64 @@ def test_contract(video):
     assert check_driver(load_profile("sim", [section]), "camera") == []
 
 
-@pytest.mark.parametrize("exposure_s", [0.001, 0.03, 0.125])
-@pytest.mark.parametrize("idle_s", [0.3, 0.71])
-def test_an_exposure_begins_after_it_is_asked_for(video, exposure_s, idle_s):
+@pytest.mark.parametrize("idle_s", [0, 0.3, 0.71])
+def test_an_exposure_begins_soon_after_it_is_asked_for(video, idle_s):
+    camera, began = open_camera(video), []
+    video.scene = lambda began_s: began.append(began_s) or np.zeros(SHAPE, np.uint8)
+    for exposure_s in (0.5, 0.001, 0.001, 0.03, 0.125, 0.125, 0.001):
+        longest_s = max(video.exposure_s(), camera.set_exposure(exposure_s))
+        video.clock.sleep(idle_s)
+        asked_s = video.clock.now_s()
+        camera.expose(timeout_s=5)
+        assert asked_s <= began[-1] < asked_s + 0.3 + 3 * max(longest_s, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("platform", "formats"),
+    [
+        ("linux", ("MJPG", "GREY")),
+        ("linux", ("MJPG", "YUYV")),
+        ("linux", ("YUYV", "GREY")),
+        ("win32", ("MJPG", "YUY2", "Y800")),
+    ],
+)
+def test_every_level_arrives_in_the_best_format(plug_in, platform, formats):
+    video, levels = plug_in(platform, *formats), np.resize(np.arange(256, dtype=np.uint8), SHAPE)
+    video.scene = lambda began_s: levels
     camera = open_camera(video)
-    camera.set_exposure(exposure_s)
-    video.clock.sleep(idle_s)
-    assert idle_s <= camera.expose(timeout_s=5)[0, 0] / 100 < idle_s + 0.2
+    assert np.array_equal(camera.expose(timeout_s=5), levels)
+    assert video.format == camera.info.details["format"] == formats[-1]
 
 
-def test_gamma_is_set_or_else_refused(video):
-    assert open_camera(video).info.details["gamma"] == "100"
-    video.limits[cv2.CAP_PROP_GAMMA] = 220, 220
-    with pytest.raises(DeviceError, match="gamma is 220"):
-        open_camera(video)
+def test_directshow_is_kept_from_the_jpeg_that_it_lists_first(plug_in):
+    open_camera(video := plug_in("win32", "MJPG", "YUY2"))
+    assert video.format == "YUY2"
 
 
-def test_cameras_that_cannot_measure_are_refused(video):
-    video.tint = 40
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_a_camera_with_only_jpeg_is_refused(plug_in, platform):
+    with pytest.raises(DeviceError, match="JPEG"):
+        open_camera(plug_in(platform, "MJPG"))
+
+
+@pytest.mark.parametrize(("platform", "name"), [("linux", "YUYV"), ("win32", "YUY2")])
+def test_a_colour_camera_is_refused(plug_in, platform, name):
+    video = plug_in(platform, name)
+    video.chroma = 200
     with pytest.raises(DeviceError, match="colour"):
         open_camera(video).expose(timeout_s=5)
+
+
+def test_settings_hold_or_else_are_refused(video):
+    details = open_camera(video, black_level=16).info.details
+    assert (details["gamma"], details["black level"]) == ("100", "16")
+    with pytest.raises(DeviceError, match=r"camera\.black_level of 99"):
+        open_camera(video, black_level=99)
     video.limits[cv2.CAP_PROP_EXPOSURE] = 1, 1
     with pytest.raises(DeviceError, match="no exposure time to set"):
         open_camera(video)
-    video.values[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter.fourcc(*"MJPG")
-    with pytest.raises(DeviceError, match="JPEG"):
+    video.limits[cv2.CAP_PROP_GAMMA] = 220, 220
+    with pytest.raises(DeviceError, match="gamma is 220"):
         open_camera(video)
 
 

@@ -1,4 +1,7 @@
-"""What keeps a camera's counts proportional to light, by GenICam's and the makers' names."""
+"""The settings that keep a camera's counts proportional to light, by their usual names.
+
+A name proves nothing, since makers give it their own meanings. `trials.py` measures the outcome.
+"""
 
 LINEAR: dict[str, str | bool | float] = {
     "ExposureAuto": "Off",
