@@ -7,6 +7,7 @@ from gaitbench.drivers.protocols import Region
 
 
 def detector_of(calibration: Calibration, region: Region) -> Detector:
+    """Return the dark frame, hot pixels, saturation level and noise of a region of the sensor."""
     camera = calibration.result(CameraResponse)
     return Detector(
         dark=camera.dark(region),

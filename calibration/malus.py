@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True)
 class MalusLaw:
+    """The terms (a, b, c) of the law, and their 3 x 3 covariance."""
+
     terms: NDArray[np.float64]
     covariance: NDArray[np.float64]
     misfit: float
@@ -16,6 +18,11 @@ class MalusLaw:
 
     @classmethod
     def fitted(cls, angles_deg: ArrayLike, light: ArrayLike, sd: ArrayLike) -> "MalusLaw":
+        """Fit the law by weighted least squares. All three arguments hold one value an angle.
+
+        The law is linear in its terms, so the fit needs no starting guess. If the readings scatter
+        more than `sd` says, the covariance is scaled up to match.
+        """
         light, sd = np.broadcast_arrays(np.asarray(light, float), np.asarray(sd, float))
         design = _harmonics(angles_deg) / sd[:, None]
         inverse = np.linalg.pinv(design)
@@ -25,6 +32,7 @@ class MalusLaw:
         return cls(terms, inverse @ inverse.T * np.fmax(misfit, 1) ** 2, misfit)
 
     def at(self, angle_deg: ArrayLike) -> NDArray[np.float64]:
+        """Return the light that the law predicts at these angles."""
         return _harmonics(angle_deg) @ self.terms
 
     @property
@@ -34,7 +42,11 @@ class MalusLaw:
         return float((self.terms[0] - swing) / (self.terms[0] + swing))
 
     def darkest_deg(self, near_deg: float) -> float:
-        """Return the nearest null that leaves room for a sweep between 0° and 360°."""
+        """Return the null nearest to an angle: θ = atan2(-c, -b) / 2, or half a turn from there.
+
+        Nulls within 15° of 0° are passed over, because a stage may be unable to sweep across its
+        zero.
+        """
         first_deg = math.degrees(math.atan2(-self.terms[2], -self.terms[1])) / 2
         lower_deg = (first_deg - 15) % 180 + 15
         nulls_deg = [angle for angle in (lower_deg, lower_deg + 180) if angle < 345]
@@ -42,6 +54,7 @@ class MalusLaw:
 
     @property
     def darkest_sd_deg(self) -> float:
+        """The null's standard deviation, propagated from the covariance of b and c."""
         _, b, c = self.terms
         gradient = np.array([0, -c, b]) / (2 * (b * b + c * c))
         return math.degrees(math.sqrt(gradient @ self.covariance @ gradient))

@@ -23,21 +23,29 @@ from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.photometry import LINEAR_FRACTION, Image
 from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import region_around
 from gaitbench.drivers.rig import Rig
 
 EXPOSURES = 4
+"""In each reading. More average out noise and flicker, but the sweeps take dozens of readings."""
 DISC_RADII = 6
-"""The disc's least radius, in radii of a perfect spot."""
+"""The disc's least radius, in radii of a perfect spot. A wider disc holds more of an aberrated
+spot, and more noise."""
 STRIPE_SHARES = (1 / 4, 1 / 8, 1 / 16)
+"""The duty cycles p that are tried in turn. A smaller one passes less light, and is less exact."""
 FAINTEST = 0.01
 """Pixels under this part of a zone's peak are left out, since they add more noise than light."""
 LONGEST_READING_S = 0.1
+"""A darker panel is read at this exposure, with more noise, to keep the sweeps short."""
 LONGEST_WAIT_S = 2.0
+"""Any working liquid crystal has settled by then."""
 SWING_S = 60
+"""How long the laser is watched. A warming HeNe tube swings with a period of seconds to a minute.
+"""
 
 
 class Light(NamedTuple):
-    """In counts a second. The value is NaN if the light saturates the shortest exposure."""
+    """One reading and its standard deviation, in counts a second. Both are NaN if it saturates."""
 
     value: float
     sd: float
@@ -60,11 +68,12 @@ class Photometer:
         self._period = max(round(photometry.spot_radius_px(optics, 2 * self._radius_px)), 4)
 
     def aim(self, col: float, row: float) -> None:
+        """Centre the two zones on a point of the sensor, and read only the pixels around them."""
         rig = self._rig
-        rig.set_region(photometry.region_around(rig.camera.sensor, col, row, 6.4 * self._radius_px))
+        rig.set_region(region_around(rig.camera.sensor, col, row, 6.4 * self._radius_px))
         rows, cols = np.ogrid[rig.region.slices]
-        self._offsets = (cols - col + 1j * (rows - row)) / self._radius_px
-        self._disc, self._ring = _zones(abs(self._offsets))
+        self._x, self._y = (cols - col) / self._radius_px, (rows - row) / self._radius_px
+        self._disc, self._ring = self._zones_about(0, 0)
         self._of_dark: dict[int, Light] = {}
 
     def spot(self, grey: int) -> Light:
@@ -110,16 +119,20 @@ class Photometer:
             light, leak = self.halo(lit), self.halo(dark)
         return light.value / max(leak)
 
-    def swing(self, grey: int) -> float:
-        """Watch the light for a minute, and return its range over its mean."""
+    def swing(self, grey: int, duration_s: float = SWING_S) -> float:
+        """Watch the light at one grey level, every 3 s, and return its range over its mean."""
         seen = []
-        for _ in range(20):
+        for _ in range(round(duration_s / 3)):
             seen.append(self.halo(grey).value)
-            self._rig.clock.sleep(SWING_S / 20)
+            self._rig.clock.sleep(3)
         return float(np.ptp(seen) / max(np.mean(seen), 1))
 
     def rough_wait_s(self) -> float:
-        """Return a wait after which the LCD has surely settled. It is lavish, but cheap to find."""
+        """Return a wait after which the LCD has surely settled. It is generous, but cheap to find.
+
+        Stripes give way to a uniform panel, and the wait is doubled until the stripes' diffraction
+        orders, which fall in the ring, have stopped fading.
+        """
         rig = self._rig
         wait_s = photometry.full_wait_s(rig)
 
@@ -195,22 +208,26 @@ class Photometer:
 
     def _zones_of(self, image: Image) -> tuple[Image, Image]:
         """Return the zones about where the spot is in this very exposure."""
-        light = image - image.min()
-        core = (light - 0.3 * light.max()).clip(0) * self._disc
-        centre = np.sum(core * self._offsets) / core.sum() if core.any() else 0
-        return _zones(abs(self._offsets - centre))
+        low, high = image.min(), image.max()
+        core = np.maximum(image - (low + 0.3 * (high - low)), 0) * self._disc
+        if not (total := core.sum()):
+            return self._disc, self._ring
+        x, y = core.sum(axis=0) @ self._x[0], core.sum(axis=1) @ self._y[:, 0]
+        return self._zones_about(x / total, y / total)
 
-
-def _zones(radii: Image) -> tuple[Image, Image]:
-    """Return the disc's weights and the ring's. Their edges are soft, to pass over fringes."""
-    disc = np.interp(radii, [0.8, 1.2], [1, 0])
-    return disc, np.interp(radii, [2.8, 3.2], [1, 0]) - disc
+    def _zones_about(self, x: float, y: float) -> tuple[Image, Image]:
+        """Return the disc's weights and the ring's. Their edges are soft, to pass over fringes."""
+        radii = np.sqrt((self._x - x) ** 2 + (self._y - y) ** 2)
+        disc, whole = (((edge + 0.2 - radii) / 0.4).clip(0, 1) for edge in (1, 3))
+        return disc, whole - disc
 
 
 def _total(image: Image, zone: Image) -> float:
     """Return the counts in a zone, above the level of the picture's dimmer half."""
     smooth, broad = cv2.GaussianBlur(image, (0, 0), 1.5), cv2.blur(image, (15, 15))
-    dim = broad <= np.median(broad)
+    middle = (broad.size - 1) // 2
+    dim = broad <= np.partition(broad, middle, axis=None)[middle]
     floor = image[dim].mean()
     least = max(FAINTEST * np.max((smooth - floor) * zone), 4 * smooth[dim].std())
-    return float(np.sum(((image - floor) * zone)[smooth - floor > least]))
+    lit = smooth > floor + least
+    return float((image[lit] - floor) @ zone[lit])

@@ -8,30 +8,26 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region, Sensor
 from gaitbench.drivers.rig import Rig
 
 Image = NDArray[np.float64]
 
 LINEAR_FRACTION = 0.7
-"""The part of the camera's range that is trusted until its response is known."""
+"""The part of the camera's range that is trusted until its response is known. A lower one keeps
+further from saturation, and costs signal."""
 ROUNDING_VARIANCE = 1 / 12
+"""What rounding to whole counts adds to a pixel's variance, in counts²."""
 LONGEST_EXPOSURE_S = 1.0
-"""Whole refreshes of the LCD average its flicker out."""
+"""A search for light gives up here. Longer would find fainter light, which no routine could use."""
 TRIAL_GREYS = (0, 128, 255)
 """At any angle of the polarizer, one of these lets light through."""
 
 
-def region_around(sensor: Sensor, col: float, row: float, side: float) -> Region:
-    """Return a square centred on a point, moved and cut as far as it must be to fit the sensor."""
-    width, height = min(math.ceil(side), sensor.width), min(math.ceil(side), sensor.height)
-    left = min(max(round(col - (width - 1) / 2), 0), sensor.width - width)
-    top = min(max(round(row - (height - 1) / 2), 0), sensor.height - height)
-    return Region(left, top, width, height)
-
-
 def spot_radius_px(optics: KnownOptics, aperture_px: float) -> float:
-    """Return the camera pixels from the peak to the first zero, for a slit of LCD pixels."""
+    """Return the distance from a slit's diffraction peak to its first zero, in camera pixels.
+
+    That is λf / (aperture · camera pitch), for a slit `aperture_px` modulator pixels wide.
+    """
     return 1 / (optics.frequency_step * aperture_px)
 
 
@@ -46,10 +42,12 @@ def grating(
 
 
 def contrast_text(contrast: float) -> str:
+    """Write a contrast ratio for people, such as `200:1`."""
     return f"{contrast:,.0f}:1" if contrast < 1e5 else "over 100,000:1"
 
 
 def show_uniform(rig: Rig, grey: int) -> None:
+    """Fill the whole panel with one grey level."""
     rig.show_grey(np.full(rig.slm.shape, grey, np.uint8))
 
 
@@ -59,6 +57,7 @@ def full_wait_s(rig: Rig) -> float:
 
 
 def settled_image(rig: Rig) -> Image:
+    """Return one exposure as floats, `[row, col]`, taken after the full settling time."""
     return rig.expose(settling_s=full_wait_s(rig)).astype(float)
 
 
@@ -94,8 +93,12 @@ def auto_expose(
 
 
 def without_lone_pixels(counts: NDArray[np.number], clip_counts: float) -> Image:
-    """Flatten hot pixels. No spot that the camera can sample is so much above all around it."""
-    image = counts.astype(float)
+    """Return the image with each hot pixel replaced by its brightest neighbour.
+
+    A spot that the camera can sample covers several pixels, so it never rises above its neighbours
+    by more than four times their own light. A pixel that does is hot.
+    """
+    image = counts.astype(np.float32)
     around = cv2.dilate(image, np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8))
-    lone = image - around > 0.01 * clip_counts + 4 * (around - image.min())
-    return np.where(lone, around, image)
+    lone = image - 5 * around > 0.01 * clip_counts - 4 * float(image.min())
+    return np.where(lone, around, image).astype(float)

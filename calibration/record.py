@@ -52,6 +52,7 @@ class RoutineRecord(Frozen):
         exposures: int = 0,
         bench_seconds: float = 0.0,
     ) -> Self:
+        """Return a result as plain data, with what it cost."""
         return cls(
             routine=result.routine,
             needs=needs,
@@ -102,6 +103,7 @@ class Calibration(Frozen):
 
     @classmethod
     def empty(cls, rig: Rig, optics: KnownOptics) -> Self:
+        """Return a calibration of this rig that has no results yet."""
         serials = {role: info.serial for role, info in rig.devices.items()}
         return cls(
             serials=serials,
@@ -112,9 +114,11 @@ class Calibration(Frozen):
         )
 
     def with_entry(self, entry: RoutineRecord) -> Self:
+        """Return a copy with one more result at its end."""
         return self.model_copy(update={"entries": (*self.entries, entry)})
 
     def entry(self, routine: str) -> RoutineRecord | None:
+        """Return a routine's record by its name, or None if it has none."""
         return next((entry for entry in self.entries if entry.routine == routine), None)
 
     def result(self, kind: type[ResultT]) -> ResultT:

@@ -24,6 +24,7 @@ from gaitbench.drivers.rig import Rig
 KIND = "refused calibration"
 FORMAT_VERSION = 1
 THUMBNAIL_STEP = 8
+"""Every so many pixels of a pattern are kept: enough to tell it from others, in a small file."""
 
 
 class RigAtStart(Frozen):
@@ -155,6 +156,8 @@ class RefusalAccount(Frozen):
 
 @dataclass(frozen=True, repr=False)
 class RefusedCalibration:
+    """Why a calibration was refused, and everything that its rig answered."""
+
     account: RefusalAccount
     tape: Tape
 
@@ -162,6 +165,7 @@ class RefusedCalibration:
         return f"<Refused calibration of {len(self.tape.shots)} exposures: {self.account.message}>"
 
     def save(self, path: Path) -> None:
+        """Write the file that `read_refusal` reads."""
         tape = self.tape
         counts = np.concatenate([np.empty(0, np.uint16), *(each.ravel() for each in tape.pictures)])
         settings = {

@@ -46,6 +46,7 @@ def replay_refusal(path: str | Path, *, progress: Progress | None = None) -> Ref
             account.names,
             previous=account.previous,
             routines=routines,
+            version=account.so_far.version,
             progress=progress,
             on_result=entries.append,
         )

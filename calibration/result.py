@@ -16,6 +16,7 @@ from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
 SAME_ANGLE_DEG = 0.02
+"""A polarizer this near its angle is not turned. The extra leak, sin² of it, is 1e-7."""
 
 
 def _frozen_array(value: object) -> NDArray[Any]:
@@ -43,6 +44,8 @@ Array = Annotated[NDArray[Any], PlainValidator(_frozen_array), PlainSerializer(_
 
 
 class Frozen(BaseModel):
+    """An immutable record that refuses unknown keys, and can be stored as JSON."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
 
     def __eq__(self, other: object) -> bool:
@@ -70,6 +73,8 @@ class Reading(Frozen):
 
 
 class Series(Frozen):
+    """One set of points, or one line, of a `Sweep`."""
+
     label: str
     x: Array
     y: Array
@@ -86,7 +91,7 @@ class Sweep(Frozen):
     series: tuple[Series, ...]
     marks: dict[str, float] = {}
     log_y: bool = False
-    caption: str = ""
+    caption: str = Field(default="", repr=False)
     """Says what the plot shows, and what it looks like on a good bench."""
 
 
@@ -101,7 +106,7 @@ class Map(Frozen):
     """The left, right, bottom and top edges, in `axes_unit`."""
     axes_unit: str = "pixels"
     signed: bool = False
-    caption: str = ""
+    caption: str = Field(default="", repr=False)
     """Says what the image shows, and what it looks like on a good bench."""
 
 
@@ -157,10 +162,13 @@ class Result(Frozen):
         """Return one line for the operator."""
 
     def readings(self) -> Sequence[Reading]:
+        """Return the headline numbers, which reports and the logbook follow over time."""
         return ()
 
     def plots(self) -> Sequence[Plot]:
+        """Return the evidence, as plots that a report or the console can draw."""
         return ()
 
     def settings(self) -> RigSettings:
+        """Return what the rig should use from now on."""
         return RigSettings()

@@ -15,6 +15,7 @@ from gaitbench.drivers.rig import Rig
 ENTRY_POINT_GROUP = "gaitbench.routines"
 BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
     "amplitude": (
+        "linearity",
         "polarizer",
         "axis",
         "lcd",
@@ -32,7 +33,8 @@ BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
 """The modules under `routines/` that calibrate each kind of modulator, in the order of running.
 
 A stored refusal replays only if its routines ask for the same exposures in the same order. So a
-new measurement is a new routine, which the replay of an older file leaves out.
+new measurement is either a new routine, which the replay of an older file leaves out, or depends on
+`earlier.version`.
 """
 
 

@@ -9,7 +9,7 @@ from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.diagnosis.flaws import diagnose
 from gaitbench.calibration.diagnosis.survey import survey
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
-from gaitbench.calibration.record import Calibration, RoutineRecord
+from gaitbench.calibration.record import FORMAT_VERSION, Calibration, RoutineRecord
 from gaitbench.calibration.routine import (
     Rerunnable,
     Routine,
@@ -48,6 +48,7 @@ def run_routines(
     *,
     previous: Calibration | None = None,
     routines: Sequence[Routine] | None = None,
+    version: int = FORMAT_VERSION,
     progress: Progress | None = None,
     on_start: Callable[[str], None] | None = None,
     on_result: Callable[[RoutineRecord], None] | None = None,
@@ -56,11 +57,14 @@ def run_routines(
 
     The results of other routines carry over from `previous`. On any failure the LCD is blanked,
     and the camera's settings and a motorised polarizer go back to where they were.
+
+    A replay passes the `version` of the record that was being made. Routines find it in `earlier`,
+    and leave out the exposures that they did not take then.
     """
     routines = installed_routines(rig.kind) if routines is None else in_order(routines)
     due = [routine.name for routine in plan(routines, names, previous)]
     kept = _still_valid(previous, due, [r.name for r in routines if not on_demand(r)])
-    calibration = Calibration.empty(rig, optics)
+    calibration = Calibration.empty(rig, optics).model_copy(update={"version": version})
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     start_deg = rig.angle_deg() if rig.motion == "motor" else None
     try:
@@ -124,7 +128,8 @@ def _run(
     earlier.apply(rig)
     with rig.restoring_state():
         if previous and previous.entry(routine.name) and isinstance(routine, Rerunnable):
-            result = routine.rerun(rig, earlier.optics, measurement, previous)
+            last = previous.model_copy(update={"version": earlier.version})
+            result = routine.rerun(rig, earlier.optics, measurement, last)
         else:
             result = routine.run(rig, earlier.optics, measurement, earlier)
     if result.routine != routine.name:

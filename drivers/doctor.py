@@ -1,15 +1,16 @@
 """Opening and exercising each device of a bench, to report all its problems at once."""
 
+import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-import numpy as np
 from serial.tools.list_ports import comports
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.profile import ROLES, Profile, Role
 from gaitbench.drivers.acquirer import Devices
+from gaitbench.drivers.cameras.trials import measure_freshness, measure_linearity
 from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
 from gaitbench.drivers.errors import BenchError, DeviceError, MissingExtra
 from gaitbench.drivers.lookup import Choice, choose_driver
@@ -19,13 +20,11 @@ from gaitbench.drivers.plugin import Ask
 from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.rig import Rig
 
-STRIPE_PIXELS = 32
-MIN_RESPONSE = 2.0
-"""How many times more two patterns' exposures must differ than two of the same pattern."""
-
 
 @dataclass
 class DeviceReport:
+    """What `diagnose` learnt of one device."""
+
     driver: str
     info: DeviceInfo | None = None
     problems: list[str] = field(default_factory=list)
@@ -33,6 +32,8 @@ class DeviceReport:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """Every problem that a bench has, and what its computer is connected to."""
+
     devices: dict[Role, DeviceReport]
     light_problem: str | None
     """Looked for only when every device works."""
@@ -40,9 +41,12 @@ class Diagnosis:
     """Whether some problem lies in the profile's text, or is an extra that is not installed."""
     screens: list[str]
     ports: list[str]
+    response_exponent: float | None = None
+    """The camera's counts grow as the exposure time to this power. None if it was not measured."""
 
     @property
     def problems(self) -> list[str]:
+        """Each problem in a sentence, after the role of the device that has it."""
         found = [f"{role}: {p}" for role, device in self.devices.items() for p in device.problems]
         return found + ([f"light: {self.light_problem}"] if self.light_problem else [])
 
@@ -62,10 +66,11 @@ def diagnose(
     ask: Ask = ask_on_terminal,
     progress: Callable[[str, int, int], None] | None = None,
 ) -> Diagnosis:
-    """Exercise each device, then see that the camera sees the LCD.
+    """Exercise each device, and then try the camera on the modulator's light.
 
-    With `contract`, each working device also goes through the whole driver contract. Serial ports
-    are listed from the system's records: only one that the profile names is opened.
+    That measures whether its pictures are fresh and its counts linear. With `contract`, each
+    working device also goes through the whole driver contract. Serial ports are listed from the
+    system's records: only one that the profile names is opened.
     """
     announce = progress or (lambda what, done, total: None)
     reports = {role: DeviceReport(profile.device(role).driver) for role in ROLES}
@@ -78,7 +83,7 @@ def diagnose(
             bad_input |= isinstance(error, ProfileError | MissingExtra)
 
     context = make_context(profile, choices, ask)
-    light_problem = None
+    light_problem, exponent = None, None
     with ExitStack() as stack:
         devices = {}
         for done, choice in enumerate(_claimed(choices, reports, stack)):
@@ -99,7 +104,7 @@ def diagnose(
                     profile.slm.kind,
                     profile.slm.settling_s,
                 )
-                light_problem = _light_problem(rig)
+                light_problem, exponent = _try_with_light(rig, reports["camera"])
             except DeviceError as error:
                 light_problem = str(error)
 
@@ -108,7 +113,7 @@ def diagnose(
             announce(f"Checking the {role}'s contract", done, len(ROLES))
             report.problems += check_driver(profile, role, ask=ask)
     ports = sorted(f"{port.device} ({port.description})" for port in comports())
-    return Diagnosis(reports, light_problem, bad_input, _screens(choices), ports)
+    return Diagnosis(reports, light_problem, bad_input, _screens(choices), ports, exponent)
 
 
 def _claimed(
@@ -124,22 +129,29 @@ def _claimed(
     return choices
 
 
-def _light_problem(rig: Rig) -> str | None:
-    """Stripes diffract at any polarizer angle, so they must change what the camera sees."""
-    rows, cols = rig.slm.shape
-    stripes = np.tile(np.arange(cols) // STRIPE_PIXELS % 2 == 1, (rows, 1))
-    with rig.restoring_state():
-        plain, striped = (rig.grab(p, 2).astype(float) for p in (np.zeros_like(stripes), stripes))
-    noise = max(np.std(plain[0] - plain[1]), np.std(striped[0] - striped[1]))
-    if np.std(plain[1] - striped[1]) > MIN_RESPONSE * noise:
-        return None
-    if np.median(striped) >= rig.camera.sensor.max_counts:
-        return "The camera is saturated all over. Add a filter, and keep room light out."
-    return (
-        "The camera's picture does not follow the LCD's pattern. Check that the laser is on, "
-        "that the focus falls on the sensor, that the LCD has power and is the screen named, "
-        "and that slm.settling is long enough."
-    )
+def _try_with_light(rig: Rig, camera: DeviceReport) -> tuple[str | None, float | None]:
+    """Return any problem with the light, and the response's exponent. Note the camera's own."""
+    freshness = measure_freshness(rig, rig.wait_s)
+    if freshness.problem:
+        camera.problems.append(freshness.problem)
+        return None, None
+    if freshness.saturated:
+        return "The camera is saturated all over. Add a filter, and keep room light out.", None
+    if not freshness.follows:
+        return (
+            "The camera's picture does not follow the modulator's pattern. Check that the laser is "
+            "on, that the focus falls on the sensor, and that the modulator has power and is the "
+            "screen named."
+        ), None
+    if not freshness.settles:
+        return (
+            f"The camera's picture does not follow the modulator's pattern within {rig.wait_s:g} "
+            "s, though it does later. Raise slm.settling."
+        ), None
+    linearity = measure_linearity(rig, freshness.spot, rig.wait_s)
+    if linearity.problem:
+        camera.problems.append(linearity.problem)
+    return None, None if math.isnan(linearity.exponent) else linearity.exponent
 
 
 def _screens(choices: list[Choice]) -> list[str]:

@@ -14,7 +14,7 @@ from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.photometer import Photometer
 from gaitbench.calibration.photometry import Image
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.protocols import Region, region_around
 from gaitbench.drivers.rig import Rig
 
 Shape = tuple[int, int]
@@ -146,7 +146,7 @@ class Gauge:
         image = max(self._shoot(sensor.whole), key=_light_per_s).image
         if not self._shows_spot(image):
             return None
-        return photometry.region_around(sensor, *_centre(image), REGION_PX)
+        return region_around(sensor, *_centre(image), REGION_PX)
 
     def _shoot(self, region: Region) -> list[_Shot]:
         rig, shots = self._rig, []

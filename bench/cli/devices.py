@@ -28,12 +28,20 @@ def doctor(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Open and exercise each device, and report every problem with its remedy."""
+    """Try each device of the bench, and report every problem with its remedy.
+
+    It turns a motorised polarizer by 10° and back. With the laser on, it also measures that the
+    camera's pictures are fresh and its counts proportional to light. It lists the screens and
+    serial ports that it finds, so run it first when writing a profile.
+
+    Example:
+        gaitbench doctor --bench lab.yaml
+    """
 
     profile = api.load_profile(bench, overrides or ())
     with progress_bar() as progress:
         found = api.diagnose(profile, contract=contract, progress=progress)
-    keys = ("ok", "simulated", "problems", "devices", "screens", "ports")
+    keys = ("ok", "simulated", "problems", "devices", "screens", "ports", "response_exponent")
     kind = api.InputError if found.bad_input else api.BenchError
     failure = None if found.ok else kind(found.problems[0])
     emit(as_json, {key: getattr(found, key) for key in keys}, *_describe(found), failure=failure)
@@ -50,7 +58,11 @@ def _describe(found: "api.devices.Diagnosis") -> Iterator[str]:
     yield f"\nScreens: {', '.join(found.screens) or 'none found'}"
     yield f"Serial ports: {', '.join(found.ports) or 'none found'}\n"
     if found.ok:
-        yield "Every device works, and the camera sees the LCD."
+        yield "Every device works, and the camera sends fresh pictures of the modulator's light."
+        if (exponent := found.response_exponent) is None:
+            yield "Its linearity could not be measured: no part of the picture is well lit."
+        else:
+            yield f"It is linear: twice the exposure time gives {2**exponent:.2f} times the counts."
     else:
         yield "To put right:"
         yield from (f"- {problem}" for problem in found.problems)
@@ -77,7 +89,14 @@ def emulate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Serve a simulated bench behind the real drivers' interfaces, until stopped (Linux)."""
+    """Serve a simulated bench behind the real drivers, until it is stopped.
+
+    Other commands then reach it through the profile that it writes, as they would reach hardware.
+    It needs Linux.
+
+    Example:
+        gaitbench emulate --out virtual.yaml --stage kdc101
+    """
     import yaml
 
     if sys.platform != "linux":

@@ -9,15 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from gaitbench.bench.report.page import write_page
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.refusal import RefusedCalibration, Tape, read_refusal
-from gaitbench.calibration.result import Map, Plot, Reading, Sweep
+from gaitbench.calibration.result import Map, Reading, Sweep
 
 NOTABLE_SDS = 4
+"""A change of this many standard deviations is marked. With some 30 readings, three would often be
+chance."""
 PICTURES_SHOWN = 16
 
 
@@ -138,19 +140,20 @@ def entry_figure(entry: RoutineRecord) -> Figure:
     """Draw an entry's plots, two to a row. It must have at least one."""
     columns = min(len(entry.plots), 2)
     rows = math.ceil(len(entry.plots) / columns)
-    figure = Figure(figsize=(4.6 * columns, 3.1 * rows))
-    for index, plot in enumerate(entry.plots, start=1):
-        axes = figure.add_subplot(rows, columns, index)
-        axes.set_title(plot.title)
-        _draw(plot, axes)
+    # Placing the axes by hand takes less than half the time of a layout that measures the text.
+    figure = Figure(figsize=(4.6 * columns, 3.1 * rows), layout="none")
+    for index, plot in enumerate(entry.plots):
+        row, column = divmod(index, columns)
+        left, bottom = (column + 0.17) / columns, (rows - row - 0.85) / rows
+        width = (0.8 if isinstance(plot, Sweep) else 0.62) / columns
+        axes = figure.add_axes((left, bottom, width, 0.75 / rows))
+        axes.set_title(plot.title, y=1)
+        axes.locator_params(nbins=5)
+        if isinstance(plot, Sweep):
+            _draw_sweep(plot, axes)
+        else:
+            _draw_map(plot, axes)
     return figure
-
-
-def _draw(plot: Plot, axes: Axes) -> None:
-    if isinstance(plot, Sweep):
-        _draw_sweep(plot, axes)
-    else:
-        _draw_map(plot, axes)
 
 
 def _draw_sweep(sweep: Sweep, axes: Axes) -> None:
@@ -162,8 +165,13 @@ def _draw_sweep(sweep: Sweep, axes: Axes) -> None:
     if sweep.log_y:
         axes.set_yscale("log", nonpositive="mask")
         axes.yaxis.set_major_formatter("{x:g}")
+        low, high = axes.get_ylim()
         axes.yaxis.set_minor_formatter(LogFormatter())
+        if high > 30 * low:  # The powers of ten are enough to read it by.
+            axes.minorticks_off()
     axes.set(xlabel=sweep.x_label, ylabel=sweep.y_label)
+    axes.xaxis.set_label_coords(0.5, -0.11)
+    axes.yaxis.set_label_coords(-0.155, 0.5)
     axes.legend(frameon=True)  # Unframed, its markers pass for measured points.
 
 
@@ -175,4 +183,5 @@ def _draw_map(image: Map, axes: Axes) -> None:
         norm=CenteredNorm() if image.signed else None,
     )
     axes.set_xlabel(image.axes_unit)
-    axes.figure.colorbar(shown, ax=axes, label=image.label)
+    scale = axes.inset_axes((1.04, 0, 0.05, 1))
+    axes.figure.colorbar(shown, cax=scale, label=image.label, ticks=MaxNLocator(5))

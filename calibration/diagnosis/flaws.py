@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from gaitbench.calibration.diagnosis.survey import Survey
 
 MOST_NAMED = 3
+"""A longer list would more often hold the true cause, and less often be read."""
 RUNNER_UP = 0.4
 """A flaw is named if it is at least this part as far over its tolerance as the worst."""
 
 
 @dataclass(frozen=True)
 class Flaw:
+    """One flaw that a survey can find: its figure, its tolerance, and what to tell the operator."""
+
     causes: tuple[str, ...]
     """What the figure cannot tell apart."""
     figure: str
@@ -47,8 +50,8 @@ FLAWS = (
         ("vibration",),
         "shake_waves",
         0.015,
-        "The picture shakes between exposures, by {:.3f} wave at the reference patches. Tighten "
-        "the mounts, and take fans and pumps off the table.",
+        "The picture shakes between exposures, by {:.3f} wave at the reference apertures. "
+        "Tighten the mounts, and take fans and pumps off the table.",
         ("air_waves",),
     ),
     Flaw(
@@ -79,7 +82,7 @@ FLAWS = (
         "ripple",
         0.05,
         "The wavefront has ripple a few millimetres across, which scatters the spots of "
-        "neighbouring patches by {:.0%} of their radius. A shear plate after each part shows "
+        "neighbouring apertures by {:.0%} of their radius. A shear plate after each part shows "
         "which has it; usually that is a film polarizer. Use one that is cemented in flat glass.",
         ("ghost", "veil"),
     ),
@@ -96,8 +99,8 @@ FLAWS = (
         ("defocus", "non-flatness"),
         "curvature",
         0.1,
-        "The wavefront is curved, which moves the patches' spots by {:.0%} of their radius. If "
-        "moving the camera along the beam shrinks the spot, it was out of focus. If not, a part "
+        "The wavefront is curved, which moves small apertures' spots by {:.0%} of their radius. "
+        "If moving the camera along the beam shrinks the spot, it was out of focus. If not, a part "
         "is not flat or is clamped too hard: a shear plate shows which.",
         ("ripple",),
     ),
@@ -105,7 +108,7 @@ FLAWS = (
         ("stop",),
         "vignetting",
         0.75,
-        "Just outside the reference patches, {:.0%} of the light is missing: a stop or a mount "
+        "Just outside the reference apertures, {:.0%} of the light is missing: a stop or a mount "
         "cuts the beam, or the beam is narrow. A card before the lens shows a stop's sharp edge. "
         "Open it, or move the small part towards the camera.",
     ),
@@ -131,7 +134,7 @@ FLAWS = (
         ("speckle", "pixel-scatter", "room-light"),
         "veil",
         0.1,
-        "A dark panel veils the picture with {:.0%} of a reference patch's light. Block the laser: "
+        "A dark panel veils the picture with {:.0%} of a reference's light. Block the laser: "
         "if the veil stays, it is room light. If not, it is speckle scattered by dust, a rough "
         "part or the LCD's uneven pixels: clean the parts, and take each out in turn.",
     ),

@@ -1,9 +1,9 @@
 """Measure a bench's flaws one by one, to learn why a calibration has failed.
 
-Known shapes only show that something is wrong. Each flaw has a picture of its own, though: a ghost
-is a second spot, ripple sends neighbouring patches' light different ways, an echo lays the same
-fringes over every patch's spot, and vibration washes out the fringes between two patches. The
-survey needs only the routines up to `lcd`, and sees nothing but pixels.
+Test patterns only show that something is wrong. Each flaw has a picture of its own, though. A ghost
+is a second spot. Ripple sends the light of neighbouring apertures different ways. An echo lays the
+same fringes over every aperture's spot, and vibration washes out the fringes between two apertures.
+The survey needs only the routines up to `lcd`, and sees nothing but pixels.
 """
 
 import math
@@ -22,14 +22,17 @@ from gaitbench.calibration.result import Reading, Result
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.calibration.routines.steadiness import Steadiness
+from gaitbench.drivers.protocols import region_around
 from gaitbench.drivers.rig import Rig
 
 REPEATS = 4
+"""Exposures in each mean. The survey only ranks flaws, so it needs few."""
 PATCH_LEVEL = 0.05
+"""One aperture's peak, as a part of the camera's range: about that of a measurement."""
 GRID_UNITS = [(x, y) for y in (0, -11, 11) for x in (0, -20, -10, 10, 20)]
-"""Patches over the part of the LCD that the method uses, the centre first."""
+"""Apertures over the part of the LCD that measurements use, the centre first."""
 RIM_UNITS = [(-30, -18), (30, 18), (-30, 18), (30, -18)]
-"""Opposite pairs, half as far again from the centre as the reference patches."""
+"""Opposite pairs, half as far again from the centre as the reference apertures."""
 
 
 class Survey(Result):
@@ -40,23 +43,23 @@ class Survey(Result):
     ghost: float
     """The field of a second spot, over the first's."""
     echo: float
-    """The field of an echo that would make the fringes seen on every patch's spot."""
+    """The field of an echo that would make the fringes seen on every aperture's spot."""
     ripple: float
-    """The rms scatter of the patches' spots about a smooth wavefront's, in radii of a spot."""
+    """The rms scatter of the apertures' spots about a smooth wavefront's, in radii of a spot."""
     curvature: float
     """The rms shift of those spots that the smooth wavefront explains, likewise."""
     unevenness: float
-    """The rms departure of those patches' light from a smooth beam's, as a fraction."""
+    """The rms departure of those apertures' light from a smooth beam's, as a fraction."""
     vignetting: float
     """The light missing at the rim, as a fraction of the centre's."""
     lopsidedness: float
     """The largest difference between opposite points of the rim, over their sum."""
     crosstalk: float
-    """By how much the field of a patch with every other pixel lit misses half a whole one's."""
+    """By how much the field of an aperture with every other pixel lit misses half a whole one's."""
     blur_px: float
     """The standard deviation of the blur that washes out fringes."""
     veil: float
-    """A dark panel's light away from its spot, over the peak of one patch's."""
+    """A dark panel's light away from its spot, over the peak of one aperture's."""
     leak: float
     """A dark panel's light over a lit one's."""
     swing: float
@@ -74,38 +77,41 @@ class Survey(Result):
 
 
 def survey(rig: Rig, earlier: Calibration) -> Survey:
+    """Light small apertures across the panel in turn, and return the size of every flaw."""
     axis = earlier.result(Axis)
     photometer = Photometer(rig, earlier.optics, axis.width_px, axis.clip_counts)
     photometer.aim(axis.col, axis.row)
     swing = photometer.swing(rig.lit_level)
 
-    patches = _Patches(rig, earlier, axis)
-    spots = [patches.spot(place) for place in GRID_UNITS]
-    smooth, rough = _split_shifts(np.array([patches.centroid(spot) for spot in spots]))
-    centre = patches.light(spots[0])
-    rim = np.array([patches.light(patches.spot(place)) for place in RIM_UNITS]).clip(0) / centre
+    apertures = _Apertures(rig, earlier, axis)
+    spots = [apertures.spot(place) for place in GRID_UNITS]
+    smooth, rough = _split_shifts(np.array([apertures.centroid(spot) for spot in spots]))
+    centre = apertures.light(spots[0])
+    rim = np.array([apertures.light(apertures.spot(place)) for place in RIM_UNITS]).clip(0) / centre
     pairs = rim.reshape(2, 2)
     steadiness = earlier.result(Steadiness) if earlier.entry(Steadiness.routine) else None
     return Survey(
-        shake_waves=steadiness.shake_px * patches.waves_per_px if steadiness else 0,
+        shake_waves=steadiness.shake_px * apertures.waves_per_px if steadiness else 0,
         air_waves=steadiness.air_waves if steadiness else 0,
-        unevenness=_unevenness(np.array([patches.light(spot) for spot in spots])),
-        echo=patches.fringe_depth(np.mean(spots, axis=0)) / 2,
-        ripple=rough / patches.radius_px,
-        curvature=smooth / patches.radius_px,
+        unevenness=_unevenness(np.array([apertures.light(spot) for spot in spots])),
+        echo=apertures.fringe_depth(np.mean(spots, axis=0)) / 2,
+        ripple=rough / apertures.radius_px,
+        curvature=smooth / apertures.radius_px,
         vignetting=max(1 - float(rim.mean()), 0),
         lopsidedness=float(np.max(np.ptp(pairs, axis=1) / (pairs.sum(axis=1) + 0.1))),
-        crosstalk=max(abs(2 * math.sqrt(max(light / centre, 0)) - 1) for light in patches.halves()),
-        blur_px=patches.blur_px(),
-        veil=patches.veil(spots[0]),
-        ghost=_ghost(rig, earlier, axis, patches.radius_px),
+        crosstalk=max(
+            abs(2 * math.sqrt(max(light / centre, 0)) - 1) for light in apertures.halves()
+        ),
+        blur_px=apertures.blur_px(),
+        veil=apertures.veil(spots[0]),
+        ghost=_ghost(rig, earlier, axis, apertures.radius_px),
         leak=1 / earlier.result(GreyCurve).contrast,
         swing=swing,
     )
 
 
 def _split_shifts(shifts: NDArray[np.complex128]) -> tuple[float, float]:
-    """Return the rms of the part that is linear in the patches' places, and of the rest."""
+    """Return the rms of the part that is linear in the apertures' places, and of the rest."""
     design = np.column_stack([np.ones(len(GRID_UNITS)), GRID_UNITS])
     smooth = design @ np.linalg.lstsq(design, shifts)[0]
     return float(smooth.std()), float((shifts - smooth).std())
@@ -119,7 +125,7 @@ def _unevenness(light: Floats) -> float:
 
 def _ghost(rig: Rig, earlier: Calibration, axis: Axis, reach_px: float) -> float:
     """Return by how much the brightest peak beside the spot stands out from the next, in field."""
-    rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, 2 * reach_px))
+    rig.set_region(region_around(rig.camera.sensor, axis.col, axis.row, 2 * reach_px))
     curve = earlier.result(GreyCurve)
     for grey in curve.greys[np.argsort(-curve.transmission)][::3]:
         photometry.show_uniform(rig, grey)
@@ -146,8 +152,8 @@ def _mean_picture(rig: Rig, clip_counts: float) -> Image:
     return photometry.without_lone_pixels(np.mean(stack, axis=0), clip_counts)
 
 
-class _Patches:
-    """The broad spots of small square patches, with the dark panel's own light taken away."""
+class _Apertures:
+    """The broad spots of small square apertures, with the dark panel's own light taken away."""
 
     def __init__(self, rig: Rig, earlier: Calibration, axis: Axis) -> None:
         self._rig, self._clip_counts = rig, axis.clip_counts
@@ -155,9 +161,9 @@ class _Patches:
         self._step = earlier.optics.frequency_step
         self.radius_px = photometry.spot_radius_px(earlier.optics, 4 * self._unit)
         self.waves_per_px = self._step * 23 * self._unit
-        """The phase that a shift of the picture puts between the window and a reference patch."""
+        """The phase that a shift of the picture puts between the window and a reference."""
         sensor = rig.camera.sensor
-        rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 2.4 * self.radius_px))
+        rig.set_region(region_around(sensor, axis.col, axis.row, 2.4 * self.radius_px))
         row, col = np.mgrid[rig.region.slices]
         self._offsets = col - axis.col + 1j * (row - axis.row)
         self._radii = abs(self._offsets) / self.radius_px
@@ -197,14 +203,14 @@ class _Patches:
         return math.sqrt(2) * float(np.linalg.norm(smooth[core] - model) / np.linalg.norm(model))
 
     def halves(self) -> list[float]:
-        """Return the central patch's light with every other column, row, and pixel lit."""
+        """Return the central aperture's light with every other column, row, and pixel lit."""
         row, col = np.indices(self._rig.slm.shape, sparse=True)
         whole = self._pattern((0, 0))
         patterns = (whole & (lit % 2 == 0) for lit in (col, row, col + row))
         return [self.light(self._picture(pattern) - self._blank) for pattern in patterns]
 
     def blur_px(self) -> float:
-        """Compare the fringes of two patches with those that their own spots allow."""
+        """Compare the fringes of two apertures with those that their own spots allow."""
         places, period_px = ((-10, 0), (10, 0)), 1 / (self._step * 20 * self._unit)
         one, other = (self.spot(place) for place in places)
         # One exposure at a time, since fringes that only move between exposures are no blur.

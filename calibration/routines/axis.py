@@ -7,6 +7,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from gaitbench.calibration import photometry
@@ -16,24 +17,32 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Map, Plot, Reading, Result
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region, Sensor
+from gaitbench.drivers.protocols import Region, Sensor, region_around
 from gaitbench.drivers.rig import Rig
 
 VISIBLE_FRACTION = 0.03
+"""A spot counts as seen at this part of the camera's range. Less would take noise for a spot."""
 MOST_NOISE = 0.008
-"""A quarter of what counts as visible, and a sixth of a reference patch's light."""
+"""The camera's rms noise, as a part of its range. This is a quarter of what counts as visible, and
+a sixth of a reference aperture's light."""
 DIM_S = 0.002
 """A spot shows sooner than this on any bench that has nearly enough light."""
 EXPOSURE_STEP = 16
+"""The search lengthens the exposure by this factor. It is under 1 / `VISIBLE_FRACTION`, so that no
+step goes from unseen to saturated."""
 SPOT_THRESHOLDS = (0.1, 0.2, 0.3, 0.4)
+"""The centroid is taken above each of these parts of the peak. Lower ones would let in the side
+lobes, which reach 0.05."""
 MOST_OVEREXPOSURE = 200
 """How far the spot may saturate the shortest exposure. Beyond it, too little of it is left."""
 GLARE_LEVELS = (photometry.LINEAR_FRACTION, 0.1, 0.02)
+"""Parts of the camera's range, at which the width of an overexposed spot is measured."""
 USUAL_PEAK = 5000
 """The focused spot's peak, in camera ranges, in one refresh on a bench that exposes for one.
 
 It is that of the standard simulated bench, and only sizes the filter that a refusal names."""
 LEAST_PEAK = USUAL_PEAK / 2000
+"""Below this, even the longest exposure leaves the reference apertures far too dim."""
 
 
 class Axis(Result):
@@ -46,11 +55,13 @@ class Axis(Result):
     sd_px: float
     """The scatter of the centre between cuts at several heights: the spot's lopsidedness."""
     width_px: float
+    """Across the spot, at a tenth of its peak. A perfect spot's is 1.5 λf / panel width."""
     clip_counts: float
     """Roughly where the camera saturates, which the next routines must know."""
     region: Region
     """Holds the spot and its first flanks."""
     image: Array
+    """The counts in `region` above the background, `[row, col]`."""
 
     def summary(self) -> str:
         return f"column {self.col:.1f}, row {self.row:.1f}; the spot is {self.width_px:.0f} px wide"
@@ -70,6 +81,9 @@ class Axis(Result):
                 values=np.sqrt(self.image.clip(0)).astype(np.float16),
                 extent=(left, left + self.region.width, top + self.region.height, top),
                 axes_unit="sensor pixels",
+                caption="The focused spot. A good one is compact, with a faint cross of side "
+                "lobes from the panel's edges. A broad or doubled spot means defocus, a "
+                "part that is not flat, or a ghost reflection.",
             )
         ]
 
@@ -79,28 +93,31 @@ needs = ("polarizer",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Axis:
+    """Find the spot, with whichever grey level lets the most light through."""
     return find_axis(rig, optics, photometry.TRIAL_GREYS)
 
 
 def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = None) -> Axis:
-    """Search the whole sensor, and leave the rig as it was.
+    """Search the whole sensor for the spot, return its centroid, and leave the rig as it was.
 
-    On a calibrated rig, leave out `greys`: the lit level then serves, in a few exposures.
+    The exposure grows until a spot shows. The spot is then exposed properly in a small region, and
+    its centroid is averaged over several thresholds. On a calibrated rig, leave out `greys`: the
+    lit level then serves, in a few exposures.
     """
     sensor = rig.camera.sensor
     radius_px = photometry.spot_radius_px(optics, min(rig.slm.shape))
     with rig.restoring_state():
         grey, overview = _first_light(rig, greys or (rig.lit_level,))
-        col, row, width_px = _brightest_patch(overview)
-        region = photometry.region_around(sensor, col, row, 1.5 * width_px + 8 * radius_px + 8)
+        col, row, width_px = _brightest_spot(overview)
+        region = region_around(sensor, col, row, 1.5 * width_px + 8 * radius_px + 8)
         rig.set_region(region)
         photometry.show_uniform(rig, grey)
         clip_counts = _clip_counts(rig)
-        _refuse_glare(rig, optics, overview, clip_counts)
+        _refuse_too_bright(rig, optics, overview, clip_counts)
         _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
         image = photometry.auto_expose(rig, clip_counts)
         image -= np.percentile(image, 25)
-        _refuse_gloom(rig, optics, image.sum() / clip_counts / rig.exposure_s)
+        _refuse_too_dim(rig, optics, image.sum() / clip_counts / rig.exposure_s)
     cuts = np.array([_centre(image, threshold) for threshold in SPOT_THRESHOLDS])
     col, row = cuts[:, :2].mean(axis=0) + np.array([region.left, region.top])
     return Axis(
@@ -116,19 +133,23 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
 
 def locate_spot(rig: Rig, optics: KnownOptics) -> tuple[float, float]:
     """Return the column and row to a pixel or so, from as few pictures as will do."""
-    col, row, _ = _brightest_patch(_first_light(rig, photometry.TRIAL_GREYS[1:2])[1])
+    col, row, _ = _brightest_spot(_first_light(rig, photometry.TRIAL_GREYS[1:2])[1])
     margin_px = 2 * photometry.spot_radius_px(optics, min(rig.slm.shape))
     _refuse_edge(rig.camera.sensor, optics, col, row, margin_px)
     return col, row
 
 
-def _brightest_patch(overview: Image) -> tuple[float, float, float]:
-    light = _without_hot_pixels(overview)
-    return _centre(light - np.median(light[::4, ::4]), SPOT_THRESHOLDS[0])
+def _brightest_spot(overview: Image) -> tuple[float, float, float]:
+    return _centre(_above_background(overview), SPOT_THRESHOLDS[0])
 
 
-def _without_hot_pixels(image: Image) -> Image:
-    return cv2.medianBlur(image.astype(np.uint16), 3).astype(float)
+def _without_hot_pixels(image: Image) -> NDArray[np.uint16]:
+    return np.asarray(cv2.medianBlur(image.astype(np.uint16), 3), np.uint16)
+
+
+def _above_background(image: Image) -> Image:
+    counts = _without_hot_pixels(image)
+    return counts - np.median(counts[::4, ::4])
 
 
 def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
@@ -145,13 +166,12 @@ def _first_light(rig: Rig, greys: tuple[int, ...]) -> tuple[int, Image]:
             images[grey] = photometry.settled_image(rig)
         if exposure_s == sensor.min_exposure_s:
             _refuse_noise(images[greys[0]], sensor)
-        light = {grey: _without_hot_pixels(image) for grey, image in images.items()}
-        light = {grey: image - np.median(image[::4, ::4]) for grey, image in light.items()}
+        light = {grey: _above_background(image) for grey, image in images.items()}
         visible = VISIBLE_FRACTION * sensor.max_counts
         grey = max(greys, key=lambda grey: light[grey][light[grey] > visible].sum())
         if light[grey].max() > visible:
             if rig.exposure_s > DIM_S:
-                _refuse_outskirts(light[grey])
+                _refuse_missed_sensor(light[grey])
             return grey, images[grey]
         if np.median(images[grey]) > photometry.LINEAR_FRACTION * sensor.max_counts:
             raise CalibrationRefused(
@@ -176,7 +196,11 @@ def _duration(seconds: float) -> str:
 
 def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
     """Return the column, row and width of the brightest patch above a fraction of the peak."""
-    excess = (light - threshold * light.max()).clip(0)
+    level = threshold * light.max()
+    left, top, width, height = cv2.boundingRect((light > level).view(np.uint8))
+    if not width:
+        return math.nan, math.nan, 0
+    excess = (light[top : top + height, left : left + width] - level).clip(0)
     # Closing the gaps keeps the ripples of a spot that is out of focus in one patch.
     _, patches = cv2.connectedComponents(
         cv2.dilate((excess > 0).astype(np.uint8), np.ones((3, 3), np.uint8))
@@ -184,7 +208,8 @@ def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
     excess *= patches == np.bincount(patches.ravel(), excess.ravel()).argmax()
     row, col = ndimage.center_of_mass(excess)
     across, down = excess.any(axis=0).sum(), excess.any(axis=1).sum()
-    return col, row, np.clip(down, across, 2 * across)  # A CCD's overflow is no part of the spot.
+    # A CCD's overflow runs down the columns, and is no part of the spot.
+    return left + col, top + row, np.clip(down, across, 2 * across)
 
 
 def _clip_counts(rig: Rig) -> float:
@@ -193,10 +218,10 @@ def _clip_counts(rig: Rig) -> float:
     rig.set_exposure(min(100 * exposure_s, 2.0, rig.camera.sensor.max_exposure_s))
     plateau = _without_hot_pixels(photometry.settled_image(rig)).max()
     rig.set_exposure(exposure_s)
-    return max(plateau, rig.camera.sensor.max_counts / 10)
+    return max(float(plateau), rig.camera.sensor.max_counts / 10)
 
 
-def _refuse_outskirts(light: Image) -> None:
+def _refuse_missed_sensor(light: Image) -> None:
     """A dim spot fades towards the picture's edges, which the light beside a spot does not."""
     light = ndimage.uniform_filter(light, 5)
     if max(light[[0, -1]].max(), light[:, [0, -1]].max()) > light.max() / 3:
@@ -221,7 +246,7 @@ def _refuse_noise(image: Image, sensor: Sensor) -> None:
         )
 
 
-def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: float) -> None:
+def _refuse_too_bright(rig: Rig, optics: KnownOptics, image: Image, clip_counts: float) -> None:
     """Judge how far the peak overshoots from how many columns of the spot's sinc² pass a level.
 
     Rows would not do, since a CCD spills its surplus along the columns. An aberrated spot is wide
@@ -243,7 +268,7 @@ def _refuse_glare(rig: Rig, optics: KnownOptics, image: Image, clip_counts: floa
         )
 
 
-def _refuse_gloom(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
+def _refuse_too_dim(rig: Rig, optics: KnownOptics, ranges_per_s: float) -> None:
     spot_area_px = math.prod(photometry.spot_radius_px(optics, size) for size in rig.slm.shape)
     peak = ranges_per_s / rig.refresh_hz / spot_area_px
     if peak < LEAST_PEAK:

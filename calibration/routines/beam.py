@@ -1,10 +1,16 @@
 """Measure how the bench weighs each point of the window: beam, crosstalk and steady bias.
 
-Known shapes are read as if the beam were flat, and its profile is what explains their moments.
-They are then read again with that profile, and what is still wrong is regressed on their edges and
-their measured modes. Each exposure carries its own brightness and phase, so a wandering laser does
-not bend the fits.
+Test patterns, whose moments are known, are read as if the beam were flat. A measured moment is then
+
+    Σ pattern(u, v) · beam(u, v) · u^p v^q,
+
+which is linear in the beam's complex profile. That is fitted as a quadratic in the window's
+coordinates u and v. The patterns are read again with the profile undone, and what is still wrong is
+regressed on their edges (crosstalk between LCD pixels) and on their measured modes (bias). Each
+exposure carries its own brightness and phase, so a wandering laser does not bend the fits.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,16 +34,30 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 ROUND = 16
-"""Assorted shapes, after which come two striped ones and the lit window."""
+"""Assorted test patterns in a round. Two striped ones and the lit window follow them."""
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 8
+"""More patterns fit the bias better, and take longer."""
 PATIENCE_S = 80.0
 """A slow or dim bench shows fewer rounds, to keep within this."""
 TAKES = 3
+"""A pattern that came late is shown again. One that fails this often has a lasting cause."""
 MOST_RESIDUAL = 0.15
+"""A good bench leaves under 0.01. Beyond this limit, no fit of the bias could rescue it."""
 MAP_SHAPE = 32, 20
+"""The points at which the profile is plotted, in the window's proportions."""
+AMPLITUDE_CAPTION = (
+    "How evenly the window is lit. A good beam varies by a few percent, smoothly, and measurements "
+    "correct for that. A strong slope means that the beam is off centre."
+)
+PHASE_CAPTION = (
+    "The wavefront across the window. A good one stays within a twentieth of a wave. A bowl is "
+    "defocus, and a saddle is astigmatism."
+)
 
 
 class Beam(Result):
+    """The corrections that turn a hologram's reading into the window's true modes."""
+
     routine = "beam"
 
     coefficients: Array
@@ -94,8 +114,8 @@ class Beam(Result):
     def plots(self) -> list[Plot]:
         field = self._fields().mean(axis=0).reshape(MAP_SHAPE)
         maps = [
-            ("amplitude", "% from the mean", 100 * (np.abs(field) - 1)),
-            ("phase", "waves", np.angle(field) / (2 * np.pi)),
+            ("amplitude", "% from the mean", 100 * (np.abs(field) - 1), AMPLITUDE_CAPTION),
+            ("phase", "waves", np.angle(field) / (2 * np.pi), PHASE_CAPTION),
         ]
         return [
             Map(
@@ -105,8 +125,9 @@ class Beam(Result):
                 extent=(-0.625, 0.625, 1, -1),
                 axes_unit="half heights of the window",
                 signed=True,
+                caption=caption,
             )
-            for what, label, values in maps
+            for what, label, values, caption in maps
         ]
 
     def _fields(self) -> np.ndarray:
@@ -124,6 +145,7 @@ needs = ("geometry",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Beam:
+    """Expose the test patterns on both sides, and fit the profile, the crosstalk and the bias."""
     layout = earlier.result(Exposure).layout
     try:
         model, readers = readers_for(earlier, take_baselines(rig, layout))
@@ -131,26 +153,26 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         raise Unexplained(str(change)) from change
     for reader in readers:
         reader.correct_for([BeamProfile.flat()] * 2, MOMENTS)
-    shown = _known_shapes(layout, rig.settling_s + rig.exposure_s)
+    shown = _test_patterns(layout, rig.settling_s + rig.exposure_s)
     sides = list(zip(SIDES, readers, strict=True))
-    exposures = [
+    takes = [
         [_take(rig, layout.pattern(shape, side), reader) for side, reader in sides]
         for shape in shown
     ]
-    by_side = list(zip(readers, zip(*exposures, strict=True), strict=True))
+    by_side = list(zip(readers, zip(*takes, strict=True), strict=True))
 
     edge_modes = np.array([modes_of(edges(shape)) for shape in shown])
     edge_count = edge_modes[:, :2, 0].sum(axis=1)
     smooth = np.flatnonzero(edge_count < np.median(edge_count))  # Crosstalk hardly dims these.
     known = weighted_moments([shown[k] for k in smooth])
-    fits = [_fit_beams(known, reader, [taken[k] for k in smooth]) for reader, taken in by_side]
+    fits = [_fit_beams(known, [taken[k].as_if_flat for k in smooth]) for _, taken in by_side]
     residual = max(residual for side in fits for _, residual in side)
     if not residual < MOST_RESIDUAL:
-        raise Unexplained(f"No smooth beam explains the known shapes: {residual:.0%} is left over.")
+        raise Unexplained(f"No smooth beam explains the test patterns: {residual:.0%} is left.")
 
     for reader, side in zip(readers, fits, strict=True):
         reader.correct_for([beam for beam, _ in side])
-    measured = np.array([[_read(r, one).modes.real for one in taken] for r, taken in by_side])
+    measured = np.array([[_read(r, t.counts).modes.real for t in taken] for r, taken in by_side])
     measured = measured.swapaxes(1, 2)  # [side, patch, shape, mode]
     ideal = modes_of(np.array(shown))
     areas = ideal[:, 0] - ideal @ np.mean([reader.shortfall[0] for reader in readers], axis=0)
@@ -174,7 +196,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
 
 
-def _known_shapes(layout: Layout, pattern_s: float) -> list[Pattern]:
+def _test_patterns(layout: Layout, pattern_s: float) -> list[Pattern]:
     rng = np.random.default_rng(0)
     rounds = int(PATIENCE_S / (pattern_s * len(SIDES) * (ROUND + 3)))
     shown = []
@@ -185,27 +207,30 @@ def _known_shapes(layout: Layout, pattern_s: float) -> list[Pattern]:
     return shown
 
 
-def _take(rig: Rig, pattern: Pattern, reader: HologramReader) -> NDArray[np.uint16]:
-    """Return an exposure whose pilot shows that the LCD and the laser did their part."""
+class _Take(NamedTuple):
+    counts: NDArray[np.uint16]
+    as_if_flat: Holograms
+
+
+def _take(rig: Rig, pattern: Pattern, reader: HologramReader) -> _Take:
+    """Return an exposure whose reference fringes show that the LCD and the laser did their part."""
     for _ in range(TAKES):
-        exposure = rig.grab(pattern)[0]
-        brightness = _read(reader, exposure).brightness
+        counts = rig.grab(pattern)[0]
+        take = _Take(counts, _read(reader, counts))
+        brightness = take.as_if_flat.brightness
         if BRIGHTNESS_RANGE[0] < brightness < BRIGHTNESS_RANGE[1]:
-            return exposure
-    raise Unexplained(f"Beside a known shape, the patches' fringes are at {brightness:.0%}.")
+            return take
+    raise Unexplained(f"Beside a test pattern, the reference fringes are at {brightness:.0%}.")
 
 
 def _read(reader: HologramReader, exposure: NDArray[np.uint16]) -> Holograms:
     holograms = reader.read(exposure)
     if holograms is None:
-        raise Unexplained("Known shapes saturate the camera.")
+        raise Unexplained("Test patterns saturate the camera.")
     return holograms
 
 
-def _fit_beams(
-    known: Floats, reader: HologramReader, exposures: list[NDArray[np.uint16]]
-) -> list[tuple[BeamProfile, float]]:
-    read = [_read(reader, exposure) for exposure in exposures]
+def _fit_beams(known: Floats, read: list[Holograms]) -> list[tuple[BeamProfile, float]]:
     moments = moments_of(np.array([pair.modes for pair in read]))
     noise = np.mean([pair.noise for pair in read], axis=0)
     return [fit_beam(known, moments[:, patch], noise) for patch in range(2)]

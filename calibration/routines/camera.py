@@ -1,7 +1,13 @@
 """Measure the camera's black level, dark frame, hot pixels, noise and saturation level.
 
-The laser stays on. Two uniform greys give one picture at two brightnesses, and extrapolating from
-them to no brightness gives the dark frame.
+The gain comes from photon transfer, as in the standard EMVA 1288: a pixel's variance is
+
+    read noise² + (counts - black) / gain,
+
+so the slope of variance against signal, over a broad spot, gives the electrons in a count.
+
+The laser stays on for the dark frame. Two uniform greys give one picture at two brightnesses, and
+extrapolating from them to no brightness leaves the dark frame.
 """
 
 import math
@@ -21,26 +27,37 @@ from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.protocols import Region, region_around
 from gaitbench.drivers.rig import Rig
 
 FINEST_DETAIL = np.outer([1, -2, 1], [1, -2, 1]) / 6
+"""A second difference along both axes, scaled so that it leaves white noise's variance as it is."""
 PIXELS_PER_SAMPLE = 3.8
 """That filter makes neighbours alike, so that this many count as one."""
 DITHERED_VARIANCE = 0.3
 """Below this, the variance of whole counts depends on where between two the mean lies."""
 TRANSFER_EXPOSURES = 24
+"""These give the gain to about 2%. Its error falls with the root of their number."""
 TRANSFER_BINS = 16
+"""Levels of signal. More would leave the brightest with too few pixels each."""
 DARK_EXPOSURES = 4
+"""At each of two greys. They read the whole sensor, which makes them the slowest."""
 DARK_FRAME_CYCLES = 0.1
 """The side of the stored dark frame, as a spatial frequency in cycles per LCD pixel."""
 HOT_SDS = 7
+"""A pixel is hot at this many standard deviations: too many for noise, in millions of pixels."""
 MOST_NONLINEARITY = 0.1
-MOST_RESTLESSNESS = 0.03
+"""The response's shortfall at saturation that is refused. `sim-lab`'s sensor has far less, so this
+catches a setting rather than a sensor."""
+MOST_SHAPE_CHANGE = 0.03
+"""If the spot's shape changes more than this between exposures, that bend cannot be measured."""
 MOST_ROOM_LIGHT = 0.3
+"""The part of the range that stray light may fill in one refresh. The rest is for the signal."""
 
 
 class CameraResponse(Result):
+    """What turns the camera's counts into light and its uncertainty."""
+
     routine = "camera"
 
     black_counts: float
@@ -54,7 +71,7 @@ class CameraResponse(Result):
     saturation_counts: float
     """A pixel that reads this much or more is clipped."""
     nonlinearity: float
-    """The response's shortfall at saturation, as a fraction; NaN if the bench is too restless."""
+    """The response's shortfall at saturation, as a fraction; NaN if the bench is too unsteady."""
     nonlinearity_sd: float
     hot_pixels: Array
     """Rows of (row, col), over the whole sensor."""
@@ -77,6 +94,7 @@ class CameraResponse(Result):
         return excess + np.float32(self.dark_counts)
 
     def hot_mask(self, region: Region) -> NDArray[np.bool_]:
+        """Return which pixels of a region are hot, as `[row, col]`."""
         places = self.hot_pixels - [region.top, region.left]
         inside = ((places >= 0) & (places < [region.height, region.width])).all(axis=1)
         mask = np.zeros((region.height, region.width), bool)
@@ -128,6 +146,9 @@ class CameraResponse(Result):
                     Series(label="measured", x=signal, y=variance),
                     Series(label="read and shot noise", x=signal, y=fit, style="line"),
                 ),
+                caption="A pixel's noise against its signal. A good camera's points lie on a "
+                "straight line, whose slope is one over the gain. A curve means gamma, "
+                "noise reduction or an unsteady bench.",
             ),
             Map(
                 title="Dark frame",
@@ -135,6 +156,9 @@ class CameraResponse(Result):
                 values=self.dark_overview,
                 extent=(0, right, bottom, 0),
                 axes_unit="sensor pixels",
+                caption="The sensor without the laser's light. A good one is even, but for a few "
+                "hot pixels, which are left out of every measurement. A broad glow is "
+                "room light.",
             ),
         ]
 
@@ -154,8 +178,9 @@ needs = ("settling",)
 def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> CameraResponse:
+    """Measure the black level, then photon transfer on a broad spot, and last the dark frame."""
     axis, sensor = earlier.result(Axis), rig.camera.sensor
-    dark_region = photometry.region_around(
+    dark_region = region_around(
         sensor, axis.col, axis.row, DARK_FRAME_CYCLES / optics.frequency_step
     )
     black, read_variance = _black_level(rig, dark_region)
@@ -218,7 +243,7 @@ def _light_smooth_spot(rig: Rig, optics: KnownOptics, axis: Axis) -> None:
     side = round(1 / (optics.frequency_step * radius_px))
     square = np.zeros((rows, cols), bool)
     square[(rows - side) // 2 : (rows + side) // 2, (cols - side) // 2 : (cols + side) // 2] = True
-    rig.set_region(photometry.region_around(rig.camera.sensor, axis.col, axis.row, 3 * radius_px))
+    rig.set_region(region_around(rig.camera.sensor, axis.col, axis.row, 3 * radius_px))
     rig.show(square)
     photometry.auto_expose(rig, axis.clip_counts, rank=round(radius_px**2 / 2))
 
@@ -248,7 +273,7 @@ def _nonlinearity(
     shapes = upper / upper.mean(axis=1, keepdims=True)
     exposure_s = rig.exposure_s
     ratio = rig.set_exposure(max(exposure_s / 3, rig.camera.sensor.min_exposure_s)) / exposure_s
-    if ratio > 0.5 or np.median(shapes.std(axis=0)) > MOST_RESTLESSNESS:
+    if ratio > 0.5 or np.median(shapes.std(axis=0)) > MOST_SHAPE_CHANGE:
         return math.nan, math.nan
     dim = (_stack(rig, len(bright))[:, unclipped] - black) / (saturation - black)
     estimates = []
@@ -274,7 +299,8 @@ def _photon_transfer(stack: Image, unclipped: NDArray[np.bool_]) -> Image:
     pixel. So the variance is taken after a filter that passes only the finest detail.
     """
     clear = ndimage.minimum_filter(unclipped, 3, mode="constant")
-    variance = ndimage.convolve(stack, FINEST_DETAIL[None]).var(axis=0, ddof=1)[clear]
+    detail = [cv2.filter2D(image, -1, FINEST_DETAIL)[clear] for image in stack]
+    variance = np.var(detail, axis=0, ddof=1)
     signal = ndimage.convolve(stack.mean(axis=0), FINEST_DETAIL**2)[clear]
     bins = (TRANSFER_BINS * np.sqrt(signal.clip(0) / (signal.max() + 1))).astype(int)
     members = [bins == filled for filled in np.flatnonzero(np.bincount(bins) >= 20)]
@@ -337,8 +363,8 @@ def _dark_frame(
         for mean in means
     )
     # Flicker and pointing leave a part of the leak behind.
-    doubt = 0.05 * ndimage.maximum_filter(np.abs(leak), 3)
-    variance = (1 + lever) ** 2 * low + lever**2 * high + doubt**2 + ROUNDING_VARIANCE
+    leak_sd = 0.05 * ndimage.maximum_filter(np.abs(leak), 3)
+    variance = (1 + lever) ** 2 * low + lever**2 * high + leak_sd**2 + ROUNDING_VARIANCE
     # Light clips patches of pixels. One that clips alone is hot.
     clipped = means[1] > photometry.LINEAR_FRACTION * saturation
     lit = ndimage.uniform_filter(means[1] - means[0], 5) > 0.01 * saturation

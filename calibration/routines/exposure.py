@@ -1,4 +1,9 @@
-"""Choose the layout, the region to read and the exposure time, or say which filter to change."""
+"""Choose the layout, the region to read and the exposure time, or say which filter to change.
+
+The exposure brings the diffraction peak of one reference aperture to 4.5% of the camera's range. It
+is rounded to a whole number of the display's refreshes, so that flicker averages out. It is
+shortened if the central spot, which the dark panel's leak makes, would bloom.
+"""
 
 import math
 
@@ -19,41 +24,47 @@ from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.camera import CameraResponse
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, Region
+from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, Region, region_around
 from gaitbench.drivers.rig import Rig
 
 PATCH_LEVEL = 0.045
-"""One patch's peak, as a part of the camera's range. A body then saturates only near the axis."""
+"""One reference aperture's peak, as a part of the camera's range. More light means less shot noise,
+but more saturated pixels: at this level a body saturates only those near the axis."""
 MOST_SATURATED = 0.01
 """The part of the pixels read that the leak alone may saturate. A CCD blooms far beyond it."""
 SHORTEST_S, LONGEST_S = 0.0005, 2.0
-"""The pilot cancels an LCD's flicker however short the exposure, and `steadiness` refuses too much
-of it. With more light than this, though, even thin stripes saturate the shortest exposure."""
+"""The exposures that are accepted. The fringes between the references cancel flicker however short
+the exposure, but with more light than this even thin stripes saturate the camera."""
 PATIENCE_S = 0.4
 """A dim bench makes do with the light of this long, so that a calibration takes under 5 minutes."""
 MOST_SHORTENINGS = 8
+"""Each takes off a quarter, so together they reach a tenth of the exposure."""
 LEAST_REACH = 0.5
 """The part of the frequencies to be read that must fall on the sensor, in every direction."""
 
 
 class Exposure(Result):
+    """The exposure time, the region of the sensor, and the size of the layout on the panel."""
+
     routine = "exposure"
 
     panel: tuple[int, int]
     unit: int
+    """The layout's scale, in LCD pixels. The window is 10 by 16 of these."""
     region: Region
     exposure_s: float
     wanted_s: float | None = None
     """What the light calls for, before it is rounded to whole refreshes or cut short."""
     refresh_hz: float = USUAL_REFRESH_HZ
     level: float
-    """One patch's spot at that exposure, as a part of the camera's range."""
+    """One reference aperture's peak at that exposure, as a part of the camera's range."""
     level_sd: float
     sweep: Array
     """Rows of exposure time and level."""
 
     @property
     def layout(self) -> Layout:
+        """Where the window and the reference apertures lie on the panel."""
         return Layout(self.panel, self.unit)
 
     def summary(self) -> str:
@@ -70,7 +81,7 @@ class Exposure(Result):
         level, sd = 100 * self.level, 100 * self.level_sd
         return [
             Reading(name="Exposure", value=1e3 * self.exposure_s, unit="ms"),
-            Reading(name="A patch's spot", value=level, sd=sd, unit="% of range"),
+            Reading(name="Reference peak", value=level, sd=sd, unit="% of range"),
         ]
 
     def plots(self) -> list[Plot]:
@@ -79,7 +90,7 @@ class Exposure(Result):
         line = ends_ms * self.level / self.exposure_s / 10
         return [
             Sweep(
-                title="A reference patch's spot",
+                title="A reference aperture's peak",
                 x_label="exposure (ms)",
                 y_label="% of the camera's range",
                 series=(
@@ -87,6 +98,9 @@ class Exposure(Result):
                     Series(label="proportional", x=ends_ms, y=line, style="line"),
                 ),
                 marks={"chosen": 1e3 * self.exposure_s},
+                caption="The light of one reference aperture at the exposure times that were "
+                "tried. A good camera's points lie on the line through zero. The chosen "
+                "time gives about 4.5%, unless the bench is dim or the sensor blooms.",
             )
         ]
 
@@ -110,14 +124,15 @@ def layout_for(rig: Rig, optics: KnownOptics) -> Layout:
     too_fine = optics.frequency_step * LONGEST_LAG_UNITS * layout.unit / FRINGE_CYCLES
     if too_fine > 1:
         raise CalibrationRefused(
-            "The camera's pixels are too coarse for the reference patches' fringes. Use a Fourier "
-            f"lens of at least {math.ceil(1e3 * optics.focal_length_m * too_fine)} mm.",
+            "The camera's pixels are too coarse for the reference apertures' fringes. Use a "
+            f"Fourier lens of at least {math.ceil(1e3 * optics.focal_length_m * too_fine)} mm.",
             ["focal-length"],
         )
     return layout
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Exposure:
+    """Scale the exposure until one reference aperture's peak is at `PATCH_LEVEL`."""
     layout, axis, sensor = layout_for(rig, optics), earlier.result(Axis), rig.camera.sensor
     camera = earlier.result(CameraResponse)
     reach_px = layout.reach / optics.frequency_step
@@ -134,7 +149,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
             "circles widely as the polarizer turns, the polarizer is a wedge.",
             ["camera-position", "wedge"],
         )
-    region = photometry.region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
+    region = region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
     rig.set_region(region)
     row, col = np.mgrid[region.slices]
     patch_px = photometry.spot_radius_px(optics, sum(layout.patch) / 2)

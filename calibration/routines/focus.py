@@ -1,8 +1,15 @@
-"""Measure how far the camera is from the focal plane, by a Hartmann test.
+"""Measure defocus and astigmatism, by a Hartmann test.
 
-Light from a patch at x on the LCD lands at -x · defocus / f. Each patch shows stripes, which throw
-its light clear of the panel's leak. Two tilts of the stripes share their undiffracted light, so
-the difference of their images holds four spots and nothing else. Points are complex here: x + iy.
+Nine square subapertures of the LCD are lit in turn. Light from one at p lands on the camera at
+
+    shift = s · p + a · conj(p),
+
+where points are complex numbers, x + iy. Defocus z gives s = -z / f. Astigmatism gives a: the beam
+has two line foci, which lie 2 |a| f apart. Both are fitted by least squares.
+
+Each subaperture shows stripes, which throw its light clear of the light that the dark panel leaks.
+Two tilts of the stripes share their undiffracted light, so the difference of their images holds
+four spots and nothing else.
 """
 
 import cmath
@@ -21,19 +28,25 @@ from gaitbench.calibration.result import Array, Plot, Reading, Result, Series, S
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import region_around
 from gaitbench.drivers.rig import Rig
 
-STRIPES_PER_PATCH = 4
+STRIPES_PER_SUBAPERTURE = 4
+"""More throw the spots further from the leak, and need a larger sensor."""
 TILT_DEG = 30
-PATCH_REACH = 0.3
-"""From the panel's centre to the outer patches' centres, as a fraction of its size."""
+"""Keeps the spots off the bright cross that the panel's edges diffract."""
+SUBAPERTURE_REACH = 0.3
+"""From the panel's centre to the outer subapertures' centres, as a fraction of its size. Further
+out gives a longer lever, and less light."""
 LEAST_LIGHT = 0.08
-"""A patch with less of the central one's light is cut off by a stop, and is tried half way in."""
+"""A subaperture with less of the central one's light is cut off by a stop, and is tried half way
+in."""
 MOST_DEFOCUS_WAVES = 3.15
 """At the panel's side edges: 6 mm for a panel 25.6 mm wide, f = 500 mm and 633 nm.
 
 Four waves tripled the errors of `sim-lab`."""
 RANGE_IN_LIMITS = 2.7
+"""The largest defocus that is measured, in units of that limit. More needs a larger region."""
 ASSUMPTION = (
     "The direction assumes that down in the camera's picture is down on the LCD; "
     "if the figure doubles, go the other way."
@@ -41,6 +54,8 @@ ASSUMPTION = (
 
 
 class Focus(Result):
+    """The wavefront's quadratic part, as distances along the beam."""
+
     routine = "focus"
 
     defocus_m: float
@@ -53,46 +68,57 @@ class Focus(Result):
     axis_row: float
     """Where light from the panel's centre lands. Coma pulls the whole panel's spot off it."""
     patch_px: Array
-    """Each patch's x and y from the panel's centre, in LCD pixels, as x + iy."""
+    """Each subaperture's x and y from the panel's centre, in LCD pixels, as x + iy."""
     shift_px: Array
     """Where its light lands, in camera pixels along the LCD's axes."""
+    astigmatism_m: float | None = None
+    """The distance between the two line foci. Records before version 3 have none."""
+    astigmatism_sd_m: float | None = None
 
     def summary(self) -> str:
         defocus_mm, limit_mm = abs(self.defocus_m) * 1e3, self.limit_m * 1e3
         line = f"{defocus_mm:.1f} mm out, within the {limit_mm:.1f} mm allowed"
-        worth_it = defocus_mm > limit_mm / 3
-        return (
-            f"{line}; for the least error, move the camera {self.way} the lens"
-            if worth_it
-            else line
-        )
+        if self.astigmatism_m is not None:
+            line += f"; astigmatism {self.astigmatism_m * 1e3:.1f} mm"
+        if defocus_mm > limit_mm / 3:
+            line += f"; for the least error, move the camera {self.way} the lens"
+        return line
 
     @property
     def way(self) -> str:
+        """Which way to move the camera, relative to the lens."""
         return "towards" if self.defocus_m > 0 else "away from"
 
     def readings(self) -> list[Reading]:
-        return [
+        readings = [
             Reading(
                 name="Defocus", value=self.defocus_m * 1e3, sd=self.defocus_sd_m * 1e3, unit="mm"
             ),
             Reading(name="Axis column", value=self.axis_col, unit="px"),
             Reading(name="Axis row", value=self.axis_row, unit="px"),
         ]
+        if self.astigmatism_m is not None and self.astigmatism_sd_m is not None:
+            value_mm, sd_mm = self.astigmatism_m * 1e3, self.astigmatism_sd_m * 1e3
+            readings.insert(1, Reading(name="Astigmatism", value=value_mm, sd=sd_mm, unit="mm"))
+        return readings
 
     def plots(self) -> list[Plot]:
         ends = np.array([self.patch_px.real.min(), self.patch_px.real.max()])
         slope = _slope(self.patch_px, self.shift_px)
         return [
             Sweep(
-                title="Where each patch's light lands",
-                x_label="patch's place on the LCD (px)",
+                title="Hartmann test",
+                x_label="subaperture's place on the LCD (px)",
                 y_label="shift on the camera (px)",
                 series=(
                     Series(label="across", x=self.patch_px.real, y=self.shift_px.real),
                     Series(label="down", x=self.patch_px.imag, y=self.shift_px.imag),
                     Series(label="defocus alone", x=ends, y=slope * ends, style="line"),
                 ),
+                caption="Where the light from nine parts of the LCD lands. In focus, every point "
+                "lies near zero. A slope that both colours share is defocus. A difference "
+                "between their slopes is astigmatism, which moving the camera cannot "
+                "remove.",
             )
         ]
 
@@ -102,6 +128,7 @@ needs = ("lcd",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Focus:
+    """Locate each subaperture's light, and fit defocus and astigmatism to the shifts."""
     rows, cols = rig.slm.shape
     half_width_m = cols / 2 * optics.slm_pitch_m
     limit_m = (
@@ -110,19 +137,20 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     slope_per_m = -optics.slm_pitch_m / (optics.focal_length_m * optics.camera_pitch_m)
     patches = np.array(
         [
-            complex(round(x * PATCH_REACH * cols), round(y * PATCH_REACH * rows))
+            complex(round(x * SUBAPERTURE_REACH * cols), round(y * SUBAPERTURE_REACH * rows))
             for y in (0, -1, 1)
             for x in (0, -1, 1)
         ]
     )
-    furthest_px = abs(slope_per_m) * RANGE_IN_LIMITS * limit_m * PATCH_REACH * cols
+    furthest_px = abs(slope_per_m) * RANGE_IN_LIMITS * limit_m * SUBAPERTURE_REACH * cols
     axis = earlier.result(Axis)
     test = _HartmannTest(rig, optics, axis, furthest_px)
     patches, landings = np.transpose([test.landing_near(patch) for patch in patches])
     shifts = test.along_lcd(landings - landings.mean())
 
-    slope = _slope(patches, shifts)
-    residual_px = math.sqrt(np.sum(np.abs(shifts - slope * patches) ** 2) / (2 * len(patches) - 3))
+    slope, stretch, slope_sd, stretch_sd = _fit_wavefront(patches, shifts)
+    unfocused = shifts - _slope(patches, shifts) * patches
+    residual_px = math.sqrt(np.sum(np.abs(unfocused) ** 2) / (2 * len(patches) - 3))
     if residual_px > 1.5 * test.radius_px:
         raise CalibrationRefused(
             f"Light from different parts of the LCD lands {residual_px:.0f} px apart in a way "
@@ -133,7 +161,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         )
     focus = Focus(
         defocus_m=slope / slope_per_m,
-        defocus_sd_m=residual_px / np.linalg.norm(patches - patches.mean()) / abs(slope_per_m),
+        defocus_sd_m=slope_sd / abs(slope_per_m),
+        astigmatism_m=2 * stretch / abs(slope_per_m),
+        astigmatism_sd_m=2 * stretch_sd / abs(slope_per_m),
         limit_m=limit_m,
         residual_px=residual_px,
         axis_col=axis.col + landings[0].real,
@@ -152,13 +182,31 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     return focus
 
 
+def _fit_wavefront(
+    places: NDArray[np.complex128], shifts: NDArray[np.complex128]
+) -> tuple[float, float, float, float]:
+    """Fit shift = offset + s · p + a · conj(p). Return s, |a| and their standard deviations.
+
+    The panel is wider than it is high, so a fit of s alone would take astigmatism for defocus.
+    """
+    ones = np.ones_like(places)
+    terms = np.column_stack([places, places.conj(), 1j * places.conj(), ones, 1j * ones])
+    design, seen = (np.concatenate([part.real, part.imag]) for part in (terms, shifts))
+    inverse = np.linalg.pinv(design)
+    fitted = inverse @ seen
+    scatter = np.linalg.norm(seen - design @ fitted) / math.sqrt(len(seen) - len(fitted))
+    sd = scatter * np.linalg.norm(inverse, axis=1)
+    return fitted[0], math.hypot(*fitted[1:3]), sd[0], sd[1]
+
+
 def _slope(patches: NDArray[np.complex128], shifts: NDArray[np.complex128]) -> float:
+    """Return the s that explains the most of the shifts by itself."""
     patches = patches - patches.mean()
     return float(np.vdot(patches, shifts).real / np.vdot(patches, patches).real)
 
 
 class _HartmannTest:
-    """Finds where the central patch's four spots lie, and then how they move for other patches."""
+    """Finds the central subaperture's four spots, and then how they move for the others."""
 
     def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis, furthest_px: float) -> None:
         self._rig, self._clip_counts = rig, axis.clip_counts
@@ -166,7 +214,7 @@ class _HartmannTest:
         self._side = min(rig.slm.shape) // 4
         self.radius_px = photometry.spot_radius_px(optics, self._side)
         self._furthest_px = furthest_px
-        throw_px = STRIPES_PER_PATCH * self.radius_px
+        throw_px = STRIPES_PER_SUBAPERTURE * self.radius_px
         sensor = rig.camera.sensor
         if throw_px > min(sensor.width, sensor.height) / 2:
             longest_m = optics.focal_length_m * min(sensor.width, sensor.height) / 2 / throw_px
@@ -176,7 +224,7 @@ class _HartmannTest:
                 ["focal-length"],
             )
         side = 2 * (throw_px + self.radius_px + furthest_px)
-        rig.set_region(photometry.region_around(sensor, axis.col, axis.row, side))
+        rig.set_region(region_around(sensor, axis.col, axis.row, side))
         self._axis = complex(axis.col - rig.region.left, axis.row - rig.region.top)
 
         row, col = np.indices((rig.region.height, rig.region.width))
@@ -196,7 +244,7 @@ class _HartmannTest:
             )
 
     def landing_near(self, patch: complex) -> tuple[complex, complex]:
-        """Return a lit place at or inside a patch's, and where the light from there lands."""
+        """Return a lit place at or inside a subaperture's, and where the light from there lands."""
         for place in (patch, patch / 2):
             spots = self._spots(place) if place else self._central
             if np.ptp(spots) > LEAST_LIGHT * np.ptp(self._central):
@@ -239,7 +287,7 @@ class _HartmannTest:
         pattern = np.zeros(self._rig.slm.shape, bool)
         top = (pattern.shape[0] - side) // 2 + round(patch.imag)
         left = (pattern.shape[1] - side) // 2 + round(patch.real)
-        stripes = photometry.grating((side, side), side / STRIPES_PER_PATCH, tilt_deg)
+        stripes = photometry.grating((side, side), side / STRIPES_PER_SUBAPERTURE, tilt_deg)
         pattern[top : top + side, left : left + side] = stripes
         return pattern
 

@@ -1,15 +1,19 @@
-"""Find the camera's centre, rotation, mirroring and scale, from fringes between two patches.
+"""Find the camera's centre, rotation, mirroring and scale, from Young's fringes.
 
-With a patch a in the window and b beside it, I(a + b) - I(a) - I(b) + I(blank) is their fringes
-alone: the leak cancels. The fringes' spacing and direction give the geometry, and the middle of
-each patch's own spot gives the beam's tilt there.
+With a small aperture a in the window and another, b, beside it,
+
+    I(a + b) - I(a) - I(b) + I(blank)
+
+is their fringes alone: the light that the dark panel leaks cancels. The fringes' frequency on the
+camera is the apertures' separation, turned and scaled, so four pairs give the rotation and the
+scale. The centre of each aperture's own diffraction peak gives the beam's tilt there.
 """
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, optimize
+from scipy import fft, ndimage, optimize
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.response import patch_envelope
@@ -27,13 +31,18 @@ from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
 
 REPEATS = 4
+"""Exposures of each of the eleven patterns. More average out shot noise, and not uneven light."""
 MOST_SCALE_ERROR = 0.05
+"""A lens's focal length is good to 1 or 2%. More than this means a wrong figure in the profile."""
 UNEVEN_LIGHT_SD = 2e-4
+"""The least relative error of the scale, as found against the simulator's hidden values."""
 MOST_RESIDUAL = 0.02
 """Of the fringes' frequencies from a turned and scaled copy of the layout, as a fraction."""
 
 
 class Geometry(Result):
+    """The map from spatial frequencies on the LCD to pixels on the camera."""
+
     routine = "geometry"
 
     col: float
@@ -50,12 +59,13 @@ class Geometry(Result):
     """Cycles per LCD pixel that one camera pixel spans."""
     residual: float
     tilts: Array
-    """The beam's tilt at each patch, as a frequency: `[side, patch, 2]`."""
+    """The beam's tilt at each reference aperture, as a frequency: `[side, aperture, 2]`."""
     landmark: Array
-    """The picture of the first side's patches, by which later drift is measured."""
+    """The picture of the first side's reference apertures, by which later drift is measured."""
     fringes: Array
 
     def plane(self, region: Region) -> FourierPlane:
+        """Return that map for pictures of a region."""
         axis = self.col - region.left, self.row - region.top
         return FourierPlane(axis, self.step, self.rotation_deg, self.mirrored)
 
@@ -74,8 +84,17 @@ class Geometry(Result):
         ]
 
     def plots(self) -> list[Plot]:
-        title = "Fringes between the window and a patch"
-        return [Map(title=title, label="counts", values=self.fringes, signed=True)]
+        return [
+            Map(
+                title="Fringes between two apertures",
+                label="counts",
+                values=self.fringes,
+                signed=True,
+                caption="The interference of the window's centre with one reference aperture. "
+                "Good fringes are straight and evenly spaced. The pale cross is masked on "
+                "purpose. Bent fringes mean a part that is not flat.",
+            )
+        ]
 
 
 name = Geometry.routine
@@ -83,6 +102,7 @@ needs = ("steadiness",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Geometry:
+    """Measure the fringes of four pairs of apertures, and fit one rotation and scale to them."""
     layout, spot, region = earlier.result(Exposure).layout, earlier.result(Axis), rig.region
     detector = detector_of(earlier, region)
 
@@ -131,12 +151,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 def _strongest_wave(fringes: Image) -> Floats:
     """Return the fringes' cycles per pixel along (col, row). Their sign is arbitrary."""
     size = 4 * max(fringes.shape)
-    spectrum = np.abs(np.fft.rfft2(fringes, (size, size)))
+    spectrum = np.abs(fft.rfft2(fringes.astype(np.float32), (size, size)))
     row, col = np.unravel_index(spectrum.argmax(), spectrum.shape)
     cols, rows = (-2j * np.pi * np.arange(n) / size for n in fringes.shape[::-1])
 
     def weakness(wave: Floats) -> float:
-        return -abs(np.exp(wave[1] * rows) @ fringes @ np.exp(wave[0] * cols))
+        down = np.exp(wave[1] * rows)
+        return -abs((down.real @ fringes + 1j * (down.imag @ fringes)) @ np.exp(wave[0] * cols))
 
     start = np.array([col, (row + size // 2) % size - size // 2], float)
     options = {"initial_simplex": start + np.eye(3, 2), "xatol": 1e-4, "fatol": np.inf}
@@ -175,7 +196,7 @@ def _require_plausible(
             ["video-mode", "tilt"],
         )
     if not residual < MOST_RESIDUAL:
-        raise Unexplained("The fringes do not match the patches shown.")
+        raise Unexplained("The fringes do not match the apertures shown.")
     if abs(scale - 1) > MOST_SCALE_ERROR:
         raise CalibrationRefused(
             f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would "

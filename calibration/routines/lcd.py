@@ -1,4 +1,9 @@
-"""Measure the LCD's grey curve, and choose the levels for dark and lit."""
+"""Measure the LCD's grey curve, and choose the levels for dark and lit.
+
+The light in a uniform panel's spot is proportional to the panel's transmission. It is read at every
+sixteenth grey level, and then in finer steps about the darkest and the brightest. The contrast is
+the ratio of those two.
+"""
 
 import math
 from collections.abc import Callable
@@ -16,12 +21,16 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 GREYS = (*range(0, 256, 16), 255)
+"""The coarse sweep. A cell's curve is smooth, so finer steps would only take longer."""
 LEAST_CONTRAST = 10
+"""Below this, the light that leaks through the dark panel swamps the pattern's."""
 NEAR_TIE = (0.06, 0.3)
 """The least and the most by which an end of the scale may trail, for noise and a swinging laser."""
 
 
 class GreyCurve(Result):
+    """The transmission of each grey level, at the polarizer's chosen angle."""
+
     routine = "lcd"
 
     dark_level: int
@@ -57,6 +66,9 @@ class GreyCurve(Result):
                 series=(Series(label="measured", x=self.greys, y=self.transmission),),
                 marks={"dark": self.dark_level, "lit": self.lit_level},
                 log_y=True,
+                caption="How much light each grey level passes. A good curve is smooth, and spans "
+                "a factor of 100 or more from the dark level to the lit one. A shallow "
+                "one means that the input polarizer is off the panel's axis.",
             )
         ]
 

@@ -1,8 +1,10 @@
 """Find the polarizer angle at which the LCD's darkest grey is extinguished.
 
-A twisted-nematic cell has two nulls, about a right angle apart: one for each end of its grey scale.
-A coarse sweep says where they are, but an unsteady laser hides which is deeper, so both are
-measured. No polarizer is quite parallel-sided, so the spot is found again after every turn.
+Behind a turning polarizer, any light follows Malus's law, I = a + b cos 2θ + c sin 2θ. A
+twisted-nematic cell has two nulls, about a right angle apart: one for each end of its grey scale. A
+coarse sweep says where they are, but an unsteady laser hides which is deeper, so the contrast is
+measured at both. A fine sweep about the deeper one then gives the angle. No polarizer is quite
+parallel-sided, so the spot is found again after every turn.
 """
 
 import math
@@ -23,24 +25,41 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 GREYS = (0, 64, 128, 192, 255)
+"""Read at each coarse angle. The middle ones serve a cell that is darkest inside its scale."""
 COARSE_DEG = {"motor": (0, 45, 90, 135), "manual": (0, 60, 120)}
+"""Three angles fix the law. A motor's turns are cheap, so it adds a fourth as a check."""
 FINE_DEG = {"motor": (-6, -3, 3, 6), "manual": (-6, 6)}
-"""With a turn to each null and one to the result, a hand makes eight turns at most."""
+"""About the null. Wider steps see more light, and lean more on the law. With a turn to each null
+and one to the result, a hand makes eight turns at most."""
 UNSTEADINESS = 0.003
-"""The least scatter of a reading, as a fraction of it."""
-LEAST_SWING = 0.3
+"""The least scatter of a reading, as a fraction of it. It keeps the brightest readings, whose shot
+noise is the smallest, from ruling the fit."""
+LEAST_MODULATION = 0.3
+"""Turning, and changing the grey, must each change the light by this part of the most seen. A lower
+limit would take an unsteady laser for a working bench."""
 MOST_RESIDUAL = {False: 0.07, True: 0.2}
-"""By whether the fine sweep has a minimum within it, which proves a null whatever the coarse one
-saw: marks on the polarizer turn with it, and change the halo's share of the light."""
-COARSE_DOUBT = 0.03
+"""The rms departure from the law that is refused, as a fraction of the most light. More is allowed
+if the fine sweep holds a minimum, which proves a null: marks on the polarizer turn with it, and
+change the share of the light that the coarse sweep sees."""
+COARSE_DEPTH_ERROR = 0.03
 """How far the coarse sweep may misjudge a null's depth, under a laser that swings by as much."""
+SUSPECT_RESIDUAL, GLANCE_S = 0.025, 21
+"""Above this departure from the law, the laser is watched for that long. A steady bench stays
+under it, and a swing of ±30% gives 0.03 or more."""
+MOST_POWER_SWING = 0.65
+"""The laser's range over its mean. The sweep compares readings taken seconds apart: at ±30% it
+still finds the null within 0.7°, and at ±70% it may choose the wrong one."""
 LEAST_CONTRAST = 5
 """Below this there is no null to speak of. `lcd` asks for more, once it has the best grey."""
 MOST_MISS_DEG, HARMLESS_MISS_DEG = 4.0, 1.5
+"""Misses of the null, judged by the light that they would leak. The first is refused. Within the
+second, a hand-turned polarizer keeps its last angle, which saves seven turns."""
 
 
 class Extinction(Result):
-    """For a fixed polarizer there is no angle, and the contrast is that where it stands."""
+    """The null that was found. A fixed polarizer has no angle, only the contrast where it
+    stands.
+    """
 
     routine = "polarizer"
 
@@ -96,6 +115,9 @@ class Extinction(Result):
                     Series(label="Malus's law", x=angles_deg, y=law.at(angles_deg), style="line"),
                 ),
                 marks={"extinction": self.angle_deg},
+                caption="The light that a dark panel passes, near the null. On a good bench the "
+                "points lie on the curve, with its minimum between them. Points off the "
+                "curve mean an unsteady laser or a loose mount.",
             )
         ]
 
@@ -110,7 +132,8 @@ needs = ()
 def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Extinction:
-    sweep = _Turning(rig, optics)
+    """Sweep the polarizer and return the deeper null. A fixed one is only measured."""
+    sweep = _Sweep(rig, optics, earlier.version)
     if rig.motion == "fixed":
         lit, dark = sweep.extremes()
         contrast = sweep.photometer.contrast(lit, dark)
@@ -126,14 +149,14 @@ def rerun(
     before = previous.result(Extinction)
     if before.angle_deg is None or not previous.turn_back(rig):
         return run(rig, optics, measurement, previous)
-    sweep = _Turning(rig, optics)
+    sweep = _Sweep(rig, optics, previous.version)
     contrast = sweep.photometer.contrast(sweep.extremes()[0], before.dark_grey)
     if _as_good(contrast, before.contrast, HARMLESS_MISS_DEG):
         return before.model_copy(update={"wait_s": rig.settling_s})
     return _search(sweep, before.angle_deg)
 
 
-def _search(sweep: "_Turning", start_deg: float) -> Extinction:
+def _search(sweep: "_Sweep", start_deg: float) -> Extinction:
     rig, photometer = sweep.rig, sweep.photometer
     for step_deg in COARSE_DEG[rig.motion]:
         sweep.turn(start_deg + step_deg, *GREYS)
@@ -190,6 +213,7 @@ def _require_null(contrast: float, seen_before: float, angle_deg: float) -> None
 
 
 def poor_contrast(contrast: float, *, fixed: bool) -> CalibrationRefused:
+    """Return the refusal for an LCD whose dark level leaks too much, with the likely causes."""
     seen = f"The LCD's best contrast is only {contrast:.1f}:1."
     if fixed:
         return CalibrationRefused(
@@ -206,11 +230,12 @@ def poor_contrast(contrast: float, *, fixed: bool) -> CalibrationRefused:
     )
 
 
-class _Turning:
+class _Sweep:
     """Turns the polarizer, keeps the photometer on the spot, and notes the light at each angle."""
 
-    def __init__(self, rig: Rig, optics: KnownOptics) -> None:
+    def __init__(self, rig: Rig, optics: KnownOptics, version: int) -> None:
         self.rig, self._optics = rig, optics
+        self._watches_laser = version >= 3  # Earlier recordings hold no exposures for that.
         first = find_axis(rig, optics, TRIAL_GREYS)
         self.photometer = Photometer(rig, optics, first.width_px, first.clip_counts)
         self.photometer.aim(first.col, first.row)
@@ -271,11 +296,11 @@ class _Turning:
         """Return the grey of the deepest null, after that of another that may be as deep."""
         laws = {grey: self.law(grey) for grey in GREYS}
         # A cell is darkest at an end of its scale, unless the sweep clearly says otherwise.
-        depths = {grey: laws[grey].depth + COARSE_DOUBT * (0 < grey < 255) for grey in GREYS}
+        depths = {grey: laws[grey].depth + COARSE_DEPTH_ERROR * (0 < grey < 255) for grey in GREYS}
         best, *others = sorted(GREYS, key=lambda grey: depths[grey])
         for grey in others:
             apart_deg = abs((laws[grey].darkest_deg(0) - laws[best].darkest_deg(0) + 90) % 180 - 90)
-            if apart_deg > 30 and depths[grey] < max(depths[best], 0) + 4 * COARSE_DOUBT:
+            if apart_deg > 30 and depths[grey] < max(depths[best], 0) + 4 * COARSE_DEPTH_ERROR:
                 return [grey, best]
         return [best]
 
@@ -290,13 +315,13 @@ class _Turning:
 
     def require_response(self) -> None:
         light = np.array([[seen.value for _, seen in self.halos[grey]] for grey in GREYS])
-        if not np.ptp(light, axis=1).max() > LEAST_SWING * light.max():
+        if not np.ptp(light, axis=1).max() > LEAST_MODULATION * light.max():
             raise CalibrationRefused(
                 "The light hardly changes as the polarizer turns. Check that the polarizer is in "
                 "the beam after the LCD, and that it really turns with its mount.",
                 ["polarizer-mount"],
             )
-        if not np.ptp(light, axis=0).max() > LEAST_SWING * light.max():
+        if not np.ptp(light, axis=0).max() > LEAST_MODULATION * light.max():
             raise CalibrationRefused(
                 "The light changes with the polarizer's angle but hardly with the grey level, so "
                 "the LCD seems frozen. Check its power and video cable, that the patterns go to "
@@ -308,10 +333,19 @@ class _Turning:
         """Return the departure from the law, or refuse it with its cause."""
         residual = self.law(grey).misfit
         _, light, _ = self.near_null(grey)
-        if residual < MOST_RESIDUAL[bool(light.min() < 0.8 * min(light[1], light[-1]))]:
+        fits = residual < MOST_RESIDUAL[bool(light.min() < 0.8 * min(light[1], light[-1]))]
+        lit = self.brightest_at(self.angles_deg[-1])
+        if fits and not (
+            self._watches_laser
+            and residual > SUSPECT_RESIDUAL
+            and self.photometer.swing(lit, GLANCE_S) > MOST_POWER_SWING / 3
+        ):
+            return residual
+        swing = self.photometer.swing(lit)
+        if fits and swing < MOST_POWER_SWING:
             return residual
         seen = f"The light departs from Malus's law by {residual:.0%} as the polarizer turns."
-        if (swing := self.photometer.swing(self.brightest_at(self.angles_deg[-1]))) > 2 * residual:
+        if swing > 2 * residual:
             raise CalibrationRefused(
                 f"{seen} It also swings by {swing:.0%} while nothing turns, so the laser is at "
                 "fault. Let it warm up, and use a polarized one.",

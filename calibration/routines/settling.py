@@ -1,8 +1,9 @@
 """Measure how long the last pattern lingers on the LCD.
 
 Stripes give way to a uniform panel. Their diffraction order falls where that panel sends almost no
-light, so the sum of its light is the square of what remains of them, wherever it lies among the
-pixels.
+light, so the order's power is the square of the fraction r of their field that remains. The tail of
+the decay is fitted with t = t₀ - τ ln r, and followed down to a harmless remainder. Both directions
+are measured, to dark and to lit, and the slower one sets the wait.
 """
 
 import math
@@ -19,21 +20,30 @@ from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettin
 from gaitbench.calibration.routines.axis import Axis
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.protocols import region_around
 from gaitbench.drivers.rig import Rig
 
 HARMLESS_REMAINDER = 0.003
+"""A moment's error from the last frame is about this large. Each halving costs 0.7 τ a frame."""
 TAIL = (0.015, 0.35)
 """The remainders that the exponential is fitted to: above the noise, and after the delay."""
 STRIPES_ACROSS_PANEL = 30
+"""Finer stripes throw their order further from the spot, and need a larger sensor."""
 STRIPE_SHARES = (1 / 2, 1 / 8, 1 / 16)
 """The lit part of each period. Thinner stripes serve where the order of wider ones saturates."""
 TRACES = 4
+"""Decays that are followed, each sampled at other times. They also show the link's jitter."""
 SAMPLE_SPACING_S = 0.006
+"""Under half the time constant of a fast crystal, so that the tail holds several samples."""
 LONGEST_S = 5.0
+"""A pattern that lasts longer than this is frozen rather than slow."""
 OVEREXPOSURE = 30
+"""The tail is exposed this many times longer than the settled stripes, to lift it out of noise."""
 
 
 class Settling(Result):
+    """The wait between sending a pattern and exposing it."""
+
     routine = "settling"
 
     settling_s: float
@@ -78,6 +88,10 @@ class Settling(Result):
                 series=tuple(series),
                 marks={"wait": self.settling_s * 1e3},
                 log_y=True,
+                caption="How fast a pattern fades once the next is sent. After a flat start, "
+                "which is the video link's delay, a good decay is a straight line on this "
+                "scale, down to the noise. A tail that bends upwards means that the wait "
+                "is too short.",
             )
         ]
 
@@ -90,6 +104,7 @@ needs = ("focus",)
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Settling:
+    """Follow the decay of stripes in both directions, and return the longer wait."""
     axis = earlier.result(Axis)
     order = _Order(rig, optics, axis)
     (darkening, dark_floor), (brightening, lit_floor) = (
@@ -100,6 +115,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         _extrapolate(brightening, lit_floor),
         key=lambda fit: fit[0],
     )
+    if earlier.version >= 3:  # The worst phase of the refresh may lie between two traces.
+        settling_s += 1 / (TRACES * rig.refresh_hz)
     if settling_s > 1.5 * photometry.full_wait_s(rig):
         raise CalibrationRefused(
             f"The LCD needs {settling_s:.2f} s to settle, longer than the routines before this "
@@ -155,7 +172,7 @@ class _Order:
     def _frame(self, axis: Axis, period_px: float, throw_px: float) -> float:
         """Set the region around the brightest order, and return the angle of its stripes."""
         rig, sensor = self._rig, self._rig.camera.sensor
-        rig.set_region(photometry.region_around(sensor, axis.col, axis.row, 2.5 * throw_px))
+        rig.set_region(region_around(sensor, axis.col, axis.row, 2.5 * throw_px))
         row, col = np.mgrid[rig.region.slices]
         clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 2
         trials = []
@@ -167,7 +184,7 @@ class _Order:
             trials.append((smooth.max(), smooth.argmax(), angle_deg))
         _, peak, angle_deg = max(trials)
         side = max(min(axis.region.width, throw_px * 2 / 3), 16)
-        rig.set_region(photometry.region_around(sensor, col.flat[peak], row.flat[peak], side))
+        rig.set_region(region_around(sensor, col.flat[peak], row.flat[peak], side))
         return angle_deg
 
     def _cleaned(self, counts: NDArray[np.number]) -> Image:
@@ -195,6 +212,8 @@ def _watch_change(rig: Rig, order: _Order, level: int) -> tuple[NDArray[np.float
     for trace in range(TRACES):
         rig.show(order.stripes)
         rig.clock.sleep(photometry.full_wait_s(rig))
+        # A pattern waits for the next refresh, so the traces are sent at even phases of one.
+        rig.clock.sleep((trace / TRACES - rig.clock.now_s() * rig.refresh_hz) % 1 / rig.refresh_hz)
         photometry.show_uniform(rig, level)
         due_s, remainder = 2 * SAMPLE_SPACING_S * trace / TRACES, 1.0
         while remainder > floor:

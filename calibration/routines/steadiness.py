@@ -1,13 +1,19 @@
 """Measure the scatter between exposures of one pattern, and tell its causes apart.
 
-A flickering laser scales the whole picture and a shaking bench shifts and blurs it. Moving air
-shifts each fringe by itself, so it is what remains above the camera's noise once those are fitted.
+Five small apertures fill the picture with fringes. Each exposure's difference from their mean, M,
+is fitted with
+
+    brightness · M - shift · ∇M + blur · ∇∇M / 2.
+
+A flickering laser changes the first term, and a shaking bench the other two. Moving air shifts each
+fringe by itself, so it is what remains above the camera's noise.
 """
 
 import math
 
 import numpy as np
-from scipy import ndimage
+from numpy.typing import NDArray
+from scipy import fft, ndimage
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import SIDES
@@ -22,10 +28,15 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 EXPOSURES = 24
+"""These give each rms to 15% of itself."""
 MOST_FLICKER = 0.1
+"""The rms change of brightness. With more, exposures often leave the range that a capture accepts.
+"""
 MOST_SHAKE_WAVES = 0.03
-"""The phase that shaking may put between the window and a patch, rms."""
+"""The rms phase that shaking may put between the window and a reference aperture. A higher limit
+accepts larger errors, and leaves the refusal to a routine that cannot name the cause."""
 MOST_AIR_WAVES = 0.02
+"""The same, for moving air."""
 
 
 class Steadiness(Result):
@@ -69,6 +80,9 @@ class Steadiness(Result):
                 x_label="exposure",
                 y_label="camera pixels",
                 series=tuple(series),
+                caption="Where the picture lay in each exposure of one pattern. On a good bench "
+                "the points scatter by under a tenth of a pixel, with no trend. More is "
+                "vibration or moving air, and a trend is drift.",
             )
         ]
 
@@ -80,6 +94,7 @@ needs = ("exposure",)
 def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Steadiness:
+    """Expose one pattern many times, and split the scatter into flicker, shake and air."""
     layout = earlier.result(Exposure).layout
     detector = detector_of(earlier, rig.region)
     corners = [centre for side in SIDES for centre in layout.patch_centres(side)]
@@ -94,13 +109,14 @@ def run(
     used = ~ndimage.maximum_filter(spoilt, round(4 * blur_px) + 3) & (smooth > 0.1 * smooth.max())
 
     shifts_px = _whole_pixel_shifts(stack)
+    spectra = fft.rfft2(stack.astype(np.float32))
     for _ in range(3):
-        aligned = _shifted(stack, -shifts_px)
-        mean = aligned.mean(axis=0)
+        aligned = _shifted(spectra, -shifts_px, stack.shape[1:])
+        mean = aligned.mean(axis=0, dtype=float)
         down, across = np.gradient(-mean)
         curvatures = *np.gradient(-across / 2), np.gradient(-down / 2, axis=0)  # xy, xx, yy
         design = np.column_stack([term[used] for term in (mean, across, down, *curvatures)])
-        scatter = (aligned - mean)[:, used].T
+        scatter = (aligned[:, used] - mean[used]).T
         terms = np.linalg.lstsq(design, scatter)[0]
         shifts_px += terms[1:3].T - shifts_px.mean(axis=0)
     unexplained = np.var(scatter - design @ terms, axis=1, ddof=1).mean()
@@ -122,15 +138,17 @@ def run(
 def _whole_pixel_shifts(stack: Image) -> Floats:
     """Return how far each picture lies from the first, as (cols, rows)."""
     shape = np.array(stack.shape[1:])
-    spectra = np.fft.rfft2(np.sqrt(stack.clip(0)))
-    likeness = np.fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
+    spectra = fft.rfft2(np.sqrt(stack.clip(0), dtype=np.float32))
+    likeness = fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
     peaks = np.transpose(np.unravel_index(likeness.reshape(len(stack), -1).argmax(axis=1), shape))
     return ((peaks + shape // 2) % shape - shape // 2)[:, ::-1].astype(float)
 
 
-def _shifted(stack: Image, shifts_px: Floats) -> Image:
-    pairs = zip(np.fft.fft2(stack), shifts_px, strict=True)
-    return np.fft.ifft2([ndimage.fourier_shift(image, shift[::-1]) for image, shift in pairs]).real
+def _shifted(spectra: NDArray[np.complex64], shifts_px: Floats, shape: tuple[int, ...]) -> Image:
+    """Return the pictures that have these spectra, each moved by its (cols, rows)."""
+    across = np.exp(-2j * np.pi * shifts_px[:, :1] * fft.rfftfreq(shape[1])).astype(np.complex64)
+    down = np.exp(-2j * np.pi * shifts_px[:, 1:] * fft.fftfreq(shape[0])).astype(np.complex64)
+    return fft.irfft2(spectra * across[:, None] * down[..., None], shape)
 
 
 def _require_steady(result: Steadiness, shake_waves: float, *, blurs: bool) -> None:

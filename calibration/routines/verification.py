@@ -1,4 +1,8 @@
-"""Measure known shapes that no fit has used, and give the error reached in each order."""
+"""Measure check shapes, which no fit has used, and give the error reached in each order.
+
+The error of an order is ‖measured - true‖ / ‖true‖, over all its moments and all the figures. What
+the errors hold beyond read and shot noise is fitted too, and becomes part of every later error bar.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -25,14 +29,19 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
 FIGURES, OTHER_SHAPES = 48, 16
+"""Figures like a walker's give the errors, to 10% of themselves. The other shapes show how the
+noise grows with a picture's fine detail."""
 MOST_ERROR = {"area": 0.05, "order2": 0.05, "order3": 0.3}
+"""The errors at which a bench is refused: over ten times a good bench's."""
 MOST_WORSENING = 2.5
 """How many times its calibrated error a bench may show, before a check fails."""
 NEGLIGIBLE = 0.1
-"""As a part of `MOST_ERROR`."""
+"""No check fails with errors under this part of `MOST_ERROR`, however good the calibration was."""
 
 
 class Verification(Result):
+    """The errors on the check shapes, and the noise that the camera does not explain."""
+
     routine = "verification"
 
     errors: dict[str, float]
@@ -48,13 +57,14 @@ class Verification(Result):
     """A row of the moments table for each figure."""
 
     def excess_with(self, sides: int) -> Excess:
+        """Return the excess noise of a frame that is exposed on one side, or on two."""
         return Excess(self.excess[sides - 1], float(self.texture[sides - 1]))
 
     def summary(self) -> str:
         figures = ", ".join(
             f"{ORDER_NAMES[order].lower()} {e:.2%}" for order, e in self.errors.items()
         )
-        return f"errors on {len(self.known)} known shapes: {figures}"
+        return f"errors on {len(self.known)} check shapes: {figures}"
 
     def readings(self) -> list[Reading]:
         relative_sd = 1 / np.sqrt(2 * len(self.known))
@@ -75,10 +85,13 @@ class Verification(Result):
 
         return [
             Sweep(
-                title=f"Known shapes: {ORDER_NAMES[order].lower()}",
+                title=f"Check shapes: {ORDER_NAMES[order].lower()}",
                 x_label="true value",
                 y_label="measured less true",
                 series=tuple(map(series, ORDERS[order])),
+                caption="Each moment's error against its true value. On a good bench the points "
+                "form a level band about zero. A slope is an error of scale, and a stray "
+                "point is an exposure that was disturbed.",
             )
             for order in ("order2", "order3")
         ]
@@ -113,6 +126,7 @@ def reference_estimator(
 def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> Verification:
+    """Measure the check shapes, and refuse a bench whose errors are too large."""
     try:
         require_accuracy(measured := measure_check_shapes(rig, earlier))
     except BenchChanged as change:
@@ -208,6 +222,6 @@ def _read(
             each = (one.read(exposure) for one, exposure in zip(alone, exposures, strict=True))
             return both, [reading for reading in each if isinstance(reading, WindowReading)]
         if both.cause is Cause.SATURATED:
-            raise BenchChanged("Known shapes saturate the camera.")
+            raise BenchChanged("Check shapes saturate the camera.")
         rejection = both
     raise BenchChanged(rejection.message)

@@ -69,7 +69,7 @@ def test_a_version_2_record_opens_whole_and_serves(open_sim):
 
 def test_a_version_1_record_keeps_its_angle_when_the_axis_is_found_again(open_sim):
     previous, (rig, truth) = read_calibration(SAMPLE), open_sim("sim.seed=2")
-    routines = installed_routines()[:2]
+    routines = installed_routines()[1:3]
     outcome = run_routines(
         rig, truth.optics, Measurement(), ["axis"], previous=previous, routines=routines
     )

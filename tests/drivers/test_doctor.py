@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 import serial
 
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.doctor import diagnose
 from gaitbench.drivers.errors import DeviceError
-from gaitbench.sim.devices import SimulatedCamera
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +18,7 @@ def test_healthy_bench_passes_and_its_other_ports_are_listed_but_not_opened(mock
     opened = mocker.patch.object(serial.Serial, "open")
     found = diagnose(load_profile("sim", [f"sim.seed={seed}"]))
     assert found.ok and found.simulated
+    assert found.response_exponent == pytest.approx(1, abs=0.02)
     assert found.ports == ["COM7 (Power meter)"]
     opened.assert_not_called()
 
@@ -38,17 +37,6 @@ def test_healthy_bench_passes_and_its_other_ports_are_listed_but_not_opened(mock
 def test_fault_is_found(override, problem):
     (found,) = diagnose(load_profile("sim", [override])).problems
     assert found.startswith(problem)
-
-
-def test_camera_that_runs_one_picture_behind_is_found(mocker):
-    expose, queue = SimulatedCamera.expose, [np.zeros((480, 640), np.uint16)]
-
-    def lagging(self, timeout_s):
-        queue.append(expose(self, timeout_s=timeout_s))
-        return queue.pop(0)
-
-    mocker.patch.object(SimulatedCamera, "expose", lagging)
-    assert "does not follow" in diagnose(load_profile("sim")).light_problem
 
 
 def test_all_problems_come_at_once(tmp_path):

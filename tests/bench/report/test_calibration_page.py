@@ -33,7 +33,13 @@ class Warmth(Result):
         series = Series(label=HOSTILE, x=[1, 2], y=[3, 0])
         return [
             Sweep(title=HOSTILE, x_label="x", y_label="y", series=(series,), log_y=True),
-            Map(title="map", label="z", values=[[-1, 3], [0, math.nan]], signed=True),
+            Map(
+                title="map",
+                label="z",
+                values=[[-1, 3], [0, math.nan]],
+                signed=True,
+                caption=HOSTILE,
+            ),
         ]
 
 
@@ -52,10 +58,11 @@ def test_a_labs_result_is_shown_as_text_with_its_notable_changes(tmp_path):
     assert re.findall("<b>(.*?)</b>", html) == ["+5.00"]
     assert all(text in html for text in ("+0.10", "25.00 ± 0.10", "not measurable", "simulated"))
     assert "<script>" not in html
+    assert "<strong>map.</strong> &lt;script&gt;" in html
 
 
 def test_plots_hold_the_results_data():
-    sweep, image, _ = entry_figure(RoutineRecord.of(Warmth(table_c=0, air_c=0))).axes
+    sweep, image = entry_figure(RoutineRecord.of(Warmth(table_c=0, air_c=0))).axes
     np.testing.assert_array_equal(sweep.lines[0].get_xydata(), [[1, 3], [2, 0]])
     assert image.images[0].get_clim() == (-3, 3)
 

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 from gaitbench.calibration.errors import CalibrationRefused
@@ -30,6 +31,19 @@ def test_measures_a_defocus_that_it_accepts_on_other_optics(calibrated_until):
     overrides = "sim.lens.defocus=-1.2 mm", "sim.beam.wavefront_waves=0"
     calibration, _ = calibrated_until("focus", *overrides, bench="sim-green")
     assert calibration.result(Focus).defocus_m == pytest.approx(-1.2e-3, abs=0.05e-3)
+
+
+def test_astigmatism_is_told_from_defocus(open_sim, run_until):
+    """A weak cylinder lens moves one line focus by 4 mm, and so the mean focus by 2 mm."""
+    rig, truth = open_sim("sim.lens.defocus=0 mm", "sim.beam.wavefront_waves=0")
+    optics, cols = truth.optics, truth.panel_shape[1]
+    slopes = (np.arange(cols) - cols / 2) * optics.slm_pitch_m / optics.focal_length_m
+    cylinder = np.exp(1j * np.pi * 4e-3 * slopes**2 / optics.wavelength_m)
+    rig.camera.bench.beam *= cylinder.astype(np.complex64)
+    focus = run_until("focus", rig, optics).result(Focus)
+    assert focus.astigmatism_m == pytest.approx(4e-3, abs=0.3e-3)
+    assert abs(focus.defocus_m) == pytest.approx(2e-3, abs=0.2e-3)
+    assert re.search(r"astigmatism [34]\.\d mm", focus.summary())
 
 
 def test_the_central_patch_gives_the_axis_despite_coma(noisy_bench):

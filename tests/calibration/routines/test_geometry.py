@@ -35,7 +35,7 @@ def test_a_scale_that_contradicts_the_profile_names_the_lens_that_fits(calibrate
 
 @pytest.mark.parametrize(
     ("left", "right", "words"),
-    [(1.06, 1.06, "is stretched"), (1, 1.08, "do not match the patches")],
+    [(1.06, 1.06, "is stretched"), (1, 1.08, "do not match the apertures")],
 )
 def test_patterns_that_the_lcd_distorts_are_refused(
     calibrated_until, open_sim, mocker, left, right, words

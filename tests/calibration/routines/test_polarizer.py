@@ -120,6 +120,7 @@ def test_a_fixed_polarizer_has_a_contrast_but_no_angle(calibrated_until):
             "power-swing",
             "while nothing turns",
         ),
+        (["sim.laser.swing=0.7", "sim.laser.swing_period=17 s"], "power-swing", "swings by 13"),
         (
             ["sim.polarizer.wedge=5 arcmin", "sim.camera.offset_y_px=-100"],
             "wedge",
