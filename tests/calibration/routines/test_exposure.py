@@ -36,10 +36,9 @@ def test_a_camera_with_few_exposure_times_and_shifted_counts(open_sim, run_until
     camera = rig.camera
     set_exposure, expose = camera.set_exposure, camera.expose
     sensor = replace(camera.sensor, bits=16, min_exposure_s=2**-13, max_exposure_s=0.5)
-    rig.camera = mocker.Mock(
-        info=camera.info,
-        sensor=sensor,
-        set_region=camera.set_region,
+    mocker.patch.object(type(camera), "sensor", sensor)
+    mocker.patch.multiple(
+        camera,
         set_exposure=lambda s: set_exposure(2.0 ** np.clip(round(np.log2(s)), -13, -1)),
         expose=lambda timeout_s: expose(timeout_s=timeout_s) << 4,
     )
