@@ -1,7 +1,8 @@
 """The one place that decides whether a run may be replaced.
 
-A capture never writes over an existing run. The new run grows beside it as `NAME.run-new`, and
-takes its name only if its own contents show that it is complete, and no worse than the old one.
+No command writes over an existing run. The new run grows beside it as `NAME.run-new`, and
+takes its name only if its own contents show that it is no worse than the old one: a finished run
+gives way only to a finished one, and a usable run only to a usable one.
 """
 
 from collections.abc import Iterator
@@ -27,8 +28,9 @@ class _Worth(IntEnum):
     """What would be lost with a file."""
 
     NO_VALUES = 0
-    UNUSABLE = 1
-    USABLE = 2
+    UNFINISHED = 1
+    UNUSABLE = 2
+    USABLE = 3
 
 
 def replacement_of(out: Path) -> Path:
@@ -130,12 +132,11 @@ def _require_values(replacement: Path, out: Path) -> None:
 
 
 def _put_in_place(replacement: Path, out: Path) -> None:
-    new = open_run(replacement)
     held = InputError(
         f"{replacement} cannot replace {out} yet. Close whatever has either open.",
         Remedy("try again", "resume", True),
     )
-    if not (new.complete and new.closed):
+    if not open_run(replacement).closed:
         raise held
     if _worth(replacement) < _worth(out):
         raise BadRun(
@@ -157,9 +158,9 @@ def _worth(path: Path) -> _Worth:
         run = open_run(path)
         if all(result.published.values is None for result in run.results()):
             return _Worth.NO_VALUES
-        if run.optical().verdict != "bad":
-            return _Worth.USABLE
-    return _Worth.UNUSABLE
+        if run.complete:
+            return _Worth.UNUSABLE if run.optical().verdict == "bad" else _Worth.USABLE
+    return _Worth.UNFINISHED
 
 
 def _move(path: Path, to: Path) -> None:

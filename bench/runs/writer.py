@@ -13,7 +13,6 @@ from gaitbench.analysis.files.output import require_distinct, require_free, writ
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.bench.methods.protocol import Setup
 from gaitbench.bench.runs import storage
-from gaitbench.bench.runs.lock import sole_writer
 from gaitbench.bench.runs.reader import Run, open_run
 from gaitbench.bench.runs.records import (
     CapturedFrame,
@@ -23,6 +22,7 @@ from gaitbench.bench.runs.records import (
     Header,
     ReadBacks,
 )
+from gaitbench.bench.runs.replacement import writing_run
 from gaitbench.bench.runs.storage import RunNotWritten, sealed
 from gaitbench.bench.runs.write_ahead import has_foreign_log, remove_side_files
 from gaitbench.calibration.record import Calibration
@@ -50,7 +50,10 @@ def copying(run: Run, out: Path, *, force: bool) -> Iterator[sqlite3.Connection]
     require_distinct(out, run.path)
     require_free(out, force=force)
     run.require_log()
-    with sole_writer(out), replacing_run(out, force=force) as copy:
+    with (
+        writing_run(out, resume=False, force=force) as path,
+        replacing_run(path, force=False) as copy,
+    ):
         with run.connection() as original, naming_disk(out):
             original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")

@@ -1,0 +1,214 @@
+"""Any sequence of commands on a folder of runs, against a model of what must exist afterwards.
+
+Filing is what is tested here, so a stand-in method gives each window's exact moments at once.
+"""
+
+import csv
+import shutil
+from collections import defaultdict
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings, strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from gaitbench.analysis.moments.estimate import window_moments
+from gaitbench.analysis.moments.reading import Reading
+from gaitbench.bench import api
+from gaitbench.bench.api.capturing import CaptureRequest, Choices
+from gaitbench.bench.methods import reference
+from gaitbench.bench.methods.protocol import Method, Scheme, Setup
+
+pytestmark = pytest.mark.slow
+
+PROFILE = api.load_profile("sim", ["sim.noise_seed=1"])
+MASKS = api.synthetic_walk(frames=12).masks[:, ::2, ::2]
+SOURCES = st.sampled_from("ab")
+NAMES = st.sampled_from(["ann_a.run", "x.run"])
+SUBJECTS = st.sampled_from(["ann", "bo"])
+REGIONS = st.sampled_from([None, "lower"])
+MODES = st.sampled_from(["force", "resume", "force", "resume", "", "force resume"])
+INTERRUPTS = st.sampled_from([None, None, 1, 3])
+
+
+class Exact(Scheme):
+    def __init__(self, calibration, setup):
+        self._dark = np.zeros(setup.settings["panel"], bool)
+
+    def encode(self, windows, allocation):
+        self._windows = windows
+        return [self._dark]
+
+    def decode(self, exposures, allocation):
+        return [Reading.of_moments(window_moments(w), 1e-6 * np.eye(10)) for w in self._windows]
+
+
+def set_up(rig, calibration, measurement):
+    return Setup({"method": "reference", "panel": rig.slm.shape}, np.zeros((1, 2, 2), np.uint16))
+
+
+@pytest.fixture
+def rig(mocker, tmp_path, monkeypatch):
+    monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path / "home"))
+    exact = Method(set_up, Exact, reference.METHOD.usual_errors)
+    mocker.patch("gaitbench.bench.capture.recalibration.method_named", return_value=exact)
+    mocker.patch("wakepy.keep.running")
+    with api.open_rig(PROFILE) as rig:
+        api.Store(rig, PROFILE.known_optics).save(api.Calibration.empty(rig, PROFILE.known_optics))
+        rig.expose()
+        monkeypatch.setattr(rig, "expose", lambda: np.zeros((2, 2), np.uint16))
+        monkeypatch.setattr(rig, "show", lambda pattern: None)
+        monkeypatch.setattr(rig, "blank", lambda: None)
+        yield rig
+
+
+class Operator(RuleBasedStateMachine):
+    def __init__(self, rig, scratch):
+        super().__init__()
+        self.rig, self.root = rig, Path(mkdtemp(dir=scratch))
+        self.folder, self.manifest = self.root / "runs", self.root / "runs" / "manifest.csv"
+        self.finished = {}  # By file name: the header of a run that must not be lost.
+        self.ordered = defaultdict(set)  # By a run's id: what a forced command may replace it by.
+        self.remarks = {}  # By file name: what was typed into the manifest.
+        for source, take in (("a", 0), ("b", 1)):
+            self.film(source, take)
+
+    def teardown(self):
+        shutil.rmtree(self.root)
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.folder.glob("*")}
+
+    def fingerprint(self, source):
+        return api.open_source(self.root / f"{source}.npy").fingerprint
+
+    def command(self, source, out, mode, region, interrupt, subject=""):
+        """Return whether the command was accepted, and what it returned."""
+        before, frames = self.files(), []
+
+        def progress(what, done, total):
+            frames.extend([done] * ("Measuring" in what))
+            if len(frames) == interrupt:
+                frames.append(None)
+                raise KeyboardInterrupt
+
+        options = {"resume": "resume" in mode, "force": "force" in mode, "progress": progress}
+        labels, choices = api.Labels(subject=subject), Choices(region=region)
+        try:
+            request = CaptureRequest(source, out, choices, labels, live=False, fps=None, **options)
+            return True, request.carry_out(self.rig, PROFILE)
+        except api.InputError:
+            assert self.files() == before
+            return False, None
+        except (KeyboardInterrupt, api.BenchError):
+            return True, None
+
+    def order(self, names, fingerprint, region):
+        for name in self.finished.keys() & names:
+            self.ordered[self.finished[name].id].add((fingerprint, region or "body"))
+
+    @initialize(region=REGIONS)
+    def begin(self, region):
+        self.batch({"a": ("ann", "00"), "b": ("bo", "00")}, "", region, None)
+
+    @rule(source=SOURCES, take=st.sampled_from([2, 3, None]))
+    def film(self, source, take):
+        first = 2 * (take or 0) + 4 * (source == "b" and take != 1)
+        np.save(self.root / f"{source}.npy", MASKS[first : first + 2] & (take is not None))
+
+    @rule(source=SOURCES, name=NAMES, mode=MODES, region=REGIONS, interrupt=INTERRUPTS)
+    def capture(self, source, name, mode, region, interrupt):
+        path, out = self.root / f"{source}.npy", self.folder / name
+        accepted, summary = self.command(path, out, mode, region, interrupt, "ann")
+        if accepted and mode == "force":
+            self.order({name}, self.fingerprint(source), region)
+        if summary:
+            assert api.open_run(out).header.fingerprint == self.fingerprint(source)
+
+    @rule(
+        rows=st.dictionaries(SOURCES, st.tuples(SUBJECTS, st.sampled_from(["", "00"])), min_size=1),
+        mode=MODES,
+        region=REGIONS,
+        interrupt=INTERRUPTS,
+    )
+    def batch(self, rows, mode, region, interrupt):
+        lines = [f"{source}.npy,{subject},{view}" for source, (subject, view) in rows.items()]
+        (listing := self.root / "walks.csv").write_text("\n".join(["path,subject,view", *lines]))
+        accepted, batch = self.command(listing, self.folder, mode, region, interrupt)
+        for source in rows if accepted and mode == "force" else ():
+            own = {name for name, run in self.finished.items() if run.source == f"{source}.npy"}
+            self.order(own, self.fingerprint(source), region)
+        for source, walk in zip(rows, batch.walks, strict=True) if batch else ():
+            if walk.summary:
+                header = api.open_run(walk.run).header
+                assert header.fingerprint == self.fingerprint(source)
+                assert header.region == (region or header.region)
+                assert (
+                    header.captured_as
+                    or (header.labels.subject, header.labels.view) == rows[source]
+                )
+
+    @rule(name=NAMES, frames=st.sampled_from([0, 2]), force=st.booleans())
+    def live(self, name, frames, force):
+        before = self.files()
+        try:
+            api.capture(iter(MASKS[:frames]), self.folder / name, self.rig, PROFILE, force=force)
+        except api.InputError:
+            assert self.files() == before
+        except api.BenchError:
+            assert not frames
+        else:
+            self.order({name} if frames and force else set(), "", None)
+
+    @rule(subject=SUBJECTS)
+    def relabel(self, subject):
+        api.label(self.folder / "ann_a.run", subject=subject, view="")
+
+    @precondition(lambda self: self.manifest.exists())
+    @rule(separator=st.sampled_from(",;"))
+    def edit_the_manifest(self, separator):
+        rows = self.rows()
+        self.remarks = {row["path"]: f"seen, {row['path']}" for row in rows}
+        with self.manifest.open("w", newline="", encoding="utf-8-sig") as file:
+            writer = csv.DictWriter(file, [*rows[0] | {"Remark": ""}], delimiter=separator)
+            writer.writeheader()
+            writer.writerows(row | {"Remark": self.remarks[row["path"]]} for row in rows[::-1])
+
+    def rows(self):
+        lines = self.manifest.read_text("utf-8-sig").splitlines()
+        return list(csv.DictReader(lines, delimiter=";" if ";" in lines[0] else ","))
+
+    @invariant()
+    def no_finished_run_is_lost_and_each_is_listed_once(self):
+        runs = {path.name: api.open_run(path) for path in self.folder.glob("*.run")}
+        complete = {name: run.header for name, run in runs.items() if run.complete}
+        usable = {name for name in complete if runs[name].optical().verdict != "bad"}
+        for name, old in self.finished.items():
+            assert name in usable
+            if (new := complete[name]).id != old.id:
+                assert (new.fingerprint, new.region) in self.ordered[old.id]
+        self.finished = {name: complete[name] for name in usable}
+        if not complete:
+            return
+        listed = [
+            (row.path.name, row.subject, row.view) for row in api.read_manifest(self.manifest)
+        ]
+        labelled = [(name, run.labels.subject, run.labels.view) for name, run in complete.items()]
+        assert sorted(listed) == sorted(labelled)
+        assert self.remarks.items() <= {(row["path"], row.get("Remark")) for row in self.rows()}
+
+
+def test_no_sequence_of_commands_loses_a_run_or_spoils_the_list(rig, tmp_path):
+    quick = settings(
+        max_examples=30, stateful_step_count=12, suppress_health_check=list(HealthCheck)
+    )
+    run_state_machine_as_test(lambda: Operator(rig, tmp_path), settings=quick)
