@@ -14,6 +14,7 @@ from gaitbench.analysis.moments.digital import RAW_ORDERS, table_values
 from gaitbench.analysis.moments.layout import Picture
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 X_POWERS, Y_POWERS = np.array(RAW_ORDERS).T
 

@@ -10,7 +10,7 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.config.profile import ModulatorKind
 
 ENTRY_POINT_GROUP = "gaitbench.methods"
-BUILT_IN = ("reference", "direct")
+BUILT_IN = ("reference", "tiles", "direct")
 """The modules beside this one that define a `METHOD`."""
 
 
@@ -44,7 +44,7 @@ def choose_method(
     asked: str | None, kind: ModulatorKind, *, at_a_rate: bool = False, live: bool = False
 ) -> str:
     """Return the method that was asked for if it suits the job, or else the job's default."""
-    wants_tiles = (kind == "phase" or at_a_rate or live) and "tiles" in BUILT_IN
+    wants_tiles = kind == "phase" or at_a_rate or live
     name = asked or ("tiles" if wants_tiles else "reference")
     method, use_tiles = method_named(name), Remedy("use one that can", "method", "tiles")
     if kind not in method.kinds:

@@ -18,7 +18,7 @@ def find_shift(before: Image, now: Image) -> tuple[float, float] | None:
     if best < LEAST_LIKENESS or max(abs(col - margin), abs(row - margin)) > LARGEST_SHIFT_PX:
         return None
     across, down = likeness[row, col - 1 : col + 2], likeness[row - 1 : row + 2, col]
-    return col - margin + _vertex(*across), row - margin + _vertex(*down)
+    return col - margin + vertex(*across), row - margin + vertex(*down)
 
 
 def _amplitude(image: Image) -> Image:
@@ -26,5 +26,6 @@ def _amplitude(image: Image) -> Image:
     return np.asarray(cv2.GaussianBlur(np.sqrt(image.clip(0), dtype=np.float32), (0, 0), 1.0))
 
 
-def _vertex(before: float, peak: float, after: float) -> float:
+def vertex(before: float, peak: float, after: float) -> float:
+    """Return where the parabola through three evenly spaced values peaks, from the middle one."""
     return float((before - after) / min(2 * (before - 2 * peak + after), -1e-12))

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.moments.digital import RAW_ORDERS
-from gaitbench.analysis.moments.estimate import Floats, monomials, window_points
-
-Complexes = NDArray[np.complex128]
+from gaitbench.analysis.moments.estimate import Complexes, Floats, monomials, window_points
+from gaitbench.analysis.moments.modes import PROJECTION, U, V
 
 TERMS = 6
 """A quadratic in u and v: the window is a small part of the beam."""
@@ -37,6 +36,12 @@ def weighted_moments(shapes: list[NDArray[np.bool_]]) -> Floats:
     powers = monomials(*window_points(shapes[0].shape))
     lit = (powers[:, shape.ravel()] for shape in shapes)
     return np.array([values @ values[:TERMS].T for values in lit]) / shapes[0].size
+
+
+def weighted_moments_of_modes(modes: Floats) -> Floats:
+    """Return the same for shapes that are given by their modes, `[shape, mode]`."""
+    powers = monomials(U, V)
+    return np.tensordot(modes, (powers[:, None] * powers[:TERMS]) @ PROJECTION, axes=(1, 2))
 
 
 def fit_beam(known: Floats, measured: Complexes, covariance: Floats) -> tuple[BeamProfile, float]:

@@ -51,7 +51,7 @@ BODY_SD = 0.5 * (1 + np.sum(ORDERS**2, axis=0) / 2) ** -0.7
 """The size of each mode in a shape with sharp edges: twice the rms in CASIA A's side views."""
 
 
-def _mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.intp]) -> Field:
+def mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.intp]) -> Field:
     """Return the transforms of unit-rms Legendre polynomials over a centred rectangle."""
     field = np.complex64(size[0] * size[1])
     for frequency, length, degrees in zip(frequencies, size, orders, strict=True):
@@ -77,20 +77,43 @@ def patch_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) 
 
 
 def cell_fields(frequencies: Floats, layout: Layout) -> Field:
-    envelope = _mode_fields(frequencies, layout.cell, _orders(0))
+    envelope = mode_fields(frequencies, layout.cell, _orders(0))
     return envelope * np.exp(-2j * np.pi * np.tensordot(layout.cell_centres, frequencies, axes=1))
 
 
-def typical_power(frequencies: Floats, layout: Layout) -> Floats:
-    """Return the intensity of a typical body and two patches, without fringes or zeros.
+def body_power(frequencies: Floats, window: tuple[int, int]) -> Floats:
+    """Return the intensity of a typical body in a window of this width and height, with no zeros.
 
-    The body's part is about half the mean power in CASIA A's side views.
+    It is about half the mean power in CASIA A's side views.
     """
-    (fx, fy), (width, height) = frequencies, layout.window
+    (fx, fy), (width, height) = frequencies, window
     corner = 1 + (fx * width / 0.6) ** 2 + (fy * height / 0.6) ** 2
-    body = (TYPICAL_FILL * width * height) ** 2 * corner**-1.8
-    width, height = layout.patch
-    return body + 2 * (width * height) ** 2 / (
+    return (TYPICAL_FILL * width * height) ** 2 * corner**-1.8
+
+
+def sinc_basis(
+    frequencies: Floats, window: tuple[int, int], reach: Floats
+) -> tuple[Floats, Floats]:
+    """Return functions `[node, sample]` that can make up any |S|², and their nodes `[2, node]`.
+
+    |S|² is band-limited, so it is a sum of sincs on a grid twice as fine as the window's. `reach`
+    is the highest frequency that is read, in cycles across the window and down it.
+    """
+    limits = np.ceil(2 * reach + 2)
+    lines = [np.arange(-limit, limit + 1, dtype=int) for limit in limits]
+    nodes = _within_ellipse(np.reshape(np.meshgrid(*lines), (2, -1)), limits)
+    span = 2 * np.array(window)[:, None]
+    across, down = (
+        np.sinc(length * frequency - line[:, None])[node - line[0]]
+        for length, frequency, line, node in zip(span, frequencies, lines, nodes, strict=True)
+    )
+    return across * down, nodes / span
+
+
+def typical_power(frequencies: Floats, layout: Layout) -> Floats:
+    """Return the intensity of a typical body and two patches, without fringes or zeros."""
+    (fx, fy), (width, height) = frequencies, layout.patch
+    return body_power(frequencies, layout.window) + 2 * (width * height) ** 2 / (
         (1 + (2 * fx * width) ** 2) * (1 + (2 * fy * height) ** 2)
     )
 
@@ -126,33 +149,25 @@ class Response:
 
     @cached_property
     def _body(self) -> Field:
-        return _mode_fields(self._centres, self.layout.window, ORDERS) * BODY_SD[:, None]
+        return mode_fields(self._centres, self.layout.window, ORDERS) * BODY_SD[:, None]
 
     @cached_property
     def _self_interference(self) -> Floats:
-        """|S|² is band-limited, so it is a sum of sincs on a grid twice as fine as the window's."""
-        limits = np.ceil(2 * WINDOW_CYCLES + 2)
-        lines = [np.arange(-limit, limit + 1, dtype=int) for limit in limits]
-        nodes = _within_ellipse(np.reshape(np.meshgrid(*lines), (2, -1)), limits)
-        span = 2 * np.array(self.layout.window)[:, None]
-        across, down = (
-            np.sinc(length * frequency - line[:, None])[node - line[0]]
-            for length, frequency, line, node in zip(span, self._centres, lines, nodes, strict=True)
-        )
-        return across * down * MARGIN * typical_power(nodes / span, self.layout)[:, None]
+        sincs, nodes = sinc_basis(self._centres, self.layout.window, WINDOW_CYCLES)
+        return sincs * MARGIN * typical_power(nodes, self.layout)[:, None]
 
     @cached_property
     def _leak(self) -> Field:
         orders = _orders(LEAK_DEGREE_WITH_PATCH)
         rows, cols = self.layout.panel
         size = (MARGIN * self.leak_amplitude / (1 + orders.sum(axis=0))).astype(np.float32)
-        return _mode_fields(self.frequencies, (cols, rows), orders) * size[:, None, None]
+        return mode_fields(self.frequencies, (cols, rows), orders) * size[:, None, None]
 
     @cached_property
     def _body_with_leak(self) -> Field:
         orders = _orders(LEAKING_BODY_DEGREE)
         size = (TYPICAL_FILL / (1 + orders.sum(axis=0))).astype(np.float32)
-        fields = _mode_fields(self.frequencies, self.layout.window, orders)
+        fields = mode_fields(self.frequencies, self.layout.window, orders)
         return self._with_leak(fields * size[:, None, None], LEAK_DEGREE_WITH_BODY)
 
     def _with_cells(self, patches: Field) -> list[Field]:

@@ -1,0 +1,192 @@
+"""From the holograms of every tile to a reading of each window, with its uncertainty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.corrections.bias import Bias
+from gaitbench.analysis.moments.corrections.excess import Excess
+from gaitbench.analysis.moments.corrections.flat_field import FlatField
+from gaitbench.analysis.moments.estimate import Complexes, Floats, monomials
+from gaitbench.analysis.moments.holography.beam import TERMS
+from gaitbench.analysis.moments.modes import PROJECTION, U, V, modes_at, moments_of
+from gaitbench.analysis.moments.reading import (
+    SATURATED,
+    Cause,
+    Reading,
+    Rejection,
+    brightness_rejection,
+)
+from gaitbench.analysis.moments.tiles.holograms import Baseline, TileHolograms
+
+CLIPPED_LEVEL = 0.985
+MOST_DISAGREEMENT = 0.05
+"""Between a tile's two holograms, in window moments: thirty times what a sound tile shows."""
+MOST_SHIFT_PX = 3.0
+"""Since the baseline exposures. The fringes' phases cannot tell shifts of twice this apart."""
+SHAKEN_SDS, NOTICED_SDS = 5.0, 2.0
+"""How far the fringes' contrast may fall before an exposure is rejected, and before the error bars
+grow. Both are in the scatter that the calibration saw."""
+ERROR_PER_CONTRAST = 1.8
+"""The most that shaking can scale a reading by, for each part of contrast that it costs. It is
+reached by shaking up and down, which blurs the pilot four times as much as the holograms."""
+
+_SHAKEN = Rejection(Cause.MOVED, "The picture shook during the exposure, and blurred its fringes.")
+_MOVED = Rejection(Cause.MOVED, "The picture has moved on the camera.")
+_DISAGREE = Rejection(Cause.INCONSISTENT, "A tile's two holograms disagree with each other.")
+_AT_POINTS, _PROJECTION = modes_at(U, V).astype(np.float32), PROJECTION.astype(np.float32)
+
+
+class BeamCorrection:
+    """Divides each hologram by the beam's field across its window.
+
+    `coefficients` is `[tile, hologram, term]`, each as in `BeamProfile`.
+    """
+
+    def __init__(self, coefficients: Complexes) -> None:
+        self._inverse = (1 / (coefficients @ monomials(U, V)[:TERMS])).astype(np.complex64)
+        self.noise_gains: Floats = np.mean(abs(self._inverse) ** 2, axis=(1, 2), dtype=float)
+
+    def real_modes(self, modes: Complexes) -> Floats:
+        """Take modes `[..., tile, hologram, mode]` to real ones, turned to make the area real."""
+        real, imaginary = (_product(part, _AT_POINTS) for part in (modes.real, modes.imag))
+        field = (real + 1j * imaginary) * self._inverse
+        field *= np.exp(-1j * np.angle(field @ _PROJECTION[:, :1]))
+        return _product(field.real, _PROJECTION).astype(float)
+
+
+def _product(rows: NDArray[np.floating], matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    flat = np.ascontiguousarray(rows, np.float32).reshape(-1, len(matrix))
+    return (flat @ matrix).reshape(*rows.shape[:-1], -1)
+
+
+@dataclass(frozen=True)
+class TileErrors:
+    """The errors beyond the camera's noise, as the calibration measured them."""
+
+    own: Floats
+    """`[tile, 10, 10]`: the covariance of each tile's window moments, crosstalk included."""
+    texture: float
+    """As in `Excess`, for one tile."""
+    shared: Excess
+    """The part that all tiles have in common, which pooling does not reduce."""
+    weights: Floats
+    """Of each tile in a mean: the inverse of its whole variance."""
+    contrast_sd: float
+
+
+class TileEstimator:
+    """Corrects and pools the tiles of an exposure.
+
+    `lit_before` is each tile's reading of its lit window at the calibration, and `lit_variance`
+    that of its difference from today's. Together they give each tile's flat field.
+    """
+
+    def __init__(
+        self,
+        baseline: Baseline,
+        beam: BeamCorrection,
+        biases: Sequence[Bias],
+        errors: TileErrors,
+        lit_before: Floats,
+        lit_variance: Floats,
+    ) -> None:
+        self._baseline, self._beam, self._biases, self._errors = baseline, beam, biases, errors
+        changes = unbiased(beam.real_modes(baseline.lit.modes), biases) - lit_before
+        clipped = baseline.lit.peaks >= CLIPPED_LEVEL
+        self._flat_fields = [
+            FlatField.unchanged() if too_bright else FlatField.of(change, variance)
+            for change, variance, too_bright in zip(changes, lit_variance, clipped, strict=True)
+        ]
+
+    def read(
+        self, exposures: NDArray[np.uint16], windows: Sequence[NDArray[np.intp]]
+    ) -> list[Reading | Rejection]:
+        """Return a reading for each window, from the tiles that are listed for it.
+
+        All the exposures are of one pattern. A fault in any tile rejects every window.
+        """
+        used = np.concatenate(windows)
+        each = [self._baseline.read(exposure) for exposure in exposures]
+        modes = self._beam.real_modes(np.array([holograms.modes for holograms, _ in each]))
+        clipped = np.any([holograms.peaks >= CLIPPED_LEVEL for holograms, _ in each], axis=0)
+        sound = used[~clipped[used]]
+        if not len(sound):
+            return [SATURATED] * len(windows)
+        fading = 0.0
+        for (holograms, moved), pair in zip(each, modes, strict=True):
+            fading = max(fading, abs(1 - pooled_contrast(self._baseline, holograms, sound)))
+            if rejection := self._rejection(holograms, moved, pair, sound, fading):
+                return [rejection] * len(windows)
+
+        tile_modes = unbiased(modes.mean(axis=0), self._biases)
+        noise = np.sum([holograms.noise for holograms, _ in each], axis=0) / len(each) ** 2
+        covariances = noise * self._beam.noise_gains[:, None, None] + self._errors.own
+        unexplained = max(fading**2 - (NOTICED_SDS * self._errors.contrast_sd) ** 2, 0)
+        shaking = ERROR_PER_CONTRAST**2 * unexplained
+        shift_px = np.mean([moved for _, moved in each], axis=0)
+        return [
+            self._pooled(kept, tile_modes, covariances, shaking, shift_px)
+            if len(kept := tiles[~clipped[tiles]])
+            else SATURATED
+            for tiles in windows
+        ]
+
+    def _rejection(
+        self,
+        holograms: TileHolograms,
+        moved: Floats,
+        pairs: Floats,
+        tiles: NDArray[np.intp],
+        fading: float,
+    ) -> Rejection | None:
+        if rejection := brightness_rejection(self._baseline.brightness(holograms)[tiles]):
+            return rejection
+        if np.hypot(*moved) > MOST_SHIFT_PX:
+            return _MOVED
+        if fading > SHAKEN_SDS * self._errors.contrast_sd:
+            return _SHAKEN
+        apart = moments_of(pairs[tiles, 0] - pairs[tiles, 1])
+        return _DISAGREE if abs(apart).max() > MOST_DISAGREEMENT else None
+
+    def _pooled(
+        self,
+        tiles: NDArray[np.intp],
+        tile_modes: Floats,
+        covariances: Floats,
+        shaking: float,
+        shift_px: Floats,
+    ) -> Reading:
+        """Return the weighted mean of some tiles.
+
+        With weights w that sum to 1, the tiles' own errors shrink by Σw². Those include the error
+        that the tiles share, which does not shrink, so 1 - Σw² of that is put back.
+        """
+        errors = self._errors
+        weights = errors.weights[tiles] / errors.weights[tiles].sum()
+        independent = float(weights @ weights)
+        fields = [self._flat_fields[tile] for tile in tiles]
+        flat_field = FlatField(
+            weights @ [field.change for field in fields],
+            weights**2 @ [field.variance for field in fields],
+        )
+        modes = flat_field.removed_from(weights @ tile_modes[tiles])
+        texture = independent * errors.texture**2 + (1 - independent) * errors.shared.texture**2
+        usual = np.tensordot(weights**2, covariances[tiles], axes=1)
+        excess = Excess(usual + (1 - independent) * errors.shared.usual, float(np.sqrt(texture)))
+        moments = moments_of(modes)
+        covariance = excess.covariance(modes) + flat_field.covariance(modes)
+        return Reading(modes, covariance + shaking * np.outer(moments, moments), shift_px)
+
+
+def unbiased(modes: Floats, biases: Sequence[Bias]) -> Floats:
+    """Take real modes `[..., tile, hologram, mode]` to each tile's mean, less its bias."""
+    by_tile = np.moveaxis(modes.mean(axis=-2), -2, 0)
+    return np.stack([b.removed_from(m) for b, m in zip(biases, by_tile, strict=True)], axis=-2)
+
+
+def pooled_contrast(baseline: Baseline, holograms: TileHolograms, tiles: NDArray[np.intp]) -> float:
+    """Return the mean contrast of some tiles' fringes, over that in the baseline."""
+    return float(np.mean(baseline.contrast(holograms)[tiles]))

@@ -1,0 +1,52 @@
+"""How tiles share the camera's range, and how long they are exposed.
+
+A `light` is the peak of one reference aperture's spot at full depth, as a part of the camera's
+range for each second. A spot is brightest when its window is fully lit and in phase with both
+references, and its peak is then (2·reference + RATIO·window)² times that of one aperture.
+"""
+
+import math
+
+import numpy as np
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.tiles.tile import Tile
+from gaitbench.drivers.rig import Rig
+
+RATIO = Tile(1).window.prod() / Tile(1).reference_area
+LIT_LEVEL = 0.85
+"""The peak of a fully lit window's spot, as a part of the camera's range."""
+SHALLOW_WINDOW = 0.4
+"""A window's field over its references', when there is light to spare. Noise is least about here,
+and shallow stripes have weak harmonics. Windows as deep as their references need a quarter of the
+light, and on `sim-lab` their errors are half as large again."""
+REFERENCE_LEVEL = LIT_LEVEL / (2 + RATIO * SHALLOW_WINDOW) ** 2
+DEEPEST_LEVEL = LIT_LEVEL / (2 + RATIO) ** 2
+"""A reference's level when the window's stripes must be at full depth to fill the range."""
+SPARE_LIGHT = 1.6
+"""With this much more, even the references' stripes are shallow, and dim tiles reach the level."""
+SHARE_OF_WAIT = 0.45
+"""The exposure may take this share of the settling time, if that only makes stripes shallower."""
+LONGEST_S = 0.4
+
+
+def exposure_for(rig: Rig, light: float) -> float:
+    """Return the exposure time. It is whole refreshes, over which flicker averages out.
+
+    It is the longest that is still worth the time, and at least what fills the camera's range.
+    Only a bench with so much light that its stripes would span few grey levels gets less.
+    """
+    ample_s, least_s = SPARE_LIGHT * REFERENCE_LEVEL / light, DEEPEST_LEVEL / light
+    if ample_s * rig.refresh_hz < 0.4:
+        return 2 * ample_s
+    wanted_s = min(max(min(ample_s, SHARE_OF_WAIT * rig.wait_s), least_s), LONGEST_S)
+    return max(math.floor(wanted_s * rig.refresh_hz + 0.5), 1) / rig.refresh_hz
+
+
+def amplitudes_for(levels: Floats) -> tuple[Floats, Floats]:
+    """Return each tile's amplitude for its window and for its references.
+
+    `levels` are the peaks that its references' spots would have at full depth.
+    """
+    references = np.sqrt(REFERENCE_LEVEL / levels).clip(max=1)
+    return ((np.sqrt(LIT_LEVEL / levels) - 2 * references) / RATIO).clip(max=1), references

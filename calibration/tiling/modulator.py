@@ -1,0 +1,47 @@
+"""What tiles need to know of the modulator and the camera, from the routines before them."""
+
+
+import numpy as np
+from scipy import interpolate
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.analysis.moments.plane import FourierPlane
+from gaitbench.analysis.moments.tiles.stripes import Drive
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.drivers.protocols import Region
+
+LEVELS = np.linspace(0, 1, 65)
+DEEPEST_LEVEL = 0.85
+"""Of the retardance from dark to lit. Deeper stripes add hardly any light to their first order."""
+LEAST_RISE = 0.02
+"""Of the lit field, from one measured grey to the next. Less is a plateau, or noise."""
+
+
+def plane_of(calibration: Calibration, region: Region) -> FourierPlane:
+    """Return the frequency that each pixel of a region sees."""
+    return calibration.result(Geometry).plane(region)
+
+
+def wavefront_of(calibration: Calibration) -> Floats | None:
+    """Return the beam's phase at each pixel of the panel, in waves, if it was measured."""
+    return None
+
+
+def drive_of(calibration: Calibration) -> Drive:
+    """Return the grey levels for stripes to swing through.
+
+    They need only be roughly even steps of retardance, since the stripes' own field is measured.
+    """
+    curve = calibration.result(GreyCurve)
+    between = (curve.greys - curve.dark_level) * (curve.greys - curve.lit_level) <= 0
+    order = np.argsort(abs(curve.greys[between] - curve.dark_level))
+    greys, light = curve.greys[between][order], curve.transmission[between][order]
+    light = np.maximum.accumulate(light) - light[0]
+    field = np.sqrt(light / light[-1])
+    rising = np.diff(field, prepend=-1) > LEAST_RISE
+    grey_of_field = interpolate.PchipInterpolator(field[rising], greys[rising])
+    # Between crossed polarizers, the field goes as the sine of half the retardance.
+    wanted = np.sin(np.pi / 2 * DEEPEST_LEVEL * LEVELS).clip(max=field[rising][-1])
+    return Drive(grey_of_field(wanted), rest=0.0)

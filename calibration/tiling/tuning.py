@@ -1,0 +1,219 @@
+"""Tune the stripes of a plan, until each tile's spot is its picture's transform, in its place.
+
+The beam's local tilt moves each spot, and is cancelled by changing the stripes' frequency. The
+first order's field against the stripes' depth is read from each tile's own holograms, and undone.
+Last, each aperture gets the amplitude that makes the best use of the camera's range.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
+
+from gaitbench.analysis.moments.estimate import Complexes, Floats
+from gaitbench.analysis.moments.plane import Image
+from gaitbench.analysis.moments.tiles.holograms import TileReader
+from gaitbench.analysis.moments.tiles.plan import TilePlan
+from gaitbench.analysis.moments.tiles.spots import find_spots
+from gaitbench.analysis.moments.tiles.stripes import AMPLITUDES, Painter, Stripes
+from gaitbench.calibration.detector import detector_of
+from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.tiling.light import (
+    LIT_LEVEL,
+    LONGEST_S,
+    REFERENCE_LEVEL,
+    SHALLOW_WINDOW,
+    amplitudes_for,
+    exposure_for,
+)
+from gaitbench.calibration.tiling.modulator import drive_of, plane_of, wavefront_of
+from gaitbench.calibration.tiling.outliers import ordinary
+from gaitbench.drivers.protocols import Region
+from gaitbench.drivers.rig import Rig
+
+SPARE_PX = 8
+"""Around the discs that are read, for the picture to drift in."""
+PROBE_DEPTH, PROBE_SHARE = 0.35, 0.45
+"""Untuned stripes this deep give about that share of the greatest field: 0.4 on the twisted
+nematic of `sim-lab`, and 0.55 on a phase panel. It only serves a first guess of the light."""
+RUNGS = np.linspace(0, 1, 15)[1:] ** 1.5
+"""The amplitudes at which the field is measured. Windows use the lower ones most."""
+RUNG_SHAPE = np.pad(np.ones((3, 3)), 1)
+"""A lit window would saturate the camera at the higher rungs."""
+CURVE_DEGREE = 5
+HARMLESS_REMAINDER = 0.004
+"""Of the last pattern's field. Stripes move between greys, which a crystal may do more slowly than
+it moves between dark and lit."""
+LONGER_WAIT, MOST_LENGTHENINGS = 1.25, 8
+
+
+class Tuner:
+    """Works on one plan. It sets the rig's region, and then its exposure and settling times."""
+
+    def __init__(self, rig: Rig, calibration: Calibration, plan: TilePlan) -> None:
+        self._rig, self.plan = rig, plan
+        rig.set_region(_region_around(rig, calibration, plan))
+        self._plane = plane_of(calibration, rig.region)
+        self._detector = detector_of(calibration, rig.region)
+        self._range = self._detector.saturation - float(np.median(self._detector.dark))
+        self._wavefront = wavefront_of(calibration)
+        self.stripes = Stripes.untuned(drive_of(calibration), len(plan))
+        self.peak, self.window = REFERENCE_LEVEL * self._range, SHALLOW_WINDOW
+        self.reader = self._new_reader()
+
+    def painter(self) -> Painter:
+        """Return what draws patterns with the stripes as they now are."""
+        return Painter(self.plan, self.stripes, self._wavefront)
+
+    def picture(self, greys: NDArray[np.uint8]) -> Image:
+        """Show a pattern, and return an exposure of it above the dark frame."""
+        self._rig.show_grey(greys)
+        return self.reader.signal(self._rig.expose())
+
+    def probe(self) -> float:
+        """Aim the windows' spots, and return a guess of the light.
+
+        That is the peak of a typical reference aperture's spot at full depth, as a part of the
+        camera's range for each second of exposure.
+        """
+        rig, tile = self._rig, self.plan.tile
+        rig.set_exposure(1 / rig.refresh_hz)
+        self._set_amplitudes(PROBE_DEPTH, 1.0)
+        for _ in range(6):
+            misses, peaks = self._spots(0)
+            level = max(np.median(peaks) / self._range, 1e-4)
+            factor = min(0.25 / level, LONGEST_S / rig.exposure_s) if level < 0.6 else 0.1
+            if 0.5 < factor < 5:
+                break
+            rig.set_exposure(rig.exposure_s * factor)
+        self._aim(0, misses)
+        area_ratio = tile.reference_area / (PROBE_SHARE * tile.window.prod())
+        return float(level * area_ratio**2 / rig.exposure_s)
+
+    def tune(self, light: float) -> None:
+        """Do the rest, given what `probe` returned."""
+        rig = self._rig
+        rig.set_exposure(min(REFERENCE_LEVEL / light, 2 * exposure_for(rig, light)))
+        self._set_amplitudes(1.0, 1.0)
+        self._linearise()
+        peaks = []
+        for aperture in 1, 2:
+            misses, peak = self._spots(aperture)
+            self._aim(aperture, misses)
+            peaks.append(peak.clip(1e-3))
+        lights = np.sqrt(np.prod(peaks, axis=0)) / self._range / rig.exposure_s
+        rig.set_exposure(exposure_for(rig, float(np.median(lights))))
+        windows, references = amplitudes_for(lights * rig.exposure_s)
+        self._set_amplitudes(windows, references)
+        self.peak = float(np.median(lights * references**2)) * rig.exposure_s * self._range
+        self.window = float(np.median(windows / references))
+        self.reader = self._new_reader()
+        self._wait_for_settling()
+        self._linearise()
+        self._keep_within_range()
+
+    def _new_reader(self) -> TileReader:
+        return TileReader(self.plan, self._plane, self._detector, self.peak, self.window)
+
+    def _set_amplitudes(self, windows: Floats | float, references: Floats | float) -> None:
+        amplitudes = np.empty((len(self.plan), 3))
+        amplitudes[:, 0], amplitudes[:, 1], amplitudes[:, 2] = windows, references, references
+        self.stripes = replace(self.stripes, amplitudes=amplitudes)
+
+    def _spots(self, aperture: int) -> tuple[Floats, Floats]:
+        painter = self.painter()
+        alone = self.picture(painter.apertures(aperture)) - self.picture(painter.apertures())
+        return find_spots(alone, self.plan, self._plane, aperture)
+
+    def _aim(self, aperture: int, misses: Floats) -> None:
+        tilts = self.stripes.tilts.copy()
+        tilts[:, aperture] += misses @ self._plane.matrix.T
+        self.stripes = replace(self.stripes, tilts=tilts)
+
+    def _areas(self, greys: NDArray[np.uint8]) -> Complexes:
+        return self.reader.read(self.picture(greys)).modes[:, :, 0]
+
+    def _linearise(self) -> None:
+        """Show each tile every rung, in an order of its own, and undo the curve that they give."""
+        amplitudes = self.stripes.amplitudes.copy()
+        amplitudes[:, 0] = 1
+        painter = Painter(self.plan, replace(self.stripes, amplitudes=amplitudes), self._wavefront)
+        rng = np.random.default_rng(0)
+        asked = np.transpose([rng.permutation(RUNGS) for _ in range(len(self.plan))])
+        dark = self._areas(painter.apertures(1, 2))
+        patterns = (painter.pattern([rung * RUNG_SHAPE for rung in row]) for row in asked)
+        areas = np.array([self._areas(pattern) - dark for pattern in patterns])
+        responses = _responses(asked, areas, self.plan.tile.softened(RUNG_SHAPE))
+        self.stripes = self.stripes.linearised(responses)
+
+    def _wait_for_settling(self) -> None:
+        """Lengthen the wait until dark windows show nothing of the lit ones before them."""
+        rig, painter = self._rig, self.painter()
+        lit, dark = (painter.pattern([shape] * len(self.plan)) for shape in (RUNG_SHAPE, None))
+        for _ in range(MOST_LENGTHENINGS):
+            remainders = []
+            for _ in range(3):
+                before, after = self._areas(lit), self._areas(dark)
+                rig.clock.sleep(rig.wait_s)
+                settled = self.reader.read(self.reader.signal(rig.expose())).modes[:, :, 0]
+                change = before - settled
+                along = np.sum((after - settled) * change.conj()).real
+                remainders.append(abs(along) / np.sum(abs(change) ** 2))
+            if np.median(remainders) < HARMLESS_REMAINDER or rig.wait_s != rig.settling_s:
+                return
+            rig.settling_s *= LONGER_WAIT
+        raise CalibrationRefused(
+            f"{np.median(remainders):.1%} of a tile's picture still shows {rig.wait_s:.2g} s after "
+            "the next was sent. Check that the modulator is neither frozen nor cold.",
+            ["slow-lcd", "frozen-lcd"],
+        )
+
+    def _keep_within_range(self) -> None:
+        """Dim the windows whose spot comes out brighter than planned when they are fully lit."""
+        for _ in range(3):
+            lit = self.painter().pattern([np.ones((1, 1))] * len(self.plan))
+            excess = self.reader.read(self.picture(lit)).peaks / LIT_LEVEL
+            if excess.max() < 1.05:
+                return
+            windows, references = self.stripes.amplitudes[:, :2].T
+            self._set_amplitudes(windows / excess.clip(1) ** 0.75, references)
+
+
+def _region_around(rig: Rig, calibration: Calibration, plan: TilePlan) -> Region:
+    sensor = rig.camera.sensor
+    plane = plane_of(calibration, sensor.whole)
+    spots, margin = plane.pixels(plan.carriers), math.ceil(plan.reach / plane.step) + SPARE_PX
+    low = np.maximum(spots.min(axis=0) - margin, 0).astype(int)
+    high = np.minimum(spots.max(axis=0) + margin, (sensor.width, sensor.height)).astype(int)
+    return Region(*low.tolist(), *(high - low).tolist())
+
+
+def _responses(asked: Floats, areas: Complexes, shape: NDArray[np.float32]) -> Complexes:
+    """Return each tile's field at `AMPLITUDES`, from the areas that it read for some amplitudes.
+
+    `asked` is `[exposure, tile]`, and `areas` is `[exposure, tile, hologram]`. The field is taken
+    to be r(a) = a·P(a) for a polynomial P. A blurred shape w holds every amplitude up to the one
+    asked for, so its area is the mean of r(a·w), which is linear in P's coefficients. Vibration
+    gives each exposure a phase of its own, which is fitted in turn.
+    """
+
+    def basis(amplitudes: Floats) -> Floats:
+        return amplitudes[..., None] * chebyshev.chebvander(2 * amplitudes - 1, CURVE_DEGREE)
+
+    phases = np.angle(areas * areas.sum(axis=0).conj()).mean(axis=2)
+    fields = abs(areas).mean(axis=2) * np.exp(1j * phases)
+    weights, counts = np.unique(shape.round(2), return_counts=True)
+    design = np.einsum("w,etwk->etk", counts, basis(asked[..., None] * weights))
+    kept = np.ones(len(asked), bool)
+    for _ in range(2):  # The second fit is without any exposure that a knock spoilt.
+        solve = np.linalg.pinv(design[kept].swapaxes(0, 1))
+        for _ in range(8):
+            terms = np.einsum("tke,et->tk", solve, fields[kept])
+            fitted = np.einsum("etk,tk->et", design, terms)
+            fields = fields * np.exp(1j * np.angle(np.sum(fitted * fields.conj(), axis=1)))[:, None]
+        kept = ordinary(abs(abs(fields) - abs(fitted)))
+    responses = terms @ basis(AMPLITUDES).T
+    return responses * np.exp(-1j * np.angle(responses[:, [len(AMPLITUDES) // 3]]))
