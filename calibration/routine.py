@@ -27,6 +27,7 @@ BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
         "geometry",
         "beam",
         "verification",
+        "tiles",
     ),
     "phase": (),
 }

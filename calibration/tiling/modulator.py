@@ -1,6 +1,5 @@
 """What tiles need to know of the modulator and the camera, from the routines before them."""
 
-
 import numpy as np
 from scipy import interpolate
 
