@@ -69,6 +69,8 @@ def _explain(models: tuple[type[BaseModel] | None, ...], details: ErrorDetails) 
     if details["type"] in ("int_parsing", "float_parsing"):
         kind = "a whole number" if details["type"] == "int_parsing" else "a number"
         reason = f"should be {kind}, with no unit and no thousands separator"
+    if details["input"] is None and reason.startswith("is missing"):
+        return reason
     if isinstance(details["input"], dict):
         return f"is not usable: {reason}"
     return f"is '{details['input']!s:.60}', which {reason}"

@@ -3,8 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, StringConstraints
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+)
 
+from gaitbench.config.errors import ProfileError
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.origins import Origins
 from gaitbench.config.sim import Simulation
@@ -80,11 +89,24 @@ class Profile(Section):
     version: int = VERSION
     optics: OpticsSection
     slm: SlmSection
-    polarizer: DeviceSection
+    polarizer: DeviceSection | None = Field(None, validate_default=True)
+    """A bench with a phase panel needs none."""
     camera: CameraSection
     measurement: Measurement = Field(default_factory=Measurement.model_construct)
     sim: Simulation = Field(default_factory=Simulation.model_construct)
     _origins: Origins = PrivateAttr(default_factory=Origins)
+
+    @field_validator("polarizer")
+    @classmethod
+    def _needed_for_amplitude(
+        cls, polarizer: DeviceSection | None, info: ValidationInfo
+    ) -> DeviceSection | None:
+        if polarizer is None and "slm" in info.data and info.data["slm"].kind == "amplitude":
+            raise ValueError(
+                "is missing, and an amplitude panel needs one. For a phase-only panel (LCoS), set "
+                "slm.kind to phase"
+            )
+        return polarizer
 
     @property
     def origins(self) -> Origins:
@@ -96,8 +118,17 @@ class Profile(Section):
         located._origins = origins
         return located
 
+    @property
+    def devices(self) -> dict[Role, DeviceSection]:
+        """The section of each device that the bench has, in the order of `ROLES`."""
+        sections = self.slm, self.polarizer, self.camera
+        return {role: one for role, one in zip(ROLES, sections, strict=True) if one is not None}
+
     def device(self, role: Role) -> DeviceSection:
-        return {"slm": self.slm, "polarizer": self.polarizer, "camera": self.camera}[role]
+        """Return one device's section. Raises `ProfileError` if the bench has no such device."""
+        if role not in self.devices:
+            raise ProfileError(f"This bench's profile has no {role}.")
+        return self.devices[role]
 
     @property
     def known_optics(self) -> KnownOptics:

@@ -126,6 +126,20 @@ class LcdSettings(Section):
     refresh_hz: float = _option(60.0, ge=24, le=240)
 
 
+class LcosSettings(Section):
+    """A phase-only panel. Its grey curve, timing and pixels are set under `lcd`."""
+
+    range_waves: float | None = Field(None, ge=0, le=4)
+    unmodulated: float | None = Field(None, ge=0, le=1)
+    internal_reflection: float = Field(0.0, ge=0, le=0.5)
+    polarization_deg: Degrees | None = Field(None, alias="polarization")
+    flicker_waves: float | None = Field(None, ge=0, le=0.3)
+    flicker_hz: float | None = Field(None, ge=10, le=5000)
+    fringing_px: float | None = Field(None, ge=0, le=1)
+    back_plane_waves: float | None = Field(None, ge=0, le=100)
+    incidence_deg: Degrees | None = Field(None, alias="incidence", ge=0, le=45)
+
+
 class PolarizerSettings(Section):
     extinction_deg: Degrees | None = Field(None, alias="extinction")
     backlash_deg: Degrees = Field(0.0, alias="backlash", ge=0)
@@ -212,6 +226,8 @@ class Simulation(Section):
     laser: LaserSettings = Field(default_factory=LaserSettings.model_construct)
     beam: BeamSettings = Field(default_factory=BeamSettings.model_construct)
     lcd: LcdSettings = Field(default_factory=LcdSettings.model_construct)
+    lcos: LcosSettings | None = _option(None)
+    """If it is there, the panel is phase-only, whatever `slm.kind` says of it."""
     polarizer: PolarizerSettings = Field(default_factory=PolarizerSettings.model_construct)
     lens: LensSettings = Field(default_factory=LensSettings.model_construct)
     camera: CameraSettings = Field(default_factory=CameraSettings.model_construct)

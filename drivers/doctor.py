@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from serial.tools.list_ports import comports
 
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.profile import ROLES, Profile, Role
+from gaitbench.config.profile import Profile, Role
 from gaitbench.drivers.acquirer import Devices
 from gaitbench.drivers.cameras.trials import measure_freshness, measure_linearity
 from gaitbench.drivers.contract import EXERCISES, check_driver, run_checks
@@ -73,9 +73,9 @@ def diagnose(
     system's records: only one that the profile names is opened.
     """
     announce = progress or (lambda what, done, total: None)
-    reports = {role: DeviceReport(profile.device(role).driver) for role in ROLES}
+    reports = {role: DeviceReport(device.driver) for role, device in profile.devices.items()}
     choices, bad_input = [], False
-    for role in ROLES:
+    for role in reports:
         try:
             choices.append(choose_driver(profile, role))
         except (ProfileError, BenchError) as error:
@@ -87,14 +87,14 @@ def diagnose(
     with ExitStack() as stack:
         devices = {}
         for done, choice in enumerate(_claimed(choices, reports, stack)):
-            announce("Opening the devices", done, len(ROLES))
+            announce("Opening the devices", done, len(reports))
             try:
                 devices[choice.role] = stack.enter_context(opened(choice, context))
             except (ProfileError, BenchError) as error:
                 reports[choice.role].problems.append(str(error))
                 bad_input |= isinstance(error, ProfileError | MissingExtra)
         for done, (role, device) in enumerate(devices.items()):
-            announce("Trying the devices", done, len(ROLES))
+            announce("Trying the devices", done, len(reports))
             reports[role].info = device.info
             reports[role].problems += run_checks(device, EXERCISES[role])
         if not any(report.problems for report in reports.values()):
@@ -110,7 +110,7 @@ def diagnose(
 
     for done, (role, report) in enumerate(reports.items()):
         if contract and report.info and not report.problems:
-            announce(f"Checking the {role}'s contract", done, len(ROLES))
+            announce(f"Checking the {role}'s contract", done, len(reports))
             report.problems += check_driver(profile, role, ask=ask)
     ports = sorted(f"{port.device} ({port.description})" for port in comports())
     return Diagnosis(reports, light_problem, bad_input, _screens(choices), ports, exponent)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.profile import ROLES, Profile, Role
+from gaitbench.config.profile import Profile, Role
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.plugin import Context, Driver, Factory
 
@@ -57,9 +57,9 @@ def choose_driver(profile: Profile, role: Role) -> Choice:
 
 
 def choose_drivers(profile: Profile) -> list[Choice]:
-    """Return the choice for each of `ROLES`, or raise one `ProfileError` with every problem."""
+    """Return the choice for each device, or raise one `ProfileError` with every problem."""
     choices, problems = [], []
-    for role in ROLES:
+    for role in profile.devices:
         try:
             choices.append(choose_driver(profile, role))
         except ProfileError as error:

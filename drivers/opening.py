@@ -50,10 +50,17 @@ class OpenRig(Rig):
             with stopping_gently():
                 for choice in choices:
                     self._devices.enter_context(claim(choice))
-                slm, polarizer, camera = (
-                    self._devices.enter_context(opened(choice, context)) for choice in choices
+                by_role = {
+                    choice.role: self._devices.enter_context(opened(choice, context))
+                    for choice in choices
+                }
+                devices = Devices(
+                    by_role["slm"],
+                    by_role["camera"],
+                    context.clock,
+                    by_role.get("polarizer"),
+                    context.on_frame,
                 )
-                devices = Devices(slm, camera, context.clock, polarizer, context.on_frame)
                 super().__init__(devices, profile.slm.kind, profile.slm.settling_s)
                 self._devices.callback(_quietly, self.blank)
         except BaseException:

@@ -135,7 +135,7 @@ def _simulated(profile: Profile, camera: SensorFormat, panel_shape: tuple[int, .
     """Return the profile with the LCD and the camera as the simulator knows them."""
     values = profile.model_dump(mode="json")
     height, width = panel_shape
-    values["slm"] = {"driver": "sim", "pitch": values["slm"]["pitch"]}
+    values["slm"] = {"driver": "sim", "kind": profile.slm.kind, "pitch": values["slm"]["pitch"]}
     values["slm"] |= {"width": width, "height": height}
     values["camera"] = {"driver": "sim", "pitch": values["camera"]["pitch"]}
     values["camera"] |= camera.model_dump(exclude={"address"})

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.sim.draws import Draws
+from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.noise import complex_normal
-from gaitbench.sim.propagation import Field, pixel_positions, waves
+from gaitbench.sim.propagation import Field, phasor, pixel_positions, waves
 from gaitbench.sim.truth import Truth, gaussian_amplitude
 
 PANEL_SPECK_RADII_PX = (1.5, 5.0)
@@ -23,8 +24,8 @@ def beam_amplitude(truth: Truth) -> NDArray[np.float64]:
     return gaussian_amplitude(truth.panel_shape, edge_amplitude, truth.beam_offset_px)
 
 
-def beam_field(truth: Truth) -> Field:
-    """Return the complex beam at each panel pixel, with every flaw that stands still."""
+def wavefront_waves(truth: Truth) -> NDArray[np.float64]:
+    """Return the beam's phase at each panel pixel, with the back-plane's and the defocus."""
     settings, optics = truth.settings, truth.optics
     draws = Draws(settings.seed)
     y, x = (pixel_positions(count) for count in truth.panel_shape)
@@ -40,8 +41,27 @@ def beam_field(truth: Truth) -> Field:
     if settings.beam.ripple_waves:
         size_px = settings.beam.ripple_size_m / optics.slm_pitch_m
         error_waves += settings.beam.ripple_waves * mottle(draws.stream("ripple"), size_px, x, y)
-    error_waves += defocus_waves(truth, truth.defocus_m, x, y)
+    if isinstance(truth.lcd, ParallelAligned):
+        error_waves += truth.lcd.back_plane_waves * _bowed(draws.stream("back-plane shape"), x, y)
+    return error_waves + defocus_waves(truth, truth.defocus_m, x, y)
 
+
+def _bowed(rng: np.random.Generator, x: NDArray, y: NDArray) -> NDArray[np.float64]:
+    """Return a polished chip's shape, 1 from peak to valley: mostly defocus and astigmatism."""
+    terms = rng.normal(size=(5, 5))
+    order = np.add.outer(np.arange(5), np.arange(5))
+    terms *= np.select([order == 2, order == 3, order == 4], [0.4, 0.1, 0.1])
+    terms[[0, 2], [2, 0]] += rng.choice([-1, 1])
+    powers_y, powers_x = (np.vander(2 * r / len(x), 5, increasing=True) for r in (y, x))
+    shape = powers_y @ terms @ powers_x.T
+    return (shape - shape.mean()) / np.ptp(shape)
+
+
+def beam_field(truth: Truth) -> Field:
+    """Return the complex beam at each panel pixel, with every flaw that stands still."""
+    settings, optics = truth.settings, truth.optics
+    draws = Draws(settings.seed)
+    y, x = (pixel_positions(count) for count in truth.panel_shape)
     amplitude = beam_amplitude(truth) * shadows(
         draws.stream("panel dust"),
         truth.panel_shape,
@@ -51,7 +71,7 @@ def beam_field(truth: Truth) -> Field:
     if settings.beam.stop_diameter_m:
         radius_px = settings.beam.stop_diameter_m / 2 / optics.slm_pitch_m
         amplitude *= np.clip(radius_px + 0.5 - np.hypot.outer(y, x), 0, 1)
-    field = amplitude * np.exp(2j * np.pi * error_waves)
+    field = amplitude * phasor(wavefront_waves(truth))
     if settings.lcd.pixel_scatter:
         scatter = complex_normal(draws.stream("pixel scatter"), truth.panel_shape)
         field *= 1 + settings.lcd.pixel_scatter * scatter
@@ -70,8 +90,7 @@ def polarizer_ripple(truth: Truth, polarizer_deg: float) -> Field:
     y, x = (pixel_positions(count) for count in truth.panel_shape)
     size_px = settings.beam.ripple_size_m / truth.optics.slm_pitch_m
     film = mottle(Draws(settings.seed).stream("polarizer ripple"), size_px, x, y, polarizer_deg)
-    phase = 2 * np.pi * settings.polarizer.ripple_waves * film
-    return np.cos(phase) + 1j * np.sin(phase)
+    return phasor(settings.polarizer.ripple_waves * film)
 
 
 def mean_sine(hz: float, start_s: float, exposure_s: float) -> float:

@@ -23,12 +23,13 @@ from gaitbench.sim.beam import (
     polarizer_ripple,
 )
 from gaitbench.sim.draws import Draws
+from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.panel import Panel, Reducer
 from gaitbench.sim.propagation import Field
 from gaitbench.sim.room import Knocks, RoomLight
 from gaitbench.sim.sensor import SensorModel
-from gaitbench.sim.settling import Crystal
-from gaitbench.sim.truth import draw_truth, electrons_per_joule
+from gaitbench.sim.settling import Crystal, ripples
+from gaitbench.sim.truth import Truth, draw_truth, electrons_per_joule
 from gaitbench.sim.view import View
 
 KEPT_VIEWS = 4
@@ -43,7 +44,8 @@ class SimulatedBench:
     """
 
     def __init__(self, profile: Profile, clock: Clock) -> None:
-        self.truth = truth = draw_truth(profile)
+        self._profile = profile
+        self.truth = self._as_built = truth = draw_truth(profile)
         self._settings = settings = truth.settings
         self._fault_at_frame = settings.fault_at_frame
         self._clock = clock
@@ -54,9 +56,7 @@ class SimulatedBench:
         self._wander = Wander(truth)
         self._air = Air(settings.beam.turbulence_waves, truth.panel_shape)
         self._vibration = Vibration(truth)
-        self._electrons_per_s = truth.power_w * electrons_per_joule(
-            truth.optics.wavelength_m, truth.frequency_step, beam_amplitude(truth)
-        )
+        self._electrons_per_joule = _electrons_per_joule(truth)
         self._bump_px = settings.bump_px * Draws(settings.seed).direction("bump")
 
         self._views: dict[tuple[Region, int], View] = {}
@@ -149,6 +149,39 @@ class SimulatedBench:
             error_deg = self._rng.normal(0, self._settings.hand.error_deg)
             self._stage_deg = self._polarizer_deg = angle_deg + error_deg
 
+    def adjust(
+        self,
+        *,
+        focus_m: float = 0.0,
+        slide_px: tuple[float, float] = (0.0, 0.0),
+        optical_density: float = 0.0,
+    ) -> None:
+        """Set the knobs that an operator has. Each counts from where the profile put it.
+
+        `focus_m` moves the camera away from the lens, `slide_px` moves the picture on the sensor
+        by (columns, rows), and `optical_density` adds a filter. `truth` follows.
+        """
+        built, sim = self._as_built, self._profile.sim
+        offset_px = (
+            np.add(built.axis_px, slide_px)
+            - (np.array([built.sensor.width, built.sensor.height]) - 1) / 2
+        )
+        changes: dict[str, dict[str, float]] = {
+            "lens": {"defocus_m": sim.lens.defocus_m + focus_m},
+            "camera": {"offset_x_px": float(offset_px[0]), "offset_y_px": float(offset_px[1])},
+            "laser": {"optical_density": sim.laser.optical_density + optical_density},
+        }
+        sections = {key: getattr(sim, key).model_copy(update=new) for key, new in changes.items()}
+        truth = draw_truth(
+            self._profile.model_copy(update={"sim": sim.model_copy(update=sections)})
+        )
+        with self._lock:
+            refocused, self.truth = truth.defocus_m != self.truth.defocus_m, truth
+            if refocused:
+                self.__dict__.pop("beam", None)
+                self._electrons_per_joule, self._film_deg = _electrons_per_joule(truth), np.nan
+                self._views.clear()
+
     def drops_exposure(self) -> bool:
         """Draw whether the next exposure is lost on its way to the computer."""
         dropped = self._settings.dropped_fraction * (self.fault == "exposures-dropped")
@@ -206,21 +239,27 @@ class SimulatedBench:
         intensity = view.intensity(lit, start_s, axis_px, blur_px)
         power = self._wander.factor(start_s) * rng.normal(1, self._settings.laser.jitter)
         power *= 1 + self._settings.laser.hum * mean_sine(HUM_HZ, start_s, exposure_s)
-        return intensity * np.float32(self._electrons_per_s * exposure_s * power)
+        return intensity * np.float32(
+            self._electrons_per_joule * self.truth.power_w * exposure_s * power
+        )
 
     def _lit(self, reducer: Reducer, start_s: float, exposure_s: float) -> list[Field]:
         """Return sets of sources whose intensities add up to the exposure's mean."""
-        modulation = self._panel.seen_at(self.polarizer_deg, start_s)
+        states, shares = np.zeros(1), np.ones(1)
+        if isinstance(self.truth.lcd, ParallelAligned):
+            states, shares = ripples(self.truth.lcd, start_s, exposure_s)
+        modulations = [self._panel.seen_at(self.polarizer_deg, start_s, state) for state in states]
         patterns = self._crystal.patterns_during(start_s, exposure_s)
         if len(patterns) == 1:
-            lit, shares = [reducer.settled(patterns[0], modulation)], np.ones(1)
+            lit = [reducer.settled(patterns[0], modulation) for modulation in modulations]
         else:
-            times_s, shares = self._crystal.instants(patterns, start_s, exposure_s)
-            lit = reducer.moving(self._crystal, patterns, times_s, modulation)
+            times_s, time_shares = self._crystal.instants(patterns, start_s, exposure_s)
+            lit = reducer.moving(self._crystal, patterns, times_s, modulations)
+            shares = np.outer(time_shares, shares).ravel()
         ripple = self._settings.lcd.flicker * mean_sine(self.truth.refresh_hz, start_s, exposure_s)
         if abs(ripple) > NEGLIGIBLE_RIPPLE:
             # The ripple is in the light that the drive lets through, and not in the leak.
-            dark = reducer.even(self.truth.dark_level, modulation)
+            dark = reducer.even(self.truth.dark_level, modulations[0])
             lit = [sources + ripple / 2 * (sources - dark) for sources in lit]
         if len(lit) == 1:
             return lit
@@ -239,3 +278,8 @@ class SimulatedBench:
         if len(self._views) > KEPT_VIEWS:
             del self._views[next(iter(self._views))]
         return view
+
+
+def _electrons_per_joule(truth: Truth) -> float:
+    wavelength_m = truth.optics.wavelength_m
+    return electrons_per_joule(wavelength_m, truth.frequency_step, beam_amplitude(truth))

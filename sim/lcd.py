@@ -30,6 +30,12 @@ def _minor_axis_rad(light: NDArray[np.complex128]) -> float:
     return float(np.arctan2(2 * (x * y.conjugate()).real, abs(x) ** 2 - abs(y) ** 2) + np.pi) / 2
 
 
+def s_curve(way: NDArray, midpoint: float, steepness: float) -> NDArray[np.float64]:
+    """Return a curve that falls from 1 to 0 as `way` goes from 0 to 1, and is 1/2 at `midpoint`."""
+    rising, falling = (way / midpoint) ** steepness, ((1 - way) / (1 - midpoint)) ** steepness
+    return falling / (rising + falling)
+
+
 @dataclass(frozen=True)
 class TwistedNematic:
     """The panel's response. Light enters polarized along the director.
@@ -59,21 +65,32 @@ class TwistedNematic:
     def drive(self) -> NDArray[np.float64]:
         """How far each grey level tilts the crystal, from 0 when lit to 1 when dark."""
         way = abs(np.arange(256) - self.dark_level) / 255
-        rising = (way / self.curve_midpoint) ** self.curve_steepness
-        falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
-        return falling / (rising + falling)
+        return s_curve(way, self.curve_midpoint, self.curve_steepness)
 
     @property
+    def working_deg(self) -> float:
+        """The polarizer's angle at which the panel is used."""
+        return self.extinction_deg
+
+    @cached_property
+    def leak(self) -> complex:
+        """The field that the dark level passes at extinction."""
+        return complex(self.transmission(self.extinction_deg)[self.dark_level])
+
+    @cached_property
     def swing_rad(self) -> float:
-        """About how far the field turns between no drive and full drive."""
-        return 1.5 * float(np.radians(self.retardance_deg))
+        """The length of the field's path between no drive and full drive."""
+        path = self.transmission_at(np.linspace(0, 1, 32), self.extinction_deg)
+        return float(abs(np.diff(path)).sum())
 
     def transmission(self, polarizer_deg: float) -> NDArray[np.complex128]:
         """Return the field passed at each grey level; the lit level's is 1 at extinction."""
         return self.transmission_at(self.drive, polarizer_deg)
 
-    def transmission_at(self, drive: NDArray, polarizer_deg: float) -> NDArray[np.complex128]:
-        """Return the field passed at each drive, which need not be a grey level's."""
+    def transmission_at(
+        self, drive: NDArray, polarizer_deg: float, ripple: float = 0.0
+    ) -> NDArray[np.complex128]:
+        """Return the field passed at each drive. This panel's retardance has no `ripple`."""
         lit, dark = self._light(np.array([0.0, 1.0]))
         extinction_rad = _minor_axis_rad(dark)
         analyser_rad = extinction_rad + np.radians(polarizer_deg - self.extinction_deg)

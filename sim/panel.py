@@ -1,15 +1,18 @@
 """From a picture's grey levels to the field that each pixel passes, and on to point sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import ceil, log
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import signal
 
 from gaitbench.sim.beam import mottle
 from gaitbench.sim.draws import Draws
+from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.noise import complex_normal
 from gaitbench.sim.propagation import WHOLE, Box, Field, Propagator, pixel_positions
 from gaitbench.sim.settling import Crystal, Pattern
@@ -21,6 +24,7 @@ DRIVE_STEPS = 8191
 DRIVES = np.linspace(0, 1, DRIVE_STEPS + 1)
 FAINTEST_SMEAR = 1e-3
 SPECKLE_GRAIN_PX = 1.0
+RIPPLE_DIGITS = 2
 LEAK_DRIFT_DIGITS = 4  # A finer drift would have every exposure reduce its patches again.
 
 
@@ -29,14 +33,16 @@ class Panel:
 
     def __init__(self, truth: Truth) -> None:
         self.lcd = lcd = truth.lcd
-        self.leak = lcd.transmission(lcd.extinction_deg)[lcd.dark_level]
-        self.transmissions = lru_cache(1)(
-            lambda angle_deg: (lcd.transmission(angle_deg), lcd.transmission_at(DRIVES, angle_deg))
+        self.drive = lcd.drive.astype(np.float32)
+        self.transmissions = lru_cache(4)(
+            lambda *state: tuple(lcd.transmission_at(d, *state) for d in (lcd.drive, DRIVES))
         )
-        """The field by grey level and by drive, at a polarizer's angle."""
+        """The field by grey level and by drive, at a polarizer's angle and a flicker's ripple."""
         settings, draws = truth.settings, Draws(truth.settings.seed)
         self.coupling = _coupling(settings.lcd.crosstalk, settings.lcd.row_smear)
         """The kernel that mixes the drives of neighbouring pixels, centred."""
+        if isinstance(lcd, ParallelAligned):
+            self.coupling = signal.convolve2d(self.coupling, lcd.fringing).astype(np.float32)
         self.leak_excess: NDArray[np.float32] | None = None
         """Each pixel's leak over the mean, less 1. The cell's thickness is uneven."""
         self.speckle: Field | None = None
@@ -50,48 +56,61 @@ class Panel:
             parts = cv2.GaussianBlur(white[..., None].view(np.float32), (0, 0), SPECKLE_GRAIN_PX)
             grains = parts.view(np.complex64)[..., 0]
             self.speckle = grains * (settings.beam.speckle / grains.std())
-        self._seen = Modulation(self, 0.0, 0.0)
+        self._modulation = lru_cache(4)(lambda *state: Modulation(self, *state))
         self._truth = truth
 
-    def seen_at(self, polarizer_deg: float, elapsed_s: float) -> "Modulation":
+    def seen_at(self, polarizer_deg: float, elapsed_s: float, ripple: float = 0.0) -> "Modulation":
+        """Return the panel as it modulates at one moment. `ripple` is its flicker, from -1 to 1."""
         # Warmth lowers the crystal's birefringence, and with it what full drive leaves.
         drift = self._truth.settings.lcd.leak_drift * self._truth.warmth_at(elapsed_s)
-        state = polarizer_deg, round(drift, LEAK_DRIFT_DIGITS)
-        if self._seen.state != state:
-            self._seen = Modulation(self, *state)
-        return self._seen
+        rounded = round(drift, LEAK_DRIFT_DIGITS), round(ripple, RIPPLE_DIGITS)
+        return self._modulation(polarizer_deg, *rounded)
+
+    def coupled(self, drive: NDArray[np.float32], box: Box, background: int) -> "Drives":
+        """Mix the drives of a box with their neighbours'. Overwrites `drive`."""
+        rest = round(DRIVE_STEPS * float(self.drive[background]))
+        drive -= self.drive[background]
+        if self.coupling.size > 1:
+            cv2.filter2D(drive, -1, self.coupling, drive, borderType=cv2.BORDER_CONSTANT)
+        steps = cv2.addWeighted(drive, DRIVE_STEPS, drive, 0, rest, dtype=cv2.CV_16U)
+        uneven = None if self.leak_excess is None else drive * self.leak_excess[box]
+        return Drives(steps.astype(np.intp), rest, uneven)
+
+
+class Drives(NamedTuple):
+    """A box of pixels, as entries in a table of `DRIVES`."""
+
+    steps: NDArray[np.intp]
+    rest: int
+    """The background's entry."""
+    uneven: NDArray[np.float32] | None
+    """The leak that the cell's uneven thickness adds, over the mean leak."""
 
 
 class Modulation:
     """The panel as seen through the polarizer at one angle, with its leak grown by `drift`."""
 
-    def __init__(self, panel: Panel, polarizer_deg: float, drift: float) -> None:
-        self.state, self._panel, lcd = (polarizer_deg, drift), panel, panel.lcd
-        self.drive = lcd.drive.astype(np.float32)
+    def __init__(self, panel: Panel, polarizer_deg: float, drift: float, ripple: float) -> None:
+        self._panel, lcd = panel, panel.lcd
         # The leak is the dark ellipse's minor axis, of which a turned polarizer passes the cosine.
-        off_extinction_rad = np.radians(polarizer_deg - lcd.extinction_deg)
-        self.leak = np.complex64(panel.leak * np.cos(off_extinction_rad))
-        by_grey, by_drive = panel.transmissions(polarizer_deg)
+        self.leak = np.complex64(lcd.leak * np.cos(np.radians(polarizer_deg - lcd.working_deg)))
+        by_grey, by_drive = panel.transmissions(polarizer_deg, ripple)
         self.by_grey = by_grey + drift * self.leak * lcd.drive
         self._by_drive = (by_drive + drift * self.leak * DRIVES).astype(np.complex64)
 
     def excess(self, grey: NDArray[np.uint8], box: Box, background: int) -> Field:
         """Return what a settled box of those grey levels passes, beyond the background."""
-        if self._panel.coupling.size == 1 and self._panel.leak_excess is None:
+        panel = self._panel
+        if panel.coupling.size == 1 and panel.leak_excess is None:
             return (self.by_grey - self.by_grey[background]).astype(np.complex64).take(grey)
-        return self.excess_at(np.asarray(cv2.LUT(grey, self.drive), np.float32), box, background)
+        drive = np.asarray(cv2.LUT(grey, panel.drive), np.float32)
+        return self.excess_of(panel.coupled(drive, box, background))
 
-    def excess_at(self, drive: NDArray[np.float32], box: Box, background: int) -> Field:
-        """Return what a box of those drives passes, beyond the background. Overwrites `drive`."""
-        panel, rest = self._panel, round(DRIVE_STEPS * float(self.drive[background]))
-        drive -= self.drive[background]
-        if panel.coupling.size > 1:
-            cv2.filter2D(drive, -1, panel.coupling, drive, borderType=cv2.BORDER_CONSTANT)
-        steps = cv2.addWeighted(drive, DRIVE_STEPS, drive, 0, rest, dtype=cv2.CV_16U)
-        passed = (self._by_drive - self._by_drive[rest]).take(steps, mode="clip")
-        if panel.leak_excess is not None:
-            drive *= panel.leak_excess[box]
-            passed += self.leak * drive
+    def excess_of(self, drives: Drives) -> Field:
+        """Return what a box of those drives passes, beyond the background."""
+        passed = (self._by_drive - self._by_drive[drives.rest]).take(drives.steps, mode="clip")
+        if drives.uneven is not None:
+            passed += self.leak * drives.uneven
         return passed
 
 
@@ -121,26 +140,31 @@ class Reducer:
         return total
 
     def moving(
-        self, crystal: Crystal, patterns: list[Pattern], times_s: NDArray, modulation: Modulation
+        self,
+        crystal: Crystal,
+        patterns: Sequence[Pattern],
+        times_s: NDArray,
+        modulations: Sequence[Modulation],
     ) -> list[Field]:
-        """Return the sources at each time, while the crystal follows those patterns."""
+        """Return the sources at each time and then for each modulation, as the crystal moves."""
         *earlier, last = (pattern.grey for pattern in patterns)
         background = int(last[0, 0])
-        totals = [self.even(background, modulation).copy() for _ in times_s]
+        totals = [[self.even(background, one).copy() for one in modulations] for _ in times_s]
         marked = last != background
         for grey in earlier:
             marked |= grey != background
         for box in boxes(marked, self._panel.coupling.shape):
             still = all(np.array_equal(grey[box], last[box]) for grey in earlier)
-            for total, time_s in zip(totals, times_s, strict=True):
+            for time_s, at_that_time in zip(times_s, totals, strict=True):
                 if still:
-                    sources = self._box(last[box], box, background, modulation)
+                    parts = (self._box(last[box], box, background, one) for one in modulations)
                 else:
                     drive = crystal.drive(patterns, box, time_s)
-                    passed = modulation.excess_at(drive, box, background)
-                    sources = self.propagator.sources(passed, box)
-                total[self.propagator.place(box)] += sources
-        return totals
+                    drives = self._panel.coupled(drive, box, background)
+                    parts = (self.propagator.sources(m.excess_of(drives), box) for m in modulations)
+                for total, part in zip(at_that_time, parts, strict=True):
+                    total[self.propagator.place(box)] += part
+        return [total for at_that_time in totals for total in at_that_time]
 
     def _settled(self, pattern: Pattern, modulation: Modulation) -> Field:
         return self.sources(pattern.grey, modulation)

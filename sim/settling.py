@@ -6,6 +6,7 @@ from linear in the retardance, so an unsettled exposure is no mixture of the set
 is summed over a few instants.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -14,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.propagation import Box
 from gaitbench.sim.truth import Truth
 
 KEPT_PATTERNS = 32
 FORGOTTEN_AFTER_TIME_CONSTANTS = 10.0  # Under 5e-5 of a pattern remains.
-STILL_RAD = 0.035  # A field that moves less is taken at its mean, which loses 1e-4 of its power.
+STILL_RAD = 0.07  # A field that moves less is taken at its mean, and loses under 4e-4 of its power.
 INSTANTS_PER_RAD = 1.5  # Holds an unsettled exposure to half a percent of a stepped crystal's.
 MOST_INSTANTS = 16
 
@@ -63,7 +65,7 @@ class Crystal:
         return [first, *(pattern for pattern in later if pattern.begins_s < start_s + exposure_s)]
 
     def instants(
-        self, patterns: list[Pattern], start_s: float, exposure_s: float
+        self, patterns: Sequence[Pattern], start_s: float, exposure_s: float
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return a few times, and the share of the exposure that each stands for.
 
@@ -76,13 +78,13 @@ class Crystal:
         remaining = np.exp(since_s / -self._time_constants_s[:, None, None])
         moved = remaining.sum(axis=(0, 1)) / (-2 * len(_HEIGHTS))
         moved_rad = 2 * (moved[-1] - moved[0]) * self._swing_rad
-        if moved_rad < 2 * STILL_RAD:
+        if moved_rad < STILL_RAD:
             return np.interp([moved @ _SHARES], moved, times_s), np.ones(1)
-        count = min(1 + ceil(INSTANTS_PER_RAD * moved_rad), MOST_INSTANTS)
+        count = min(2 + ceil(INSTANTS_PER_RAD * moved_rad), MOST_INSTANTS)
         nodes, shares = _gaussian_quadrature(moved, _SHARES, count)
         return np.interp(nodes, moved, times_s), shares
 
-    def drive(self, patterns: list[Pattern], box: Box, time_s: float) -> NDArray[np.float32]:
+    def drive(self, patterns: Sequence[Pattern], box: Box, time_s: float) -> NDArray[np.float32]:
         """Return the drive that each pixel of a box has reached at that time."""
         drive = cv2.LUT(patterns[0].grey[box], self._drive)
         ends_s = [*(pattern.begins_s for pattern in patterns[2:]), np.inf]
@@ -98,11 +100,24 @@ class Crystal:
         return np.asarray(drive, np.float32)
 
 
+def ripples(lcos: ParallelAligned, start_s: float, exposure_s: float) -> tuple[NDArray, NDArray]:
+    """Return one or two states of a phase panel's flicker, and their shares of an exposure."""
+    turns = lcos.flicker_hz * exposure_s
+    # Each whole period holds the same states, so one stands for them all.
+    whole, places = int(turns), (np.arange(64) + 0.5) / 64
+    states = np.sin(2 * np.pi * (lcos.flicker_hz * start_s + np.outer([1, turns - whole], places)))
+    shares = np.repeat([whole, turns - whole], len(places)) / (turns * len(places))
+    values = states.ravel()[shares > 0]
+    if np.pi * lcos.flicker_waves * np.ptp(values) < STILL_RAD / 2:
+        return np.array([states.ravel() @ shares]), np.ones(1)
+    return _gaussian_quadrature(values, shares[shares > 0], 2)
+
+
 def _gaussian_quadrature(
     values: NDArray[np.float64], shares: NDArray[np.float64], count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return `count` values and shares with the same moments as those given (Golub and Welsch)."""
-    low, span = values[0], values[-1] - values[0]
+    low, span = values.min(), np.ptp(values)
     scaled = 2 * (values - low) / span - 1
     basis = linalg.qr(
         np.polynomial.chebyshev.chebvander(scaled, count - 1) * np.sqrt(shares)[:, None],

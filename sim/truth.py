@@ -16,6 +16,7 @@ from gaitbench.drivers.protocols import Sensor
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.flaws import sized
 from gaitbench.sim.lcd import TwistedNematic
+from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.propagation import pixel_positions
 
 FormatT = TypeVar("FormatT", PanelFormat, SensorFormat)
@@ -25,6 +26,7 @@ THROUGHPUT = 1 / 60  # Of the spatial filter, stop, polarizers and a lit panel t
 QUANTUM_EFFICIENCY = 0.5
 SUITED_EXPOSURE_S = 0.017
 SUITED_ELECTRONS = 4e-5  # On the axis, per squared number of lit LCD pixels.
+SUITED_PHASE_ELECTRONS = 2.8e-3  # 60 x 100 pixels at a tenth of their light fill a well.
 STANDARD_EDGE_AMPLITUDE = 0.8
 ROOM_CYCLE_S = 1800.0
 
@@ -61,7 +63,9 @@ class Truth:
     """After every filter."""
     beam_offset_px: tuple[float, float]
     drift_direction_deg: float
-    lcd: TwistedNematic
+    lcd: TwistedNematic | ParallelAligned
+    incoherent_leak: float
+    """The share of the beam that reaches the camera in the other polarization."""
     delay_s: float
     time_constant_s: float
     """Of a pixel that relaxes towards lit."""
@@ -85,8 +89,11 @@ class Truth:
 
     @property
     def extinction_deg(self) -> float:
-        """In [0, 180): where the dark level is darkest, with the stage arriving from below."""
-        return self.lcd.extinction_deg
+        """In [0, 180): where the dark level is darkest, with the stage arriving from below.
+
+        A phase panel has no dark level, and this is the angle that passes its modulated light.
+        """
+        return self.lcd.working_deg
 
     @property
     def dark_level(self) -> int:
@@ -98,7 +105,7 @@ class Truth:
 
     @property
     def contrast(self) -> float:
-        return self.lcd.contrast
+        return self.lcd.contrast if isinstance(self.lcd, TwistedNematic) else 1.0
 
     @property
     def driven_time_constant_s(self) -> float:
@@ -129,6 +136,8 @@ class Truth:
         """Takes (columns, rows) from the axis to (fx, fy) in cycles per LCD pixel."""
         cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
         turn = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1]
+        if isinstance(self.lcd, ParallelAligned):
+            turn = self.lcd.foreshortening @ turn
         return self.frequency_step * turn
 
     @property
@@ -192,7 +201,8 @@ def draw_truth(profile: Profile) -> Truth:
 
     power_w = laser.power_w
     if power_w is None:
-        power_w = _suited_power_w(optics, panel_shape) * 2 ** draws.uniform("power", -1, 1)
+        electrons = SUITED_PHASE_ELECTRONS if settings.lcos else SUITED_ELECTRONS
+        power_w = _power_w(electrons, optics, panel_shape) * 2 ** draws.uniform("power", -1, 1)
 
     # Out of focus, the scale changes too unless the LCD is in the lens's front focal plane.
     focal_m = optics.focal_length_m
@@ -220,6 +230,14 @@ def draw_truth(profile: Profile) -> Truth:
     hot_count = int(draws.uniform("hot pixel count", 3, 10, camera.hot_pixels))
     hot = draws.stream("hot pixels").integers([sensor.width, sensor.height], size=(hot_count, 2))
     refresh_s = 1 / settings.lcd.refresh_hz
+    lcd: TwistedNematic | ParallelAligned
+    incoherent_leak, slowness_s = settings.lcd.incoherent_leak, (0.008, 0.02)
+    if settings.lcos:
+        lcd, slowness_s = ParallelAligned.draw(settings, settings.lcos), (0.012, 0.025)
+        if profile.polarizer is None:
+            incoherent_leak += math.sin(math.radians(lcd.polarization_deg)) ** 2
+    else:
+        lcd = _draw_lcd(draws, settings.lcd, settings.polarizer.extinction_deg)
     return Truth(
         settings=settings,
         optics=optics,
@@ -228,9 +246,10 @@ def draw_truth(profile: Profile) -> Truth:
         power_w=power_w * 10**-laser.optical_density,
         beam_offset_px=(beam_x, beam_y),
         drift_direction_deg=draws.uniform("drift", 0, 360, beam.pointing_drift_direction_deg),
-        lcd=_draw_lcd(draws, settings.lcd, settings.polarizer.extinction_deg),
+        lcd=lcd,
+        incoherent_leak=incoherent_leak,
         delay_s=draws.uniform("delay", refresh_s, 2 * refresh_s, settings.lcd.delay_s),
-        time_constant_s=draws.uniform("time constant", 0.008, 0.02, settings.lcd.time_constant_s),
+        time_constant_s=draws.uniform("time constant", *slowness_s, settings.lcd.time_constant_s),
         axis_px=((sensor.width - 1) / 2 + offset_x, (sensor.height - 1) / 2 + offset_y),
         rotation_deg=draws.uniform("rotation", -2, 2, camera.rotation_deg),
         mirrored=draws.coin("mirrored", camera.mirrored),
@@ -253,10 +272,11 @@ def _format(model: type[FormatT], profile: Profile, role: Role) -> FormatT:
     return profile.origins.validate(model, sizes, under=(role,))
 
 
-def _suited_power_w(optics: KnownOptics, panel_shape: tuple[int, int]) -> float:
+def _power_w(electrons: float, optics: KnownOptics, panel_shape: tuple[int, int]) -> float:
+    """Return the power that frees that many electrons per unit of |F|² in a usual exposure."""
     amplitude = gaussian_amplitude(panel_shape, STANDARD_EDGE_AMPLITUDE, (0, 0))
     per_joule = electrons_per_joule(optics.wavelength_m, optics.frequency_step, amplitude)
-    return SUITED_ELECTRONS / (per_joule * SUITED_EXPOSURE_S)
+    return electrons / (per_joule * SUITED_EXPOSURE_S)
 
 
 def _draw_lcd(draws: Draws, lcd: LcdSettings, extinction_deg: float | None) -> TwistedNematic:

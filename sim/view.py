@@ -101,7 +101,7 @@ class View:
                     centre_px[1] + pixel_positions(rows) / pixels.fineness[1],
                 )
                 self._echo = blur, fringes
-        self._incoherent_leak = truth.settings.lcd.incoherent_leak
+        self._incoherent_leak = truth.incoherent_leak
         self._glow: tuple[NDArray, NDArray[np.float32]] | None = None
 
         # Each LCD pixel is a small square aperture.

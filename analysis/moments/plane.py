@@ -22,13 +22,27 @@ class FourierPlane:
     rotation_deg: float
     """How far the camera is turned from x (right) towards y (down), once mirroring is undone."""
     mirrored: bool
+    stretch: tuple[float, float] = (0.0, 0.0)
+    """(p, q) of the last step, [[1 + p, q], [q, 1 - p]]. A panel seen at a slant has some."""
+
+    @classmethod
+    def of_matrix(cls, axis: tuple[float, float], matrix: NDArray[np.float64]) -> Self:
+        """Return the plane that has this `matrix`, which may be any invertible one."""
+        mirrored = bool(np.linalg.det(matrix) < 0)
+        (a, b), (c, d) = matrix * [-1 if mirrored else 1, 1]
+        turn, skew = complex(a + d, c - b) / 2, complex(a - d, c + b) / 2
+        stretch = skew / turn.conjugate()
+        rotation_deg = math.degrees(math.atan2(turn.imag, turn.real))
+        return cls(axis, abs(turn), rotation_deg, mirrored, (stretch.real, stretch.imag))
 
     @property
     def matrix(self) -> NDArray[np.float64]:
         """Takes an offset (col, row) from the axis to a frequency (fx, fy)."""
         cos, sin = np.cos(np.radians(self.rotation_deg)), np.sin(np.radians(self.rotation_deg))
         flip = -1 if self.mirrored else 1
-        return self.step * np.array([[flip * cos, -sin], [flip * sin, cos]])
+        p, q = self.stretch
+        turn = np.array([[flip * cos, -sin], [flip * sin, cos]])
+        return self.step * np.array([[1 + p, q], [q, 1 - p]]) @ turn
 
     def frequencies(self, shape: tuple[int, ...]) -> NDArray[np.float64]:
         """Return fx and fy at each pixel of an exposure, as `[2, rows, cols]`."""

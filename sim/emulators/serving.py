@@ -21,13 +21,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.config.errors import ProfileError
-from gaitbench.config.profile import ROLES, Profile
+from gaitbench.config.profile import Profile
 from gaitbench.drivers.errors import DeviceError
 from gaitbench.drivers.lookup import choose_driver, choose_drivers
 from gaitbench.sim.emulators.screen import VirtualDesktop, virtual_desktop
 from gaitbench.sim.emulators.stages import STAGES, EmulatedStage, emulate_stage
 from gaitbench.sim.truth import draw_truth
 
+PANEL_KEYS = "kind", "pitch", "settling"
 BY_HAND = "manual"
 WATCH_EVERY_S = 0.004
 KEPT_PICTURES = 4
@@ -113,9 +114,9 @@ def serve_bench(
     """
     if stage not in (names := (*STAGES, BY_HAND)):
         raise ProfileError(f"No stage is called '{stage}'. They are {', '.join(names)}.")
-    by_hand = BY_HAND in (stage, simulated.polarizer.driver)
-    for role in ROLES:
-        if simulated.device(role).driver not in ("sim", BY_HAND):
+    motorised = simulated.polarizer and BY_HAND not in (stage, simulated.polarizer.driver)
+    for role, device in simulated.devices.items():
+        if device.driver not in ("sim", BY_HAND):
             problem = "must be sim: only a simulated bench can be emulated"
             raise ProfileError(simulated.origins.describe((role, "driver"), problem))
     choose_drivers(simulated)
@@ -123,7 +124,7 @@ def serve_bench(
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="gaitbench-"))
         desktop = stack.enter_context(virtual_desktop(draw_truth(simulated).panel_shape))
         mount = None
-        if not by_hand:
+        if motorised:
             mount = stack.enter_context(emulate_stage(stage, speedup=stage_speedup))
         address = str(Path(folder, "bench"))
         bench = stack.enter_context(VirtualBench(address, desktop, mount, simulated))
@@ -135,7 +136,7 @@ def _behind_real_drivers(
     simulated: Profile, address: str, desktop: VirtualDesktop, stage: EmulatedStage | None
 ) -> Profile:
     values = simulated.model_dump(mode="json", exclude_unset=True)
-    panel = {key: values["slm"][key] for key in ("pitch", "settling") if key in values["slm"]}
+    panel = {key: value for key, value in values["slm"].items() if key in PANEL_KEYS}
     screen = {"screen": "SLM", "display": desktop.display, "keep_awake": False}
     values["slm"] = {"driver": "screen", **screen, **panel}
     if stage:
@@ -143,7 +144,7 @@ def _behind_real_drivers(
         port = Path(address).with_name("stage")
         port.symlink_to(stage.port)
         values["polarizer"] = stage.profile_section | {"port": str(port)}
-    else:
+    elif simulated.polarizer:
         values["polarizer"]["driver"] = BY_HAND
     values["camera"] |= {"driver": "basler-virtual", "address": address}
     return Profile.model_validate(values)

@@ -1,0 +1,57 @@
+# `sim-lcos` with a smaller panel and camera, and the same flaws. It is quick enough for tests.
+
+optics:
+  wavelength: 632.8 nm
+  focal_length: 175 mm    # of the Fourier lens
+
+slm:
+  driver: sim
+  kind: phase
+  pitch: 12.5 um
+  width: 640              # pixels
+  height: 480
+
+camera:
+  driver: sim
+  pitch: 5.86 um
+  width: 960              # pixels
+  height: 600
+  bits: 12
+
+sim:
+  seed: 0
+  flaw_scale: 1                 # 2 doubles every flaw
+  lcos:                         # this section makes the panel a phase-only one
+    internal_reflection: 0.03   # of the field
+  laser:
+    swing: 0.02                 # every 40 s
+    hum: 0.002                  # rms, at 100 Hz
+  beam:
+    edge_amplitude: 0.5         # a radius of 5 mm
+    decentre: 0.3 mm
+    stop_diameter: 12 mm
+    wavefront_waves: 0.2        # rms, besides the back-plane's
+    ripple_waves: 0.02          # rms, 3 mm across
+    etalon: 0.005               # of the field
+    turbulence_waves: 0.003     # rms, inside an enclosure
+    vibration_px: 0.15          # rms
+    ghost: 0.005                # of the field
+    speckle: 0.005              # of the field
+  lcd:
+    fill_factor: 0.93
+    pixel_scatter: 0.02         # rms
+    dust_specks: 10
+    asymmetry: 1.5              # a pixel is driven 2.5 times as fast as it relaxes
+    scan: 16 ms                 # from the top row to the bottom one
+  camera:
+    offset_y_px: -215           # slid, so that half of the Fourier plane fills the sensor
+    echo: 0.03                  # of the field
+    crosstalk: 0.03             # to each neighbour
+    row_noise_e: 2
+    column_offset_e: 2
+    black_drift_e: 2
+    nonlinearity: 0.005
+    dust_specks: 10
+  timing:
+    late_fraction: 0.01         # of the patterns come one refresh late
+    trigger_jitter: 2 ms        # rms
