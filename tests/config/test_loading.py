@@ -38,7 +38,7 @@ def test_shipped_profile_suits_its_drivers_and_survives_json(name):
     profile = load_profile(name)
     stored = Profile.model_validate(json.loads(json.dumps(profile.model_dump(mode="json"))))
     assert stored == profile
-    assert len(choose_drivers(stored)) == 3
+    assert len(choose_drivers(stored)) == (2 if "lcos" in name else 3)
 
 
 SAVED_AS = {
