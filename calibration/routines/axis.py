@@ -55,7 +55,8 @@ class Axis(Result):
     sd_px: float
     """The scatter of the centre between cuts at several heights: the spot's lopsidedness."""
     width_px: float
-    """Across the spot, at a tenth of its peak. A perfect spot's is 1.5 λf / panel width."""
+    """The spot's extent above a tenth of its peak, which sizes the regions that later routines
+    read. Saturation widens it, so it is no measure of focus."""
     clip_counts: float
     """Roughly where the camera saturates, which the next routines must know."""
     region: Region
@@ -64,7 +65,7 @@ class Axis(Result):
     """The counts in `region` above the background, `[row, col]`."""
 
     def summary(self) -> str:
-        return f"column {self.col:.1f}, row {self.row:.1f}; the spot is {self.width_px:.0f} px wide"
+        return f"column {self.col:.1f}, row {self.row:.1f}"
 
     def readings(self) -> list[Reading]:
         return [
