@@ -28,6 +28,7 @@ from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.routines.linearity import try_camera
 from gaitbench.calibration.routines.verification import (
     Verification,
     error_limit,
@@ -123,8 +124,9 @@ def _check(rig: Rig, profile: Profile, calibration: Calibration) -> Check:
         checked = replace(checked, verification=RoutineRecord.of(measured), errors=errors)
         require_accuracy(measured, calibration)
     except BenchChanged as change:
-        note_check(rig, profile, calibration, failure=str(change))
-        return replace(checked, ok=False, message=str(change), remedies=(_CALIBRATE,))
+        message = f"{change} {_camera_problem(rig)}".rstrip()
+        note_check(rig, profile, calibration, failure=message)
+        return replace(checked, ok=False, message=message, remedies=(_CALIBRATE,))
     except BenchError as failure:
         return replace(checked, ok=False, message=str(failure))
     note_check(rig, profile, calibration, failure=None)
@@ -138,6 +140,15 @@ def _check(rig: Rig, profile: Profile, calibration: Calibration) -> Check:
     return replace(
         checked, message=" ".join([f"{measured.summary()}.", *warnings]), remedies=remedies
     )
+
+
+def _camera_problem(rig: Rig) -> str:
+    """Return why the camera itself is the cause of a failure, or nothing if it is not."""
+    try:
+        try_camera(rig)
+    except BenchError as problem:
+        return str(problem)
+    return ""
 
 
 def _trends(

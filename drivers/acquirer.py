@@ -11,11 +11,17 @@ from gaitbench.drivers.errors import DeviceError, ExposureDropped
 from gaitbench.drivers.protocols import Camera, Clock, DeviceInfo, Polarizer, Region, Sensor, Slm
 
 SHOW_TIMEOUT_S = 5.0
+"""Deadlines are far longer than a working device needs. They only bound the wait for a dead one."""
 TURN_TIMEOUT_S = 120.0
+"""A geared stage at 10° a second takes over half a minute to go round."""
 READOUT_TIMEOUT_S = 3.0
+"""Added to the exposure time."""
 EXPOSURE_ATTEMPTS = 8
+"""A link that loses one exposure in five loses this many in a row once in 400,000 times."""
 BACKLASH_RUN_UP_DEG = 3.0
+"""A motor arrives from this far below its target, which must be more than its backlash."""
 ANGLE_TOLERANCE_DEG = 0.3
+"""A stage that stops further off has stalled. A miss of this size leaks 3e-5 of the light."""
 
 Motion = Literal["motor", "manual", "fixed"]
 

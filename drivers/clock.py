@@ -4,6 +4,8 @@ import time
 
 
 class RealClock:
+    """The computer's monotonic clock."""
+
     def now_s(self) -> float:
         return time.perf_counter()
 

@@ -34,6 +34,7 @@ class Choice:
 
 
 def choose_driver(profile: Profile, role: Role) -> Choice:
+    """Find the driver that the profile names for a role, and check its keys. Nothing is opened."""
     section = profile.device(role)
     installed = entry_points(group=GROUP)
 

@@ -25,6 +25,7 @@ ADDRESS_KEYS = ("port", "serial", "screen", "display", "address", "configuration
 """The options that tell one device from another of the same driver."""
 
 TYPED_AHEAD_S = 0.2
+"""Nobody turns a mount this fast, so an earlier Enter was typed before the request."""
 
 
 def ask_on_terminal(request: str) -> None:

@@ -20,6 +20,7 @@ def stopping_gently() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
+    """Ignore Ctrl-C and requests to stop, for a step that must not be left half done."""
     with _handled([signal.SIGINT, *STOP_SIGNALS], signal.SIG_IGN):
         yield
 

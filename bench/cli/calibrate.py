@@ -42,12 +42,15 @@ def calibrate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Calibrate the bench, or be told which knob to turn.
+    """Measure the bench with its own camera, and store the result for later captures.
 
-    The routines, in order: polarizer, axis, lcd, focus, settling, camera, exposure, steadiness,
-    geometry, beam, verification. The calibration in force changes only if all succeed. A page of
-    plots is written beside the stored record, or to --report. A refusal leaves a page too, and
-    one file to send or --replay.
+    If the bench cannot be calibrated, the refusal names the cause and what to change, and the
+    calibration in force stays as it was. A page of plots is written beside the stored record, or to
+    --report. Its table names the routines, which can be run again one by one.
+
+    Examples:
+        gaitbench calibrate --bench lab.yaml --report calibration.html
+        gaitbench calibrate focus --bench lab.yaml
     """
     if replay:
         if routines or overrides:
@@ -92,7 +95,11 @@ def calibrate(
 def emit_refusal(as_json: bool, refusal: BaseException, report: Path | None = None) -> None:
     """Fail with a refused calibration, and say where its page and its file are."""
     left = api.calibration.report_refusal(refusal, report)
-    told = [f"Pictures and fits: {left['report']}", f"To send: {left['evidence']}"] if left else []
+    told = (
+        [f"Pictures and fits: {left['report']}", f"For a bug report: {left['evidence']}"]
+        if left
+        else []
+    )
     emit(as_json, left, *told, failure=refusal)
 
 

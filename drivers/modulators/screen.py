@@ -28,12 +28,16 @@ from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.watchdog import Watchdog
 
 START_TIMEOUT_S = 60.0
+"""Qt's first start on a cold disk can take tens of seconds."""
 EXIT_TIMEOUT_S = 3.0
+"""A window that has not closed by then is killed."""
 MAX_REPLY_BYTES = 65536
 SCALING_VARIABLES = ("QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS")
 
 
 class ScreenOptions(Section):
+    """The profile's keys for a `screen` modulator."""
+
     screen: str
     """The name that `gaitbench doctor` lists. Numbers are no use: programs count differently."""
     resolution: str | None = None

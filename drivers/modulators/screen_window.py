@@ -20,10 +20,12 @@ _reply_numbers = count()
 
 
 def reply(**fields: Any) -> None:
+    """Send the parent one numbered line of JSON."""
     print(json.dumps({"number": next(_reply_numbers), **fields}), flush=True)
 
 
 def describe(screen: QScreen) -> dict[str, Any]:
+    """Return a screen's facts, as the parent's `Screen` takes them."""
     size = screen.size() * screen.devicePixelRatio()
     others = [other for other in screen.virtualSiblings() if other is not screen]
     duplicated = "|" in screen.name()  # Windows then shows one screen, named after both.
@@ -157,6 +159,7 @@ class Requests(QObject):
 
 
 def main() -> None:
+    """List the screens, and then show the parent's pictures until its pipe closes."""
     # These reach the whole process group, and the parent has yet to blank the LCD.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

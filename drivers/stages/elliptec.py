@@ -14,7 +14,9 @@ from gaitbench.drivers.stages.serial_stage import SerialStage, StageOptions, Sta
 
 ROTATING_TYPES = (8, 14, 16, 18, 21)
 RECOVERY_S = 0.1
+"""The pause before each move. pylablib uses the same."""
 LONGEST_MOVE_S = 3.0
+"""If the move's own reply has not come by then, the stage is polled instead."""
 BUSY = 9
 FAULTS = {
     1: "a communication timeout",
@@ -33,6 +35,8 @@ FAULTS = {
 
 
 class ElliptecOptions(StageOptions):
+    """The profile's keys for an `elliptec` stage."""
+
     address: str = "0"
 
     @field_validator("address")
@@ -45,6 +49,8 @@ class ElliptecOptions(StageOptions):
 
 @dataclass(frozen=True)
 class ElliptecIdentity:
+    """What a module says of itself."""
+
     module_type: int
     serial: str
     firmware: str
@@ -56,6 +62,7 @@ def _find(address: str, pattern: str, received: bytes) -> re.Match[str] | None:
 
 
 def parse_identity(address: str, received: bytes) -> ElliptecIdentity | None:
+    """Return the `IN` reply among the bytes received, or None if it has not come yet."""
     pattern = r"IN([0-9A-F]{2})([0-9A-Z]{8})[0-9]{4}([0-9A-F]{2})[0-9A-F]{6}([0-9A-F]{8})"
     found = _find(address, pattern, received)
     return (
@@ -66,11 +73,13 @@ def parse_identity(address: str, received: bytes) -> ElliptecIdentity | None:
 
 
 def parse_status(address: str, received: bytes) -> int | None:
+    """Return the code of a `GS` reply, or None."""
     found = _find(address, "GS([0-9A-F]{2})", received)
     return int(found[1], 16) if found else None
 
 
 def parse_pulses(address: str, received: bytes) -> int | None:
+    """Return the signed position of a `PO` reply, or None."""
     found = _find(address, "PO([0-9A-F]{8})", received)
     return int.from_bytes(bytes.fromhex(found[1]), signed=True) if found else None
 
@@ -82,6 +91,8 @@ def parse_move_end(address: str, received: bytes) -> int | None:
 
 
 class Elliptec(SerialStage):
+    """A Thorlabs Elliptec rotation mount."""
+
     keeps_home = False
 
     def __init__(self, options: ElliptecOptions, context: Context) -> None:

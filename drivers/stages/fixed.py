@@ -10,6 +10,8 @@ from gaitbench.drivers.protocols import DeviceInfo
 
 
 class FixedOptions(Section):
+    """The profile's keys for a `fixed` polarizer."""
+
     angle_deg: Degrees = Field(0.0, alias="angle")
     """What the mount's scale reads. It is only recorded."""
 

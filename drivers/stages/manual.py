@@ -22,6 +22,8 @@ class Hand(Protocol):
 
 
 class ManualOptions(Section):
+    """The profile's keys for a `manual` polarizer."""
+
     step_deg: Degrees = Field(0.5, alias="step", ge=0.001, le=10)
     """The finest angle that can be set on the mount's scale."""
 

@@ -24,12 +24,16 @@ VERSION = f"(ESP{TEXT})"
 
 
 class EspOptions(PacedStageOptions):
+    """The profile's keys for a `newport-esp` stage."""
+
     axis: int = Field(1, ge=1, le=3)
     baud: int = Field(19_200, ge=300, le=921_600)
 
 
 @dataclass(frozen=True)
 class EspIdentity:
+    """What the controller says of itself and of one axis."""
+
     stage: str
     unit: int
     limits_deg: tuple[float, float]
@@ -42,6 +46,7 @@ def _lines(received: bytes, *patterns: str) -> re.Match[str] | None:
 
 
 def parse_identity(received: bytes) -> EspIdentity | None:
+    """Return the stage, unit, limits and version, or None until all five lines have come."""
     found = _lines(received, f"({TEXT})", "([0-9]{1,2})", f"({NUMBER})", f"({NUMBER})", VERSION)
     if not found:
         return None
@@ -49,11 +54,13 @@ def parse_identity(received: bytes) -> EspIdentity | None:
 
 
 def parse_speed(received: bytes) -> float | None:
+    """Return the axis's speed, or None until it has come."""
     found = _lines(received, f"({NUMBER})", VERSION)
     return float(found[1]) if found else None
 
 
 def parse_reading(axis: int, received: bytes) -> StageReading | None:
+    """Return the axis's state and any error of its own, or None until all four lines have come."""
     error = f"([0-9]{{1,3}}), *[0-9]+, *({TEXT})"
     if not (found := _lines(received, "([01])", "([01])", f"({NUMBER})", error)):
         return None
@@ -69,6 +76,8 @@ def parse_reading(axis: int, received: bytes) -> StageReading | None:
 
 
 class Esp(SerialStage):
+    """One axis of a Newport ESP300 or ESP301."""
+
     keeps_home = False
 
     def __init__(self, options: EspOptions, context: Context) -> None:

@@ -48,18 +48,23 @@ ERRORS = {
 
 
 class Smc100Options(PacedStageOptions):
+    """The profile's keys for a `newport-smc100` stage."""
+
     address: int = Field(1, ge=1, le=31)
     stage: str | None = None
     """The stage's name, which vouches that it turns in degrees."""
 
 
 def parse_value(address: int, command: str, received: bytes) -> str | None:
+    """Return the value in the reply that repeats this address and command, or None."""
     pattern = f"(?:^|\n){address}{command} *({REPLY_VALUES[command]})\r\n"
     found = re.search(pattern, received.decode("latin-1"))
     return found[1] if found else None
 
 
 class Smc100(SerialStage):
+    """A rotation stage on a Newport SMC100."""
+
     def __init__(self, options: Smc100Options, context: Context) -> None:
         # Its XON/XOFF stays off. Requests are too short to need it, and one flipped bit turns an
         # "S" into XOFF, which would block every later command, the stop included.

@@ -26,10 +26,15 @@ Parser = Callable[[bytes], ReplyT | None]
 """Finds its reply in all the bytes received since the request, or returns None. Never raises."""
 
 ATTEMPTS = 3
+"""Tries of one request. More would ride out a worse line, and take longer to report a dead one."""
 CONFIRMATION_ATTEMPTS = 6
+"""Tries to get the same answer twice."""
 POLL_S = 0.005
+"""A read waits this long, so that deadlines and Ctrl-C are soon noticed."""
 MAX_RECEIVED_BYTES = 4096
+"""No reply is nearly this long. It bounds what a babbling device can cost."""
 PURGE_DWELL_S = 0.05
+"""The pause before and after a port's buffers are emptied, as Thorlabs' controllers need."""
 
 
 @dataclass(frozen=True)

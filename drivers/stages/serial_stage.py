@@ -19,16 +19,26 @@ from gaitbench.drivers.protocols import DeviceInfo
 from gaitbench.drivers.stages.serial_link import LineSettings, SerialLink
 
 MOVE_ATTEMPTS = 3
+"""A healthy Elliptec reports a mechanical timeout now and then, so one failure proves nothing."""
 START_DELAY_S = 0.1
+"""A controller may say that it is at rest for a moment after it is told to move."""
 READING_INTERVAL_S = 0.02
+"""About what one reading takes at 9600 baud. A longer one delays the end of every move."""
 STALL_S = 5.0
+"""A stage that shows no progress for this long is stuck, however slowly it was set to turn."""
 AGREEING_READINGS = 3
+"""With no checksum, one garbled digit gives a valid angle. It does not give the same one thrice."""
 STILL_DEG = 0.05
+"""Readings this close agree. It must exceed a stage's jitter, and stay under `ANGLE_TOLERANCE_DEG`.
+"""
 SPEED_TOLERANCE = 0.05
+"""Controllers round a speed to their own units."""
 REMEDY = "Check that it has power and turns freely."
 
 
 class StageOptions(Section):
+    """The profile's keys that every serial stage has."""
+
     port: str = Field(min_length=1)
     reply_timeout_s: Seconds = Field(1.0, alias="reply_timeout", gt=0, le=60)
     home_timeout_s: Seconds = Field(120.0, alias="home_timeout", gt=0, le=3600)

@@ -51,6 +51,8 @@ STEPPER_STATUS, SERVO_STATUS = Reply(0x0481, 14), Reply(0x0491, 14)
 
 @dataclass(frozen=True)
 class Homing:
+    """How a model finds its home."""
+
     direction: int
     limit_switch: int
     offset_counts: int
@@ -86,6 +88,8 @@ MODELS = {"K10CR1": K10CR1, "K10CR2": replace(K10CR1, stage="K10CR2"), "KDC101":
 
 
 class AptOptions(PacedStageOptions):
+    """The profile's keys for a `thorlabs-apt` stage."""
+
     turn_time_s: Seconds = Field(36.0, alias="turn_time", ge=14.4, le=100)
     """The time for a whole turn. The least asks for 25 deg/s."""
     stage: str | None = None
@@ -94,6 +98,8 @@ class AptOptions(PacedStageOptions):
 
 @dataclass(frozen=True)
 class AptIdentity:
+    """What a controller says of itself and of its stage."""
+
     controller: str
     serial: int
     stage_number: int
@@ -115,6 +121,7 @@ def parse_message(reply: Reply, received: bytes) -> Any:
 
 
 def parse_identity(received: bytes) -> AptIdentity | None:
+    """Return the hardware information among the bytes received, or None."""
     if not (message := _find(INFO, received)):
         return None
     info = parse_message(INFO, message)
@@ -124,6 +131,7 @@ def parse_identity(received: bytes) -> AptIdentity | None:
 
 
 def parse_reading(model: Model, received: bytes) -> StageReading | None:
+    """Return the status block among the bytes received, in degrees, or None."""
     if (status := parse_message(model.status, received)) is None:
         return None
     return StageReading(
@@ -135,6 +143,8 @@ def parse_reading(model: Model, received: bytes) -> StageReading | None:
 
 
 class ThorlabsApt(SerialStage):
+    """A Thorlabs rotation mount that speaks the APT protocol."""
+
     def __init__(self, options: AptOptions, context: Context) -> None:
         super().__init__(
             "Thorlabs APT controller", LineSettings(115_200, rts_cts=True), options, context

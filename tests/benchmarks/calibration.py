@@ -1,9 +1,14 @@
 """How well a full calibration recovers hidden values, what each flaw costs, and what is blamed.
 
 `recovery` compares with the simulator's truth. `costs` and `ruinous` enlarge one flaw of `sim-lab`.
+`refresh` calibrates panels of three rates. `speed` times the command beside other installations'.
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 from collections import defaultdict
 
 import numpy as np
@@ -86,7 +91,7 @@ def recovery(benches):
 
 
 def outcome_of(seed, *overrides):
-    """Return the errors that `sim-lab` reaches on known shapes, or its refusal."""
+    """Return the errors that `sim-lab` reaches on the check shapes, or its refusal."""
     profile = load_profile("sim-lab", [f"sim.seed={seed}", f"sim.noise_seed={seed}", *overrides])
     with open_rig(profile) as rig:
         try:
@@ -98,14 +103,44 @@ def outcome_of(seed, *overrides):
     return " / ".join(f"{100 * error:.2g}" for error in found.result(Verification).errors.values())
 
 
+def refresh(seeds):
+    for rate_hz in (50, 60, 75):
+        rows = []
+        for seed in seeds:
+            keys = f"sim.seed={seed}", f"sim.noise_seed={seed}", f"sim.lcd.refresh_hz={rate_hz}"
+            profile = load_profile("sim", [*keys, "sim.lcd.flicker=0.03"])
+            with open_rig(profile) as rig:
+                found = run_routines(rig, profile.known_optics, profile.measurement).calibration
+            rows.append(list(found.result(Verification).errors.values()))
+        medians = " / ".join(f"{100 * error:.2f}" for error in np.median(rows, axis=0))
+        print(f"{rate_hz} Hz: {medians}% in area / order 2 / order 3", flush=True)
+
+
+def speed(other_pythons):
+    """Print the least processor time of three runs of `gaitbench calibrate`, taken in turns."""
+    seconds = defaultdict(list)
+    for python in [sys.executable, *other_pythons] * 3:
+        with tempfile.TemporaryDirectory() as home:
+            command = [python, "-m", "gaitbench.bench.cli", "calibrate"]
+            before_s, environment = sum(os.times()[2:4]), os.environ | {"GAITBENCH_HOME": home}
+            subprocess.run(command, env=environment, cwd=home, capture_output=True, check=True)
+            seconds[python].append(sum(os.times()[2:4]) - before_s)
+    for python, taken in seconds.items():
+        print(f"{min(taken):.1f} s: {python}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["recovery", "ruinous", "costs"])
-    parser.add_argument("only", nargs="*", help="benches for recovery, or flaws")
+    parser.add_argument("table", choices=["recovery", "ruinous", "costs", "refresh", "speed"])
+    parser.add_argument("only", nargs="*", help="benches, flaws, seeds for refresh, or Pythons")
     parser.add_argument("--seed", type=int, default=0, help="for ruinous and costs")
     given = parser.parse_args()
     if given.table == "recovery":
         recovery(given.only or SEEDS)
+    elif given.table == "refresh":
+        refresh(given.only or range(3))
+    elif given.table == "speed":
+        speed(given.only)
     elif given.table == "ruinous":
         for flaw in given.only or RUINOUS:
             print(f"{flaw}: {outcome_of(given.seed, f'sim.ruinous={flaw}')}", flush=True)

@@ -31,6 +31,17 @@ def test_the_filter_that_it_names_gives_one_refresh(calibrated_until):
     assert "OD" not in result.summary()
 
 
+@pytest.mark.parametrize("refresh_hz", [50, 75])
+def test_the_panels_own_refreshes_average_its_flicker_out(calibrated_until, refresh_hz):
+    panel = f"sim.lcd.refresh_hz={refresh_hz}", "sim.lcd.flicker=0.1"
+    calibration, _ = calibrated_until("steadiness", *panel, "sim.laser.optical_density=-0.7")
+    assert calibration.refresh_hz == refresh_hz
+    assert calibration.settings.exposure_s * refresh_hz in (
+        pytest.approx(count, abs=0.001) for count in (1, 2)
+    )
+    assert calibration.entry("steadiness").values["flicker"] < 0.005
+
+
 def test_a_camera_with_few_exposure_times_and_shifted_counts(open_sim, run_until, mocker):
     rig, truth = open_sim()
     camera = rig.camera

@@ -1,12 +1,16 @@
 """A camera whose settings all read as linear and triggered, though it is not."""
 
+import lzma
 import math
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from gaitbench.calibration.checking import check
 from gaitbench.calibration.errors import CalibrationRefused
+from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.linearity import CameraLinearity
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.doctor import diagnose
@@ -68,6 +72,18 @@ def test_calibration_and_doctor_name_the_camera(spoil, open_sim, run_until, chan
     assert refusal.value.causes == (cause,)
     (problem,) = diagnose(load_profile("sim", SMALL)).devices["camera"].problems
     assert words in problem
+
+
+def test_a_check_names_a_camera_that_has_gone_wrong_since(spoil, open_sim, mocker):
+    sample = Path(__file__).parents[2] / "formats" / "calibration-v2.json.xz"
+    calibration = Calibration.from_json(lzma.decompress(sample.read_bytes()))
+    mocker.patch("gaitbench.calibration.checking.latest", return_value=calibration)
+    mocker.patch("gaitbench.calibration.checking.note_check")
+    keys = "sim.seed=2", "sim.laser.optical_density=-0.8"
+    spoil(gamma(0.7))
+    checked = check(open_sim(*keys)[0], load_profile("sim", keys))
+    assert not checked.ok
+    assert "The camera is not linear" in checked.message
 
 
 def test_automatic_exposure_is_named(mocker, open_sim, run_until):
