@@ -10,11 +10,12 @@ if TYPE_CHECKING:
         report_refusal as report_refusal,
         write_refusal_report as write_refusal_report,
     )
+    from gaitbench.bench.report.control_charts import charts_png as charts_png, signals as signals
     from gaitbench.bench.report.logbook import write_check_report as write_check_report
     from gaitbench.calibration import calibrating as calibrating
     from gaitbench.calibration.checking import Check as Check
     from gaitbench.calibration.errors import BenchChanged as BenchChanged
-    from gaitbench.calibration.logbook import LogEntry as LogEntry
+    from gaitbench.calibration.logbook import LogEntry as LogEntry, read_entries as read_entries
     from gaitbench.calibration.photometry import auto_expose as auto_expose
     from gaitbench.calibration.record import RoutineRecord as RoutineRecord
     from gaitbench.calibration.refusal import read_refusal as read_refusal

@@ -58,11 +58,12 @@ class BenchBar(QWidget):
             self.age.say(f"Calibrated {ago((now - oldest).total_seconds())}", "")
         if self._bench.connected is None or calibration is None:
             self.health.say("")
-        elif health.at is None:
+        elif health.ok is None:
             self.health.say("● Not checked", "doubtful")
         else:
             found, look = ("passed", "good") if health.ok else ("failed", "bad")
-            self.health.say(f"● Check {found} {ago((now - health.at).total_seconds())}", look)
+            when = ago((now - health.at).total_seconds()) if health.at else "earlier"
+            self.health.say(f"● Check {found} {when}", look)
 
     def _note_calibration(self, in_force: InForce) -> None:
         self._calibration = in_force.calibration

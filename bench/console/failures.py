@@ -23,7 +23,7 @@ CONTROLS = {
     "resume": "press Resume",
     "fps": "set Frame rate",
     "method": "set Method",
-    "rate": "set LCD rate",
+    "rate": "set Rate",
     "region": "set Region",
     "repeats": "set Repeats",
     "leg_length_m": "set Leg length",

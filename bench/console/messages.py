@@ -25,6 +25,8 @@ class Connected:
     sensor: Sensor
     can_turn: bool
     routines: tuple[str, ...]
+    calibrations: Path
+    """The folder that holds the bench's calibrations and its logbook."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class InForce:
 
 @dataclass(frozen=True)
 class Health(Fleeting):
-    """What the last check of the calibration found, and when. None if no check still counts."""
+    """What the last check found, and when. `ok` is None if no check still counts."""
 
     ok: bool | None = None
     at: datetime | None = None

@@ -66,10 +66,13 @@ class OpenBench:
         rig.before_exposure.append(lambda: self.control.raise_if_stopped())
         rig.after_exposure.append(self._exposed)
         can_turn = rig.motion != "fixed"
-        self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines))
+        store = Store(rig, self.profile.known_optics)
+        self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines, store.folder))
         self.mark_samples(np.empty((0, 2)))
         self.use(None)
-        self.use(Store(rig, self.profile.known_optics).newest())
+        self.use(newest := store.newest())
+        if newest and store.failure_of(newest) is not None:
+            self.tell(Health(ok=False))
 
     def close(self) -> None:
         self._devices.close()

@@ -14,20 +14,24 @@ from PySide6.QtWidgets import QMessageBox, QTabWidget, QWidget
 from gaitbench.bench.api import InputError
 from gaitbench.bench.api.capturing import QueuedWalk, load_queue, save_queue
 from gaitbench.bench.api.runs import Header
+from gaitbench.bench.api.studies import is_study
 from gaitbench.bench.console.bars import ActivityBar, BenchBar
 from gaitbench.bench.console.bench_worker import BenchActivity, BenchWorker
 from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.file_worker import FileWorker
+from gaitbench.bench.console.help import HELP
 from gaitbench.bench.console.messages import Calibrating, Ended, Failure, Request, Verified
 from gaitbench.bench.console.queue_runner import QueueRunner
 from gaitbench.bench.console.views.align import AlignView
 from gaitbench.bench.console.views.calibrate import CalibrateView
 from gaitbench.bench.console.views.capture import CaptureView
 from gaitbench.bench.console.views.live import LiveView
+from gaitbench.bench.console.views.logbook import LogbookView
 from gaitbench.bench.console.views.review import ReviewView
 from gaitbench.bench.console.views.skeletons import SkeletonsView
+from gaitbench.bench.console.views.study import StudyView
 from gaitbench.bench.console.widgets.banner import Banner
-from gaitbench.bench.console.widgets.basics import TabView, column
+from gaitbench.bench.console.widgets.basics import TabView, button, column, row
 from gaitbench.bench.console.widgets.theme import STYLE_SHEET, apply_theme
 
 TICK_MS = 27
@@ -61,6 +65,14 @@ class ConsoleWindow(QWidget):
             LiveView(bench, file_worker),
         )
         self.review, self.skeletons = ReviewView(file_worker), SkeletonsView(file_worker)
+        self.study, self.logbook = (
+            StudyView(file_worker, self.queue),
+            LogbookView(bench, file_worker),
+        )
+        self.help = button("Help", self._show_help)
+        self.help.setShortcut("F1")
+        self.help_box = QMessageBox(self)
+        self.help_box.setTextFormat(Qt.TextFormat.PlainText)
         self.bench_bar, self.activity_bar = (
             BenchBar(bench),
             ActivityBar(bench, file_worker, self.queue),
@@ -79,8 +91,13 @@ class ConsoleWindow(QWidget):
         self._timer.start()
 
     def open_run(self, path: Path) -> None:
-        self.review.open_run(path)
-        self.tabs.setCurrentWidget(self.review)
+        """Review a run, or list the runs of a study."""
+        if is_study(path):
+            self.study.open_study(path)
+            self._go(self.study)
+        else:
+            self.review.open_run(path)
+            self._go(self.review)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -91,7 +108,8 @@ class ConsoleWindow(QWidget):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        if len(paths) == 1 and paths[0].suffix.lower() == ".run":
+        on_study = self.tabs.currentWidget() is self.study
+        if len(paths) == 1 and (paths[0].suffix.lower() == ".run" or on_study):
             self.open_run(paths[0])
         elif self.tabs.currentWidget() is self.align and len(paths) == 1 and paths[0].is_file():
             self.align.load_picture(paths[0])
@@ -124,11 +142,13 @@ class ConsoleWindow(QWidget):
             ("Capture", self.capture),
             ("Live", self.live),
             ("Review", self.review),
+            ("Study", self.study),
+            ("Logbook", self.logbook),
             ("Skeletons", self.skeletons),
         ):
             self.tabs.addTab(view, name)
         self.tabs.setCornerWidget(self.bench_bar)
-        layout = column((self.tabs, 1), self.banner, self.activity_bar)
+        layout = column((self.tabs, 1), self.banner, row((self.activity_bar, 1), self.help))
         layout.setContentsMargins(10, 6, 10, 8)
         self.setLayout(layout)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 900)) * 0.95)
@@ -146,9 +166,15 @@ class ConsoleWindow(QWidget):
         self.capture.review_asked.connect(self.open_run)
         self.review.resume_asked.connect(self._resume)
         self.calibrate.noticed.connect(self.banner.notice)
-        self.calibrate.wrote.connect(self._wrote)
-        self.align.wrote.connect(self._wrote)
-        self.review.wrote.connect(self._wrote)
+        self.study.review_asked.connect(self.open_run)
+        for view in (self.calibrate, self.align, self.review, self.study, self.logbook):
+            view.wrote.connect(self._wrote)
+
+    def _show_help(self) -> None:
+        tab = self.tabs.tabText(self.tabs.currentIndex())
+        self.help_box.setWindowTitle(f"Help on {tab}")
+        self.help_box.setText(HELP[tab])
+        self.help_box.open()
 
     def _tick(self) -> None:
         self.bench.deliver()

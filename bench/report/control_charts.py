@@ -15,7 +15,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from gaitbench.bench.report.page import plot_style
+from gaitbench.bench.report.page import plot_style, png_of
 from gaitbench.calibration.indicators import ERROR_INDICATORS, INDICATORS, warning_limit
 from gaitbench.calibration.logbook import LogEntry
 
@@ -95,6 +95,11 @@ def control_charts(entries: Sequence[LogEntry]) -> Figure | None:
         legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend))
     return figure
+
+
+def charts_png(entries: Sequence[LogEntry]) -> bytes:
+    """Return the charts as the contents of a PNG file, or no bytes if there are none."""
+    return png_of(figure) if (figure := control_charts(entries)) else b""
 
 
 def date_axis(axes: Axes, first: datetime, last: datetime) -> None:

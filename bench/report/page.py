@@ -35,10 +35,16 @@ def plot_style() -> Iterator[None]:
         yield
 
 
-def _png_uri(figure: Figure) -> str:
+@plot_style()
+def png_of(figure: Figure) -> bytes:
+    """Draw a figure as the contents of a PNG file."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    return image.getvalue()
+
+
+def _png_uri(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(png_of(figure)).decode()
 
 
 def write_page(template: str, out: Path | str, *, force: bool, **values: object) -> None:

@@ -23,14 +23,16 @@ from gaitbench.calibration.routines.axis import find_axis, locate_spot
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
+from gaitbench.drivers.stages.manual import ManualPolarizer
 
 GREYS = (0, 64, 128, 192, 255)
 """Read at each coarse angle. The middle ones serve a cell that is darkest inside its scale."""
 COARSE_DEG = {"motor": (0, 45, 90, 135), "manual": (0, 60, 120)}
 """Three angles fix the law. A motor's turns are cheap, so it adds a fourth as a check."""
 FINE_DEG = {"motor": (-6, -3, 3, 6), "manual": (-6, 6)}
-"""About the null. Wider steps see more light, and lean more on the law. With a turn to each null
-and one to the result, a hand makes eight turns at most."""
+"""About the null. Wider steps see more light, and lean more on the law."""
+MOST_TURNS_BY_HAND = len(COARSE_DEG["manual"]) + 2 + len(FINE_DEG["manual"]) + 1
+"""Both sweeps, a turn to each of two nulls, and one to the result."""
 UNSTEADINESS = 0.003
 """The least scatter of a reading, as a fraction of it. It keeps the brightest readings, whose shot
 noise is the smallest, from ruling the fit."""
@@ -157,6 +159,13 @@ def rerun(
 
 
 def _search(sweep: "_Sweep", start_deg: float) -> Extinction:
+    if not isinstance(polarizer := sweep.rig.polarizer, ManualPolarizer):
+        return _find_null(sweep, start_deg)
+    with polarizer.counting_turns(MOST_TURNS_BY_HAND):
+        return _find_null(sweep, start_deg)
+
+
+def _find_null(sweep: "_Sweep", start_deg: float) -> Extinction:
     rig, photometer = sweep.rig, sweep.photometer
     for step_deg in COARSE_DEG[rig.motion]:
         sweep.turn(start_deg + step_deg, *GREYS)

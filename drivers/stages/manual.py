@@ -1,6 +1,8 @@
 """A polarizer in a mount that the operator turns by hand."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, Protocol
 
 from pydantic import Field
@@ -43,6 +45,16 @@ class ManualPolarizer:
         self._step_deg = options.step_deg
         self._context = context
         self._angle_deg = math.nan
+        self._turns_made = self._most_turns = 0
+
+    @contextmanager
+    def counting_turns(self, most: int) -> Iterator[None]:
+        """Meanwhile, each request says which turn it is, of `most` at most."""
+        self._turns_made, self._most_turns = 0, most
+        try:
+            yield
+        finally:
+            self._most_turns = 0
 
     def angle_deg(self, *, timeout_s: float) -> float:
         return self._angle_deg
@@ -71,6 +83,9 @@ class ManualPolarizer:
 
     def _turn(self, angle_deg: float, request: str) -> None:
         self._angle_deg = math.nan  # An interrupted turn leaves the mount anywhere.
+        self._turns_made += 1
+        if self._most_turns:
+            request += f" This is turn {self._turns_made} of {self._most_turns} at most."
         hand: Hand | None = self._context.shared.get(HAND_KEY)
         if not (hand and hand.unattended):
             self._context.ask(request)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QSpinBox
 
 from gaitbench.bench.api import Labels
 from gaitbench.bench.api.capturing import (
@@ -42,6 +42,7 @@ from gaitbench.bench.console.widgets.files import ask_file, ask_files, ask_folde
 from gaitbench.bench.console.widgets.queue_table import QueueTable
 
 MAX_FPS = 10_000
+AUTOMATIC = "as suits the bench"
 
 
 class CaptureView(TabView):
@@ -142,14 +143,18 @@ class CaptureView(TabView):
         )
 
     def _measuring_card(self) -> Card:
-        self.method = choice(list(method_names()), action=self._note_choices)
+        self.method = choice([AUTOMATIC, *method_names()], action=self._note_choices)
         self.region = choice(get_args(BodyPart), action=self._note_choices)
         self.repeats = QSpinBox(maximum=MAX_REPEATS)
         self.repeats.setSpecialValueText("as in the profile")
         self.repeats.setToolTip("Exposures of each pattern.")
         self.repeats.valueChanged.connect(self._note_choices)
-        self.rate = number_box(" frames/s", 1, MAX_FPS, unset="wait for the LCD")
-        self.rate.setToolTip("Show this many frames a second, without waiting for the LCD.")
+        self.rate = number_box(" frames/s", 1, MAX_FPS, unset="one frame at a time")
+        self.rate.setToolTip("Put enough frames in each pattern to measure this many a second.")
+        self.fastest = QCheckBox("max")
+        self.fastest.setToolTip("Put as many frames in each pattern as fit.")
+        self.fastest.toggled.connect(self.rate.setDisabled)
+        self.fastest.toggled.connect(self._note_choices)
         self.rate.valueChanged.connect(self._note_choices)
         self.folder = QLineEdit(str(self._queue.folder))
         self.browse = button("…", self._choose_folder)
@@ -157,7 +162,7 @@ class CaptureView(TabView):
             ("Method", self.method),
             ("Region", self.region),
             ("Repeats", self.repeats),
-            ("LCD rate", self.rate),
+            ("Rate", row((self.rate, 1), self.fastest)),
             ("Save runs in", row((self.folder, 1), self.browse)),
         )
         return Card("Measuring", fields, self.start)
@@ -165,7 +170,10 @@ class CaptureView(TabView):
     def _note_choices(self) -> None:
         part = cast(BodyPart, self.region.currentText())
         self._queue.choices = Choices(
-            self.method.currentText(), part, self.repeats.value() or None, self.rate.value() or None
+            self.method.currentText() if self.method.currentIndex() else None,
+            part,
+            self.repeats.value() or None,
+            "max" if self.fastest.isChecked() else self.rate.value() or None,
         )
 
     def _add_folder(self) -> None:

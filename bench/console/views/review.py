@@ -12,7 +12,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
 from gaitbench.bench.api.gait import USUAL_FPS, Identification
-from gaitbench.bench.api.runs import ORDER_NAMES, describe_statuses
+from gaitbench.bench.api.runs import describe_statuses
+from gaitbench.bench.api.studies import HEADLINE_NAMES
 from gaitbench.bench.console import file_jobs
 from gaitbench.bench.console.failures import advising
 from gaitbench.bench.console.file_jobs import Review, StoredFrame
@@ -238,8 +239,8 @@ class ReviewView(TabView):
 def _facts(review: Review) -> str:
     summary, header = review.summary, review.traces.header
     errors = [
-        f"  {ORDER_NAMES[order]}: {agreed.describe()}"
-        for order, agreed in summary.agreement.orders.items()
+        f"  {HEADLINE_NAMES[order]}: {agreed.describe()}"
+        for order, agreed in summary.agreement.headlines.items()
     ]
     lines = [
         *(["Measured on a simulated bench"] if summary.simulated else []),

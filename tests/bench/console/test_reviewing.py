@@ -133,3 +133,41 @@ def test_a_skeleton_plays_beside_its_distances_and_verdict(operator, tmp_path):
     operator.until(lambda: view.player.frame > 22)
     view.player.halt()
     assert len(view.figures[0].joints.data) == len(recording.joints)
+
+
+def test_a_study_is_listed_relabelled_and_reviewed(operator, run_copy, tmp_path):
+    (tmp_path / "foreign.run").write_text("not a run")
+    view = operator.go(operator.window.study)
+    operator.drop(tmp_path)
+    operator.until(lambda: view.study and view.study.path == tmp_path)
+    assert "foreign.run is not a gaitbench run" in view.findings.toPlainText()
+    view.table.selectRow(0)
+    assert operator.cut_off() == []
+    operator.type(view.fields["condition"], "coat")
+    operator.click(view.relabel)
+    operator.until(lambda: view.table.item(0, 2).text() == "coat")
+    labels = api.open_run(run_copy).header.labels
+    assert (labels.subject, labels.condition) == ("Zoë", "coat")
+    view.table.selectRow(0)
+    operator.click(view.review)
+    review = operator.window.review
+    operator.until(lambda: review.review and review.review.summary.run == run_copy)
+
+
+def test_the_logbook_shows_the_calibration_and_every_tab_has_help(calibrated, tmp_path):
+    window = calibrated.window
+    view = calibrated.go(window.logbook)
+    calibrated.until(lambda: view.logbook and view.logbook.entries)
+    assert "calibration" in {view.table.item(row, 1).text() for row in range(view.table.rowCount())}
+    assert view.charts.image.width() > 1000
+    assert calibrated.cut_off() == []
+    calibrated.choose(view.exports["CSV"], tmp_path / "log.csv")
+    calibrated.wait_idle()
+    assert "settling_ms" in (tmp_path / "log.csv").read_text("utf-8")
+    told = set()
+    for tab in range(window.tabs.count()):
+        window.tabs.setCurrentIndex(tab)
+        calibrated.click(window.help)
+        told.add(window.help_box.text())
+        window.help_box.accept()
+    assert len(told) == window.tabs.count()

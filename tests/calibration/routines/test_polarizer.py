@@ -73,7 +73,7 @@ def test_an_operator_turns_eight_times_and_next_time_only_turns_back():
 
     with open_rig(profile, ask=requests.append) as rig:
         bench, first = rig.camera.bench, calibrated()
-        assert len(requests) == 8
+        assert [re.search(r"turn (\d) of 8", one)[1] for one in requests] == list("12345678")
         assert missed_deg(first, bench.truth) < 0.5
         last_deg = re.search(r"[\d.]+°", requests[-1])[0]
 
