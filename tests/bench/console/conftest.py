@@ -157,6 +157,7 @@ def operator(windows, console_home, qtbot, monkeypatch, tmp_path):
         field.clear()
     for box in (window.capture.fps, window.capture.rate):
         box.setValue(0)
+    window.capture.method.setCurrentIndex(0)
     window.capture.folder.setText(str(tmp_path / "runs"))
     window.banner.hide()
     return operator

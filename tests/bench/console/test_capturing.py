@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gaitbench.bench.api import read_manifest
+from gaitbench.bench.api.capturing import Choices
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Labels
 
@@ -98,12 +99,14 @@ def test_the_profile_s_repeats_hold_and_a_rate_reaches_the_bench(calibrated, tin
     calibrated.wait_idle()
     assert open_run(walk.run).header.repeats == 2
 
-    calibrated.open_bench(calibrated.write_profile())
-    calibrated.enter(calibrated.go(calibrated.window.capture).rate, "30")
+    view = calibrated.go(calibrated.window.capture)
+    calibrated.enter(view.rate, "30")
+    assert calibrated.window.queue.choices == Choices(method=None, region="body", rate=30)
+    view.method.setCurrentText("direct")
     calibrated.start_capture(tiny_walk)
     calibrated.wait_idle()
-    assert "30 frames a second are too many" in calibrated.message
-    assert "set LCD rate to" in calibrated.message
+    assert "cannot keep a rate" in calibrated.message
+    assert "set Method to tiles" in calibrated.message
 
 
 def test_a_recalibration_says_why_as_it_starts(calibrated, short_walk):
