@@ -19,8 +19,15 @@ from gaitbench.analysis.gait.methods import (
     GaitMethod,
     describe_walks,
 )
-from gaitbench.analysis.gait.roles import GALLERY, PROBE, Lesson, require_roles, views_of, with_role
-from gaitbench.analysis.gait.splits import Split, split_walks
+from gaitbench.analysis.gait.roles import (
+    GALLERY,
+    PROBE,
+    TrainingSet,
+    require_roles,
+    views_of,
+    with_role,
+)
+from gaitbench.analysis.gait.splits import Split, require_one_subject_each, split_walks
 from gaitbench.analysis.gait.subsequences import STEPS
 from gaitbench.analysis.progress import Progress
 
@@ -82,7 +89,9 @@ class Answers:
 @dataclass(frozen=True, repr=False)
 class GaitEvaluation:
     method: GaitMethod
-    protocols: dict[str, list[Trial]]  # BY_WALK; for `hmh` also the leaky BY_STEP and UNSPLIT.
+    protocols: dict[
+        str, list[Trial]
+    ]  # BY_WALK; for three steps also the leaky BY_STEP and UNSPLIT.
     strangers: list[Trial]  # Probes of people who are not in the gallery.
     enrolled_conditions: tuple[str, ...]  # Any other condition is new to the model.
     background_people: int
@@ -179,6 +188,7 @@ def evaluate_gait(
     probes with each subject's k-th walk. Walks with the same subject, condition and `take` are one.
     """
     require_roles(walks)
+    require_one_subject_each(walks)
     walks = [walk for walk in walks if method.learns_from(walk.role)]
     descriptor = method.descriptors(walk.history for walk in walks)[0]
     described, too_short = describe_walks(walks, method, descriptor, progress)
@@ -195,18 +205,18 @@ def evaluate_gait(
         where = "in another view" if across_views else "in the same view and condition"
         cause = f"Too few walks: evaluation needs one of a subject to enrol, and another {where}."
         raise InputError("\n".join([cause, *too_short]))
-    if method.name == "hmh" and not (by_roles or across_views):
+    if method.takes_three_steps and not (by_roles or across_views):
         for protocol in (BY_STEP, UNSPLIT):
             leaky = _leaky_splits(with_role(described, GALLERY), protocol)
             protocols[protocol] = [trial for one in leaky for trial in run_trials(one, descriptor)]
     known = {walk.subject for walk in walks if walk.role != PROBE}
-    enrolled = [one.first for split in splits for one in split.lesson.enrolled]
+    enrolled = [one.first for split in splits for one in split.training.enrolled]
     return GaitEvaluation(
         method,
         protocols,
         strangers=[trial for trial in tried if trial.subject not in known],
         enrolled_conditions=tuple(dict.fromkeys(walk.condition for walk in enrolled)),
-        background_people=len({w.first.subject for s in splits for w in s.lesson.background}),
+        background_people=len({w.first.subject for s in splits for w in s.training.background}),
         too_short=tuple(too_short),
         unmatched=tuple(dict.fromkeys(t.name for t in tried if not t.rank and t.subject in known)),
         pooled=tuple(one.name for one in described if len(one.walks) > 1),
@@ -217,9 +227,9 @@ def evaluate_gait(
 
 def run_trials(split: Split, descriptor: Descriptor, *, judged: bool = False) -> list[Trial]:
     """Rank each probe. A tie counts against the true subject."""
-    matcher, names = fit_matcher(split.lesson, descriptor), split.lesson.subjects
-    threshold = stranger_threshold(split.lesson, descriptor) if judged else None
-    enrolled_view = " + ".join(views_of(split.lesson.enrolled))
+    matcher, names = fit_matcher(split.training, descriptor), split.training.subjects
+    threshold = stranger_threshold(split.training, descriptor) if judged else None
+    enrolled_view = " + ".join(views_of(split.training.enrolled))
     trials = []
     for probe in split.probes:
         walk, scores = probe.first, matcher.scores(probe.samples)
@@ -240,7 +250,7 @@ def _leaky_splits(described: Sequence[Described], protocol: str) -> Iterator[Spl
             others = [Described(one.walks, np.delete(one.samples, step, axis=0)) for one in firsts]
             probes = [Described(one.walks, one.samples[[step]]) for one in firsts]
             enrolled = others if protocol == BY_STEP else firsts
-            yield Split(Lesson(firsts[0].first.view, enrolled, []), probes)
+            yield Split(TrainingSet(firsts[0].first.view, enrolled, []), probes)
 
 
 def _grouped(trials: Sequence[Trial], key: Callable[[Trial], Key]) -> dict[Key, list[Trial]]:

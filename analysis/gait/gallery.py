@@ -10,7 +10,7 @@ from gaitbench.analysis.gait.discriminant import Discriminant, facing_one_way, h
 from gaitbench.analysis.gait.history import Array
 from gaitbench.analysis.gait.hmh import Network
 from gaitbench.analysis.gait.methods import Descriptor, Matcher
-from gaitbench.analysis.gait.roles import Lesson, in_view
+from gaitbench.analysis.gait.roles import TrainingSet, in_view
 
 # Chosen on galleries of 2 to 50 of CASIA B's subjects 001-074, and on CASIA A, so that about one
 # stranger in a hundred is named.
@@ -30,14 +30,17 @@ class Gallery:
     typical: Array  # The mean description, by which a walk's view is recognised.
 
     @classmethod
-    def learn(cls, lesson: Lesson, descriptor: Descriptor) -> Self:
-        seen = replace(lesson, enrolled=in_view(lesson.walks, lesson.view), background=[])
+    def learn(cls, training: TrainingSet, descriptor: Descriptor) -> Self:
+        seen = replace(training, enrolled=in_view(training.walks, training.view), background=[])
         samples = np.concatenate([one.samples for one in seen.walks])
         if descriptor != "steps":
             samples = facing_one_way(samples, seen.walkers, seen.cameras)["images"][:, 0]
-        matcher, threshold = fit_matcher(lesson, descriptor), stranger_threshold(lesson, descriptor)
-        subjects = tuple(lesson.subjects)
-        return cls(lesson.view, descriptor, subjects, matcher, threshold, samples.mean(axis=0))
+        matcher, threshold = (
+            fit_matcher(training, descriptor),
+            stranger_threshold(training, descriptor),
+        )
+        subjects = tuple(training.subjects)
+        return cls(training.view, descriptor, subjects, matcher, threshold, samples.mean(axis=0))
 
     def unlikeness(self, samples: NDArray) -> float:
         """How far a walk is from those that this camera sees."""
@@ -46,59 +49,64 @@ class Gallery:
         return float(np.abs(self.typical - samples.mean(axis=0)).sum())
 
 
-def fit_matcher(lesson: Lesson, descriptor: Descriptor) -> Discriminant | Network:
-    """Its scores are in the order of the lesson's subjects."""
-    samples = [one.samples for one in lesson.walks]
+def fit_matcher(training: TrainingSet, descriptor: Descriptor) -> Discriminant | Network:
+    """Its scores are in the order of the training set's subjects."""
+    samples = [one.samples for one in training.walks]
     if descriptor == "steps":
-        return Network.fit(samples, lesson.walkers)
-    return Discriminant.fit(samples, lesson.walkers, lesson.cameras, len(lesson.subjects))
+        return Network.fit(samples, training.walkers)
+    return Discriminant.fit(samples, training.walkers, training.cameras, len(training.subjects))
 
 
-def stranger_threshold(lesson: Lesson, descriptor: Descriptor) -> float:
+def stranger_threshold(training: TrainingSet, descriptor: Descriptor) -> float:
     """Well above what people score when they are left out, and near the subjects' own scores.
 
     The second rule matters where the people are few, and so are poor stand-ins for strangers.
     The least score is for masks so ragged that both kinds of score are low.
     """
-    strangers, own = _held_out_scores(lesson, descriptor)
-    limits = [LEAST_SCORE + LEAST_SCORE_PER_DOUBLING * np.log2(len(lesson.subjects) / 2)]
+    strangers, own = _held_out_scores(training, descriptor)
+    limits = [LEAST_SCORE + LEAST_SCORE_PER_DOUBLING * np.log2(len(training.subjects) / 2)]
     if strangers:
         limits.append(np.mean(strangers) + STRANGER_SDS * np.std(strangers))
     if own:
         limits.append(SHARE_OF_OWN_SCORE * np.median(own))
-    elif len(lesson.enrolled) == len(lesson.subjects) and not lesson.background:
-        limits.append(SHARE_OF_HALVES * np.median(_scores_of_halves(lesson, descriptor)))
+    elif len(training.enrolled) == len(training.subjects) and not training.background:
+        limits.append(SHARE_OF_HALVES * np.median(_scores_of_halves(training, descriptor)))
     return float(max(limits))
 
 
-def _held_out_scores(lesson: Lesson, descriptor: Descriptor) -> tuple[list[float], list[float]]:
+def _held_out_scores(
+    training: TrainingSet, descriptor: Descriptor
+) -> tuple[list[float], list[float]]:
     """Each fold leaves out some people, and one walk of each subject who has another."""
-    people, seen = lesson.people, in_view(lesson.walks, lesson.view) or lesson.enrolled
+    people, seen = training.people, in_view(training.walks, training.view) or training.enrolled
     by_subject = [
-        [one for one in lesson.enrolled if one.first.subject == name] for name in lesson.subjects
+        [one for one in training.enrolled if one.first.subject == name]
+        for name in training.subjects
     ]
     strangers, own = [], []
     for fold in range(min(len(people), _FOLDS)):
         absent = set(people[fold::_FOLDS])
-        if len(people) == 2 or absent >= set(lesson.subjects):
+        if len(people) == 2 or absent >= set(training.subjects):
             absent = set()
         present = [walks for walks in by_subject if walks[0].first.subject not in absent]
         held = {at: walks[fold % len(walks)] for at, walks in enumerate(present) if len(walks) > 1}
         enrolled = [one for walks in present for one in walks if one not in held.values()]
-        background = [one for one in lesson.background if one.first.subject not in absent]
-        matcher = fit_matcher(Lesson(lesson.view, enrolled, background), descriptor)
+        background = [one for one in training.background if one.first.subject not in absent]
+        matcher = fit_matcher(TrainingSet(training.view, enrolled, background), descriptor)
         strangers += [matcher.scores(w.samples).max() for w in seen if w.first.subject in absent]
-        if seen[0] in lesson.enrolled:  # Scores within a view say nothing of those across views.
+        if seen[0] in training.enrolled:  # Scores within a view say nothing of those across views.
             own += [matcher.scores(one.samples)[subject] for subject, one in held.items()]
     return strangers, own
 
 
-def _scores_of_halves(lesson: Lesson, descriptor: Descriptor) -> list[float]:
+def _scores_of_halves(training: TrainingSet, descriptor: Descriptor) -> list[float]:
     """Where each subject has one walk: what its second half scores, with the first enrolled."""
     parts: list[list[NDArray]] = [
         np.array_split(one.samples, 2) if descriptor == "steps" else halves(one.samples)
-        for one in lesson.enrolled
+        for one in training.enrolled
     ]
-    firsts = [replace(one, samples=two[0]) for one, two in zip(lesson.enrolled, parts, strict=True)]
-    matcher = fit_matcher(replace(lesson, enrolled=firsts), descriptor)
-    return [matcher.scores(two[1])[who] for two, who in zip(parts, lesson.walkers, strict=True)]
+    firsts = [
+        replace(one, samples=two[0]) for one, two in zip(training.enrolled, parts, strict=True)
+    ]
+    matcher = fit_matcher(replace(training, enrolled=firsts), descriptor)
+    return [matcher.scores(two[1])[who] for two, who in zip(parts, training.walkers, strict=True)]

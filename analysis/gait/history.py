@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from scipy.ndimage import percentile_filter
 
 from gaitbench.analysis.errors import InputError, Remedy
+from gaitbench.analysis.gait.moment_names import MOMENTS, are_higher, require_moment
 from gaitbench.analysis.masks.cleaning import BodyPart
-from gaitbench.analysis.moments.digital import COLUMNS
+from gaitbench.analysis.masks.walks import split_into_walks
+from gaitbench.analysis.moments.higher import HIGHER_COLUMNS
 from gaitbench.analysis.moments.table import MomentsTable
 
 Array = NDArray[np.float64]
@@ -32,24 +34,21 @@ class TooShort(InputError):
     """A walk has too few usable frames for what was asked."""
 
 
-def require_moment(name: str) -> None:
-    """Refuse a name that is not a column of the moments table."""
-    if name not in COLUMNS:
-        raise InputError(f"{name!r} is not a moment. Choose from {', '.join(COLUMNS)}.")
-
-
 @dataclass(frozen=True, repr=False)
 class History:
-    """Frames evenly spaced in time. A frame that is left out has NaN for its values and bands."""
+    """A walk's moments, in frames evenly spaced in time. `history["hu5"]` gives one moment's.
+
+    A frame that is left out has NaN for its values and bands, and so has a moment not measured.
+    """
 
     name: str
     fps: float | None
     region: BodyPart
-    values: Array  # [frames, COLUMNS]
+    values: Array  # [frames, MOMENTS]
     boxes: Array  # [frames, (left, top, width, height)]: where the region lay in its picture.
     bands: Array  # [frames, BAND_MOMENTS], or fewer from an old run.
     origin: Origin = "digital"
-    video_frames: tuple[int, ...] | None = None  # For a crossing: each frame's number in the video.
+    frame_numbers: tuple[int, ...] | None = None  # For a crossing: each frame's number in its file.
     moving_camera: bool = False
     caveat: str = ""  # A sentence on a run that is unfinished or doubtful.
     skipped: NDArray[np.bool_] | None = None  # The frames that a live capture had no time for.
@@ -63,7 +62,7 @@ class History:
 
     def __getitem__(self, moment: str) -> Array:
         require_moment(moment)
-        return self.values[:, COLUMNS.index(moment)]
+        return self.values[:, MOMENTS.index(moment)]
 
     @property
     def usable(self) -> NDArray[np.bool_]:
@@ -100,17 +99,29 @@ class History:
                     rows[before + 1 : after] = line[1:-1]
         return replace(self, values=values, boxes=boxes)
 
+    def part(self, first: int, stop: int) -> "History":
+        """Return the frames from `first` to before `stop`, which keep their numbers."""
+        return replace(
+            self,
+            values=self.values[first:stop],
+            boxes=self.boxes[first:stop],
+            bands=self.bands[first:stop],
+            frame_numbers=tuple(map(self.frame_number, range(first, stop))),
+            skipped=None if self.skipped is None else self.skipped[first:stop],
+        )
+
     def frame_number(self, index: int) -> int:
         """The number that the frame has in the file it came from."""
-        return index if self.video_frames is None else self.video_frames[index]
+        return index if self.frame_numbers is None else self.frame_numbers[index]
 
     def measured(self, moment: str) -> Array:
         """One moment's history. Raises InputError if the walk has frames, but not this moment."""
         if self.usable.any() and np.isnan(self[moment]).all():
             raise InputError(
-                f"{self.name} has no {moment}: the direct method measures only area and second "
-                "order.",
+                f"{self.name} has no {moment}: its method does not resolve it, or it is a run from "
+                "before gaitbench stored the higher moments.",
                 Remedy("measure it", "method", "reference", command="capture"),
+                *[Remedy("get them from an old run", command="reanalyse")] * are_higher([moment]),
             )
         return self[moment]
 
@@ -160,7 +171,7 @@ class Travel:
 
 
 def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
-    """Keep the frames whose status is `ok`."""
+    """Make one history of a whole table, from the frames whose status is `ok`."""
     ok = table.status == "ok"
 
     def kept(rows: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -168,12 +179,28 @@ def history_of(table: MomentsTable, name: str, region: BodyPart) -> History:
         history[table.frames[ok]] = rows[ok]
         return history
 
-    arrays = kept(table.values), kept(table.boxes), kept(table.bands)
+    unmeasured = np.full(len(table), np.nan)
+    higher = (table.higher.get(name, unmeasured) for name in HIGHER_COLUMNS)
+    arrays = kept(np.column_stack([table.values, *higher])), kept(table.boxes), kept(table.bands)
     optical: Origin = "simulated optical" if table.simulated else "optical"
     origin: Origin = "digital" if table.sd is None else optical
     history = History(name, table.fps, region, *arrays, origin, moving_camera=table.moving_camera)
     skipped = np.isin(np.arange(len(history)), table.frames[table.status == "skipped"])
     return replace(history, skipped=skipped)
+
+
+def crossings_of(history: History, empty_frames: NDArray[np.int64]) -> list[History]:
+    """Split a history into its walks. `empty_frames` are those in which nobody was to be seen.
+
+    A history with no walk in it is returned whole, for the next step to say what it lacks.
+    """
+    frames, fps = np.flatnonzero(history.usable), history.fps or USUAL_FPS
+    boxes = np.column_stack([history.boxes[frames, :3], history.heights_px])
+    empty_s = np.diff(np.searchsorted(empty_frames, frames)) / fps
+    walks = split_into_walks(frames / fps, boxes, empty_s, moving_camera=history.moving_camera)
+    if walks in ([], [slice(0, len(frames))]):
+        return [history]
+    return [history.part(frames[walk.start], frames[walk.stop - 1] + 1) for walk in walks]
 
 
 def are_several_people(crossings: Iterable[History]) -> bool:
@@ -182,4 +209,5 @@ def are_several_people(crossings: Iterable[History]) -> bool:
 
 
 def caveats_of(histories: Iterable[History]) -> tuple[str, ...]:
+    """Return what must be said of the unfinished or doubtful runs among some histories."""
     return tuple(dict.fromkeys(history.caveat for history in histories if history.caveat))

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.gait.history import Array
 from gaitbench.analysis.masks.cleaning import Body
+from gaitbench.analysis.masks.pieces import crop
 from gaitbench.analysis.moments.digital import COLUMNS, raw_moments, table_values
+from gaitbench.analysis.moments.higher import HIGHER_COLUMNS, higher_of_pictures
 
 # Shift in pixels, scale, and angle in degrees.
 CHANGES = {
@@ -36,15 +38,22 @@ def invariance(bodies: Sequence[Body | None], moment: str = "hu5") -> list[Varia
     side_px = int(1.5 * max(np.hypot(*body.mask.shape) for body in filter(None, bodies))) + 84
     variants: list[Variant] = []
     for name, change in CHANGES.items():
-        history = np.full(len(bodies), np.nan)
-        for frame, body in enumerate(bodies):
-            if body:
-                values = table_values(raw_moments(_changed(body, side_px, *change)))
-                history[frame] = values[COLUMNS.index(moment)]
+        history = np.array(
+            [
+                _moment(_changed(body, side_px, *change), moment) if body else np.nan
+                for body in bodies
+            ]
+        )
         original = variants[0].history if variants else history
         error = np.sqrt(np.nansum((history - original) ** 2) / np.nansum(original**2))
         variants.append(Variant(name, history, float(error), _changed(widest, side_px, *change)))
     return variants
+
+
+def _moment(mask: NDArray[np.bool_], moment: str) -> float:
+    if moment in COLUMNS:
+        return table_values(raw_moments(mask))[COLUMNS.index(moment)]
+    return higher_of_pictures([crop(mask, 0, 0)[0]])[0, HIGHER_COLUMNS.index(moment)]
 
 
 def _changed(

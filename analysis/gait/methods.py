@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.discriminant import Discriminant, likeness
-from gaitbench.analysis.gait.history import History, TooShort, Walk, require_moment
-from gaitbench.analysis.gait.hmh import Network, step_search, three_steps
+from gaitbench.analysis.gait.history import History, TooShort, Walk
+from gaitbench.analysis.gait.hmh import Network, every_step, step_search, three_steps
+from gaitbench.analysis.gait.moment_names import are_higher, moments_in
 from gaitbench.analysis.gait.signature import signature
 from gaitbench.analysis.gait.templates import Templates
 from gaitbench.analysis.masks.cleaning import BodyPart
@@ -31,7 +32,10 @@ MATCHERS: dict[Descriptor, type[Matcher]] = {
 
 @dataclass(frozen=True)
 class GaitMethod:
-    """`bands`, or the paper's `hmh` on the history of one `moment`."""
+    """A way to identify walkers: `bands`, or the paper's `hmh` on the histories of `moment`.
+
+    `moment` is one name, several with commas between them, or a group such as `zernike`.
+    """
 
     name: Literal["bands", "hmh"] = "bands"
     moment: str = "hu5"
@@ -39,14 +43,27 @@ class GaitMethod:
     def __post_init__(self) -> None:
         if self.name not in ("bands", "hmh"):
             raise InputError(f"{self.name!r} is not a method. Choose bands or hmh.")
-        require_moment(self.moment)
-        if self.name == "bands" and self.moment != "hu5":
+        if self.moments != ("hu5",) and self.name == "bands":
             raise InputError(
-                "The bands method uses no single moment.", Remedy("use one", "method", "hmh")
+                "The bands method has moments of its own.", Remedy("use these", "method", "hmh")
             )
 
     def __str__(self) -> str:
         return self.name if self.name == "bands" else f"hmh ({self.moment})"
+
+    @property
+    def moments(self) -> tuple[str, ...]:
+        return moments_in(self.moment)
+
+    @property
+    def takes_three_steps(self) -> bool:
+        """Whether this is the paper's own recipe, on a single moment."""
+        return self.name == "hmh" and len(self.moments) == 1
+
+    @property
+    def needs_higher(self) -> bool:
+        """Whether walks must be read with their higher moments."""
+        return are_higher(self.moments)
 
     @property
     def region(self) -> BodyPart:
@@ -65,8 +82,10 @@ class GaitMethod:
 
     def describe(self, crossings: Sequence[History], descriptor: Descriptor) -> NDArray:
         """What the descriptor's matcher takes, for crossings of one person. Raises TooShort."""
+        if self.takes_three_steps:
+            return three_steps(crossings, *self.moments)
         if descriptor == "steps":
-            return three_steps(crossings, self.moment)
+            return every_step(crossings, self.moments)
         for history in crossings:
             _require_bands(history)
         if descriptor == "signature":
@@ -101,9 +120,11 @@ def describe_walks(
 ) -> tuple[list[Described], list[str]]:
     """The walks that are long enough, and a sentence on each of the others.
 
-    For `hmh`, crossings too short for three steps are pooled with others like them.
+    For `hmh` on one moment, crossings too short for three steps are pooled with others like them.
     """
-    groups = _pools(walks, method.moment) if method.name == "hmh" else [[walk] for walk in walks]
+    groups = (
+        _pools(walks, *method.moments) if method.takes_three_steps else [[walk] for walk in walks]
+    )
     described, too_short = [], []
     for done, group in enumerate(groups, start=1):
         try:

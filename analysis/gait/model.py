@@ -1,6 +1,7 @@
-"""Enrolling subjects and naming a walker. A model is biometric data."""
+"""Enrolling subjects and identifying a walker. A model is biometric data."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -18,15 +19,16 @@ from gaitbench.analysis.gait.roles import (
     BACKGROUND,
     GALLERY,
     PROBE,
-    Lesson,
+    TrainingSet,
     require_roles,
     views_of,
     with_role,
 )
+from gaitbench.analysis.gait.splits import require_one_subject_each
 from gaitbench.analysis.progress import Progress
 
 FORMAT, VERSION = "gait model", 2
-_ONE_CROSSING = Remedy("take one crossing of a video", "crossing")
+_ONE_CROSSING = Remedy("take one of the walks", "crossing")
 
 
 class SeveralPeople(InputError):
@@ -79,6 +81,7 @@ def enroll(
     Raises TooShort if that would leave a subject with no walk.
     """
     require_roles(walks)
+    require_one_subject_each(walks)
     walks = [walk for walk in walks if method.learns_from(walk.role) and walk.role != PROBE]
     galleries = []
     for descriptor in method.descriptors(walk.history for walk in walks):
@@ -91,7 +94,7 @@ def enroll(
         if set(views) & set(views_of(background)):  # It then shows how other cameras differ.
             views = views_of(gallery + background)
         for done, view in enumerate(views, start=1):
-            galleries.append(Gallery.learn(Lesson.of(view, gallery, background), descriptor))
+            galleries.append(Gallery.learn(TrainingSet.of(view, gallery, background), descriptor))
             if progress:
                 progress("Learning", done, len(views))
     return GaitModel(method, tuple(galleries), tuple(too_short))
@@ -126,7 +129,7 @@ def identify(
         (one for one in galleries if one.descriptor == descriptor),
         key=lambda one: one.unlikeness(samples),
     )
-    if len(crossings) > 1 and model.method.name == "bands":
+    if len(crossings) > 1 and not model.method.takes_three_steps:
         _require_one_person(model, crossings, gallery.view)
     scores = gallery.matcher.scores(samples)
     order = np.argsort(-scores)
@@ -190,7 +193,10 @@ def _rebuilt(kind: Any, name: str, arrays: Mapping[str, Array]) -> Any:
 
 
 def _require_one_person(model: GaitModel, crossings: Sequence[History], view: str) -> None:
-    named = [(history.name, identify(model, history, view).subject) for history in crossings]
+    named = []
+    for history in crossings:
+        with suppress(TooShort):
+            named.append((history.name, identify(model, history, view).subject))
     if len({who for _, who in named} - {None}) > 1:
         verdicts = "; ".join(f"{name} is {who or 'unknown'}" for name, who in named)
         raise SeveralPeople(

@@ -47,7 +47,7 @@ def views_of(described: Sequence[Described]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """The walks from which a matcher learns to know walkers who are seen in `view`."""
 
     view: str
@@ -58,13 +58,13 @@ class Lesson:
     def of(cls, view: str, gallery: Sequence[Described], background: Sequence[Described]) -> Self:
         """Walks in that view serve if there are any. The background bridges it to other views."""
         enrolled = in_view(gallery, view) or gallery
-        lesson = cls(view, enrolled, in_view(background, view, *views_of(enrolled)) or background)
-        if len(lesson.people) < 2:
+        training = cls(view, enrolled, in_view(background, view, *views_of(enrolled)) or background)
+        if len(training.people) < 2:
             raise InputError(
-                f"{lesson.subjects[0]} is the only subject{f' in view {view}' if view else ''}. "
+                f"{training.subjects[0]} is the only subject{f' in view {view}' if view else ''}. "
                 "A walker is known by how they differ from others, so list at least two."
             )
-        return lesson
+        return training
 
     @property
     def walks(self) -> list[Described]:

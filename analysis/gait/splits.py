@@ -15,7 +15,7 @@ from gaitbench.analysis.gait.roles import (
     BACKGROUND,
     GALLERY,
     PROBE,
-    Lesson,
+    TrainingSet,
     in_view,
     views_of,
     with_role,
@@ -31,8 +31,8 @@ SAME_WALK = 0.7
 
 @dataclass(frozen=True)
 class Split:
-    lesson: Lesson
-    probes: Sequence[Described]  # All in the lesson's view.
+    training: TrainingSet
+    probes: Sequence[Described]  # All in the training set's view.
 
 
 def split_walks(
@@ -46,9 +46,25 @@ def split_walks(
         for view in views_of(probes):
             others = [in_view(enrolled, other) for other in views_of(enrolled) if other != view]
             for known in filter(None, others if across_views else [enrolled]):
-                splits.append(Split(Lesson.of(view, known, background), in_view(probes, view)))
+                splits.append(Split(TrainingSet.of(view, known, background), in_view(probes, view)))
     _require_no_walk_on_both_sides(splits)
     return splits
+
+
+def require_one_subject_each(walks: Sequence[Walk]) -> None:
+    """Refuse a walk that has no subject, or that is listed under two."""
+    by_boxes: dict[bytes, list[Walk]] = defaultdict(list)
+    for walk in walks:
+        if not walk.subject:
+            raise InputError(f"{walk.history.name} has no subject. Say who walks in it.")
+        alike = by_boxes[walk.history.boxes[:, 2:].tobytes()]
+        for other in alike:
+            if other.subject != walk.subject and _share_frames(walk.history, other.history):
+                raise InputError(
+                    f"{other.history.name} and {walk.history.name} are the same walk, listed as "
+                    f"both {other.subject}'s and {walk.subject}'s. Keep the right one."
+                )
+        alike += [walk] if walk.history.usable.any() else []
 
 
 def _folds(walks: Sequence[Described]) -> Iterator[tuple[list[Described], list[Described]]]:
@@ -91,7 +107,7 @@ def _require_no_walk_on_both_sides(splits: Sequence[Split]) -> None:
 
     for split in splits:
         learnt = defaultdict(list)
-        for one in split.lesson.walks:
+        for one in split.training.walks:
             for mark in marks(one):
                 learnt[mark].append(one)
         for probe in split.probes:

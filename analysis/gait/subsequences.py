@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import uniform_filter1d
 
 from gaitbench.analysis.gait.history import Array
@@ -23,8 +23,9 @@ Genes = NDArray[np.intp]  # [..., STEPS, (start, width)]
 
 STEPS = 3
 SAMPLES = 16
-POPULATION = 1000
-GENERATIONS = 40
+"""About as many as a step has frames at 30 a second. Stored models depend on it."""
+POPULATION, GENERATIONS = 1000, 40
+"""They trade time for finding the optimum, as these do in 19 of 21 short real histories."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,9 @@ class Search:
     @cached_property
     def _shapes(self) -> Array:
         """[start, width, SAMPLES]."""
-        frames = np.arange(len(self.history))
-        at = frames[:, None, None] + np.outer(self.widths, np.arange(SAMPLES) / SAMPLES)
-        shapes = np.interp(at, frames, self.history)
-        extreme = np.abs(uniform_filter1d(shapes, 3, mode="wrap")).argmax(axis=-1, keepdims=True)
-        order = (np.arange(SAMPLES) + extreme - SAMPLES // 2) % SAMPLES
-        return np.take_along_axis(shapes, order, axis=-1)
+        starts = np.arange(len(self.history))[:, None]
+        shapes = resampled_steps(self.history, starts, np.array(self.widths))
+        return rolled(shapes, shapes)
 
     def fitness(self, genes: Genes) -> Array:
         """Of chromosomes sorted by start. It is -inf for one that breaks a rule."""
@@ -90,6 +88,19 @@ class Search:
             genes.append((starts[0], width))
             starts = starts[starts >= starts[0] + width]
         return np.array(genes) if len(genes) == STEPS else None
+
+
+def resampled_steps(history: Array, starts: ArrayLike, widths: ArrayLike) -> Array:
+    """Sample a history evenly over some stretches, as `[..., SAMPLES]`. A gap gives NaN."""
+    at = np.expand_dims(starts, -1) + np.multiply.outer(widths, np.arange(SAMPLES) / SAMPLES)
+    return np.interp(at, np.arange(len(history)), history)
+
+
+def rolled(steps: Array, guides: Array) -> Array:
+    """Roll steps `[..., SAMPLES]` so that the extreme of each one's guide is in the middle."""
+    extreme = np.abs(uniform_filter1d(guides, 3, mode="wrap")).argmax(axis=-1, keepdims=True)
+    order = (np.arange(SAMPLES) + extreme - SAMPLES // 2) % SAMPLES
+    return np.take_along_axis(steps, order, axis=-1)
 
 
 def evolve(search: Search, seed: int = 0) -> Genes | None:

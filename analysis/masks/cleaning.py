@@ -1,7 +1,8 @@
 """From raw masks to the body that is measured in each. Masks are `[row, col]`.
 
 A frame's result depends only on the raw masks within `NEIGHBOURS` frames of it. So a stream needs
-little memory, and any part of a walk can be cleaned again with the same result.
+little memory, and any part of a walk can be cleaned again with the same result. The
+limits were chosen on contact sheets of CASIA A.
 """
 
 from collections import deque
@@ -22,6 +23,7 @@ MaskStatus = Literal[
 ]
 
 NEIGHBOURS = 8
+"""On either side: together about a step, over which a walker's height is steady."""
 MOST_LEFT_OUT = 0.2
 """The share of what is lit around the body that a trusted frame may lose. Crumbs do not count."""
 HEIGHT_RANGE = (0.85, 1.2)
@@ -74,9 +76,19 @@ def clean(mask: Mask, region: BodyPart = "body") -> Body | None:
 
 
 def clean_source(
-    source: Source, region: BodyPart = "body", indices: Sequence[int] | None = None
+    source: Source,
+    region: BodyPart = "body",
+    indices: Sequence[int] | None = None,
+    *,
+    as_is: bool = False,
 ) -> Iterator[CleanedFrame]:
-    """Yield a walk's frames, or those at some rising indices, each judged by both its sides."""
+    """Yield a walk's frames, or those at some rising indices, each judged by both its sides.
+
+    With `as_is`, nothing is dropped or judged: the body is whatever is lit.
+    """
+    if as_is:
+        frames = source if indices is None else source.frames(indices)
+        return clean_stream(frames, region, as_is=True)
     if indices is None:
         return clean_stream(source, region, ahead=NEIGHBOURS)
     wanted, steps = set(indices), range(-NEIGHBOURS, NEIGHBOURS + 1)
@@ -86,9 +98,12 @@ def clean_source(
 
 
 def clean_stream(
-    frames: Iterable[Frame], region: BodyPart = "body", *, ahead: int = 0
+    frames: Iterable[Frame], region: BodyPart = "body", *, ahead: int = 0, as_is: bool = False
 ) -> Iterator[CleanedFrame]:
     """Yield each frame once `ahead` more have arrived: by default, judged by earlier ones alone."""
+    if as_is:
+        yield from (_as_it_is(frame, region) for frame in frames)
+        return
     window: deque[_Seen | None] = deque([None] * ahead, NEIGHBOURS + 1 + ahead)
     for arrived in chain(map(_Seen, frames), repeat(None, ahead)):
         window.append(arrived)
@@ -108,17 +123,27 @@ class _Seen:
             self.is_crowded = _has_second_figure(self.pieces, self.figure)
 
 
+def _as_it_is(frame: Frame, part: BodyPart) -> CleanedFrame:
+    known_as = frame.index, frame.name, frame.number
+    if frame.mask is None:
+        return CleanedFrame(*known_as, "missing" if frame.is_missing else "unreadable", None)
+    if not frame.mask.any():
+        return CleanedFrame(*known_as, "empty", None)
+    body = _body(*crop(frame.mask, 0, 0), frame.framing, frame.mask, part, 0.0)
+    return CleanedFrame(*known_as, "at-edge" if body.at_edge else "ok", body)
+
+
 def _cleaned(seen: _Seen, window: Sequence[_Seen], part: BodyPart) -> CleanedFrame:
     frame, pieces = seen.frame, seen.pieces
-    known_as = frame.index, frame.name, frame.number
     if pieces is None or frame.mask is None:
-        absent: MaskStatus = "missing" if frame.is_missing else "unreadable"
-        return CleanedFrame(*known_as, absent if frame.mask is None else "empty", None)
+        return _as_it_is(frame, part)
     window = window if seen.is_witness else [seen]
     # Pieces get lost more often than gained, so the taller frames tell the height.
     height = sorted([one.figure.height for one in window])[3 * len(window) // 4]
     figure = seen.figure if len(pieces.large) == 1 else _placed(seen, pieces, window, height)
-    body = _body(pieces, figure, frame.framing, frame.mask, part)
+    lit, left, top = pieces.drawn(figure)
+    left_out = 0.0 if lit is pieces.lit else float(1 - np.count_nonzero(lit) / pieces.area)
+    body = _body(lit, left, top, frame.framing, frame.mask, part, left_out)
     status: MaskStatus = "ok"
     if not seen.is_witness:
         status = "other-size"
@@ -130,7 +155,7 @@ def _cleaned(seen: _Seen, window: Sequence[_Seen], part: BodyPart) -> CleanedFra
         body.left_out > MOST_LEFT_OUT and _is_in_clutter(pieces, figure)
     ):
         status = "broken"
-    return CleanedFrame(*known_as, status, body)
+    return CleanedFrame(frame.index, frame.name, frame.number, status, body)
 
 
 def _placed(seen: _Seen, pieces: Pieces, window: Sequence[_Seen], height: int) -> Figure:
@@ -151,13 +176,13 @@ def _placed(seen: _Seen, pieces: Pieces, window: Sequence[_Seen], height: int) -
     )
 
 
-def _body(pieces: Pieces, figure: Figure, framing: Framing, raw: Mask, part: BodyPart) -> Body:
-    lit, left, top = pieces.drawn(figure)
-    left_out = 0.0 if lit is pieces.lit else 1 - np.count_nonzero(lit) / pieces.area
+def _body(
+    lit: Mask, left: int, top: int, framing: Framing, raw: Mask, part: BodyPart, left_out: float
+) -> Body:
     at_edge = framing.cuts(left, top, lit, raw.shape)
     if part == "lower":
         lit, left, top = crop(lit[len(lit) // 2 :], left, top + len(lit) // 2)
-    return Body(lit, left, top, at_edge, float(left_out), raw)
+    return Body(lit, left, top, at_edge, left_out, raw)
 
 
 def _is_in_clutter(pieces: Pieces, figure: Figure) -> bool:

@@ -20,7 +20,10 @@ _NUMBER = re.compile(r"[0-9]+")
 _DECIMAL = re.compile(r"([0-9]+\.[0-9]+)\D*$")
 _CLOCK = re.compile(r"(\d\d)\D(\d\d)\D(\d\d)\D(\d{3,9})\D*$")
 _DATE = r"(?<!\d)20\d\d\D?[01]\d\D?[0-3]\d"
-_PACKED_CLOCK = re.compile(_DATE + r"\D?([012]\d)([0-5]\d)([0-5]\d)\D?(\d{3}|\d{6})\D*$")
+_PACKED_CLOCK = re.compile(
+    rf"(?:{_DATE}\D?|(?<!\d))([012]\d)([0-5]\d)([0-5]\d)\D?(\d{{3}}|\d{{6}})\D*$"
+)
+_DAY_S = 86_400
 _COUNTER_BELOW = 10**16  # A larger number may be a date and a time, run together.
 _RESAMPLED = re.compile(r"frame-\d{6}\.\d+")
 
@@ -142,10 +145,7 @@ def _stamps(files: Sequence[Path]) -> Sequence[float] | None:
         return None
     clocks = [_CLOCK.search(file.stem) or _PACKED_CLOCK.search(file.stem) for file in files]
     if all(clocks) and (len(varying) > 1 or varying[0][0] >= _COUNTER_BELOW):
-        return [
-            3600 * int(clock[1]) + 60 * int(clock[2]) + float(f"{clock[3]}.{clock[4]}")
-            for clock in filter(None, clocks)
-        ]
+        return _times_of_day([clock.groups() for clock in clocks if clock])
     if len(varying) == 1:
         return varying[0]
     counts = [len(set(field)) for field in varying]
@@ -156,6 +156,15 @@ def _stamps(files: Sequence[Path]) -> Sequence[float] | None:
         return decimals
     walks = varying[counts.index(min(counts))]
     raise _several_walks(files[0], files[next(n for n, one in enumerate(walks) if one != walks[0])])
+
+
+def _times_of_day(clocks: Sequence[Sequence[str]]) -> list[float]:
+    """Seconds from (hours, minutes, seconds, decimals). They count on past midnight."""
+    times = [3600 * int(h) + 60 * int(m) + float(f"{s}.{part}") for h, m, s, part in clocks]
+    # A clock of 12 hours goes back to 1 after 12:59. No walk spans half a period.
+    period = _DAY_S if max(times) >= 13 * 3600 else _DAY_S / 2
+    latest = max(times)
+    return [time + period * (latest - time > period / 2) for time in times]
 
 
 def _in_order(files: list[Path], notes: tuple[str, ...] = ()) -> Numbering:

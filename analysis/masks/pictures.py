@@ -21,13 +21,14 @@ MAX_FRAMES = 200_000
 MAX_PIXELS = 40_000_000
 MIN_SIDE_PX = 5
 _SMALL_STACK_BYTES = 2**22
+_MOST_PIXEL_ASPECT = 8  # The widest in H.264's table is 32:11.
 
 IMAGE_SUFFIXES = frozenset(
     [".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp", ".pbm", ".pgm", ".ppm"]
 )
 VIDEO_SUFFIXES = frozenset(
     [".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts", ".ogv"]
-)
+) | {".dv", ".vob", ".m2t", ".m2ts", ".mxf"}
 _IMAGE_FORMATS = ("PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "PPM")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, struct_error)
 
@@ -256,7 +257,10 @@ class Stack(_OneFile):
 
 
 class Video(_OneFile):
-    """Any video that OpenCV decodes. It is read in order, since seeking is not exact."""
+    """Any video that OpenCV decodes, as a player shows it: upright, and with square pixels.
+
+    It is read in order, since seeking is not exact.
+    """
 
     def __init__(self, path: Path) -> None:
         with self._opened(path) as video:
@@ -266,6 +270,7 @@ class Video(_OneFile):
                 path, frames=stated, size=(int(video.get(width)), int(video.get(height)))
             )
             fps = video.get(cv2.CAP_PROP_FPS)
+            self._stretch = _display_stretch(video)
             times_ms: list[float] = []
             while len(times_ms) <= MAX_FRAMES and video.grab():
                 times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
@@ -287,6 +292,8 @@ class Video(_OneFile):
                     video.grab()
                 position = index
                 decoded, picture = video.retrieve()
+                if decoded and self._stretch != (1, 1):
+                    picture = cv2.resize(picture, None, None, *self._stretch)
                 yield picture if decoded else None
 
     @staticmethod
@@ -300,3 +307,12 @@ class Video(_OneFile):
             yield video
         finally:
             video.release()
+
+
+def _display_stretch(video: cv2.VideoCapture) -> tuple[float, float]:
+    """By what factors a player stretches the upright picture, across and down."""
+    width, height = video.get(cv2.CAP_PROP_SAR_NUM), video.get(cv2.CAP_PROP_SAR_DEN)
+    aspect = width / height if width > 0 and height > 0 else 1
+    if not 1 / _MOST_PIXEL_ASPECT <= aspect <= _MOST_PIXEL_ASPECT:
+        raise InputError(f"The video states pixels of {width:g}:{height:g}, which no camera has.")
+    return (1, aspect) if video.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90 else (aspect, 1)

@@ -1,4 +1,4 @@
-"""A SOURCE: the masks of one walk, read one at a time."""
+"""A source: a sequence of masks, read one at a time."""
 
 import hashlib
 import math
@@ -36,14 +36,15 @@ class Frame:
     """What it is numbered in its video, its stack or its file's name."""
     framing: Framing = CAMERA
     is_missing: bool = False
+    moving_camera: bool = False
+    """In a live stream: whether the camera has been seen to move so far."""
 
 
 class Source:
     """Frames evenly spaced in time. Made by `open_source` or `source_from_masks`."""
 
     def __init__(self, name: str, pictures: Pictures, fps: float | None) -> None:
-        if fps is not None and not (math.isfinite(fps) and fps > 0):
-            raise InputError(f"The frame rate must be above zero, not {fps}.")
+        require_rate(fps)
         self.name, self.fps, self._pictures = printable(name), fps, pictures
         self.path: Path | None = None
         self.crossing: int | None = None
@@ -116,6 +117,12 @@ class Source:
                 if frame.mask is not None:
                     digest.update(f"{frame.mask.shape}".encode() + frame.mask.tobytes())
         return digest.hexdigest()
+
+
+def require_rate(fps: float | None) -> None:
+    """Refuse a frame rate that is given, but is not a positive number."""
+    if fps is not None and not (math.isfinite(fps) and fps > 0):
+        raise InputError(f"The frame rate must be above zero, not {fps}.")
 
 
 def open_source(path: Path | str, fps: float | None = None) -> Source:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.masks.pictures import IMAGE_SUFFIXES, MAX_PIXELS, open_pictures
+from gaitbench.analysis.masks.tones import ground_is_light, is_photograph
 
 Weights = NDArray[np.float32]
 
@@ -15,6 +16,7 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def read_still(path: Path | str) -> Weights:
+    """Read one image file as `still_weights` takes it. Raises InputError for anything else."""
     path = Path(path)
     if path.exists() and (path.is_dir() or path.suffix.lower() not in IMAGE_SUFFIXES):
         raise InputError(
@@ -34,9 +36,11 @@ def read_still(path: Path | str) -> Weights:
 
 
 def still_weights(picture: ArrayLike, name: str = "The picture") -> Weights:
-    """Return grey levels over the format's full scale; of just two tones, the lighter weighs 1.
+    """Return each pixel's weight: its grey level over the format's full scale.
 
-    The picture is `[row, col]`, with or without a last axis of colours and transparency.
+    The picture is `[row, col]`, with or without a last axis of colours and transparency. Of just
+    two tones, the figure weighs 1. A dark figure on a plain light ground is inverted, as in a
+    walk's masks. An array of booleans is always taken as it is.
     """
     pixels = np.asarray(picture)
     has_channels = pixels.ndim == 3 and pixels.shape[2] <= 4
@@ -51,14 +55,25 @@ def still_weights(picture: ArrayLike, name: str = "The picture") -> Weights:
         raise InputError(f"{name} holds values that are not numbers.")
     grey = _grey(np.divide(np.atleast_3d(pixels), _full_scale(pixels), dtype=np.float32))
     low, high = grey.min(), grey.max()
+    is_inverted = pixels.dtype != bool and low < high and ground_is_light(grey > (low + high) / 2)
     if low < high and np.all((grey == low) | (grey == high)):
-        return (grey == high).astype(np.float32)
+        return (grey == (low if is_inverted else high)).astype(np.float32)
     if low < 0 or high > 1 + 1e-6:
         raise InputError(
             f"{name} has grey levels from {pixels.min():g} to {pixels.max():g}. "
             "They must lie from 0 to 1, or be whole numbers of 8 or 16 bits."
         )
+    if is_inverted and not is_photograph(grey):
+        return _ink(grey)
     return grey.clip(0, 1)
+
+
+def _ink(grey: Weights) -> Weights:
+    """How much darker than the ground each pixel is. The ground's own mottling weighs nothing."""
+    light = grey[grey > (grey.min() + grey.max()) / 2]
+    ground = np.median(light)
+    mottling = 2 * (light.max() - ground)  # Its darker half, with a margin.
+    return np.where(grey < ground - mottling, 1 - grey / ground, 0).astype(np.float32)
 
 
 def _full_scale(pixels: NDArray) -> int:

@@ -27,6 +27,7 @@ _USUAL_SHADOWS = (50, SHADOW_TONE, 128)  # The first is that of the CDnet benchm
 _NO_MARGINS = (0, 0, 0, 0)
 _NEARBY = np.ones((SOFT_EDGE_PX, SOFT_EDGE_PX), np.uint8)
 _TOUCHING = np.ones((3, 3), np.uint8)
+_SIDE_BY_SIDE = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class NotMasks(InputError):
@@ -84,7 +85,7 @@ def reading_of(samples: Sequence[NDArray]) -> ToneReading:
     if any(margins):
         low, high = np.median([cv2.minMaxLoc(grey)[:2] for grey in greys], axis=0).tolist()
     lights = [grey > (low + high) / 2 for grey in greys]
-    cut = _Cut(high, low) if _mostly(list(map(_ground_is_light, lights))) else _Cut(low, high)
+    cut = _Cut(high, low) if _mostly(list(map(ground_is_light, lights))) else _Cut(low, high)
     if rule := _label_rule(samples):
         return ToneReading(rule, margins)
     if _mostly([cut.is_crisp(grey) for grey in greys]):
@@ -239,8 +240,10 @@ def _label_rule(samples: Sequence[NDArray]) -> _Rule | None:
             return _Cut(0, 255, shadow=others[0])
     for tone in others:
         if _mostly([_is_band(one == tone, one != ground) for one in pictures]):
-            note = f"{_name(tone, is_grey)} outlines the body, which ends in the middle of it."
-            return _Labels(ground, f"The label {note}", tone)
+            outline = f"The label {_name(tone, is_grey)} outlines the body"
+            if _mostly([_covers_limbs(one == tone, one != ground) for one in pictures]):
+                return _Labels(ground, f"{outline}, which ends in the middle of it.", tone)
+            return _Labels(ground, f"{outline}, and is left out.", scenery=(tone,))
     if scenery := _scenery(pictures, ground, others):
         still = ", ".join(_name(tone, is_grey) for tone in scenery)
         note = f"Of the labels {named}, what stays in place is left out: {still}."
@@ -302,10 +305,23 @@ def _are_shadows(shades: Sequence[Mask], whites: Sequence[Mask], *, is_usual: bo
 
 def _is_band(band: Mask, figure: Mask) -> bool:
     """Whether a label is a thin line all around the others."""
-    rim = _outline(figure, _TOUCHING) & figure
+    rim = _outline(figure, _SIDE_BY_SIDE) & figure
     on_rim, area = np.count_nonzero(band & rim), np.count_nonzero(band)
     surrounds = on_rim > 0.9 * np.count_nonzero(rim)
     return bool(surrounds and area < 8 * on_rim and area < 0.75 * np.count_nonzero(figure))
+
+
+def _covers_limbs(band: Mask, figure: Mask) -> bool:
+    """Whether an outline lies across the body's edge, and not outside it.
+
+    Such a one swallows fingers and toes, so in places it runs on far from any labelled pixel. One
+    that is drawn around the body keeps its distance, but for a factor of √2 at corners.
+    """
+    body, rim = figure & ~band, _outline(figure, _TOUCHING) & band
+    if not (body.any() and rim.any()):
+        return False
+    distances_px = _distance_px(body)[rim]
+    return bool(distances_px.max() > 1.45 * np.quantile(distances_px, 0.75))
 
 
 def _margins(greys: Sequence[NDArray], level: float, is_light: bool) -> Margins:
@@ -342,7 +358,7 @@ def _grey_margins(greys: Sequence[NDArray], level: float) -> Margins:
     return margins
 
 
-def _ground_is_light(light: Mask) -> bool:
+def ground_is_light(light: Mask) -> bool:
     """The ground is what lies along the border, but a letter cropped tight lies there too."""
     share = _border_share(light)
     if not 2 / 3 < share < 0.95:

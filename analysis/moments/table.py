@@ -209,17 +209,21 @@ def describe_statuses(counts: dict[str, int]) -> str:
 
 
 def digital_rows(
-    source: Source, region: BodyPart = "body", frames: Sequence[int] | None = None
+    source: Source,
+    region: BodyPart = "body",
+    frames: Sequence[int] | None = None,
+    *,
+    clean: bool = True,
 ) -> Iterator[tuple[MomentsRow, Body | None]]:
     """Yield each frame's digital moments with the body that they are of, or only some frames'."""
-    return (_described([one])[0] for one in clean_source(source, region, frames))
+    return (_described([one])[0] for one in clean_source(source, region, frames, as_is=not clean))
 
 
 def stream_rows(
-    frames: Iterable[Frame], region: BodyPart = "body"
+    frames: Iterable[Frame], region: BodyPart = "body", *, clean: bool = True
 ) -> Iterator[tuple[MomentsRow, Body | None]]:
     """`digital_rows` for frames as they arrive. It never waits for a later one."""
-    return (_described([one])[0] for one in clean_stream(frames, region))
+    return (_described([one])[0] for one in clean_stream(frames, region, as_is=not clean))
 
 
 def digital_table(
@@ -229,16 +233,17 @@ def digital_table(
     *,
     order: int = 3,
     zernike: int | None = None,
+    clean: bool = True,
 ) -> MomentsTable:
     """Compute a walk's moments from its pixels, with no bench.
 
     `order` adds the normalised central moments up to that order (at most 8), and `zernike` the
-    Zernike magnitudes up to that order (at most 10).
+    Zernike magnitudes up to that order (at most 10). Without `clean`, every lit pixel counts.
     """
     names = higher_columns(order, zernike)
     rows: list[MomentsRow] = []
     higher = []
-    cleaned = clean_source(source, region)
+    cleaned = clean_source(source, region, as_is=not clean)
     while several := list(islice(cleaned, _FRAMES_AT_ONCE)):
         rows += [row for row, _ in _described(several)]
         if names:

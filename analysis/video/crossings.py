@@ -10,6 +10,7 @@ import numpy as np
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pieces import Mask
+from gaitbench.analysis.masks.walks import SHORTEST_WALK_S
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.camera_motion import SceneFlow
 from gaitbench.analysis.video.footage import Footage
@@ -17,8 +18,8 @@ from gaitbench.analysis.video.networks import PoseNetworks
 from gaitbench.analysis.video.people import PersonTracker
 from gaitbench.analysis.video.pose_model import PoseWeights, find_weights
 from gaitbench.analysis.video.sightings import Sighting
-from gaitbench.analysis.video.stays import MIN_CROSSING_S, Stay, camera_moves, walks_among
 from gaitbench.analysis.video.subtraction import subtracted_walks
+from gaitbench.analysis.video.tracks import Segment, camera_moves, walks_among
 
 HINDSIGHT_S = 1.0
 
@@ -46,13 +47,16 @@ class Crossing:
         return _Masks(self.sightings, self.shape)
 
 
-def find_crossings(video: Path | str, *, progress: Progress | None = None) -> list[Crossing]:
-    """Each stretch in which a whole body is in the picture and keeps to one direction.
+def find_crossings(
+    video: Path | str, *, fps: float | None = None, progress: Progress | None = None
+) -> list[Crossing]:
+    """Find each stretch of a video in which a whole body is in view and keeps to one direction.
 
-    Uses the pose model if there is one, and else background subtraction. Raises InputError if the
-    video is unreadable, nobody walks in it, or subtraction gives poor masks.
+    Uses the pose model if there is one, and else background subtraction. `fps` is the rate at which
+    it was filmed, if it plays at another. Raises InputError if the video is unreadable, nobody
+    walks in it, or subtraction gives only poor masks.
     """
-    return crossings_in(Footage(Path(video)), progress)
+    return crossings_in(Footage(Path(video), fps), progress)
 
 
 def crossings_in(footage: Footage, progress: Progress | None = None) -> list[Crossing]:
@@ -78,13 +82,13 @@ def posed_crossings(
     if not walks:
         raise InputError(
             f"Nobody walks in {footage.path}: {'no one who is seen' if sightings else 'no one'} "
-            f"takes steps for {MIN_CROSSING_S} s with their whole body in view."
+            f"takes steps for {SHORTEST_WALK_S} s with their whole body in view."
         )
     people = dict(_people(walks, sightings))
     return [_crossing(walk, footage, flow, people.get(walk[0].track)) for walk in walks]
 
 
-def _people(walks: Sequence[Stay], sightings: Sequence[Sighting]) -> Iterator[tuple[int, int]]:
+def _people(walks: Sequence[Segment], sightings: Sequence[Sighting]) -> Iterator[tuple[int, int]]:
     """Number the walkers' tracks if two were seen at once. Otherwise all may be one person."""
     frames: dict[int, set[int]] = {walk[0].track: set() for walk in walks}
     for one in sightings:
@@ -93,7 +97,9 @@ def _people(walks: Sequence[Stay], sightings: Sequence[Sighting]) -> Iterator[tu
         yield from ((track, number) for number, track in enumerate(frames, start=1))
 
 
-def _crossing(walk: Stay, footage: Footage, flow: SceneFlow, person: int | None = None) -> Crossing:
+def _crossing(
+    walk: Segment, footage: Footage, flow: SceneFlow, person: int | None = None
+) -> Crossing:
     first, last = walk[0].frame, walk[-1].frame
     frames, fps = footage.evenly_spaced(first, last)
     seen = {one.frame: one for one in walk}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pictures import Video
+from gaitbench.analysis.masks.sources import require_rate
 
 ColourPicture = NDArray[np.uint8]  # [row, col, (blue, green, red)]
 
@@ -22,9 +23,13 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # The offset tames the nois
 
 
 class Footage:
-    """Opening it reads the video once, and refuses one that is damaged or past a limit."""
+    """Opening it reads the video once, and refuses one that is damaged or past a limit.
 
-    def __init__(self, path: Path, opened: Video | None = None) -> None:
+    `fps` is the rate at which it was filmed, if it plays at another. `times_s` follows it.
+    """
+
+    def __init__(self, path: Path, fps: float | None = None, opened: Video | None = None) -> None:
+        require_rate(fps)
         if not path.is_file():
             raise InputError(f"{path} {'is not a video' if path.exists() else 'does not exist'}.")
         self.path, self._video = path, opened or Video(path)
@@ -32,11 +37,13 @@ class Footage:
             raise InputError(
                 f"{path} has {len(self._video):,} frames; footage may have 2 to {MAX_FRAMES:,}."
             )
-        self.times_s = self._video.times_s
+        self.times_s, self._fps = self._video.times_s, fps or self._video.fps
         if not (np.diff(self.times_s) > 0).all():  # Some containers keep no times.
-            if self._video.fps is None:
+            if self._fps is None:
                 raise InputError(f"{path} gives neither a frame rate nor times. Convert it to MP4.")
-            self.times_s = np.arange(len(self._video)) / self._video.fps
+            self.times_s = np.arange(len(self._video)) / self._fps
+        elif fps:
+            self.times_s = self.times_s * (self._video.fps or fps) / fps
         self.shape = next(self.decoded([0])).shape[:2]
         if min(self.shape) < MIN_SIDE_PX:
             raise InputError(f"{path} is too small: each side needs {MIN_SIDE_PX} pixels.")
@@ -63,7 +70,7 @@ class Footage:
         numbers = np.arange(first, last + 1)
         mean_s = (times_s[-1] - times_s[0]) / (last - first)
         if np.abs(times_s - times_s[0] - mean_s * (numbers - first)).max() < 0.3 * mean_s:
-            stated = self._video.fps or 0
+            stated = self._fps or 0
             return numbers.tolist(), stated if abs(stated * mean_s - 1) < 0.005 else 1 / mean_s
         interval_s = float(np.median(np.diff(times_s)))
         grid_s = np.arange(times_s[0], times_s[-1] + interval_s / 2, interval_s)

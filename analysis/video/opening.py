@@ -1,4 +1,4 @@
-"""The walks that a SOURCE holds, whether it is masks or footage."""
+"""The walks that a source holds, whether it is masks or footage."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,11 @@ _GLANCED_AT = 6  # Frames.
 def open_walks(
     path: Path | str, fps: float | None = None, progress: Progress | None = None
 ) -> list[Source]:
-    """Return the one walk in a source of masks, or each walk in footage."""
+    """Open masks as one source, or find the walks in footage and give a source for each.
+
+    Masks are measured frame by frame as they come; `read_crossings` splits them into walks. `fps`
+    is the rate at which the frames were filmed.
+    """
     path = Path(path)
     pictures = open_pictures(path)
     if not isinstance(pictures, Video):
@@ -46,7 +50,7 @@ def _walks_in_footage(
     from gaitbench.analysis.video.crossings import crossings_in
     from gaitbench.analysis.video.footage import Footage
 
-    for crossing in crossings_in(Footage(path, video), progress):
+    for crossing in crossings_in(Footage(path, fps, video), progress):
         source = source_from_masks(
             crossing.masks,
             f"{path.absolute()}#{crossing.frames[0]}",

@@ -9,15 +9,19 @@ import numpy as np
 
 from gaitbench.analysis.masks.sources import Frame
 from gaitbench.analysis.video.footage import ColourPicture, halved
+from gaitbench.analysis.video.live_motion import LiveMotion
 from gaitbench.analysis.video.networks import Crop, Pose, PoseNetworks
 from gaitbench.analysis.video.sightings import Sighting, sighting_of_pose
 
 MOST_PEOPLE = 4
+"""Each costs a run of the network in every picture."""
 SEARCH_INTERVAL_S = (0.06, 0.15)
 """Between runs of the detector, while nobody is followed and while somebody is."""
 LOST_AFTER_S = 0.25
-PROVEN_AFTER_S = 0.5
-LEAST_CROP_PX = 16  # From its centre to its top.
+"""Long enough to pass behind a post, and too short for someone else to step into the crop."""
+CONFIRMED_AFTER_S = 0.5
+"""A shadow or a coat may be taken for someone, but rarely for so long."""
+LEAST_CROP_PX = 16  # From its centre to its top. The network sees nothing in a smaller one.
 
 _SAME_PERSON = 0.08  # The mean distance between two poses' landmarks, in sides of their crops.
 
@@ -56,7 +60,7 @@ class PersonTracker:
 
     def push(self, frame: int, time_s: float, picture: ColourPicture) -> list[Sighting]:
         """Return who is in a picture, and by hindsight in earlier ones."""
-        followed, proven = self._follow(picture, time_s)
+        followed, confirmed = self._follow(picture, time_s)
         poses = [track.pose for track in followed]
         sightings: list[Sighting] = []
         if time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
@@ -65,7 +69,7 @@ class PersonTracker:
                 sightings += self._followed_back(replace(track))
                 followed.append(track)
         sightings += [
-            sighting_of_pose(track.pose, proven, frame, track.number, picture.shape)
+            sighting_of_pose(track.pose, confirmed, frame, track.number, picture.shape)
             for track in followed
         ]
         self._past.append((frame, time_s, picture, poses))
@@ -81,9 +85,8 @@ class PersonTracker:
         self._tracks = [one for one in self._tracks if time_s - one.seen_s <= LOST_AFTER_S]
         expected = {one.number: one.expected(time_s) for one in self._tracks}
         found = {n: pose for n, crop in expected.items() if (pose := self._pose(picture, crop))}
-        # A shadow or a coat may be taken for someone, but not for long.
-        old = {one.number for one in self._tracks if time_s - one.found_s >= PROVEN_AFTER_S}
-        proven = [pose for number, pose in found.items() if number in old]
+        old = {one.number for one in self._tracks if time_s - one.found_s >= CONFIRMED_AFTER_S}
+        confirmed = [pose for number, pose in found.items() if number in old]
         for pair in combinations(list(found), 2):
             if all(n in found for n in pair) and _is_among(found[pair[0]], [found[pair[1]]]):
                 # Where one passes another, both crops find the nearer: who was expected there.
@@ -91,7 +94,7 @@ class PersonTracker:
         followed = [track for track in self._tracks if track.number in found]
         for track in followed:
             track.move(found[track.number], time_s)
-        return followed, proven
+        return followed, confirmed
 
     def _newcomers(
         self, picture: ColourPicture, time_s: float, poses: list[Pose]
@@ -127,16 +130,19 @@ def live_frames(
     It shows one person until they leave, and then the tallest. A frame that does not show their
     whole body is empty.
     """
-    tracker, chosen, seen_s = PersonTracker(networks), None, -np.inf
+    tracker, motion, chosen, seen_s = PersonTracker(networks), LiveMotion(), None, -np.inf
     for index, (time_s, picture) in enumerate(pictures):
-        people = {one.track: one for one in tracker.push(index, time_s, halved(picture))}
+        smaller = halved(picture)
+        people = {one.track: one for one in tracker.push(index, time_s, smaller)}
         if people and chosen not in people and time_s - seen_s > LOST_AFTER_S:
             chosen = max(people.values(), key=lambda one: one.height).track
+        walker = None if chosen is None else people.get(chosen)
+        motion.push(time_s, smaller, walker)
         mask = np.zeros(picture.shape[:2], bool)
-        if chosen in people:
+        if walker:
             seen_s = time_s
-            mask = people[chosen].drawn(picture.shape) if people[chosen].is_whole else mask
-        yield Frame(index, f"{name}#{index}", mask, index)
+            mask = walker.drawn(picture.shape) if walker.is_whole else mask
+        yield Frame(index, f"{name}#{index}", mask, index, moving_camera=motion.moves)
 
 
 def _windows(shape: Sequence[int]) -> list[Crop]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.pieces import Mask
+from gaitbench.analysis.masks.walks import SHORTEST_WALK_S
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.background import Background
 from gaitbench.analysis.video.camera_motion import SceneFlow
@@ -16,7 +17,7 @@ from gaitbench.analysis.video.foreground import MIN_HEIGHT, Surroundings, surrou
 from gaitbench.analysis.video.pose_model import FETCH
 from gaitbench.analysis.video.shadows import without_shadows
 from gaitbench.analysis.video.sightings import Sighting
-from gaitbench.analysis.video.stays import MIN_CROSSING_S, Stay, walks_among
+from gaitbench.analysis.video.tracks import Segment, walks_among
 
 # Chosen on 27 walks in 13 videos, against the pose model's masks. The good ones' range is given.
 BUILD = (0.1, 0.3)
@@ -38,10 +39,10 @@ _COMPARED_PX = 48
 
 def subtracted_walks(
     footage: Footage, progress: Progress | None = None
-) -> tuple[list[Stay], SceneFlow, list[str]]:
+) -> tuple[list[Segment], SceneFlow, list[str]]:
     """Return the walks with good masks, the scene's flow, and a note on each other walk.
 
-    Raises InputError if the camera moves, nobody crosses, or most masks are poor.
+    Raises InputError if the camera moves, nobody crosses, or every walk's masks are poor.
     """
     background = Background(footage)
     sightings = list(_sightings(footage, background, progress))
@@ -49,7 +50,7 @@ def subtracted_walks(
     if not walks:
         raise InputError(
             f"Nobody crosses the picture in {footage.path}. Background subtraction needs "
-            f"{MIN_CROSSING_S} s of walking with the whole body clear of the edges, at least "
+            f"{SHORTEST_WALK_S} s of walking with the whole body clear of the edges, at least "
             f"{MIN_HEIGHT:.0%} of the picture tall, and not on a treadmill.",
             FETCH,
         )
@@ -59,14 +60,14 @@ def subtracted_walks(
             faults.append(f"in frames {walk[0].frame} to {walk[-1].frame}, {fault}")
         else:
             good.append(walk)
-    if 2 * sum(map(len, good)) < sum(map(len, walks)):
+    if not good:
         raise InputError(
             f"Background subtraction gives poor masks of {footage.path}: {faults[0]}.", FETCH
         )
     return good, background.flow, [f"Left out for poor masks: {fault}." for fault in faults]
 
 
-def fault_of(walk: Stay) -> str | None:
+def fault_of(walk: Segment) -> str | None:
     """Say why masks are not those of one whole walker, by their shape and their steadiness."""
     frames, heights, areas = np.transpose([(one.frame, one.height, one.area) for one in walk])
     builds = areas / heights**2

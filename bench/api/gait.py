@@ -18,7 +18,6 @@ if TYPE_CHECKING:
         are_several_people as are_several_people,
         caveats_of as caveats_of,
         history_of as history_of,
-        require_moment as require_moment,
     )
     from gaitbench.analysis.gait.illustrated import Illustrated as Illustrated
     from gaitbench.analysis.gait.invariance import Variant as Variant, invariance as invariance
@@ -26,6 +25,10 @@ if TYPE_CHECKING:
     from gaitbench.analysis.gait.model import (
         GaitModel as GaitModel,
         Identification as Identification,
+    )
+    from gaitbench.analysis.gait.moment_names import (
+        are_higher as are_higher,
+        require_moment as require_moment,
     )
     from gaitbench.analysis.gait.roles import PROBE as PROBE, require_roles as require_roles
     from gaitbench.analysis.gait.views import ViewComparison as ViewComparison
@@ -37,7 +40,7 @@ if TYPE_CHECKING:
         write_evaluation_report as write_evaluation_report,
         write_views_report as write_views_report,
     )
-    from gaitbench.bench.workflows.roll_call import (
+    from gaitbench.bench.workflows.batch_identification import (
         RowAnswer as RowAnswer,
         identify_rows as identify_rows,
     )

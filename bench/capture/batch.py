@@ -72,6 +72,7 @@ def capture_batch(
     region: BodyPart | None = None,
     repeats: int | None = None,
     rate: float | None = None,
+    clean: bool | None = None,
     fps: float | None = None,
     notes: str = "",
     resume: bool = False,
@@ -85,7 +86,7 @@ def capture_batch(
     A bad source is passed over, and a failed bench ends the batch; the result tells of both.
     `fps` serves the entries that state none. The other options are those of `capture`.
     """
-    choices, reader = Choices(method, region, repeats, rate), WalkReader(progress)
+    choices, reader = Choices(method, region, repeats, rate, clean), WalkReader(progress)
     if isinstance(entries, Path | str):
         walks = reader.list_path(Path(entries), fps)
     else:

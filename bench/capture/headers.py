@@ -33,6 +33,8 @@ class Choices:
     repeats: int | None = None
     rate: Rate | None = None
     """Frames to measure in a bench second, by putting several in each pattern."""
+    cleaned: bool | None = None
+    """Whether each mask is reduced to one body, or taken as it is."""
 
     def __post_init__(self) -> None:
         for name, allowed in (("method", method_names()), ("region", get_args(BodyPart))):
@@ -68,6 +70,7 @@ def new_header(
         region=choices.region or "body",
         repeats=choices.repeats or profile.measurement.repeats or 1,
         rate=choices.rate,
+        cleaned=choices.cleaned is not False,
         labels=labels,
         profile=profile.model_dump(mode="json", exclude_none=True),
         devices=rig.devices,
@@ -78,7 +81,12 @@ def new_header(
 
 def _known_of(source: Source | LiveSource) -> dict[str, Any]:
     if isinstance(source, LiveSource):
-        return {"live": True, "frames": None, "fingerprint": ""}
+        return {
+            "live": True,
+            "frames": None,
+            "fingerprint": "",
+            "moving_camera": source.camera_moves(),
+        }
     return {
         "place": place_of(source.path, source.crossing),
         "crossing": source.crossing,
@@ -111,14 +119,14 @@ def resumed_header(run: Run, asked: Header, choices: Choices) -> Header:
 def _changes(old: Header, new: Header, choices: Choices) -> Iterator[str]:
     if old.rate and old.method == "reference":
         yield "it was begun without waiting for the LCD, which this version no longer does"
-    if old.cleaned != new.cleaned:
+    if choices.cleaned not in (None, old.cleaned):
         yield f"its masks were {'cleaned' if old.cleaned else 'taken as they are'}"
     if (old.fingerprint, old.frames) != (new.fingerprint, new.frames):
         yield f"the source's frames differ from those of {old.source} when the run began"
     if None not in (old.fps, new.fps) and old.fps != new.fps:
         yield f"its frame rate is {old.fps:g}, not {new.fps:g}"
     for name, chosen in vars(choices).items():
-        if chosen not in (None, getattr(old, name)):
+        if name != "cleaned" and chosen not in (None, getattr(old, name)):
             yield f"it was captured with the {name} {getattr(old, name)}, not {chosen}"
     before, now = _bench(old), _bench(new)
     of_others = {key for name in BUILT_IN for key in method_named(name).keys}

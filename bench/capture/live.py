@@ -1,10 +1,9 @@
 """Frames as they arrive: from a webcam, a recording played at its own speed, or any iterator."""
 
-import math
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.masks.pictures import MAX_FRAMES, VIDEO_SUFFIXES, Video
-from gaitbench.analysis.masks.sources import Frame, Source, open_source, printable
+from gaitbench.analysis.masks.sources import Frame, Source, open_source, printable, require_rate
 from gaitbench.analysis.masks.tones import NotMasks, to_mask
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.analysis.video.pose_model import FETCH, PoseWeights, find_weights
@@ -41,6 +40,8 @@ class LiveSource:
     arriving: Callable[[Clock, int], Generator[list[Frame], None, None]]
     path: Path | None = None
     notes: tuple[str, ...] = ()
+    camera_moves: Callable[[], bool] = field(default=lambda: False)
+    """Asked as the run begins and as it ends. What is not yet known counts as moving."""
 
     def __repr__(self) -> str:
         return f"<LiveSource {self.name}>"
@@ -59,8 +60,7 @@ def open_live(
     With `fps`, an iterator's masks are due at that rate, and are skipped like any others if the
     bench falls behind. Without, the bench asks for each when it is ready, and skips none.
     """
-    if fps is not None and not (math.isfinite(fps) and fps > 0):
-        raise InputError(f"The frame rate must be above zero, not {fps}.")
+    require_rate(fps)
     if not isinstance(source, int | str | Path):
         return _playing("stream", map(_frame_of, count(), source), fps)
     path = Path(str(source))
@@ -76,7 +76,10 @@ def open_live(
         return replace(_footage(path, fps), path=path.absolute())
     if masks.fps is None:
         raise InputError(f"{path} has no frame rate to be played at.", _GIVE_RATE)
-    return replace(_playing(path.name, masks, masks.fps), path=masks.path, notes=masks.notes)
+    live = _playing(path.name, masks, masks.fps)
+    return replace(
+        live, path=masks.path, notes=masks.notes, camera_moves=lambda: masks.moving_camera
+    )
 
 
 def _frame_of(index: int, mask: ArrayLike) -> Frame:
@@ -105,9 +108,13 @@ def _footage(path: Path, fps: float | None) -> LiveSource:
     if (rate := fps or video.fps) is None:
         raise InputError(f"{path} has no frame rate to be played at.", _GIVE_RATE)
     if weights is None:
-        frames = _on_timeline(open_walks(path, fps), len(video))
+        walks = open_walks(path, fps)
         note = "Without the pose model, the masks were made before the video was played."
-        return replace(_playing(path.name, frames, rate), notes=(note,))
+        return replace(
+            _playing(path.name, _on_timeline(walks, len(video)), rate),
+            notes=(note, *dict.fromkeys(said for walk in walks for said in walk.notes)),
+            camera_moves=lambda: any(walk.moving_camera for walk in walks),
+        )
     decoded = zip(video.places, video.read(range(len(video))), strict=True)
     pictures = ((place, picture) for place, picture in decoded if picture is not None)
     on_time = (picture for (picture,) in played(pictures, rate, RealClock()))
@@ -160,9 +167,10 @@ def _watching(
     from gaitbench.analysis.video.networks import PoseNetworks
     from gaitbench.analysis.video.people import live_frames
 
-    networks = PoseNetworks(weights)
+    networks, moves = PoseNetworks(weights), True
 
     def masked() -> Generator[Frame, None, None]:
+        nonlocal moves
         number = 0
 
         def timed() -> Iterator[tuple[float, NDArray]]:
@@ -172,6 +180,9 @@ def _watching(
 
         with closing(pictures):
             for frame in live_frames(networks, timed(), name):
+                moves = frame.moving_camera
                 yield replace(frame, index=number, name=f"{name}#{number}", number=number)
 
-    return LiveSource(name, fps, lambda clock, most: newest(masked(), clock, most))
+    return LiveSource(
+        name, fps, lambda clock, most: newest(masked(), clock, most), camera_moves=lambda: moves
+    )

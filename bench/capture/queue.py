@@ -15,6 +15,7 @@ from gaitbench.analysis.files.manifest import (
     read_manifest,
 )
 from gaitbench.analysis.masks.sources import Source, source_from_masks, walks_in
+from gaitbench.analysis.masks.walks import subject_name
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.capture.headers import Choices
@@ -107,6 +108,7 @@ class WalkReader:
     def __init__(self, progress: Progress | None = None) -> None:
         self._progress = progress
         self._footage: dict[tuple[Path, int], list[Source]] = {}
+        self._searched_at: float | None = None
 
     def list_path(self, path: Path, fps: float | None = None) -> list[QueuedWalk]:
         """List a source, a video's crossings, a manifest's rows, or a folder of any of the first.
@@ -185,7 +187,9 @@ class WalkReader:
                 number=number if len(sources) > 1 else None,
                 frames=len(source),
                 fps=fps or source.fps,
-                labels=_labels_of(source, labels),
+                labels=labels.model_copy(
+                    update={"subject": subject_name(labels.subject, source.person)}
+                ),
                 fingerprint=source.fingerprint,
             )
             for number, source in enumerate(sources, 1)
@@ -193,16 +197,12 @@ class WalkReader:
 
     def _sources(self, path: Path, fps: float | None) -> list[Source]:
         key = path, path.stat().st_mtime_ns if path.exists() else 0
-        sources = self._footage.get(key) or open_walks(path, fps, self._progress)
+        sources = self._footage.get(key, [])
+        # The frame rate steers the search for walks. A queued walk states the one that it found.
+        if not sources or (fps != self._searched_at and all(fps != one.fps for one in sources)):
+            sources, self._searched_at = open_walks(path, fps, self._progress), fps
         self._footage = {} if sources[0].crossing is None else {key: sources}
         return sources
-
-
-def _labels_of(source: Source, labels: Labels) -> Labels:
-    """People who are seen together cannot all be the one subject that was named."""
-    if source.person is None or not labels.subject:
-        return labels
-    return labels.model_copy(update={"subject": f"{labels.subject}-{source.person}"})
 
 
 def synthetic_source(fps: float | None = None) -> Source:

@@ -79,13 +79,14 @@ class Sitting:
     def _arrivals(
         self, bench: Recalibration, recorder: Recorder
     ) -> Generator[list[Frame], None, None]:
+        region, clean = self._header.region, self._header.cleaned
         if isinstance(self._source, Source):
-            rows = digital_rows(self._source, self._header.region, self._frames)
+            rows = digital_rows(self._source, region, self._frames, clean=clean)
             yield from ([Frame.of(*row)] for row in rows)
             return
         fit = bench.measurer.scheme.frames_per_group(math.inf, 1)
         arrived: deque[SourceFrame] = deque()
-        rows = stream_rows(iter(arrived.popleft, None), self._header.region)
+        rows = stream_rows(iter(arrived.popleft, None), region, clean=clean)
         with closing(self._source.frames(bench.rig.clock, backlog(fit))) as batches:
             for batch in batches:
                 arrived += batch

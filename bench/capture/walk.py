@@ -42,6 +42,7 @@ def capture(
     region: BodyPart | None = None,
     repeats: int | None = None,
     rate: Rate | None = None,
+    clean: bool | None = None,
     labels: Labels | None = None,
     resume: bool = False,
     force: bool = False,
@@ -53,7 +54,8 @@ def capture(
 
     `method`, `region` and `repeats` default to `reference`, `body` and 1, or with `resume` to the
     run's own. `rate` is in frames a bench second, or "max". With a rate, a live source or a phase
-    modulator, the default method is `tiles`.
+    modulator, the default method is `tiles`. With `clean=False`, every lit pixel of a mask is
+    measured, and not only those of one body.
 
     With `force`, an older run stays until the new one is whole. Raises `BenchError`
     with the cause if the bench fails beyond what recalibration mends, and `Stopped` if `control`
@@ -62,7 +64,7 @@ def capture(
     An iterator of masks, or what `open_live` gives, is measured as it arrives, until it ends or is
     stopped by `control` or Ctrl-C. Such a run is then complete.
     """
-    choices = Choices(method, region, repeats, rate)
+    choices = Choices(method, region, repeats, rate, clean)
     if isinstance(source, Path | str):
         source = open_walk(Path(source), progress=progress)
     elif not isinstance(source, Source | LiveSource):
@@ -82,16 +84,16 @@ def require_usable_output(
 
 
 @contextmanager
-def _ending_live_run(path: Path) -> Iterator[None]:
+def _ending_live_run(path: Path, source: LiveSource) -> Iterator[None]:
     """Stopping is how a live capture ends, and a failure leaves nothing to resume either."""
     try:
         with suppress(Stopped, KeyboardInterrupt):
             yield
     except (BenchError, InputError):
         with suppress(BenchError, InputError):  # The first failure is the one to report.
-            close_live_run(path)
+            close_live_run(path, moving_camera=source.camera_moves())
         raise
-    close_live_run(path)
+    close_live_run(path, moving_camera=source.camera_moves())
 
 
 @dataclass
@@ -159,7 +161,9 @@ class CaptureSession:
         last_walk, self._last_walk = self._last_walk, None
         with entering_capture(path, self.rig, self.profile):
             recalibration.begin(last_walk)
-            with _ending_live_run(path) if header.live else nullcontext():
+            with (
+                _ending_live_run(path, source) if isinstance(source, LiveSource) else nullcontext()
+            ):
                 sitting.measure(recalibration, self.control)
                 self._last_walk = recalibration
         return recalibration.calibration_exposures, recalibration.calibration_seconds

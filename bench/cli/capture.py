@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from gaitbench.bench import api
-from gaitbench.bench.cli.options import Bench, Force, Fps, Json, Overrides, Report
+from gaitbench.bench.cli.options import Bench, Force, Fps, Json, NoClean, Overrides, Report
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
@@ -65,6 +65,7 @@ def capture(
             metavar="FPS|max", help="Measure this many frames a second, several to a pattern."
         ),
     ] = None,
+    no_clean: NoClean = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Measure what is missing or unverified.")
     ] = False,
@@ -89,7 +90,9 @@ def capture(
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())
-    choices = api.capturing.Choices(method, region, repeats, api.capturing.as_rate(rate))
+    choices = api.capturing.Choices(
+        method, region, repeats, api.capturing.as_rate(rate), False if no_clean else None
+    )
     labels = api.Labels(subject=subject, view=view, condition=condition, notes=notes)
     with progress_bar() as progress:
         request = api.capturing.CaptureRequest(

@@ -18,14 +18,24 @@ Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST", help="A table of w
 MethodName = Annotated[
     Literal["bands", "hmh"],
     typer.Option(
-        "--method", help="Energy images from smooth moments, or the paper's Hu moment history."
+        "--method", help="Energy images from smooth moments, or the paper's moment histories."
     ),
 ]
-Moment = Annotated[str, typer.Option("--moment", help="The moment whose history is used.")]
+Moment = Annotated[
+    str, typer.Option("--moment", help="The moment whose history is used, such as nu40 or z4_2.")
+]
+Moments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--moment",
+        help="For hmh: a moment, several with commas between them, or a group: hu, zernike, "
+        "central, or up to an order as in zernike8.  [default: hu5]",
+    ),
+]
 BodyPartOption = Annotated[
     Literal["body", "lower"], typer.Option(help="What to measure in masks. A run has its own.")
 ]
-Crossing = Annotated[int | None, typer.Option(help="Take only this crossing of a video, from 1.")]
+Crossing = Annotated[int | None, typer.Option(help="Take only this walk of several, from 1.")]
 
 
 @app.command()
@@ -45,12 +55,19 @@ def cycle(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Find the phases, steps, period, cadence and speed of a walk."""
+    """Find the phases, steps, period, cadence and speed of a walk.
+
+    Example:
+        gaitbench gait cycle hall.mp4 --height 1.74 --report gait.html
+    """
     from gaitbench.bench.cli import gait_results
 
     if moment is not None:
         api.gait.require_moment(moment)
-    cycles, refusals = gait_results.cycles_of(_crossings(walk, fps, region, crossing))
+    crossings = _crossings(walk, fps, region, crossing, api.gait.are_higher([moment or "hu1"]))
+    if moment is not None:
+        crossings[0].history.measured(moment)
+    cycles, refusals = gait_results.cycles_of(crossings)
     if report:
         api.gait.write_cycle_report(cycles, report, moment=moment, height_m=height_m, force=force)
     emit(as_json, *gait_results.of_cycles(cycles, refusals, height_m))
@@ -61,20 +78,28 @@ def enroll(
     manifest: Manifest,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     method: MethodName = "bands",
-    moment: Moment = "hu5",
+    moments: Moments = None,
     fps: Fps = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Learn the subjects of a manifest, or of its gallery. The model is biometric data."""
+    """Learn the people in a manifest, and write a model that can identify them.
+
+    The model is biometric data: keep it as you would their fingerprints.
+
+    Example:
+        gaitbench gait enroll walks.csv --out people.model
+    """
     from gaitbench.bench.cli import gait_results
 
-    chosen, entries = api.gait.GaitMethod(method, moment), _entries(manifest, out)
+    chosen, entries = _method(method, moments), _entries(manifest, out)
     api.files.require_free(out, force=force)
     api.gait.require_roles(entries)
     entries = [entry for entry in entries if entry.role != api.gait.PROBE]
     with progress_bar() as progress:
-        walks = api.read_walks(entries, fps=fps, region=chosen.region, progress=progress)
+        walks = api.read_walks(
+            entries, fps=fps, region=chosen.region, progress=progress, higher=chosen.needs_higher
+        )
         learnt = api.enroll(walks, chosen, progress)
     api.save_gait_model(learnt, out, force=force)
     emit(as_json, *gait_results.of_enrolment(learnt, walks, out))
@@ -94,19 +119,23 @@ def identify(
     crossing: Crossing = None,
     as_json: Json = False,
 ) -> None:
-    """Rank the enrolled subjects for a walk, or say that the walker is unknown."""
+    """Rank the enrolled subjects for a walk, or say that the walker is unknown.
+
+    Example:
+        gaitbench gait identify people.model new.run
+    """
     from gaitbench.bench.cli import gait_results
 
     loaded = api.load_gait_model(model)
     if len(walks) == 1 and api.gait.is_manifest(walks[0]):
         if crossing is not None:
-            raise api.InputError("A crossing is chosen from one video, not from a manifest.")
+            raise api.InputError("A crossing is chosen from one source, not from a manifest.")
         with progress_bar() as progress:
             rows = api.gait.identify_rows(loaded, walks[0], fps=fps, view=view, progress=progress)
         emit(as_json, *gait_results.of_rows(rows))
         return
-    region = loaded.method.region
-    histories = [one.history for path in walks for one in _crossings(path, fps, region, crossing)]
+    reading = fps, loaded.method.region, crossing, loaded.method.needs_higher
+    histories = [one.history for path in walks for one in _crossings(path, *reading)]
     emit(as_json, *gait_results.of_identification(api.identify(loaded, histories, view), histories))
 
 
@@ -114,7 +143,7 @@ def identify(
 def evaluate(
     manifest: Manifest,
     method: MethodName = "bands",
-    moment: Moment = "hu5",
+    moments: Moments = None,
     fps: Fps = None,
     across_views: Annotated[
         bool, typer.Option("--across-views", help="Enrol each view, and probe with the others.")
@@ -123,13 +152,20 @@ def evaluate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure identification on walks that are not enrolled, for each view and condition."""
+    """Measure how often people are identified from walks that were not enrolled.
+
+    Examples:
+        gaitbench gait evaluate walks.csv --report evaluation.html
+        gaitbench gait evaluate walks.csv --method hmh --moment zernike
+    """
     from gaitbench.bench.cli import gait_results
 
-    chosen, entries = api.gait.GaitMethod(method, moment), _entries(manifest, report)
+    chosen, entries = _method(method, moments), _entries(manifest, report)
     api.gait.require_roles(entries)
     with progress_bar() as progress:
-        walks = api.read_walks(entries, fps=fps, region=chosen.region, progress=progress)
+        walks = api.read_walks(
+            entries, fps=fps, region=chosen.region, progress=progress, higher=chosen.needs_higher
+        )
         evaluation = api.evaluate_gait(walks, chosen, progress, across_views=across_views)
     if report:
         api.gait.write_evaluation_report(evaluation, report, force=force)
@@ -146,13 +182,21 @@ def views(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Compare the histories from several cameras, and name the redundant ones."""
+    """Compare a moment's history across cameras, and say which cameras are redundant.
+
+    Example:
+        gaitbench gait views walks.csv --moment z4_2 --report views.html
+    """
     from gaitbench.bench.cli import gait_results
 
     api.gait.require_moment(moment)
     with progress_bar() as progress:
         walks = api.read_walks(
-            _entries(manifest, report), fps=fps, region=region, progress=progress
+            _entries(manifest, report),
+            fps=fps,
+            region=region,
+            progress=progress,
+            higher=api.gait.are_higher([moment]),
         )
     comparison = api.compare_views(walks, moment)
     if report:
@@ -164,22 +208,30 @@ def views(
 def invariance(
     walk: Walk,
     moment: Moment = "hu5",
-    crossing: Annotated[int, typer.Option(help="Which crossing of a video, from 1.")] = 1,
+    crossing: Annotated[int, typer.Option(help="Which of several walks, from 1.")] = 1,
     report: Report = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Shift, scale and rotate a walk's lower body, and compare the digital histories."""
+    """Shift, scale and rotate a walk's lower body, and compare the digital histories.
+
+    Example:
+        gaitbench gait invariance walk/ --report invariance.html
+    """
     from gaitbench.bench.cli import gait_results
 
     api.gait.require_moment(moment)
-    (one,) = _crossings(walk, None, "lower", crossing)
+    (one,) = _crossings(walk, None, "lower", crossing, higher=False)
     variants = api.gait.invariance(one.lower_bodies(), moment)
     if report:
         api.gait.write_invariance_report(
             variants, report, history=one.history, moment=moment, force=force
         )
     emit(as_json, *gait_results.of_invariance(variants, moment, one.history))
+
+
+def _method(name: Literal["bands", "hmh"], moments: list[str] | None) -> "api.gait.GaitMethod":
+    return api.gait.GaitMethod(name, ",".join(moments or ["hu5"]))
 
 
 def _entries(manifest: Path, out: Path | None) -> "list[api.ManifestEntry]":
@@ -190,7 +242,9 @@ def _entries(manifest: Path, out: Path | None) -> "list[api.ManifestEntry]":
 
 
 def _crossings(
-    path: Path, fps: float | None, region: Literal["body", "lower"], only: int | None
+    path: Path, fps: float | None, region: Literal["body", "lower"], only: int | None, higher: bool
 ) -> "list[api.gait.Illustrated]":
     with progress_bar() as progress:
-        return api.read_crossings(path, fps=fps, region=region, only=only, progress=progress)
+        return api.read_crossings(
+            path, fps=fps, region=region, only=only, progress=progress, higher=higher
+        )

@@ -43,6 +43,7 @@ _EVENTS = {
     "double_supports": "Double support",
     "mid_stances": "Mid-stance",
 }
+_MOST_SCATTER = 0.08  # Of step periods about their median. One person's keep within some 5%.
 _NAMES_SHOWN = 10
 _CONFUSION_FITS = 20
 
@@ -65,26 +66,47 @@ def cycles_of(
 def of_cycles(
     cycles: Sequence[tuple[Illustrated, Cycle]], refusals: Sequence[str], height_m: float | None
 ) -> Printed:
-    """Over a video's crossings, quantities are medians and events are joined."""
+    """Over several walks, events are joined. Quantities are medians, unless the walks differ."""
     walks = [_cycle_keys(walk.history, cycle, height_m) for walk, cycle in cycles]
+    unpooled = _why_unpooled([walk.history for walk, _ in cycles], [one for _, one in cycles])
     result: dict[str, Any] = {}
     for key in _QUANTITIES:
         known = [walk[key] for walk in walks if walk[key] is not None]
-        result[key] = median(known) if known else None
+        result[key] = median(known) if known and not unpooled else None
     result |= {key: [frame for walk in walks for frame in walk[key]] for key in _EVENTS}
     result["steps"] = sum(walk["steps"] for walk in walks)
     notes = [note for walk, cycle in cycles for note in (*cycle.notes, *walk.notes)]
-    if are_several_people(walk.history for walk, _ in cycles):
-        notes.append("Several people walk here, and these figures mix them. Add --crossing N.")
+    notes += [unpooled] if unpooled else []
     result |= _origin([walk.history for walk, _ in cycles], *dict.fromkeys(notes), *refusals)
     result["walks"] = walks
 
     lines = [text.format(result[key]) for key, text in _QUANTITIES.items() if result[key]]
-    if result["steps"]:
+    if len(walks) > 1:
+        lines = [*(_walk_line(walk.history, cycle, height_m) for walk, cycle in cycles), *lines]
+    if result["steps"] and not unpooled:
         lines.append(f"Whole steps: {result['steps']}")
         lines += [f"{name}: frames {str(result[key])[1:-1]}" for key, name in _EVENTS.items()]
-    pooled = f", the median of {len(walks)} crossings" if len(walks) > 1 else ""
+    pooled = f", the median of {len(walks)} crossings" if walks[1:] and not unpooled else ""
     return result, *lines, *result["notes"], f"From {result['moments']} moments{pooled}."
+
+
+def _why_unpooled(histories: Sequence[History], cycles: Sequence[Cycle]) -> str | None:
+    if are_several_people(histories):
+        return "Several people walk here, so the walks are not pooled."
+    periods = [cycle.step_period_s or cycle.step_frames for cycle in cycles]
+    if median(abs(period / median(periods) - 1) for period in periods) > _MOST_SCATTER:
+        return "The walks differ in pace, so they are not pooled."
+    return None
+
+
+def _walk_line(history: History, cycle: Cycle, height_m: float | None) -> str:
+    first, last = history.frame_number(0), history.frame_number(len(history) - 1)
+    figures = [f"a step in {cycle.step_frames:.1f} frames"]
+    if cycle.cadence_per_min:
+        figures = [f"{cycle.cadence_per_min:.1f} steps a minute"]
+    if speed := cycle.speed_heights_s:
+        figures += [f"{speed * height_m:.2f} m/s" if height_m else f"{speed:.2f} heights a second"]
+    return f"{Path(history.name).name} (frames {first} to {last}): {', '.join(figures)}"
 
 
 def of_enrolment(model: GaitModel, walks: Sequence[Walk], out: Path) -> Printed:

@@ -30,6 +30,9 @@ Overrides = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Fps = Annotated[float | None, Option("--fps", help="The source's frames per second.")]
+NoClean = Annotated[
+    bool, Option("--no-clean", help="Take masks as they are, with every lit pixel.")
+]
 Order = Annotated[
     int, Option("--order", metavar="N", help="Add normalised central moments to order N, up to 8.")
 ]

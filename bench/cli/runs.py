@@ -8,7 +8,7 @@ import typer
 
 from gaitbench.bench import api
 from gaitbench.bench.cli import studies
-from gaitbench.bench.cli.options import Force, Fps, Json, Order, Overrides, Zernike
+from gaitbench.bench.cli.options import Force, Fps, Json, NoClean, Order, Overrides, Zernike
 from gaitbench.bench.cli.terminal import emit, progress_bar
 
 app = typer.Typer()
@@ -64,6 +64,7 @@ def moments(
     ] = "body",
     order: Order = 3,
     zernike: Zernike = None,
+    no_clean: NoClean = False,
     fps: Fps = None,
     force: Force = False,
     as_json: Json = False,
@@ -77,7 +78,9 @@ def moments(
     api.files.require_free(out, force=force)
     with progress_bar() as progress:
         walk = api.walks.open_walk(source, fps, progress)
-        table = api.digital_table(walk, region, progress, order=order, zernike=zernike)
+        table = api.digital_table(
+            walk, region, progress, order=order, zernike=zernike, clean=not no_clean
+        )
     api.write_csv(table, out, force=force)
     result = {"out": out, "frames": len(table), "statuses": table.status_counts}
     closing = f"{out}: {len(table)} frames ({api.runs.describe_statuses(table.status_counts)})."

@@ -13,6 +13,9 @@ from gaitbench.bench.cli.terminal import emit, progress_bar
 app = typer.Typer()
 
 Video = Annotated[Path, typer.Argument(metavar="VIDEO", help="Footage of someone walking.")]
+FilmedFps = Annotated[
+    float | None, typer.Option("--fps", help="The rate at which it was filmed, as for slow motion.")
+]
 
 
 @app.command()
@@ -22,12 +25,19 @@ def silhouettes(
     subject: Annotated[
         str | None, typer.Option(help="The walker's name in the manifest; else the video's.")
     ] = None,
+    fps: FilmedFps = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Turn a video into masks: one folder for each walk in it."""
+    """Turn a video into masks: one folder for each walk in it.
+
+    Example:
+        gaitbench silhouettes hall.mp4 --subject ann --out hall
+    """
     with progress_bar() as progress:
-        walks = api.write_silhouettes(video, out, subject=subject, force=force, progress=progress)
+        walks = api.write_silhouettes(
+            video, out, subject=subject, fps=fps, force=force, progress=progress
+        )
     emit(
         as_json,
         {
@@ -53,7 +63,11 @@ def fetch_pose_model(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Download Google's MediaPipe pose model (9 MB, Apache 2.0), which finds people in video."""
+    """Download Google's MediaPipe pose model (9 MB, Apache 2.0), which finds people in video.
+
+    Example:
+        gaitbench fetch-pose-model
+    """
     path = api.walks.fetch_pose_model(mirror)
     emit(as_json, {"model": path}, f"The pose model is in {path}.")
 
@@ -64,13 +78,18 @@ def extract(
     crossing: Annotated[
         int | None, typer.Option(help="Which of the video's walks, from 1.  [default: the longest]")
     ] = None,
+    fps: FilmedFps = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a walker's joints from a video, as a table that the other commands read."""
+    """Write a walker's joints from a video, as a table that the other commands read.
+
+    Example:
+        gaitbench skeleton extract hall.mp4 --out ann.csv
+    """
     with progress_bar() as progress:
         walk = api.walks.extract_skeleton(
-            video, out, crossing=crossing, force=force, progress=progress
+            video, out, crossing=crossing, fps=fps, force=force, progress=progress
         )
     emit(
         as_json,

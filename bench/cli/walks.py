@@ -30,8 +30,11 @@ def manifest(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """List a data set's walks or recordings in a manifest."""
+    """List a data set's walks or recordings in a manifest.
 
+    Example:
+        gaitbench manifest casia-a --pattern '{subject}/{view}_{walk}' --fps 25 --out walks.csv
+    """
     entries = api.find_walks(folder, pattern, fps=fps)
     with suppress(api.InputError, OSError):  # The pattern may match an earlier manifest too.
         api.read_manifest(out, must_exist=False)

@@ -102,11 +102,16 @@ def appending(path: Path, header: Header) -> Iterator["RunWriter"]:
         _close(db)
 
 
-def close_live_run(path: Path) -> None:
-    """Give a live run its length. What no check has vouched for cannot be measured again."""
+def close_live_run(path: Path, *, moving_camera: bool | None = None) -> None:
+    """Give a live run its length. What no check has vouched for cannot be measured again.
+
+    `moving_camera` replaces what was assumed of the source when the run began.
+    """
     run = open_run(path)
+    moves = run.header.moving_camera if moving_camera is None else moving_camera
+    header = run.header.model_copy(update={"frames": run.stored_frames, "moving_camera": moves})
     unchecked = [CapturedFrame.skipped(frame) for frame in run.frames_to_measure()]
-    with appending(path, run.header.model_copy(update={"frames": run.stored_frames})) as writer:
+    with appending(path, header) as writer:
         writer.commit(unchecked, (), Effort())
         if unchecked:
             writer.log(Event(message=f"Counted as skipped: {len(unchecked)} unchecked frames."))

@@ -1,6 +1,5 @@
-"""From a WALK (masks, footage or a run file) or a manifest of them to moment histories."""
+"""From masks, footage, a run file or a manifest of them to moment histories."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,11 +12,18 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy, remedies_of, with_remedies
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest
-from gaitbench.analysis.gait.history import History, Walk, are_several_people, history_of
+from gaitbench.analysis.gait.history import (
+    History,
+    Walk,
+    are_several_people,
+    crossings_of,
+    history_of,
+)
 from gaitbench.analysis.gait.illustrated import Illustrated
 from gaitbench.analysis.masks.cleaning import BodyPart, clean_source
-from gaitbench.analysis.masks.sources import Source
-from gaitbench.analysis.moments.table import digital_table
+from gaitbench.analysis.masks.sources import Source, require_rate
+from gaitbench.analysis.moments.higher import MAX_ORDER, MAX_ZERNIKE
+from gaitbench.analysis.moments.table import MomentsTable, digital_table
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.opening import open_walks
 from gaitbench.bench.runs.reader import is_run, open_run
@@ -29,10 +35,13 @@ _WALKS_WORTH_WORKERS = 40  # Starting a worker takes as long as reading some twe
 def read_history(
     path: Path | str, *, fps: float | None = None, region: BodyPart = "body"
 ) -> History:
-    """The one walk in a source or a run file. A run has its own region, whatever is asked."""
+    """Read the moment histories of the one walk in masks, a video or a run file.
+
+    A run has its own region, whatever is asked. Raises InputError if there are several walks.
+    """
     first, *others = read_crossings(path, fps=fps, region=region)
     if others:
-        raise InputError(f"The walker crosses {path} {len(others) + 1} times: use read_crossings.")
+        raise InputError(f"{path} holds {len(others) + 1} walks: use read_crossings.")
     return first.history
 
 
@@ -44,21 +53,25 @@ def read_crossings(
     only: int | None = None,
     progress: Progress | None = None,
     name: str | None = None,
+    higher: bool = True,
 ) -> list[Illustrated]:
-    """Each crossing in footage, or `only` one, from 1. Anything else holds a single walk.
+    """Read each walk in masks, a video or a run file, or `only` one of them, counted from 1.
 
-    They are called `name`, or else by the path. Raises BadRun for a run whose values are bad.
+    They are called `name`, or else by the path. Without `higher`, reading is quicker, and moments
+    beyond order 3 are NaN. Raises BadRun for a run whose values are bad.
     """
     path, name = Path(path), name or str(path)
-    if fps is not None and not (math.isfinite(fps) and fps > 0):
-        raise InputError(f"The frame rate must be above zero, not {fps}.")
+    require_rate(fps)
+    orders = (MAX_ORDER, MAX_ZERNIKE) if higher else (3, None)
     if is_run(path):
-        crossings = [_from_run(path, name, fps)]
+        crossings = _from_run(path, name, fps, *orders)
     else:
         sources = open_walks(path, fps, progress)
+        crossings = [one for each in sources for one in _from_source(each, name, region, *orders)]
+    if len(crossings) > 1:
         crossings = [
-            _from_source(source, name + f", crossing {number}" * (len(sources) > 1), region)
-            for number, source in enumerate(sources, start=1)
+            replace(one, history=replace(one.history, name=f"{name}, crossing {number}"))
+            for number, one in enumerate(crossings, start=1)
         ]
     if only is not None and not 1 <= only <= len(crossings):
         raise InputError(f"{path} has no crossing {only}: it has {len(crossings)}.")
@@ -71,14 +84,17 @@ def read_walks(
     fps: float | None = None,
     region: BodyPart = "body",
     progress: Progress | None = None,
+    higher: bool = True,
 ) -> list[Walk]:
-    """The histories of a manifest's rows. `fps` serves the rows that give none.
+    """Read the walks that a manifest lists, with their labels. A row may hold several.
 
-    Each crossing in footage is a walk. The error names every row that cannot be used.
+    `fps` serves the rows that give none, and `higher` is as for `read_crossings`. The error names
+    every row that cannot be used.
     """
     entries = read_manifest(manifest) if isinstance(manifest, Path | str) else manifest
     walks = []
-    for entry, crossings in zip(entries, read_rows(entries, fps, region, progress), strict=True):
+    rows = read_rows(entries, fps, region, progress, higher=higher)
+    for entry, crossings in zip(entries, rows, strict=True):
         if are_several_people(crossings):
             raise InputError(
                 f"Several people walk in {entry.path}, so its walks are not all {entry.subject}'s.",
@@ -93,12 +109,19 @@ def read_walks(
 
 
 def read_rows(
-    entries: Sequence[ManifestEntry], fps: float | None, part: BodyPart, progress: Progress | None
+    entries: Sequence[ManifestEntry],
+    fps: float | None,
+    part: BodyPart,
+    progress: Progress | None,
+    *,
+    higher: bool,
 ) -> list[list[History]]:
-    """Each row's crossings."""
+    """Read each row's crossings."""
     jobs = Parallel(-1 if len(entries) >= _WALKS_WORTH_WORKERS else 1, return_as="generator")
     named = zip(entries, _short_names([entry.path for entry in entries]), strict=True)
-    results = jobs(delayed(_row)(one.path, name, one.fps or fps, part) for one, name in named)
+    results = jobs(
+        delayed(_row)(one.path, name, one.fps or fps, part, higher) for one, name in named
+    )
     rows, faults = [], []
     for done, result in enumerate(results, start=1):
         if isinstance(result, list):
@@ -122,30 +145,46 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     return ["/".join(end).lstrip("/") for end in shortest]
 
 
-def _row(path: Path, name: str, fps: float | None, part: BodyPart) -> list[History] | Exception:
+def _row(
+    path: Path, name: str, fps: float | None, part: BodyPart, higher: bool
+) -> list[History] | Exception:
     try:
-        return [one.history for one in read_crossings(path, fps=fps, region=part, name=name)]
+        crossings = read_crossings(path, fps=fps, region=part, name=name, higher=higher)
     except (InputError, BadRun) as fault:
         return fault
+    return [one.history for one in crossings]
 
 
-def _from_run(path: Path, name: str, fps: float | None) -> Illustrated:
+def _from_run(
+    path: Path, name: str, fps: float | None, order: int, zernike: int | None
+) -> list[Illustrated]:
     run = open_run(path)
-    table, caveat = run.for_analysis()
+    table, caveat = run.for_analysis(order=order, zernike=zernike)
     history = history_of(table, name, run.header.region)
     history = replace(history, fps=fps or history.fps, caveat=caveat)
-    return Illustrated(history, lambda at: run.frame(at).body)
+    return _split(Illustrated(history, lambda at: run.frame(at).body), table)
 
 
-def _from_source(source: Source, name: str, part: BodyPart) -> Illustrated:
-    table = digital_table(source, part)
-    history = history_of(table, name, part)
-    if source.crossing is not None:
-        known = np.isfinite(table.numbers)
-        numbers = np.interp(table.frames, table.frames[known], table.numbers[known])
-        frames = tuple(map(round, numbers.tolist()))
-        history = replace(history, video_frames=frames, person=source.person)
-    return Illustrated(history, partial(_silhouette, source), source.notes)
+def _from_source(
+    source: Source, name: str, part: BodyPart, order: int, zernike: int | None
+) -> list[Illustrated]:
+    table = digital_table(source, part, order=order, zernike=zernike)
+    whole = Illustrated(history_of(table, name, part), partial(_silhouette, source), source.notes)
+    if source.crossing is None:
+        return _split(whole, table)
+    # Footage was split as its masks were made.
+    numbers = tuple(table.numbers.astype(int).tolist())
+    history = replace(whole.history, frame_numbers=numbers, person=source.person)
+    return [replace(whole, history=history)]
+
+
+def _split(whole: Illustrated, table: MomentsTable) -> list[Illustrated]:
+    def illustrated(part: History) -> Illustrated:
+        return Illustrated(part, lambda at: whole.silhouette(part.frame_number(at)), whole.notes)
+
+    return list(
+        map(illustrated, crossings_of(whole.history, table.frames[table.status == "empty"]))
+    )
 
 
 def _silhouette(source: Source, index: int) -> NDArray[np.bool_] | None:

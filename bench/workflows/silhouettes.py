@@ -14,6 +14,7 @@ from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.manifest import ManifestEntry, write_manifest
 from gaitbench.analysis.files.output import OWNER_ONLY
 from gaitbench.analysis.masks.sources import MOVING_CAMERA, MOVING_CAMERA_NOTE
+from gaitbench.analysis.masks.walks import subject_name
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.crossings import Crossing, crossings_in
 from gaitbench.analysis.video.footage import Footage
@@ -44,13 +45,18 @@ def write_silhouettes(
     out: Path | str,
     *,
     subject: str | None = None,
+    fps: float | None = None,
     force: bool = False,
     progress: Progress | None = None,
 ) -> list[WrittenWalk]:
-    """Fill the folder `out`, all at once. `force` replaces earlier masks, but nothing else."""
+    """Write each walk in a video as a folder of masks in `out`, with a contact sheet and manifest.
+
+    `fps` is the rate at which the video was filmed, if it plays at another. The folder is filled
+    all at once, and `force` replaces earlier masks in it, but nothing else.
+    """
     video, out = Path(video), Path(out)
     _require_replaceable(out, force)
-    footage = Footage(video)
+    footage = Footage(video, fps)
     crossings = crossings_in(footage, progress)
     walks = {f"walk-{number:02}": one for number, one in enumerate(crossings, start=1)}
     written = [_written(out / name, one, subject or video.stem) for name, one in walks.items()]
@@ -78,7 +84,7 @@ def write_silhouettes(
 
 def _written(path: Path, crossing: Crossing, name: str) -> WrittenWalk:
     frames, moving = crossing.frames, crossing.moving_camera
-    subject = f"{name}-{crossing.person}" if crossing.person else name
+    subject = subject_name(name, crossing.person)
     notes = (*crossing.notes, MOVING_CAMERA_NOTE) if moving else crossing.notes
     return WrittenWalk(
         path, frames[0], frames[-1], len(frames), crossing.fps, subject, moving, notes

@@ -67,6 +67,8 @@ def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None)
             return _without_rounding(points, _of_stamps(source, points.stamps, points.stamp_s))
         if not counts and (np.diff(points.stamps) == 0).mean() > _MOSTLY_REPEATED:
             raise InputError(f"{source}: its time is in whole seconds, too coarse.", _GIVE_RATE)
+        if not (rate_hz or usual_rate_hz):
+            return _of_unit_steps(source, len(points.stamps))
         counted = "numbers" if counts else "stamps"  # Times that rise by 1 count frames.
     if rate_hz and not FPS_RANGE[0] <= rate_hz <= FPS_RANGE[1]:
         raise InputError(f"{source} states {rate_hz:g} frames a second.", _GIVE_RATE)
@@ -143,6 +145,20 @@ def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> FrameCloc
             _GIVE_RATE,
         )
     return FrameClock("stamps", stamp_s or 1.0, assumed)
+
+
+def _of_unit_steps(source: str, frames: int) -> FrameClock:
+    """Times that rise by 1 are milliseconds at 1 kHz, or else only count the frames.
+
+    Under a second of them holds no stride by which `require_human_stride` could tell which.
+    """
+    if frames < 1000:
+        raise InputError(
+            f"{source}: its time rises by 1 in each row, so it may only count the frames. If it "
+            "is in milliseconds, head the column `time (ms)`.",
+            _GIVE_RATE,
+        )
+    return FrameClock("stamps", 1e-3, "states no unit of time, and was taken to count milliseconds")
 
 
 def _without_rounding(points: Points, by_stamps: FrameClock) -> FrameClock:

@@ -11,7 +11,8 @@ from gaitbench.sim.walker import synthetic_walk
 @pytest.fixture(scope="session")
 def history_from():
     def measure(masks, name="walk", fps=25.0, region="body"):
-        return history_of(digital_table(source_from_masks(masks, name, fps), region), name, region)
+        table = digital_table(source_from_masks(masks, name, fps), region, order=8, zernike=10)
+        return history_of(table, name, region)
 
     return measure
 

@@ -125,6 +125,30 @@ def test_the_hmh_network_fits_the_walks_it_was_trained_on(walk_of, subjects):
         assert sum(found.scores) == pytest.approx(1)
 
 
+def test_hmh_on_a_set_of_moments_knows_new_walks_and_is_stored(walk_of, tmp_path):
+    walks = [walk_of(seed, take, region="lower") for seed in range(3) for take in (0, 1)]
+    save_gait_model(enroll(walks, GaitMethod("hmh", "Zernike6, hu1")), tmp_path / "model")
+    model = load_gait_model(tmp_path / "model")
+    assert len(model.method.moments) == 16
+    for seed in range(3):
+        assert identify(model, walk_of(seed, 2, region="lower").history).ranking[0] == f"p{seed}"
+    with pytest.raises(InputError, match="too short"):
+        identify(model, walk_of(0, region="lower", frames=8).history)
+
+
+@pytest.mark.parametrize("choice", ["", "z1_1", "hu1,z3_2", "zernike11", "central9", "central1"])
+def test_a_choice_that_names_no_moment_is_refused(choice):
+    with pytest.raises(InputError, match=r"moment|zero|order"):
+        GaitMethod("hmh", choice)
+
+
+def test_a_walk_is_enrolled_under_exactly_one_name(walk_of):
+    with pytest.raises(InputError, match="both p0's and twin's"):
+        enroll([walk_of(0), walk_of(1), replace(walk_of(0), subject="twin")])
+    with pytest.raises(InputError, match="has no subject"):
+        enroll([walk_of(0), replace(walk_of(1), subject="")])
+
+
 def test_hmh_pools_crossings_too_short_for_three_steps(walk_of):
     short = [walk_of(1, take, region="lower", frames=28) for take in (0, 1)]
     with pytest.raises(InputError, match="p1/0_0 is too short for the hmh"):

@@ -11,6 +11,7 @@ from gaitbench.sim.walker import synthetic_walk
 MASKS = synthetic_walk(frames=15, height_px=40).masks
 ALL = range(len(MASKS))
 START = datetime.fromisoformat("2024-05-01 09:59:59.8")
+MIDNIGHT = datetime.fromisoformat("2024-12-31 23:59:59.8")
 PHOTOGRAPH = np.random.default_rng(0).integers(0, 256, MASKS[0].shape, np.uint8)
 
 
@@ -36,6 +37,10 @@ NAMES = {
     "clock": lambda n: f"{START + timedelta(seconds=n / 25):%Y-%m-%d_%H-%M-%S.%f}.png",
     "phone": lambda n: f"IMG_{START + timedelta(seconds=n / 25):%Y%m%d_%H%M%S_%f}"[:-3] + ".png",
     "run together": lambda n: f"{START + timedelta(seconds=n / 25):%Y%m%d%H%M%S%f}.png",
+    "midnight": lambda n: f"{MIDNIGHT + timedelta(seconds=n / 25):%Y-%m-%d_%H-%M-%S.%f}.png",
+    "midnight, no date": lambda n: f"{MIDNIGHT + timedelta(seconds=n / 25):%H%M%S_%f}.png",
+    "midnight, packed": lambda n: f"{MIDNIGHT + timedelta(seconds=n / 25):%Y%m%d%H%M%S%f}.png",
+    "twelve hours": lambda n: f"{START + timedelta(hours=3, seconds=n / 25):%I-%M-%S-%f}.png",
     "jittering": lambda n: f"{1000 + 40 * n + (0, 6, 2, -2, -6)[n % 5]}.png",
     "counter and time": lambda n: f"frame{n}_{40 * n}ms.png",
 }

@@ -61,3 +61,14 @@ def test_a_file_that_is_no_still_is_refused(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             read_still(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "suffix, paper, error", [("png", 255, 0), ("png", 230, 0), ("jpg", 240, 0.03)]
+)
+def test_a_dark_letter_on_a_light_ground_is_the_figure(tmp_path, suffix, paper, error):
+    letter = np.zeros((90, 70), bool)
+    letter[15:75, 20:31] = letter[15:26, 20:55] = letter[41:50, 20:45] = True
+    Image.fromarray(np.where(letter, 0, paper).astype(np.uint8)).save(tmp_path / f"f.{suffix}")
+    assert np.abs(read_still(tmp_path / f"f.{suffix}") - letter).sum() <= error * letter.sum()
+    assert np.array_equal(still_weights(~letter), ~letter)

@@ -151,3 +151,11 @@ def test_some_masks_of_a_walk_may_be_saved_in_colour():
     pictures = list(MASKS * np.uint8(255))
     pictures[2:] = [np.dstack([one] * 3) for one in pictures[2:]]
     np.testing.assert_array_equal(read(pictures)[0], MASKS)
+
+
+@pytest.mark.parametrize("shape", [cv2.MORPH_RECT, cv2.MORPH_ELLIPSE])
+@pytest.mark.parametrize("size", [3, 4, 5, 7])
+def test_a_void_outline_around_the_body_is_left_out(shape, size):
+    kernel = cv2.getStructuringElement(shape, (size, size))
+    outlined = [255 * cv2.dilate(mask.view(np.uint8), kernel) for mask in MASKS]
+    np.testing.assert_array_equal(read(np.where(MASKS, 15, outlined).astype(np.uint8))[0], MASKS)

@@ -9,10 +9,10 @@ import pytest
 from gaitbench.analysis.moments.table import stream_rows
 from gaitbench.analysis.video import sightings as marks
 from gaitbench.analysis.video.camera_motion import SceneFlow
-from gaitbench.analysis.video.joints import mended_legs
+from gaitbench.analysis.video.joints import untangled_legs
 from gaitbench.analysis.video.networks import Crop, Pose
 from gaitbench.analysis.video.people import PersonTracker, live_frames
-from gaitbench.analysis.video.stays import camera_moves, walks_among
+from gaitbench.analysis.video.tracks import camera_moves, walks_among
 
 FPS, HEIGHT = 25, 100
 TIMES_S = np.arange(100) / FPS
@@ -142,6 +142,24 @@ def test_a_body_that_is_still_partly_hidden_does_not_begin_a_walk(spoiled):
     assert walk[0].frame == 1
 
 
+@pytest.mark.parametrize("first", [0, 40, 95])
+@pytest.mark.parametrize("with_mask", [False, True])
+def test_a_few_misplaced_poses_do_not_lose_the_walk(first, with_mask):
+    (seen,) = walks(Networks(Stick()))
+    for at in range(first, first + 5):
+        seen[at] = replace(
+            seen[at], points=seen[at].points - 18j, top=seen[at].top - 18 * with_mask
+        )
+    (walk,) = walks_among(seen, TIMES_S, SceneFlow())
+    assert len(walk) >= 94
+
+
+@pytest.mark.parametrize("speed, moves", [(70, False), (0, True)])
+def test_a_stream_tells_a_camera_that_follows(speed, moves):
+    *_, last = live_frames(Networks(Stick(speed=speed)), pictures(), "camera")
+    assert last.moving_camera == moves
+
+
 def test_a_stream_answers_each_picture_before_the_next_and_keeps_to_one_person():
     arrived = []
     feed = (arrived.append(shown) or shown for shown in pictures())
@@ -157,10 +175,10 @@ def test_legs_that_the_model_mixes_up_are_sorted_out():
     for pair in (marks.KNEES, marks.ANKLES, marks.HEELS, marks.TOES):
         mixed[38:50, pair] = truth[38:50, pair[::-1]]
         mixed[70, pair] = truth[70, pair].mean()
-    assert np.abs(mended_legs(mixed) - truth).max() < 8 < np.abs(mixed - truth).max() / 4
+    assert np.abs(untangled_legs(mixed) - truth).max() < 8 < np.abs(mixed - truth).max() / 4
 
 
 def test_a_foot_that_is_only_drawn_up_to_the_other_is_not_made_to_pass_it():
     points = np.zeros((100, 33), complex)
     points[:, marks.ANKLES[0]] = 30 * np.sin(2 * np.pi * TIMES_S).clip(0)
-    assert (mended_legs(points)[:, marks.ANKLES[1]] == 0).all()
+    assert (untangled_legs(points)[:, marks.ANKLES[1]] == 0).all()

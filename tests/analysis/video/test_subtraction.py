@@ -12,6 +12,7 @@ from gaitbench.analysis.files.manifest import ManifestEntry
 from gaitbench.analysis.gait.cycle import find_cycle
 from gaitbench.analysis.masks.sources import open_source
 from gaitbench.analysis.video.crossings import find_crossings
+from gaitbench.analysis.video.opening import open_walks
 from gaitbench.analysis.video.sightings import Sighting
 from gaitbench.analysis.video.subtraction import fault_of
 from gaitbench.bench.workflows.histories import read_crossings, read_walks
@@ -42,13 +43,14 @@ def pictures(masks, pan_px=0):
         yield (picture * (1 + 0.2 * np.sin(frame / 12))).clip(0, 255).astype(np.uint8)
 
 
-def film(path, frames, codec="mpeg4", ticks=None, rotation=0):
+def film(path, frames, codec="mpeg4", ticks=None, rotation=0, aspect=1):
     """`ticks` are the frames' times, in 25ths of a second."""
     frames = [np.ascontiguousarray(np.rot90(frame, -rotation // 90)) for frame in frames]
     with av.open(path, "w") as video:
         options = {"x265-params": "log-level=none:pools=none", "preset": "ultrafast"}
         stream = video.add_stream(codec, 25, options=options, bit_rate=600_000)
         stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.set_display_rotation(rotation)
         for tick, picture in zip(ticks or range(len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(picture, "bgr24")
@@ -164,6 +166,33 @@ def test_a_phone_s_video_is_turned_upright_and_evenly_timed(tmp_path):
     assert cycle.step_period_s == pytest.approx(WALK.step_period_s, rel=0.03)
     for strike in cycle.heel_strikes:
         assert np.abs(WALK.heel_strikes - ticks[history.frame_number(strike)]).min() <= 2
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_pixels_that_are_not_square_are_shown_as_a_player_would(tmp_path, rotation):
+    square = np.zeros((96, 96, 3), np.uint8)
+    square[24:72, 24:72] = 255
+    squeezed = cv2.resize(square, (96, 72) if rotation else (72, 96))
+    path = film(tmp_path / "hdv.mov", [squeezed] * 2, "libx264", None, rotation, Fraction(4, 3))
+    mask = next(iter(open_source(path))).mask
+    assert cv2.boundingRect(mask.view(np.uint8)) == pytest.approx((24, 24, 48, 48), abs=1)
+
+
+def test_the_frame_rate_that_is_given_steers_the_search(tmp_path):
+    """As it plays, this time-lapse has under half a second of walking."""
+    path = film(tmp_path / "quick.mp4", pictures(CROSSING[::4]))
+    with pytest.raises(InputError, match="Nobody crosses"):
+        find_crossings(path)
+    (walk,) = open_walks(path, fps=6.25)
+    assert walk.fps == 6.25
+
+
+def test_a_good_crossing_is_kept_beside_poor_ones(tmp_path):
+    trunks = CROSSING & (np.arange(CROSSING.shape[1]) < 0.5 * CROSSING.shape[1])[:, None]
+    masks = np.concatenate([trunks[10:70], CROSSING[10:70], trunks[10:70]])
+    (good,) = find_crossings(film(tmp_path / "mixed.mp4", pictures(masks)))
+    assert 60 <= good.frames[0] < good.frames[-1] < 120
+    assert len(good.notes) == 2
 
 
 def test_a_moving_camera_is_refused_by_name(tmp_path):

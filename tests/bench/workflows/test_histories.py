@@ -1,3 +1,4 @@
+import json
 import lzma
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from gaitbench.analysis.gait.evaluation import evaluate_gait
 from gaitbench.analysis.gait.history import Walk
 from gaitbench.analysis.gait.methods import GaitMethod
 from gaitbench.analysis.gait.model import enroll, identify
+from gaitbench.analysis.masks.sources import source_from_masks
+from gaitbench.bench.api import open_live, open_run
 from gaitbench.bench.workflows.histories import read_history, read_walks
 from gaitbench.sim.walker import synthetic_walk
 
@@ -84,3 +87,41 @@ def test_a_walk_written_from_a_video_keeps_its_frame_rate(tmp_path):
         cv2.imwrite(str(walk / f"frame-{number:06}.png"), mask * np.uint8(255))
     (tmp_path / "manifest.csv").write_text("path,subject,fps\nwalk-01,a,30\nwalk-02,a,24")
     assert (read_history(walk).fps, read_history(walk, fps=50).fps) == (24, 50)
+
+
+def test_two_walkers_in_one_run_keep_their_own_cadences(measure, gaitbench, tmp_path):
+    slow, quick = (
+        synthetic_walk(frames=36, height_px=60, cadence_per_min=cadence, treadmill=True).masks
+        for cadence in (100, 135)
+    )
+    masks = [*slow, *np.zeros_like(slow[:12]), *quick]
+    measure(source_from_masks(masks, "hall", 25), tmp_path / "hall.run")
+    found = json.loads(gaitbench("gait", "cycle", tmp_path / "hall.run", "--json").stdout)
+    assert [one["cadence_per_min"] for one in found["walks"]] == pytest.approx([100, 135], rel=0.03)
+    assert found["cadence_per_min"] is None
+
+
+def test_a_run_gives_its_higher_moments_from_light(finished_run):
+    optical = read_history(finished_run.path)["z6_2"]
+    digital = finished_run.digital(zernike=6)["z6_2"]
+    assert 0 < np.nanmax(np.abs(optical / digital - 1)) < 0.1
+
+
+def test_without_cleaning_a_double_slit_stays_whole(measure, tmp_path):
+    slits = np.zeros((2, 80, 100), bool)
+    slits[:, 20:60, 25:35] = slits[:, 20:60, 65:75] = True
+    measure(source_from_masks(slits, "slits", 25), tmp_path / "slits.run", clean=False)
+    table = open_run(tmp_path / "slits.run").optical()
+    assert table.status_counts == {"ok": 2}
+    assert table["m00"] == pytest.approx(800, rel=0.03)
+    assert table["mu20"] == pytest.approx(800 * (20**2 + 99 / 12), rel=0.03)
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_live_run_remembers_whether_the_camera_moves(measure, tmp_path, moves):
+    for number, mask in enumerate(synthetic_walk(frames=2, height_px=60).masks):
+        cv2.imwrite(str(tmp_path / f"f{number}.png"), mask * np.uint8(255))
+    if moves:
+        (tmp_path / "moving-camera.txt").touch()
+    measure(open_live(tmp_path, 25), tmp_path / "live.run")
+    assert open_run(tmp_path / "live.run").optical().moving_camera == moves

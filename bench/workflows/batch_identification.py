@@ -1,4 +1,4 @@
-"""Naming the walker in each row of a manifest."""
+"""Identifying the walker in each row of a manifest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from gaitbench.bench.workflows.histories import read_rows
 
 @dataclass(frozen=True)
 class RowAnswer:
+    """Who walks in one row of a manifest."""
+
     entry: ManifestEntry
     crossings: Sequence[History]
     found: Identification | None
@@ -31,9 +33,12 @@ def identify_rows(
     view: str | None = None,
     progress: Progress | None = None,
 ) -> list[RowAnswer]:
-    """One answer a row, whatever its subject and role. Its view counts if the model has it."""
+    """Identify the walker in each row of a manifest, whatever subject and role the row states.
+
+    A row's view is used if the model has it.
+    """
     entries = read_manifest(manifest, needs_subjects=False)
-    rows = read_rows(entries, fps, model.method.region, progress)
+    rows = read_rows(entries, fps, model.method.region, progress, higher=model.method.needs_higher)
     answers = []
     for entry, crossings in zip(entries, rows, strict=True):
         seen_in = entry.view if view is None and entry.view in model.thresholds else view
