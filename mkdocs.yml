@@ -20,6 +20,8 @@ nav:
   - How to:
       - building-the-bench.md
       - calibration.md
+      - first-hardware.md
+      - troubleshooting.md
       - capturing.md
       - video-rate.md
       - console.md

@@ -183,5 +183,6 @@ def _draw_map(image: Map, axes: Axes) -> None:
         norm=CenteredNorm() if image.signed else None,
     )
     axes.set_xlabel(image.axes_unit)
+    axes.locator_params("x", nbins=3)  # A tall map is narrow.
     scale = axes.inset_axes((1.04, 0, 0.05, 1))
     axes.figure.colorbar(shown, cax=scale, label=image.label, ticks=MaxNLocator(5))

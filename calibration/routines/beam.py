@@ -42,15 +42,15 @@ PATIENCE_S = 80.0
 TAKES = 3
 """A pattern that came late is shown again. One that fails this often has a lasting cause."""
 MOST_RESIDUAL = 0.15
-"""A good bench leaves under 0.01. Beyond this limit, no fit of the bias could rescue it."""
+"""A good bench leaves under 0.02. Beyond this limit, no fit of the bias could rescue it."""
 MAP_SHAPE = 32, 20
 """The points at which the profile is plotted, in the window's proportions."""
 AMPLITUDE_CAPTION = (
-    "How evenly the window is lit. A good beam varies by a few percent, smoothly, and measurements "
+    "How evenly the window is lit. A good beam varies smoothly, by under 20%, and measurements "
     "correct for that. A strong slope means that the beam is off centre."
 )
 PHASE_CAPTION = (
-    "The wavefront across the window. A good one stays within a twentieth of a wave. A bowl is "
+    "The wavefront across the window. A good one stays within a tenth of a wave. A bowl is "
     "defocus, and a saddle is astigmatism."
 )
 
