@@ -73,10 +73,9 @@ class SpotComparison:
         if self.shift_px is None:
             return f"{light}, and the spot was not found."
         cols, rows = self.shift_px
-        moved = f"has moved by {cols:+z.1f} px across and {rows:+z.1f} px down."
-        return (
-            f"{light}, and the spot {moved}" if math.isfinite(self.light) else f"The spot {moved}"
-        )
+        across, down = "right" if cols > 0 else "left", "down" if rows > 0 else "up"
+        moved = f"spot has moved {abs(cols):.1f} px {across} and {abs(rows):.1f} px {down}."
+        return f"{light}, and the {moved}" if math.isfinite(self.light) else f"The {moved}"
 
 
 @dataclass(frozen=True)
@@ -130,16 +129,13 @@ def _check(rig: Rig, profile: Profile, calibration: Calibration) -> Check:
     except BenchError as failure:
         return replace(checked, ok=False, message=str(failure))
     note_check(rig, profile, calibration, failure=None)
-    warnings = [
-        f"{ORDER_NAMES[order]}'s error has grown from {trend.calibrated:.2%} to {trend.now:.2%}, "
-        f"and is heading for its limit of {trend.limit:.2%}."
-        for order, trend in errors.items()
-        if trend.heading_for_limit
-    ]
-    remedies = (Remedy("bring the errors down again", command="calibrate"),) if warnings else ()
-    return replace(
-        checked, message=" ".join([f"{measured.summary()}.", *warnings]), remedies=remedies
-    )
+    checked = replace(checked, message=f"{measured.summary()}.")
+    growing = [ORDER_NAMES[order].lower() for order, e in errors.items() if e.heading_for_limit]
+    if growing:
+        warning = f"Grown since the calibration, and heading for the limit: {', '.join(growing)}."
+        remedy = Remedy("bring the errors down again", command="calibrate")
+        return replace(checked, message=f"{checked.message} {warning}", remedies=(remedy,))
+    return checked
 
 
 def _camera_problem(rig: Rig) -> str:

@@ -15,7 +15,7 @@ Limits = tuple[float | None, float | None]
 ERROR_INDICATORS = {order: f"{order}_error_percent" for order in ORDER_NAMES}
 INDICATORS = {
     **{name: f"{ORDER_NAMES[order]} error (%)" for order, name in ERROR_INDICATORS.items()},
-    "light_percent_per_ms": "Light (% of the camera's range per ms)",
+    "light_percent_per_ms": "Light (% of range per ms)",
     "contrast": "Contrast",
     "axis_col_px": "Axis, column (px)",
     "axis_row_px": "Axis, row (px)",

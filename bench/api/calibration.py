@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     )
     from gaitbench.bench.report.control_charts import charts_png as charts_png, signals as signals
     from gaitbench.bench.report.logbook import write_check_report as write_check_report
-    from gaitbench.calibration import calibrating as calibrating
     from gaitbench.calibration.checking import Check as Check
     from gaitbench.calibration.errors import BenchChanged as BenchChanged
     from gaitbench.calibration.logbook import LogEntry as LogEntry, read_entries as read_entries

@@ -49,6 +49,8 @@ def batch_text(batch: Batch) -> Iterator[RenderableType]:
                 harmless(summary.run.name), str(summary.frames), *(o.describe() for o in orders)
             )
         yield errors
+    for summary in (summary for summary in done if summary.calibration_exposures):
+        yield from (f"{summary.run.name}: {event}" for event in summary.events)
     listed = f", listed in {batch.manifest}" if batch.manifest else ""
     yield f"Captured {len(done)} of {len(batch.walks)} walks{listed}."
     if any(summary.simulated for summary in done):

@@ -19,13 +19,14 @@ from gaitbench.bench.report.page import plot_style, png_of
 from gaitbench.calibration.indicators import ERROR_INDICATORS, INDICATORS, warning_limit
 from gaitbench.calibration.logbook import LogEntry
 
-BASELINE_POINTS = 3, 8
-"""The fewest and the most calibrations that set Shewhart's limits. Later ones must not, or a
-drift would widen its own limits."""
+BASELINE_POINTS = 8
+"""The first calibrations set Shewhart's limits. Later ones must not, or a drift would widen its
+own limits."""
 MOVING_RANGES_TO_LIMIT = 2.66
 """Three standard deviations: the mean range of two normal values is 1.128 of them."""
-LEAST_TOLERANCE = 0.1
-"""As a share of the mean. A few values can agree by chance, and so give limits too close."""
+LEAST_TOLERANCE = 0.15
+"""As a share of the mean. A few values can agree by chance, and so give limits too close.
+Between calibrations of `sim-lab`, contrast and settling time differ by up to 4%."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ def signals(entries: Sequence[LogEntry]) -> list[str]:
     last = next((entry for entry in reversed(entries) if entry.kind != "capture"), None)
     found = [f"The last {last.kind} says: {last.message}"] if last and not last.ok else []
     for chart in charts_of(entries):
-        latest = f"{INDICATORS[chart.name]} was last {chart.values[-1]:.4g}"
+        latest = f"{INDICATORS[chart.name]}: the last value, {chart.values[-1]:.3g},"
         if chart.outside[-1]:
-            found.append(f"{latest}, which is outside its limits.")
+            found.append(f"{latest} is outside its limits.")
         elif chart.values[-1] > chart.warning[-1]:
-            found.append(f"{latest}, and is heading for its limit of {chart.high[-1]:.3g}.")
+            found.append(f"{latest} is heading for its limit of {chart.high[-1]:.3g}.")
     return found
 
 
@@ -142,10 +143,8 @@ def _draw(chart: Chart, axes: Axes) -> None:
 
 
 def _shewhart_limits(values: NDArray[np.float64]) -> tuple[float, float]:
-    baseline = values[:-1][: BASELINE_POINTS[1]]  # The newest is what is being judged.
-    if len(baseline) < BASELINE_POINTS[0]:
-        return np.nan, np.nan
-    mean = float(baseline.mean())
-    spread = MOVING_RANGES_TO_LIMIT * float(np.abs(np.diff(baseline)).mean())
+    baseline = values[: np.clip(len(values) - 1, 1, BASELINE_POINTS)]  # The newest is on trial.
+    mean, ranges = float(baseline.mean()), np.abs(np.diff(baseline))
+    spread = MOVING_RANGES_TO_LIMIT * float(ranges.mean()) if len(ranges) else 0
     tolerance = max(spread, LEAST_TOLERANCE * abs(mean))
     return mean - tolerance, mean + tolerance

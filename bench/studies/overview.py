@@ -95,7 +95,7 @@ def inspect_study(study: Path | str, *, progress: Progress | None = None) -> Stu
         overview = _overview(member, run)
         for calibration in (run.calibration(id) for id in overview.calibrations if id not in seen):
             seen.add(calibration.id)
-            serials = ", ".join(calibration.serials.values())
+            serials = ", ".join(dict.fromkeys(calibration.serials.values()))
             benches[serials].append(LogEntry.of_calibration(calibration, None))
         return overview
 
