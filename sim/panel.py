@@ -128,6 +128,7 @@ class Reducer:
         self._recent: dict[tuple, Field] = {}
         self.even = lru_cache(2)(self._even)
         """The sources of a panel that shows one grey level. They must not be changed."""
+        self._two_levels = lru_cache(1)(self._split_by_level)
         self.settled = lru_cache(2)(self._settled)
         """The sources of a pattern that has settled. They must not be changed."""
 
@@ -150,6 +151,14 @@ class Reducer:
         *earlier, last = (pattern.grey for pattern in patterns)
         background = int(last[0, 0])
         totals = [[self.even(background, one).copy() for one in modulations] for _ in times_s]
+        if groups := self._groups(crystal, patterns):
+            for time_s, at_that_time in zip(times_s, totals, strict=True):
+                for pixel, sources in groups:
+                    drive = crystal.drive(patterns, pixel, time_s)
+                    drives = self._panel.coupled(drive, pixel, background)
+                    for total, one in zip(at_that_time, modulations, strict=True):
+                        total += sources * one.excess_of(drives)[0, 0]
+            return [total for at_that_time in totals for total in at_that_time]
         marked = last != background
         for grey in earlier:
             marked |= grey != background
@@ -165,6 +174,31 @@ class Reducer:
                 for total, part in zip(at_that_time, parts, strict=True):
                     total[self.propagator.place(box)] += part
         return [total for at_that_time in totals for total in at_that_time]
+
+    def _groups(self, crystal: Crystal, patterns: Sequence[Pattern]) -> list[tuple[Box, Field]]:
+        """Return one pixel and the sources of each group that moves as one, if there are few.
+
+        That needs identical, independent pixels, and at most one pattern that is not uniform.
+        """
+        panel = self._panel
+        if crystal.scanned or panel.coupling.size > 1 or panel.leak_excess is not None:
+            return []
+        varied = [pattern for pattern in patterns if pattern.grey.min() != pattern.grey.max()]
+        if len(varied) > 1:
+            return []
+        return self._two_levels(varied[0]) if varied else [(np.s_[:1, :1], self.open)]
+
+    def _split_by_level(self, pattern: Pattern) -> list[tuple[Box, Field]]:
+        grey = pattern.grey
+        other = grey != grey[0, 0]
+        row, col = np.unravel_index(other.argmax(), grey.shape)
+        if np.any(other & (grey != grey[row, col])):
+            return []
+        sources = np.zeros_like(self.open)
+        for box in boxes(other, (1, 1)):
+            sources[self.propagator.place(box)] += self.propagator.sources(other[box], box)
+        pixel = np.s_[row : row + 1, col : col + 1]
+        return [(np.s_[:1, :1], self.open - sources), (pixel, sources)]
 
     def _settled(self, pattern: Pattern, modulation: Modulation) -> Field:
         return self.sources(pattern.grey, modulation)

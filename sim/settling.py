@@ -44,6 +44,8 @@ class Crystal:
     def __init__(self, truth: Truth) -> None:
         self._time_constants_s = np.array([truth.time_constant_s, truth.driven_time_constant_s])
         self._scan_s, rows = truth.settings.lcd.scan_s, truth.panel_shape[0]
+        self.scanned = bool(self._scan_s)
+        """Whether the rows take a pattern one after another."""
         self._written_s = self._scan_s * (np.arange(rows) + 0.5) / rows
         self._drive = truth.lcd.drive.astype(np.float32)
         self._swing_rad = truth.lcd.swing_rad
