@@ -21,6 +21,10 @@ the light tells less than about half of a cosine's variance.
 """
 FIRST_COSINE = BANDS * POWERS
 BAND_MOMENTS = FIRST_COSINE + int(RESOLVED.sum())
+BAND_NAMES = (
+    *(f"band{band}_u{power}" for band in range(BANDS) for power in range(POWERS)),
+    *(f"cos{down}_{across}" for down, across in np.argwhere(RESOLVED)),
+)
 
 _CENTRES = (2 * np.arange(BANDS) + 1) / BANDS - 1
 _SIGMA = 1.2 / BANDS

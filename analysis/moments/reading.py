@@ -23,6 +23,8 @@ class Cause(Enum):
     """The window is too bright for the camera."""
     SWAMPED = auto()
     """The light says no more than the bounding box does."""
+    FAINT = auto()
+    """The window passes too little light to stand out from the noise."""
     BRIGHTNESS = auto()
     """The reference beams are not as bright as in the baseline exposures."""
     MOVED = auto()
@@ -43,7 +45,7 @@ class Rejection:
     @property
     def lasting(self) -> bool:
         """Whether it comes of the window itself, so that another take would be no better."""
-        return self.cause in (Cause.SATURATED, Cause.SWAMPED)
+        return self.cause in (Cause.SATURATED, Cause.SWAMPED, Cause.FAINT)
 
 
 SATURATED = Rejection(Cause.SATURATED, "The camera saturates.")

@@ -13,8 +13,15 @@ from gaitbench.analysis.moments.modes import MODES, PROJECTION, U, V
 from gaitbench.analysis.moments.reading import SWAMPED, Cause, Reading, Rejection
 from gaitbench.analysis.moments.table import MomentsRow, Status
 
+LEAST_AREA_SDS = 5
+"""Every other moment is divided by the area, so a fainter picture has no sound error bars."""
+FAINT = Rejection(Cause.FAINT, "Too faint to stand out from the noise.")
 _TO_BANDS = band_functions(U, V) @ PROJECTION
-_STATUSES: dict[Cause, Status] = {Cause.SATURATED: "saturated", Cause.SWAMPED: "swamped"}
+_STATUSES: dict[Cause, Status] = {
+    Cause.SATURATED: "saturated",
+    Cause.SWAMPED: "swamped",
+    Cause.FAINT: "faint",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Estimate:
     reading: Reading | None = None
     """What the values were made from."""
     unfiltered: Floats | None = None
-    """The values with the swamped ones left in, if there are any. Only a sweep uses them."""
+    """The values with any swamped or faint ones left in. Only a sweep uses them."""
 
     @classmethod
     def missing(cls, rejection: Rejection | None = None) -> "Estimate":
@@ -79,6 +86,8 @@ def _estimate(reading: Reading, values: Floats, sd: Floats) -> Estimate:
     whole = len(reading.modes) == MODES
     bands = _TO_BANDS @ reading.modes if whole else np.full(BAND_MOMENTS, np.nan)
     if not (reading.unmeasured or reading.swamped):
+        if not values[0] > LEAST_AREA_SDS * sd[0]:
+            return replace(Estimate.missing(FAINT), unfiltered=values)
         return Estimate(values, sd, bands, reading=reading)
     unmeasured = np.isin(COLUMNS, list(reading.unmeasured))
     lacking = unmeasured | np.isin(COLUMNS, list(reading.swamped))

@@ -28,7 +28,7 @@ HEADLINE_COLUMNS = (
 
 @dataclass(frozen=True, repr=False)
 class StillMoments:
-    """The three mappings go by the names in `COLUMNS`, in the picture's pixels. NaN is missing."""
+    """The mappings go by the moments table's names, in the picture's pixels. NaN is missing."""
 
     name: str
     status: StillStatus
@@ -47,8 +47,9 @@ class StillMoments:
         return f"<{self.name}: {self.status}; area {area}, digitally {self.digital['m00']:.5g}>"
 
     def rows(self) -> list[tuple[str, str, str, str]]:
-        columns = (np.array(list(one.values())) for one in (self.optical, self.sd, self.digital))
-        return worded_moments(*columns)
+        """Return each moment's name, optical value, sd and digital value, as text for a table."""
+        names = [*HEADLINE_COLUMNS, *(name for name in self.optical if name not in COLUMNS)]
+        return [(n, *_worded(self.optical[n], self.sd[n], self.digital[n])) for n in names]
 
 
 def worded_moments(optical: Floats, sd: Floats, digital: Floats) -> list[tuple[str, str, str, str]]:
@@ -58,10 +59,6 @@ def worded_moments(optical: Floats, sd: Floats, digital: Floats) -> list[tuple[s
     """
     places = map(COLUMNS.index, HEADLINE_COLUMNS)
     return [(COLUMNS[at], *_worded(optical[at], sd[at], digital[at])) for at in places]
-
-
-def by_column(values: Floats) -> dict[str, float]:
-    return dict(zip(COLUMNS, values.tolist(), strict=True))
 
 
 def weighted_values(picture: Weights) -> Floats:

@@ -71,6 +71,7 @@ if TYPE_CHECKING:
         experiments as experiments,
         files as files,
         gait as gait,
+        methods as methods,
         runs as runs,
         skeleton as skeleton,
         studies as studies,
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
         export_logbook as export_logbook,
         write_logbook_report as write_logbook_report,
     )
+    from gaitbench.bench.report.plot_files import saving_plots as saving_plots
     from gaitbench.bench.report.run import write_run_report as write_run_report
     from gaitbench.bench.report.study import write_study_report as write_study_report
     from gaitbench.bench.runs.export import export as export
@@ -109,6 +111,11 @@ if TYPE_CHECKING:
         read_walks as read_walks,
     )
     from gaitbench.bench.workflows.measure import measure as measure
+    from gaitbench.bench.workflows.scripting import (
+        apply_calibration as apply_calibration,
+        expose_spectrum as expose_spectrum,
+        show_field as show_field,
+    )
     from gaitbench.bench.workflows.silhouettes import write_silhouettes as write_silhouettes
     from gaitbench.bench.workflows.sweep import sweep as sweep
     from gaitbench.bench.workflows.synthetic_skeletons import (

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         MeasuredStills as MeasuredStills,
         picture_on_panel as picture_on_panel,
     )
+    from gaitbench.bench.workflows.scripting import Spectrum as Spectrum
     from gaitbench.bench.workflows.sweep import ErrorSweep as ErrorSweep
 else:
     __getattr__, __dir__, __all__ = on_demand(__name__)

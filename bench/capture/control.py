@@ -1,11 +1,12 @@
 """Following and steering a capture from outside."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from gaitbench.bench.methods.protocol import Scheme
-from gaitbench.bench.runs.records import CapturedFrame, Event, Header
+from gaitbench.bench.runs.records import CapturedFrame, Event, Header, SpotLabel
 from gaitbench.calibration.record import Calibration
 
 Purpose = Literal["frame", "check shape", "set-up", "calibration"]
@@ -57,6 +58,9 @@ class Listener:
 
     def showing(self, purpose: Purpose) -> None:
         """What the exposures that follow are of."""
+
+    def exposing(self, spots: Sequence[SpotLabel]) -> None:
+        """Which spot shows which frame in the exposures that follow, if a group has several."""
 
     def calibrating(self, cause: str) -> None:
         """A calibration that nobody asked for is starting."""

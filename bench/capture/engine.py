@@ -20,7 +20,7 @@ from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.capture.control import Control
 from gaitbench.bench.capture.measurer import TAKES, Group, Measurer, Take
 from gaitbench.bench.capture.recalibration import Recalibration
-from gaitbench.bench.runs.records import Rate
+from gaitbench.bench.runs.records import GroupContents, Rate
 from gaitbench.calibration.errors import BenchChanged
 
 CHECK_EVERY_FRAMES = 8
@@ -59,6 +59,7 @@ class Measured:
     estimates: dict[int, Estimate]
     """By the frame's number."""
     group: Group | None = None
+    contents: GroupContents | None = None
     take: Take | None = None
     verified: bool = True
 
@@ -74,6 +75,9 @@ class Sink:
 
     def reached(self, frame: int) -> None:
         """This frame is about to be exposed, with those before it in its group."""
+
+    def exposing(self, contents: GroupContents) -> None:
+        """The exposures that follow are of this group."""
 
     def measured(self, measured: Measured) -> None:
         """These frames have results, which replace any earlier ones."""
@@ -223,6 +227,14 @@ class Engine:
         for attempt in count(1):
             if self._control.paused:
                 raise _Paused
+            contents = GroupContents(
+                frames=tuple(frame.row.frame for frame in shown),
+                checks=group.checks,
+                slots=group.allocation.slots,
+                turn=group.allocation.turn,
+                lit=tuple(frame.lit for frame in shown) if shown[0].lit else (),
+            )
+            self._sink.exposing(contents)
             take = measurer.acquire(group, self._repeats, self._encode_ahead)
             if len(self._encoded) > 1 and (upcoming := self._encoded[1].group):
                 measurer.send(upcoming.patterns[0])
@@ -238,8 +250,8 @@ class Engine:
             self._bench.confirm()
         boxes, bias = [frame.box for frame in shown], measurer.scheme.regularisation_bias
         estimates = estimates_of(outcomes[: len(shown)], boxes, bias)
-        by_frame = {frame.row.frame: one for frame, one in zip(shown, estimates, strict=True)}
-        return Measured(encoded.frames, by_frame, group, take, not self._verifies_later)
+        by_frame = dict(zip(contents.frames, estimates, strict=True))
+        return Measured(encoded.frames, by_frame, group, contents, take, not self._verifies_later)
 
     def _check_is_due(self) -> bool:
         """Live, the walker's last frames do not wait for the next walker."""

@@ -59,12 +59,17 @@ class Recorder(Sink):
             lit_level=rig.lit_level,
         )
         self._setup_s, scheme = rig.clock.now_s(), measurer.scheme
+        self._spots = scheme.spots()
         parts = calibration, measurer.setup, read_backs, scheme.mode_covariance
         self._setup = self._write(self._writer.add_setup, *parts)
         self._listener.setup_taken(calibration, scheme)
 
     def reached(self, frame: int) -> None:
         self._reached(frame)
+
+    def exposing(self, contents: GroupContents) -> None:
+        if len(self._spots):
+            self._listener.exposing(contents.spot_labels(self._spots))
 
     def measured(self, measured: Measured) -> None:
         contents, captured = self._contents(measured), []
@@ -100,15 +105,10 @@ class Recorder(Sink):
         self._write(self._writer.log, event)
 
     def _contents(self, measured: Measured) -> GroupContents | None:
-        if measured.group is None or measured.take is None:
+        if measured.contents is None or measured.take is None:
             return None
-        return GroupContents(
-            frames=tuple(measured.estimates),
-            checks=measured.group.checks,
-            slots=measured.group.allocation.slots,
-            turn=measured.group.allocation.turn,
-            times_s=tuple((measured.take.times_s - self._setup_s).round(6)),
-        )
+        times_s = tuple((measured.take.times_s - self._setup_s).round(6).tolist())
+        return measured.contents.model_copy(update={"times_s": times_s})
 
     def _captured(
         self, frame: Frame, measured: Measured, contents: GroupContents | None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -24,13 +24,30 @@ _CHOSEN_BY = {
 }
 
 
+_DRAW_PLOTS = ("report", "demo", "sweep")
+"""The commands that draw plots, besides those with the option `--report`."""
+
+
 class Command(WithExamples):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.name in _DRAW_PLOTS or any(option.name == "report" for option in self.params):
+            self.params += _plot_options()
+
     def invoke(self, ctx: Any) -> None:
         with ExitStack() as stack:
             try:
                 takes_bench = any(option.metavar == BENCH_METAVAR for option in self.params)
                 if takes_bench and not ctx.params.get("replay"):
                     stack.enter_context(naming_bench(_choose_bench(ctx)))
+                folder, kind = ctx.params.pop("plots", None), ctx.params.pop("plot_format", None)
+                if kind and not folder:
+                    raise api.InputError("--plot-format needs --plots, to name the folder.")
+                if folder and not ctx.params.get("report", True):
+                    raise api.InputError("--plots saves the plots of a report. Give --report too.")
+                if folder:
+                    kind, force = (kind or "svg").lower(), ctx.params.get("force", False)
+                    stack.enter_context(api.saving_plots(folder, kind, force=force))
                 _guard_outputs(ctx.params, list(_inputs(ctx.params)))
                 super().invoke(ctx)
             except (
@@ -44,6 +61,24 @@ class Command(WithExamples):
                 if isinstance(failure, api.CalibrationRefused):
                     emit_refusal(as_json, failure)
                 emit(as_json, {}, failure=failure)
+
+
+def _plot_options() -> list[Any]:
+    """Typer builds options only from a function's signature."""
+
+    def options(
+        plots: Annotated[
+            Path | None,
+            typer.Option(metavar="DIR", help="Also save each plot here, with its data as CSV."),
+        ] = None,
+        plot_format: Annotated[
+            str | None, typer.Option(metavar="svg|pdf", help="Of those plots.  [default: svg]")
+        ] = None,
+    ) -> None: ...
+
+    holder = typer.Typer(add_completion=False)
+    holder.command()(options)
+    return list(typer.main.get_command(holder).params)
 
 
 def describe_default(chosen: "api.devices.DefaultBench") -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from gaitbench.bench import api
-from gaitbench.bench.cli.options import Bench, Force, Json, Overrides, Report
+from gaitbench.bench.cli.options import Bench, Force, Json, Order, Overrides, Report, Zernike
 from gaitbench.bench.cli.terminal import emit, harmless, progress_bar
 
 if TYPE_CHECKING:
@@ -23,13 +23,21 @@ def measure(
     pictures: Annotated[list[Path], typer.Argument(metavar="PICTURE...", help="Image files.")],
     placement: Annotated[
         Literal["fit", "fixed"],
-        typer.Option(help="Fill the LCD's window with what is lit, or with the whole picture."),
+        typer.Option(
+            help="Fill the modulator's window with what is lit, or with the whole picture."
+        ),
     ] = "fit",
     method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Or `direct`.  [default: reference]")
+        str | None,
+        typer.Option(metavar="NAME", help="reference, tiles or direct.  [default: as for capture]"),
     ] = None,
     repeats: Annotated[
         int | None, typer.Option(metavar="N", help="Exposures of each pattern.  [default: 8]")
+    ] = None,
+    order: Order = 3,
+    zernike: Zernike = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Keep the exposures in this run file.")
     ] = None,
     report: Report = None,
     bench: Bench = "sim",
@@ -37,7 +45,14 @@ def measure(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure still pictures as they are: optical moments beside digital ones."""
+    """Measure still pictures with light, and print their optical moments beside digital ones.
+
+    The pictures are taken as they are, with their grey levels and all their parts.
+
+    Examples:
+        gaitbench measure letter.png --report letter.html
+        gaitbench measure a.png b.png --zernike 6 --out letters.run
+    """
     profile = api.load_profile(bench, overrides or ())
     with api.open_rig(profile) as rig, progress_bar() as progress:
         measured = api.measure(
@@ -47,6 +62,10 @@ def measure(
             placement=placement,
             method=method,
             repeats=repeats,
+            order=order,
+            zernike=zernike,
+            out=out,
+            force=force,
             progress=progress,
         )
     if report:
@@ -70,6 +89,7 @@ def measure(
             for still in measured
             for part in (f"{still.name}: {still.status}", _moments(still))
         ),
+        *([f"The exposures are in {out}."] if out else []),
         *([SIMULATED] if measured.simulated else []),
         failure=api.BenchError(" ".join(failed)) if failed else None,
     )
@@ -81,7 +101,10 @@ def sweep(
         str, typer.Argument(metavar="KEY", help="A profile key, such as measurement.h.")
     ],
     values: Annotated[
-        list[str], typer.Argument(metavar="VALUE...", help="With units, such as 15um or '15 um'.")
+        list[str],
+        typer.Argument(
+            metavar="VALUE... [--and KEY2 VALUE...]", help="With units, such as 15um or '15 um'."
+        ),
     ],
     source: Annotated[Path, typer.Option(metavar="WALK", help="The walk to measure each time.")],
     out: Annotated[
@@ -102,8 +125,21 @@ def sweep(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a walk at each value of a profile key, and plot the error against the value."""
-    if unknown := [word for word in (key, *values) if word.startswith("--")]:
+    """Measure a walk at each value of a profile key, and plot the error against the value.
+
+    With a second key after --and, every pair of their values is measured.
+
+    Examples:
+        gaitbench sweep h 8um 15um 30um 50um --source walk --out h.csv
+        gaitbench sweep exposure 3ms 10ms 30ms --and repeats 1 4 --source walk --out light.csv
+    """
+    key2, values2 = None, list[str]()
+    if "--and" in values:
+        at = values.index("--and")
+        if len(values) < at + 3:
+            raise api.InputError("After --and, give a second key and its values.")
+        values, (key2, *values2) = values[:at], values[at + 1 :]
+    if unknown := [word for word in (key, *values, *values2) if word.startswith("--")]:
         raise api.InputError(f"sweep has no option {unknown[0]}.")
     profile = api.load_profile(bench, overrides or ())
     with progress_bar() as progress:
@@ -112,6 +148,8 @@ def sweep(
             values,
             source,
             profile,
+            key2=key2,
+            values2=values2,
             method=method,
             region=region,
             recalibrate=recalibrate,
@@ -146,13 +184,22 @@ def _moments(still: "api.experiments.StillMoments") -> "Table":
 def _errors(swept: "api.experiments.ErrorSweep") -> "Table":
     from rich.table import Column, Table
 
-    headings = harmless(swept.key), "area", "order 2", "order 3"
+    keys = [swept.key, *filter(None, [swept.key2])]
+    headings = *map(harmless, keys), "area", "order 2", "order 3"
     table = Table(*(Column(name, justify="right", no_wrap=True) for name in headings), "", box=None)
     for point in swept.points:
-        errors = point.area_error, point.order2_error, point.order3_error
+        settings = f"{point.value} {swept.unit}", f"{point.value2} {swept.unit2}"
         table.add_row(
-            harmless(f"{point.value} {swept.unit}".strip()),
-            *("-" if math.isnan(error) else f"{error:.2%}" for error in errors),
+            *(harmless(setting.strip()) for setting in settings[: len(keys)]),
+            _percent(point.area_error, point.area_error_sd),
+            _percent(point.order2_error, point.order2_error_sd),
+            _percent(point.order3_error, point.order3_error_sd),
             harmless(point.note),
         )
     return table
+
+
+def _percent(error: float, sd: float) -> str:
+    if math.isnan(error):
+        return "-"
+    return f"{error:.2%}" if math.isnan(sd) else f"{100 * error:.2f} ± {sd:.2%}"

@@ -43,10 +43,14 @@ def label(
     emit(as_json, {"runs": changes}, *map(str, changes))
 
 
-def export_study(study: Path, out: Path, *, force: bool, as_json: bool) -> None:
+def export_study(
+    study: Path, out: Path, order: int, zernike: int | None, *, force: bool, as_json: bool
+) -> None:
     """Write a study's table, and say what went into it."""
     with progress_bar() as progress:
-        done = api.export_study(study, out, force=force, progress=progress)
+        done = api.export_study(
+            study, out, order=order, zernike=zernike, force=force, progress=progress
+        )
     for level in sorted(done.verdicts.keys() - {"good"}):
         told = f"{done.verdicts[level]} of the runs are {level}, and their rows say so"
         print(f"Warning: {told}. `gaitbench info` says why.", file=sys.stderr)

@@ -1,6 +1,6 @@
 """What the window asks of the bench. Each job runs in the bench's process."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gaitbench.bench import api
@@ -88,6 +88,9 @@ class Relay(Listener):
 
     def showing(self, purpose: Purpose) -> None:
         self._bench.showing(purpose)
+
+    def exposing(self, spots: Sequence[tuple[float, float, str]]) -> None:
+        self._bench.spots = spots
 
     def calibrating(self, cause: str) -> None:
         self._bench.tell(Calibrating(cause))

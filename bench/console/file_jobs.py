@@ -1,7 +1,7 @@
 """Work on files and numbers that needs no bench. Each job runs in a `FileWorker` process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -55,6 +55,8 @@ class StoredFrame:
     after: NDArray[np.bool_] | None = None
     """The mask before and after cleaning, in one size."""
     left_out: float | None = None
+    reconstruction: NDArray[np.float64] | None = None
+    """What light makes of `after`, cut to its bounding box."""
 
 
 def cycle_of(history: History) -> Cycle | str:
@@ -87,6 +89,7 @@ def stored_frame(path: Path, frame: int) -> StoredFrame:
     if captured.exposures is None or setup is None:
         return StoredFrame(frame, row.status, row.source)
     then, calibration = run.read_backs(setup), _calibration(path, run.setups()[setup])
+    seen = Seen.on(calibration, captured.exposures[0], then.region, then.exposure_s)
     arrays = row.values, row.sd, captured.result.digital.values
     return StoredFrame(
         frame,
@@ -95,10 +98,11 @@ def stored_frame(path: Path, frame: int) -> StoredFrame:
         worded_moments(*(np.full(len(COLUMNS), np.nan) if a is None else a for a in arrays)),
         setup,
         _as_shown(captured.patterns[0]) if captured.patterns else None,
-        Seen.on(calibration, captured.exposures[0], then.region, then.exposure_s),
+        replace(seen, spots=run.spot_labels(captured)),
         captured.mask,
         captured.body_in_place,
         row.left_out,
+        captured.reconstruction,
     )
 
 
@@ -113,7 +117,7 @@ def _calibration(path: Path, identifier: str) -> Calibration:
 
 def samples_of(path: Path, setup: int) -> NDArray[np.float64]:
     """Return where a set-up's method samples an exposure. Rebuilding that is slow."""
-    return open_run(path).scheme(setup).samples()
+    return open_run(path).samples(setup)
 
 
 def export_run(path: Path, out: Path, force: bool) -> Path:

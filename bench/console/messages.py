@@ -1,5 +1,6 @@
 """What the window and the bench's process say to each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -70,6 +71,8 @@ class Seen(Fleeting):
     """The spatial frequency on the LCD that one camera pixel spans."""
     axis: tuple[float, float] | None = None
     samples: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
+    spots: Sequence[tuple[float, float, str]] = ()
+    """Where each of several spots is, and which frame it shows."""
 
     @classmethod
     def on(

@@ -52,6 +52,8 @@ class OpenBench:
         self.saturation_counts = 0.0
         self.showing_pictures = True
         self._purpose: Purpose = "frame"
+        self.spots: Sequence[tuple[float, float, str]] = ()
+        """What the spots of the next exposures show."""
         self._shown: NDArray[np.uint8] | None = None
         self._devices = ExitStack()
         self.reader = WalkReader(self.progress)
@@ -90,12 +92,12 @@ class OpenBench:
 
     def showing(self, purpose: Purpose) -> None:
         """Note what the next exposures are of."""
-        self._purpose = purpose
+        self._purpose, self.spots = purpose, ()
         if purpose in ("set-up", "calibration"):
             self.mark_samples(np.empty((0, 2)))
 
     def mark_samples(self, samples: NDArray[np.float64]) -> None:
-        """Mark an estimator's samples, for as long as the camera's region stays the same."""
+        """Mark a method's samples, for as long as the camera's region stays the same."""
         self._samples, self._sampled = samples, self.rig.region
 
     def checked(self, ok: bool) -> None:
@@ -117,7 +119,11 @@ class OpenBench:
         else:
             scale = cycles_per_mm(self.profile.known_optics)
             seen = Seen(counts, rig.exposure_s, self.saturation_counts, scale)
-        self.tell(replace(seen, samples=self._samples) if region == self._sampled else seen)
+        self.tell(
+            replace(seen, samples=self._samples, spots=self.spots)
+            if region == self._sampled
+            else seen
+        )
 
     def _ask(self, request: str) -> None:
         self.control.raise_if_stopped()

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from gaitbench.analysis.files.output import writing
+from gaitbench.bench.report.plot_files import save_if_asked
 
 STYLE = {
     "axes.prop_cycle": cycler(
@@ -38,6 +39,7 @@ def plot_style() -> Iterator[None]:
 @plot_style()
 def png_of(figure: Figure) -> bytes:
     """Draw a figure as the contents of a PNG file."""
+    save_if_asked(figure)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
     return image.getvalue()

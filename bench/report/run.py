@@ -74,8 +74,13 @@ def _fourier(run: Run, frame: int | None) -> dict[str, object]:
     captured = None if frame is None else run.frame(frame)
     if captured is None or captured.body is None or captured.result.setup is None:
         return {"fourier_plot": None}
-    samples = run.scheme(captured.result.setup).samples()
-    return {"fourier_plot": fourier_figure(captured, samples), "samples": len(samples)}
+    samples, spots = run.samples(captured.result.setup), run.spot_labels(captured)
+    return {
+        "fourier_plot": fourier_figure(captured, samples, spots),
+        "samples": len(samples),
+        "spots": len(spots),
+        "reconstructed": captured.reconstruction is not None,
+    }
 
 
 def _gait(run: Run) -> dict[str, object]:

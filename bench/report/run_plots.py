@@ -1,5 +1,7 @@
 """The figures of a run's report."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
@@ -10,7 +12,7 @@ from gaitbench.analysis.moments.agreement import Agreement
 from gaitbench.analysis.moments.digital import ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.table import MomentsTable
 from gaitbench.bench.report.page import plot_style
-from gaitbench.bench.runs.records import CapturedFrame
+from gaitbench.bench.runs.records import CapturedFrame, SpotLabel
 
 HISTORIES = {
     "m00": "m00, area (px)",
@@ -71,20 +73,34 @@ def agreement_figure(optical: MomentsTable, digital: MomentsTable, agreed: Agree
 
 
 @plot_style()
-def fourier_figure(captured: CapturedFrame, samples: NDArray[np.float64]) -> Figure:
-    """A silhouette, its first pattern and that pattern's exposure, with any samples spaced h."""
-    assert captured.body is not None and captured.exposures is not None
+def fourier_figure(
+    captured: CapturedFrame, samples: NDArray[np.float64], spots: Sequence[SpotLabel] = ()
+) -> Figure:
+    """A silhouette and what light makes of it, its first pattern, and that pattern's exposure.
+
+    Any samples spaced h are marked, and each of several spots is named.
+    """
+    assert captured.window is not None and captured.exposures is not None
+    pictures = {"Silhouette": captured.window, "From the light": captured.reconstruction}
+    shown = {title: picture for title, picture in pictures.items() if picture is not None}
     figure = Figure(figsize=(10, 3.4))
-    body, lcd, plane = figure.subplots(1, 3, width_ratios=(0.6, 1.25, 1.1))
-    body.imshow(np.pad(captured.body, 4), cmap="gray", interpolation="nearest")
-    body.set(title="Silhouette", xticks=[], yticks=[])
-    lcd.imshow(captured.patterns[0], cmap="gray")
-    lcd.set(title="On the LCD", xticks=[], yticks=[])
+    widths = (*[0.45] * len(shown), 1.1, 1.4 if spots else 1.1)
+    *small, lcd, plane = figure.subplots(1, len(widths), width_ratios=widths)
+    for axes, (title, picture) in zip(small, shown.items(), strict=True):
+        axes.imshow(np.pad(picture, 4), "gray", vmin=0, vmax=1, interpolation="nearest")
+        axes.set(title=title, xticks=[], yticks=[])
+    if captured.patterns:
+        lcd.imshow(captured.patterns[0], cmap="gray")
+    lcd.set(title="On the modulator", xticks=[], yticks=[])
 
     counts = np.maximum(captured.exposures[0], 1)
     scale = LogNorm(np.percentile(counts, 5), counts.max() + 1)
     picture = plane.imshow(counts, cmap="magma", norm=scale, interpolation="nearest")
     plane.plot(*samples.T, "o", color="#00b8d4", markersize=2, scalex=False, scaley=False)
+    for col, row, label in spots:
+        colour = "#00e5ff" if label == str(captured.result.optical.frame) else "white"
+        box = {"facecolor": "black", "alpha": 0.6, "pad": 0.5, "linewidth": 0}
+        plane.text(col, row, label, color=colour, size=6, ha="center", va="center", bbox=box)
     plane.set(title="Fourier plane", xlabel="camera pixels")
     bar = figure.colorbar(picture, ax=plane, label="counts", shrink=0.8, format=LogFormatter())
     bar.minorticks_off()

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from gaitbench.analysis.moments.still import HEADLINE_COLUMNS, StillMoments
+from gaitbench.analysis.moments.still import StillMoments
 from gaitbench.bench.report.page import plot_style
 
 LONGEST_SIDE_PX = 1000
@@ -59,7 +59,8 @@ def stills_html(stills: Sequence[StillMoments]) -> str:
     """One table, with a pair of columns for each picture."""
     names = "".join(f"<th colspan=2>{escape(one.name)}: {one.status}</th>" for one in stills)
     lines = [f"<th></th>{names}", f"<th></th>{'<th>optical</th><th>digital</th>' * len(stills)}"]
-    for name, *cells in zip(HEADLINE_COLUMNS, *(one.rows() for one in stills), strict=True):
+    for cells in zip(*(one.rows() for one in stills), strict=True):
+        name = cells[0][0]
         pairs = (f"<td>{optical} {sd}</td><td>{digital}</td>" for _, optical, sd, digital in cells)
         lines.append(f"<th>{name}</th>{''.join(pairs)}")
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"

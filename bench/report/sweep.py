@@ -2,35 +2,61 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.bench.report.page import plot_style
+from gaitbench.bench.report.plot_files import save_if_asked
 
 LOG_SPAN = 8
 """Positive values that span this many times get a logarithmic axis."""
 MOST_TICKS = 10
 
 
+class Curve(NamedTuple):
+    """Errors and their standard deviations, as fractions, at each value of the key."""
+
+    name: str
+    values: Sequence[float | str]
+    errors: Sequence[float]
+    sds: Sequence[float]
+
+
 @plot_style()
 def sweep_figure(
-    values: Sequence[float | str], errors: Mapping[str, Sequence[float]], label: str, title: str
+    panels: Mapping[str, Sequence[Curve]], label: str, title: str, legend: str | None = None
 ) -> Figure:
-    """`errors` are fractions, by order. A value at which nothing was measured is marked so."""
-    figure = Figure(figsize=(6.4, 3.8))
-    axes = figure.subplots()
+    """Draw each panel's curves with bars of one sd. `panels` are named by their titles."""
+    figure = Figure(figsize=(3.6 + 2.8 * len(panels), 3.8))
+    entries = {}
+    for place, (name, curves) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(1, len(panels), place)
+        _draw(axes, curves)
+        axes.set(xlabel=label, ylabel="error (%)")
+        axes.set_title(name, loc="left")
+        handles, names = axes.get_legend_handles_labels()
+        entries |= dict(zip(names, handles, strict=True))
+    figure.suptitle(title, x=0.01, ha="left")
+    figure.legend(list(entries.values()), list(entries), title=legend, loc="outside right center")
+    return figure
+
+
+def _draw(axes: Axes, curves: Sequence[Curve]) -> None:
+    """A value at which nothing was measured is marked so."""
+    values = curves[0].values
     numeric = not any(isinstance(value, str) for value in values)
     places = np.array(values if numeric else range(len(values)), float)
     rising = np.argsort(places)
-    for colour, (order, fractions) in enumerate(errors.items()):
-        if np.isfinite(fractions).any():
-            percent = 100 * np.array(fractions)[rising]
-            style = "o-" if numeric else "o"
-            axes.plot(places[rising], percent, style, color=f"C{colour}", label=ORDER_NAMES[order])
-    failed = places[~np.isfinite(list(errors.values())).any(axis=0)]
+    for colour, curve in enumerate(curves):
+        if np.isfinite(curve.errors).any():
+            x, (percent, sd) = places[rising], 100 * np.array([curve.errors, curve.sds])[:, rising]
+            axes.plot(x, percent, "o-" if numeric else "o", color=f"C{colour}", label=curve.name)
+            axes.vlines(x, percent - sd, percent + sd, color=f"C{colour}")
+    failed = places[~np.isfinite([curve.errors for curve in curves]).any(axis=0)]
     if len(failed):
         top, across = np.full(len(failed), 0.97), axes.get_xaxis_transform()
         axes.plot(failed, top, "x", color="0.35", label="not measured", transform=across)
@@ -51,14 +77,11 @@ def sweep_figure(
     elif axes.get_xscale() == "log" and len(values) <= MOST_TICKS:
         axes.set_xticks(places)
     axes.grid(axis="y", color="0.9")
-    axes.set(xlabel=label, ylabel="error (%)")
-    axes.set_title(title, loc="left")
-    figure.legend(loc="outside right upper")
-    return figure
 
 
 @plot_style()
 def png_of(figure: Figure) -> bytes:
+    save_if_asked(figure)
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
     return image.getvalue()

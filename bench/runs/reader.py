@@ -30,6 +30,7 @@ from gaitbench.bench.runs.records import (
     FrameResult,
     GroupContents,
     ReadBacks,
+    SpotLabel,
 )
 from gaitbench.bench.runs.storage import DamagedRun, unsealed
 from gaitbench.bench.runs.summary import summarise
@@ -186,6 +187,16 @@ class Run:
         self.require_log()
         return self._modes(self.results())
 
+    def require_modes(self) -> None:
+        """Refuse a run whose frames were measured before modes were stored."""
+        bands = (result.published.bands for result in self.results() if result.reading is None)
+        if any(row is not None and np.isfinite(row[0]) for row in bands):
+            raise InputError(
+                f"{self.path} is from an earlier version, which did not store what higher moments "
+                "are made from. Its exposures still hold them.",
+                Remedy("get them", command="reanalyse"),
+            )
+
     def _modes(self, results: list[FrameResult]) -> OpticalModes:
         typical = {setup: self.mode_covariance(setup) for setup in self.setups()}
         return OpticalModes(
@@ -239,6 +250,19 @@ class Run:
     def scheme(self, setup: int) -> Scheme:
         """Rebuild what encoded and decoded a set-up's frames. That is slow, so the last is kept."""
         return _scheme(self.path, self.header.id, setup, self._one(_SETTINGS, setup)[0])
+
+    def spot_labels(self, captured: CapturedFrame) -> tuple[SpotLabel, ...]:
+        """Say which spot of a frame's exposures shows what, if they have several."""
+        contents, setup = captured.contents, captured.result.setup
+        if contents is None or setup is None or len(contents.labels) == 1:
+            return ()
+        return contents.spot_labels(self.scheme(setup).spots())
+
+    def samples(self, setup: int) -> NDArray[np.float64]:
+        """Return where a set-up's method takes samples spaced h, as (col, row), if it does."""
+        if "h_px" not in json.loads(unsealed(self._one(_SETTINGS, setup)[0])):
+            return np.empty((0, 2))
+        return self.scheme(setup).samples()
 
     def _result(self, frame: int) -> FrameResult:
         with self.connection() as db:

@@ -115,9 +115,10 @@ def _again(run: Run, members: list[FrameResult], scheme: Scheme) -> Iterator[Fra
     outcomes = scheme.decode(exposures, contents.allocation)
     failed = _failed_check(outcomes[len(contents.frames) :], contents.checks)
     by_frame = dict(zip(contents.frames, outcomes, strict=False))
+    lit = dict(zip(contents.frames, contents.lit, strict=False))
     estimates = estimates_of(
         [failed or by_frame[result.digital.frame] for result in members],
-        [Box(*result.digital.box) for result in members if result.digital.box],
+        [Box(*row.box, lit.get(row.frame)) for row in (one.digital for one in members) if row.box],
         scheme.regularisation_bias,
     )
     for result, estimate in zip(members, estimates, strict=True):

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gaitbench.analysis.masks.cleaning import BodyPart
 from gaitbench.analysis.masks.sources import printable
+from gaitbench.analysis.moments.estimate import Box
 from gaitbench.analysis.moments.layout import Picture
 from gaitbench.analysis.moments.modes import MODES
 from gaitbench.analysis.moments.optical_modes import reconstruction
@@ -19,6 +20,8 @@ from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.bench.methods.protocol import Allocation, PanelPattern
 from gaitbench.drivers.protocols import DeviceInfo, Region
 
+SpotLabel = tuple[float, float, str]
+"""A spot's column and row in an exposure, and the number of its frame or "check"."""
 Rate = float | Literal["max"]
 """Frames in a bench second."""
 _Text = Annotated[str, BeforeValidator(printable)]
@@ -71,6 +74,8 @@ class Header(_Record):
     repeats: int
     rate: Rate | None = None
     """None if each frame had its patterns to itself."""
+    placement: str | None = None
+    """For a run of still pictures, how they were put in the window."""
     cleaned: bool = True
     """Whether the masks were cleaned, or taken as they are."""
     labels: Labels
@@ -131,6 +136,8 @@ class GroupContents(_Record):
     slots: tuple[tuple[int, ...], ...] = ((0,),)
     """The slots of each frame, and then of each check shape."""
     turn: int | None = None
+    lit: tuple[Box | None, ...] = ()
+    """For still pictures that keep their place in the window, each one's `Box.lit`."""
     times_s: tuple[float, ...] = ()
     """When each exposure began, after its set-up's `taken_at`. Versions 1 and 2 kept no times."""
 
@@ -138,6 +145,11 @@ class GroupContents(_Record):
     def allocation(self) -> Allocation:
         """What the method was told of this group."""
         return Allocation(self.slots, self.turn)
+
+    def spot_labels(self, spots: NDArray[np.float64]) -> tuple[SpotLabel, ...]:
+        """Say what each of `Scheme.spots` shows."""
+        labels = self.labels
+        return tuple((col, row, labels[slot]) for slot, (col, row) in enumerate(spots.tolist()))
 
     @property
     def labels(self) -> dict[int, str]:

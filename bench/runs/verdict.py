@@ -83,7 +83,7 @@ def _of_values(header: Header, statuses: dict[str, int], agreed: Agreement) -> I
     usual_errors, allowance = method_named(method).usual_errors, 1 + (header.region == "lower")
     for order, result in agreed.orders.items():
         name, usual = ORDER_NAMES[order], allowance * usual_errors[order]
-        if result.error > usual:
+        if result.error > usual and not header.placement:  # Stills have no usual error.
             yield RunVerdict(
                 "bad" if result.error > FAR_OFF * usual else "doubtful",
                 f"{name} differs from the digital values by {result.error:.1%}, where up to "
@@ -114,7 +114,7 @@ def _of_losses(statuses: dict[str, int]) -> Iterator[RunVerdict]:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count} {name}" for name, count in counts.items())
 
-    if lost := counted("saturated", "swamped", "unreadable"):
+    if lost := counted("saturated", "swamped", "faint", "unreadable"):
         yield RunVerdict("doubtful", f"Frames without values: {listed(lost)}.")
     skipped, wanted = statuses.get("skipped", 0), sum(statuses.values()) - statuses.get("empty", 0)
     if skipped > MOST_SKIPPED * wanted:

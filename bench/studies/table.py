@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import require_free, require_suffix
 from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.moments.table import rows_of
+from gaitbench.analysis.moments.higher import higher_columns
+from gaitbench.analysis.moments.table import MomentsTable, rows_of
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.studies.study import Member, PassedOver, Study, open_study, passed_over_error
@@ -40,7 +41,13 @@ class StudyExport:
 
 
 def export_study(
-    study: Path | str, out: Path | str, *, force: bool = False, progress: Progress | None = None
+    study: Path | str,
+    out: Path | str,
+    *,
+    order: int = 3,
+    zernike: int | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
 ) -> StudyExport:
     """Write one CSV table of all the frames in a folder of runs, or in a manifest of runs.
 
@@ -51,7 +58,7 @@ def export_study(
     require_suffix(out, ".csv")
     opened.require_distinct(out)
     require_free(out, force=force)
-    tables, verdicts = _tables(opened, progress), dict[str, int]()
+    tables, verdicts = _tables(opened, order, zernike, progress), dict[str, int]()
     first, frames, simulated = next(tables), 0, False
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -67,30 +74,44 @@ def export_study(
     return StudyExport(out, sum(verdicts.values()), frames, verdicts, simulated, opened.passed_over)
 
 
-def study_table(study: Path | str, *, progress: Progress | None = None) -> Columns:
+def study_table(
+    study: Path | str,
+    *,
+    order: int = 3,
+    zernike: int | None = None,
+    progress: Progress | None = None,
+) -> Columns:
     """Return the table of `export_study` as arrays by column name, ready for `pandas.DataFrame`.
 
     A damaged or foreign file is left out, with a warning that names it.
     """
     opened = open_study(study)
-    tables = list(_tables(opened, progress))
+    tables = list(_tables(opened, order, zernike, progress))
     if error := passed_over_error(opened.passed_over):
         warnings.warn(str(error), stacklevel=2)
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
-def _tables(study: Study, progress: Progress | None) -> Iterator[Columns]:
+def _tables(
+    study: Study, order: int, zernike: int | None, progress: Progress | None
+) -> Iterator[Columns]:
     """Each readable run's rows. Raises `InputError` if no run is readable."""
-    extras = study.extra_columns
-    tables = study.each(lambda member, run: _columns(member, run, extras), progress)
+    extras, higher = study.extra_columns, higher_columns(order, zernike)
+
+    def columns(member: Member, run: Run) -> Columns:
+        if higher:
+            run.require_modes()
+        return _columns(member, run, run.optical(order=order, zernike=zernike), extras)
+
+    tables = study.each(columns, progress)
     if (first := next(tables, None)) is None:
         raise InputError(f"{study.path} has no usable run. {passed_over_error(study.passed_over)}")
     yield first
     yield from tables
 
 
-def _columns(member: Member, run: Run, extras: list[str]) -> Columns:
-    table, header, labels = run.optical(), run.header, member.labels(run)
+def _columns(member: Member, run: Run, table: MomentsTable, extras: list[str]) -> Columns:
+    header, labels = run.header, member.labels(run)
 
     def repeated(**cells: str) -> Columns:
         return {name: np.full(len(table), cell, object) for name, cell in cells.items()}

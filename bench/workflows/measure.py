@@ -1,36 +1,42 @@
-"""Measuring still pictures as they are, with no cleaning and no run file."""
+"""Measuring still pictures as they are, with no cleaning."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.output import require_suffix
+from gaitbench.analysis.files.output import REPLACE, require_suffix
 from gaitbench.analysis.masks.stills import Weights, read_still, still_weights
+from gaitbench.analysis.moments.digital import COLUMNS
 from gaitbench.analysis.moments.estimate import Box
+from gaitbench.analysis.moments.higher import higher_columns
 from gaitbench.analysis.moments.layout import Pattern
-from gaitbench.analysis.moments.reading import Cause
-from gaitbench.analysis.moments.readout import Estimate
+from gaitbench.analysis.moments.plane import FourierPlane
 from gaitbench.analysis.moments.still import (
     STATUS_MEANINGS,
     StillMoments,
-    StillStatus,
-    by_column,
     weighted_values,
 )
 from gaitbench.analysis.moments.table import MomentsRow
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.capture.control import Listener
-from gaitbench.bench.capture.engine import Engine, Frame, Sink
-from gaitbench.bench.capture.headers import Choices
+from gaitbench.bench.capture.engine import Engine, Frame
+from gaitbench.bench.capture.headers import Choices, header_for
 from gaitbench.bench.capture.recalibration import Recalibration
+from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.methods.overrides import keeping_exposure
-from gaitbench.bench.methods.table import choose_method
+from gaitbench.bench.runs.reader import open_run
+from gaitbench.bench.runs.records import Event
+from gaitbench.bench.runs.replacement import writing_run
+from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.calibration.baselines import calibrated_model
 from gaitbench.calibration.routines.exposure import Exposure, layout_for
 from gaitbench.config.profile import Profile
@@ -41,8 +47,6 @@ StillPlacement = Literal["fit", "fixed"]
 
 USUAL_REPEATS = 8
 """A still can wait, and a thin or dim one needs the light."""
-LEAST_AREA_SDS = 5
-"""Every other moment is divided by the area, so a fainter picture has no sound error bars."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +58,8 @@ class MeasuredStills:
     simulated: bool
     events: list[str]
     """What had to be done about a bench that was not calibrated, or changed meanwhile."""
+    run: Path | None = None
+    """The run that keeps the exposures, if one was asked for."""
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -90,37 +96,76 @@ def measure(
     placement: StillPlacement = "fit",
     method: str | None = None,
     repeats: int | None = None,
+    order: int = 3,
+    zernike: int | None = None,
+    out: Path | str | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     listener: Listener | None = None,
 ) -> MeasuredStills:
     """Measure image files or arrays, calibrating first if the bench has no calibration.
 
-    `fit` stretches the bounding box of what is lit onto the LCD's window. `fixed` maps the whole
-    picture onto it, so that position and size reach the light. A check shape verifies the
-    results. The camera's settings are put back afterwards.
+    `fit` stretches the bounding box of what is lit onto the modulator's window. `fixed` maps the
+    whole picture onto it, so that position and size reach the light. `order` adds central moments
+    up to that order, and `zernike` Zernike magnitudes. `out` names a run to keep the exposures in,
+    with a frame for each picture. The camera's settings are put back afterwards.
     """
     Choices(method=method, repeats=repeats)
     if placement not in get_args(StillPlacement):
         raise InputError(f"The placement is fit or fixed, not {placement!r}.")
-    method = choose_method(method, rig.kind)
+    columns = *COLUMNS, *higher_columns(order, zernike)
     repeats = repeats or profile.measurement.repeats or USUAL_REPEATS
     measurement = profile.measurement.model_copy(update={"repeats": repeats})
     profile = profile.model_copy(update={"measurement": measurement})
-    named = _read(pictures)
-    listener = listener or Listener()
-    events: list[str] = []
+    named, listener, events = _read(pictures), listener or Listener(), list[str]()
     frames = [_frame(k, name, picture, placement) for k, (name, picture) in enumerate(named)]
-    sink = _Stills(len(frames), progress, listener)
-    with keeping_exposure(rig, profile) as profile, rig.restoring_state():
-        bench = Recalibration(rig, profile, method, progress, listener, events.append)
-        bench.begin()
-        Engine(iter([frames]), bench, sink, repeats=repeats).run()
+
+    def reached(frame: int) -> None:
         listener.showing("frame")
+        if progress:
+            progress("Measuring", frame + 1, len(frames))
+
+    with ExitStack() as stack:
+        if out is None:
+            path = Path(stack.enter_context(TemporaryDirectory()), "stills.run")
+        else:
+            require_suffix(Path(out), ".run")
+            if Path(out).exists() and not force:
+                raise InputError(f"{out} exists. Choose another name.", REPLACE)
+            path = stack.enter_context(writing_run(Path(out), resume=False, force=force))
+        profile = stack.enter_context(keeping_exposure(rig, profile))
+        stack.enter_context(rig.restoring_state())
+        stack.enter_context(threadpool_limits(1, "blas"))
+        source = named[0][0] if len(named) == 1 else f"{len(named)} pictures"
+        known = {"fingerprint": "", "frames": len(frames), "placement": placement, "cleaned": False}
+        header = header_for(rig, profile, Choices(method), source=source, fps=None, **known)
+        bench = Recalibration(rig, profile, header.method, progress, listener, events.append)
+        bench.begin()
+        create_run(path, header, force=False)
+        with (
+            appending(path, header) as writer,
+            closing(Recorder(writer, bench, listener, reached)) as recorder,
+        ):
+            Engine(iter([frames]), bench, recorder, repeats=repeats).run()
+            for message in events:
+                recorder.log(Event(message=message))
+        listener.showing("frame")
+        optical, digital = open_run(path).tables(order=order, zernike=zernike)
+        sd = optical.columns()
         results = [
-            _result(frame, picture, sink.estimates.get(frame.row.frame), bench, profile)
-            for frame, (_, picture) in zip(frames, named, strict=True)
+            StillMoments(
+                name,
+                optical.status.item(k),
+                {column: optical[column].item(k) for column in columns},
+                {column: sd[f"{column}_sd"].item(k) for column in columns},
+                {column: digital[column].item(k) for column in columns},
+                picture,
+                *_plain_transform(_placed(picture, placement)[0], bench, profile),
+            )
+            for k, (name, picture) in enumerate(named)
         ]
-    return MeasuredStills(results, method, placement, repeats, rig.simulated, events)
+    run = None if out is None else Path(out)
+    return MeasuredStills(results, header.method, placement, repeats, rig.simulated, events, run)
 
 
 def picture_on_panel(
@@ -161,44 +206,12 @@ def _frame(number: int, name: str, picture: Weights, placement: StillPlacement) 
     )
 
 
-class _Stills(Sink):
-    def __init__(self, count: int, progress: Progress | None, listener: Listener) -> None:
-        super().__init__()
-        self._count, self._progress, self._listener = count, progress, listener
-
-    def reached(self, frame: int) -> None:
-        self._listener.showing("frame")
-        if self._progress:
-            self._progress("Measuring", frame + 1, self._count)
-
-
-def _status(estimate: Estimate | None) -> StillStatus:
-    if estimate is None:
-        return "empty"
-    if estimate.rejection:
-        return "saturated" if estimate.rejection.cause is Cause.SATURATED else "swamped"
-    return "ok" if estimate.values[0] > LEAST_AREA_SDS * estimate.sd[0] else "faint"
-
-
-def _result(
-    frame: Frame,
-    picture: Weights,
-    estimate: Estimate | None,
-    bench: Recalibration,
-    profile: Profile,
-) -> StillMoments:
-    """Expose the plain transform as well: the picture alone, seen on the axis."""
+def _plain_transform(
+    shown: Weights, bench: Recalibration, profile: Profile
+) -> tuple[Pattern, NDArray[np.uint16], FourierPlane]:
+    """Expose the picture alone, seen on the axis. Return the window, the counts and their plane."""
     model, calibrated = calibrated_model(bench.calibration), bench.calibration.result(Exposure)
-    rig, name = bench.rig, frame.row.source
-    pattern = model.layout.fit(picture if frame.picture is None else frame.picture)
-    with rig.restoring_state():
-        rig.set_region(calibrated.region)
-        rig.set_exposure(profile.measurement.exposure_s or calibrated.exposure_s)
-        transform = rig.grab(model.layout.pattern(pattern))[0]
-    status = _status(estimate)
-    if estimate is None or status != "ok":
-        estimate = Estimate.missing()
-    optical, sd, digital = map(by_column, (estimate.values, estimate.sd, weighted_values(picture)))
-    return StillMoments(
-        name, status, optical, sd, digital, picture, pattern, transform, model.plane
-    )
+    rig, pattern = bench.rig, model.layout.fit(shown)
+    rig.set_region(calibrated.region)
+    rig.set_exposure(profile.measurement.exposure_s or calibrated.exposure_s)
+    return pattern, rig.grab(model.layout.pattern(pattern))[0], model.plane

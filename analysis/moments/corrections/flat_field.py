@@ -16,6 +16,8 @@ NEIGHBOURHOOD_DEGREES = 1.5
 """A set of fringes spreads over modes whose degrees differ by about this much."""
 LEAST_POWER = 2.0
 """Over the noise's. Noise alone seldom reaches it, so a steady bench is left as it is."""
+LEAST_VARIANCE = 1e-12
+"""A simulated camera with no noise gives the same exposure every time."""
 UNSEEN = 0.2
 """Of the noise's variance: an allowance for a change that is too small to be believed."""
 DOUBT = 0.9
@@ -38,6 +40,7 @@ class FlatField:
     def of(cls, change: Floats, variance: Floats) -> Self:
         """Keep what stands out of the noise in a change of the lit window's modes."""
         change, variance, orders = change[RESOLVED], variance[RESOLVED], ORDERS[:, RESOLVED]
+        variance = variance.clip(LEAST_VARIANCE)
         apart = np.hypot(*(orders[:, :, None] - orders[:, None]))
         near = np.exp(-0.5 * (apart / NEIGHBOURHOOD_DEGREES) ** 2)
         power = near @ (change**2 / variance) / near.sum(axis=1)

@@ -26,7 +26,9 @@ class FramePanel(QWidget):
         self.name.say(stored.name)
         self.status.say(stored.status, LOOKS.get(stored.status, "doubtful"))
         self.values.show_moments(stored.moments)
-        self.mask_card.show_masks(stored.before, stored.after, stored.left_out)
+        self.mask_card.show_masks(
+            stored.before, stored.after, stored.left_out, stored.reconstruction
+        )
         self.lcd.take(stored.shown)
         self.fourier.take(stored.seen, spoilt=stored.status == "saturated")
 

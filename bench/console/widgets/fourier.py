@@ -1,6 +1,7 @@
 """The camera's picture of the Fourier plane, with its scale, its colour bar and its marks."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
@@ -141,6 +142,7 @@ class FourierCard(Card):
         self.samples = pg.ScatterPlotItem(size=5, pen="black", brush=theme.PINK)
         for item in (self.samples, self.axis):
             self.view.addItem(item, ignoreBounds=True)
+        self.spot_labels: list[pg.TextItem] = []
         self.seen: Seen | None = None
         self._stale = self._spoilt = False
         self._mark([], [])
@@ -157,6 +159,7 @@ class FourierCard(Card):
         marks = ([seen.axis] if seen.axis else [], seen.samples.tolist()) if seen else ([], [])
         if marks != self._marks:
             self._mark(*marks)
+        self._label_spots(seen.spots if seen else ())
         if seen is None:
             self.caption.say("No exposure")
             self.full.say("")
@@ -173,6 +176,16 @@ class FourierCard(Card):
         peak = min(seen.counts.max() / seen.saturation_counts, 1)
         self.caption.say(f"{seen.exposure_s * 1e3:.4g} ms, peak {peak:.0%}")
         return True
+
+    def _label_spots(self, spots: Sequence[tuple[float, float, str]]) -> None:
+        while len(self.spot_labels) < len(spots):
+            self.spot_labels.append(pg.TextItem(color="white", anchor=(0.5, 0.5), fill="#0009"))
+            self.view.addItem(self.spot_labels[-1], ignoreBounds=True)
+        for slot, label in enumerate(self.spot_labels):
+            label.setVisible(slot < len(spots))
+        for label, (across, down, text) in zip(self.spot_labels, spots, strict=False):
+            label.setText(text)
+            label.setPos(across, down)
 
     def _mark(self, *marks: list) -> None:
         self._marks = marks

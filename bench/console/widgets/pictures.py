@@ -68,26 +68,32 @@ class PatternCard(Card):
 
 
 class MaskCard(Card):
-    """Both masks of a frame, cut alike. What cleaning left out is amber."""
+    """Both masks of a frame, cut alike, and its picture from the light.
+
+    What cleaning left out is amber.
+    """
 
     def __init__(self) -> None:
-        self.pictures, self.captions = (PicturePlot(), PicturePlot()), (Caption(), Caption())
-        halves = zip(self.pictures, self.captions, strict=True)
+        self.pictures = PicturePlot(), PicturePlot(), PicturePlot()
+        self.captions = Caption(), Caption(), Caption()
+        thirds = zip(self.pictures, self.captions, strict=True)
         self.left_out = Caption()
         self.left_out.setAlignment(Qt.AlignmentFlag.AlignRight)
         super().__init__(
             "Mask",
-            (row(*((column((picture, 1), caption), 1) for picture, caption in halves)), 1),
+            (row(*((column((picture, 1), caption), 1) for picture, caption in thirds)), 1),
             beside=[(self.left_out, 1)],
         )
         self._colours = np.zeros((256, 3), np.uint8)
         self._colours[:3] = [theme.rgb(c) for c in (theme.FIELD, theme.TEXT, theme.AMBER)]
+        self._greys = np.linspace(self._colours[0], self._colours[1], 256).astype(np.uint8)
 
     def show_masks(
         self,
         before: NDArray[np.bool_] | None,
         after: NDArray[np.bool_] | None,
         left_out: float | None,
+        reconstruction: NDArray[np.float64] | None = None,
     ) -> None:
         """`before` is None if the run did not keep it, and both if there is no body."""
         self.left_out.say(f"{left_out:.1%} left out" if left_out else "", "doubtful")
@@ -97,9 +103,14 @@ class MaskCard(Card):
             lit = np.s_[top : top + height, left : left + width]
             tones = [(2 * before - after)[lit].astype(np.uint8), after[lit].view(np.uint8)]
         for picture, caption, name, shown in zip(
-            self.pictures, self.captions, ("as read", "cleaned"), tones, strict=True
+            self.pictures[:2], self.captions[:2], ("as read", "cleaned"), tones, strict=True
         ):
             picture.picture.setVisible(shown is not None)
             caption.say("" if after is None else "not kept" if shown is None else name)
             if shown is not None:
                 picture.put(np.pad(shown, MARGIN_PX), self._colours)
+        self.pictures[2].picture.setVisible(reconstruction is not None)
+        self.captions[2].say("" if reconstruction is None else "from light")
+        if reconstruction is not None:
+            greys = (255 * reconstruction.clip(0, 1)).astype(np.uint8)
+            self.pictures[2].put(np.pad(greys, MARGIN_PX), self._greys)
