@@ -7,20 +7,22 @@ modes and their covariance.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
+from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.moments.estimate import Floats, window_points
 from gaitbench.analysis.moments.higher import HIGHER_COLUMNS, HIGHER_MODES, higher_of_modes
-from gaitbench.analysis.moments.modes import MODES, MOMENTS, PROJECTION, TO_MOMENTS, U, V, modes_at
+from gaitbench.analysis.moments.modes import MODES, MOMENTS, TO_MOMENTS, modes_at
 from gaitbench.analysis.moments.reading import Reading
 
 MOST_UNRESOLVED = 0.2
 """The part of a weight function's rms that may be finer than the modes. A sharp edge through the
-middle of the window has 0.15, and its error bar holds that. Beyond this, the moment is missing."""
+middle of the window has about that much. Beyond this, the moment is missing."""
 _FRAMES_AT_ONCE = 128
 _FROM_MOMENTS = np.linalg.inv(TO_MOMENTS)
 
@@ -97,17 +99,17 @@ class OpticalModes:
         """
         if coordinates not in ("pixels", "box"):
             raise InputError(f"The coordinates are pixels or box, not {coordinates!r}.")
-        values, sd = np.full((2, len(self)), np.nan)
+        (values, sd), (u, v, _) = np.full((2, len(self)), np.nan), _quadrature()
         for frame, reading in enumerate(self.readings):
             if reading is None:
                 continue
             left, top, width, height = self.boxes[frame]
-            x, y = left - 0.5 + width * (U + 1) / 2, top - 0.5 + height * (V + 1) / 2
-            weights = np.asarray(weight(x, y) if coordinates == "pixels" else weight(U, V))
-            if weights.dtype.kind not in "biuf" or weights.shape not in ((), U.shape):
+            x, y = left - 0.5 + width * (u + 1) / 2, top - 0.5 + height * (v + 1) / 2
+            weights = np.asarray(weight(x, y) if coordinates == "pixels" else weight(u, v))
+            if weights.dtype.kind not in "biuf" or weights.shape not in ((), u.shape):
                 raise InputError("A weight function must return one real number for each point.")
             mean, variance = _weighted_mean(
-                np.broadcast_to(weights, U.shape).astype(float),
+                np.broadcast_to(weights, u.shape).astype(float),
                 reading.modes,
                 self.covariance(frame),
             )
@@ -137,6 +139,17 @@ class OpticalModes:
         return reading
 
 
+@cache
+def _quadrature() -> tuple[Floats, Floats, Floats]:
+    """Return points u and v, and the matrix that takes a function's values there to its modes.
+
+    They are far closer than the modes need, or a fine weight would pass for a smooth one.
+    """
+    (across, u_weights), (down, v_weights) = legendre.leggauss(96), legendre.leggauss(128)
+    u, v = (grid.ravel() for grid in np.meshgrid(across, down))
+    return u, v, (modes_at(u, v) * np.outer(v_weights, u_weights).ravel() / 4).T
+
+
 def _weighted_mean(weights: Floats, modes: Floats, covariance: Floats) -> tuple[float, float]:
     """Return the window's mean of picture times weight, and its variance.
 
@@ -144,10 +157,10 @@ def _weighted_mean(weights: Floats, modes: Floats, covariance: Floats) -> tuple[
     of what both have beyond them. A mask's mean square is its area, which tells how much it has
     beyond. That part is taken to be spread over as many further modes again.
     """
-    count = len(covariance)
-    along, mean_square = weights @ PROJECTION[:, :count], weights**2 @ PROJECTION[:, 0]
-    beyond = max(mean_square - along @ along, 0)
+    count, projection = len(covariance), _quadrature()[2]
+    along, mean_square = weights @ projection[:, :count], float(weights**2 @ projection[:, 0])
+    beyond = max(mean_square - float(along @ along), 0)
     if not beyond <= MOST_UNRESOLVED**2 * mean_square:
         return np.nan, np.nan
-    unread = max(modes[0] - modes[:count] @ modes[:count], 0)
-    return along @ modes[:count], along @ covariance @ along + beyond * unread / count
+    unread = max(float(modes[0] - modes[:count] @ modes[:count]), 0)
+    return float(along @ modes[:count]), float(along @ covariance @ along) + beyond * unread / count

@@ -26,7 +26,7 @@ from gaitbench.analysis.moments.digital import COLUMNS, bodies_values
 from gaitbench.analysis.moments.higher import HIGHER_COLUMNS, higher_columns, higher_of_pictures
 from gaitbench.analysis.progress import Progress
 
-Status = Literal[MaskStatus, "skipped", "saturated", "swamped", "unverified"]
+Status = Literal[MaskStatus, "skipped", "saturated", "swamped", "faint", "unverified"]
 STATUS_MEANINGS: dict[Status, str] = {
     "ok": "measured",
     "at-edge": "the picture's edge cuts the body",
@@ -39,7 +39,8 @@ STATUS_MEANINGS: dict[Status, str] = {
     "skipped": "a live capture could not keep up with it",
     "saturated": "the camera saturated",
     "swamped": "the light says no more than the bounding box",
-    "unverified": "no check of the bench has vouched for it",
+    "faint": "it passes too little light to stand out from the noise",
+    "unverified": "no check of the bench has confirmed it yet",
 }
 UNTRUSTED = ("broken", "crowded", "other-size")
 """Frames that are measured, though what was measured may not be one whole walker."""

@@ -59,19 +59,24 @@ def as_rate(given: Rate | str | None) -> Rate | None:
 def new_header(
     source: Source | LiveSource, rig: Rig, profile: Profile, choices: Choices, labels: Labels
 ) -> Header:
+    """Describe a capture that is about to begin."""
+    name = printable(source.path.resolve().name) if source.path else source.name
+    known = _known_of(source)
+    return header_for(rig, profile, choices, source=name, fps=source.fps, labels=labels, **known)
+
+
+def header_for(rig: Rig, profile: Profile, choices: Choices, **of_source: Any) -> Header:
+    """Describe the bench and how it will measure. The keywords are the other fields."""
     versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
-    live = isinstance(source, LiveSource)
+    live = of_source.get("live", False)
     return Header(
         id=uuid4().hex,
-        source=printable(source.path.resolve().name) if source.path else source.name,
-        **_known_of(source),
-        fps=source.fps,
+        **of_source,
         method=choose_method(choices.method, rig.kind, at_a_rate=bool(choices.rate), live=live),
         region=choices.region or "body",
         repeats=choices.repeats or profile.measurement.repeats or 1,
         rate=choices.rate,
         cleaned=choices.cleaned is not False,
-        labels=labels,
         profile=profile.model_dump(mode="json", exclude_none=True),
         devices=rig.devices,
         panel_shape=rig.slm.shape,

@@ -60,17 +60,18 @@ class Take:
 
 
 def deal_slots(slots: int, frames: int, checks: int, turn: int) -> tuple[tuple[int, ...], ...]:
-    """Share all slots out: one for each check shape, and the rest among the frames like cards.
+    """Share all slots out among the frames and then the check shapes.
 
-    The first slot dealt moves with each turn by a stride that visits every slot, and never the
-    neighbour. So the check shape tries each slot in turn, and no frame of a gait cycle keeps one.
+    A check shape gets as many as a frame, so that it is measured as well, but no more than a
+    quarter. The slots are taken in an order that visits each and strides well across the pattern.
+    Each turn goes on where the last one's check shapes ended. So they try every slot in turn, and
+    no frame of a gait cycle keeps one.
     """
     stride = next(n for n in count(round(_GOLDEN * slots)) if math.gcd(n, slots) == 1)
-    order = [(turn * stride + place) % slots for place in range(slots)]
-    if not frames:
-        return tuple(tuple(order[check::checks]) for check in range(checks))
-    of_frames = (tuple(order[checks + frame :: frames]) for frame in range(frames))
-    return (*of_frames, *((slot,) for slot in order[:checks]))
+    checking = checks * max(1, slots // max(frames + checks, 4 * checks)) if frames else slots
+    order = [(turn * max(checking, 1) + place) * stride % slots for place in range(slots)]
+    of_frames = (tuple(order[checking + frame :: frames]) for frame in range(frames))
+    return (*of_frames, *(tuple(order[check:checking:checks]) for check in range(checks)))
 
 
 class Measurer:

@@ -26,6 +26,8 @@ RunOrStudy = Annotated[
 def export(
     path: RunOrStudy,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .h5 file.")],
+    order: Order = 3,
+    zernike: Zernike = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -36,15 +38,16 @@ def export(
 
     Examples:
         gaitbench export walk.run --out walk.csv
+        gaitbench export walk.run --order 8 --zernike 10 --out higher.csv
         gaitbench export runs --out study.csv
     """
     if api.studies.is_study(path):
-        studies.export_study(path, out, force=force, as_json=as_json)
+        studies.export_study(path, out, order, zernike, force=force, as_json=as_json)
         return
     run = api.open_run(path)
     summary = api.summarise(run)
     with progress_bar() as progress:
-        api.export(run, out, force=force, progress=progress)
+        api.export(run, out, order=order, zernike=zernike, force=force, progress=progress)
     if (verdict := summary.verdict).level != "good":
         advice = api.files.advising(verdict.text, verdict.remedies)
         print(f"Warning: every row says {verdict.level}. {advice}", file=sys.stderr)

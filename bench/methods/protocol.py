@@ -65,7 +65,7 @@ class Scheme(ABC):
     slots: int = 1
     """How many windows a pattern has room for."""
     checks_per_group: int = 0
-    """How many slots of every group hold a check shape. Frames are then verified at once, and a
+    """How many check shapes every group holds. Frames are then verified at once, and a
     group whose check fails is taken again in other slots. With none, a check shape gets a group to
     itself after every few frames, and verifies those."""
     restless_px: float = 0.0

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-PlotFormat = Literal["svg", "pdf"]
+FORMATS = "svg", "pdf"
 
 
 @dataclass
 class _Folder:
     path: Path
-    format: PlotFormat
+    format: str
     force: bool
     written: list[Path] = field(default_factory=list)
     plots: int = 0
@@ -35,7 +35,7 @@ _FOLDER = ContextVar[_Folder | None]("plots", default=None)
 
 @contextmanager
 def saving_plots(
-    folder: Path | str, format: PlotFormat = "svg", *, force: bool = False
+    folder: Path | str, format: str = "svg", *, force: bool = False
 ) -> Iterator[list[Path]]:
     """Within this `with` block, also save every plot of every report in a folder, as SVG or PDF.
 
@@ -43,7 +43,7 @@ def saving_plots(
     matrix. The list that is yielded names the files. Without `force`, the folder must be empty.
     """
     folder = Path(folder)
-    if format not in get_args(PlotFormat):
+    if format not in FORMATS:
         raise InputError(f"Plots are saved as svg or pdf, not {format!r}.")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the plots.")
@@ -131,5 +131,5 @@ def _image(axes: "Axes") -> np.ndarray | None:
     drawn = [*axes.images, *(one for one in axes.collections if isinstance(one, QuadMesh))]
     if not drawn:
         return None
-    values = np.ma.filled(np.ma.asarray(drawn[0].get_array(), float), np.nan)
+    values: np.ndarray = np.ma.filled(np.ma.asarray(drawn[0].get_array(), float), np.nan)
     return values.mean(axis=2) if values.ndim == 3 else values

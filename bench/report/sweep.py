@@ -1,16 +1,15 @@
 """The plot of a sweep: each order's error against the value of the key."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from gaitbench.bench.report.page import plot_style
-from gaitbench.bench.report.plot_files import save_if_asked
 
 LOG_SPAN = 8
 """Positive values that span this many times get a logarithmic axis."""
@@ -32,7 +31,7 @@ def sweep_figure(
 ) -> Figure:
     """Draw each panel's curves with bars of one sd. `panels` are named by their titles."""
     figure = Figure(figsize=(3.6 + 2.8 * len(panels), 3.8))
-    entries = {}
+    entries = dict[str, Artist]()
     for place, (name, curves) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(1, len(panels), place)
         _draw(axes, curves)
@@ -77,11 +76,3 @@ def _draw(axes: Axes, curves: Sequence[Curve]) -> None:
     elif axes.get_xscale() == "log" and len(values) <= MOST_TICKS:
         axes.set_xticks(places)
     axes.grid(axis="y", color="0.9")
-
-
-@plot_style()
-def png_of(figure: Figure) -> bytes:
-    save_if_asked(figure)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130)
-    return image.getvalue()

@@ -225,7 +225,7 @@ class Run:
         row = self._one("SELECT * FROM exposures WHERE rowid = ?", number)
         _, counts, contents = storage.padded(row, 3)
         with storage.naming_damage(self.path):
-            return storage.contents_from(contents, number), storage.array_from(counts)
+            return storage.contents_from(contents, number), storage.counts_from(counts)
 
     def window(self, frame: int) -> Picture | None:
         """Return the mask or the grey picture that filled a frame's window, if it is stored."""
@@ -296,7 +296,7 @@ class Run:
     def setup(self, number: int) -> Setup:
         settings, counts = self._one("SELECT settings, exposures FROM setups WHERE id = ?", number)
         with storage.naming_damage(self.path):
-            return Setup(json.loads(unsealed(settings)), storage.array_from(counts))
+            return Setup(json.loads(unsealed(settings)), storage.counts_from(counts))
 
     def mode_covariance(self, setup: int) -> NDArray[np.float64] | None:
         """Return the `Scheme.mode_covariance` of a set-up, if it is stored."""
@@ -315,7 +315,7 @@ class Run:
     def calibration(self, identifier: str) -> Calibration:
         (cell,) = self._one("SELECT record FROM calibrations WHERE id = ?", identifier)
         with storage.naming_damage(self.path):
-            return Calibration.from_json(unsealed(cell), f"The calibration in {self.path}")
+            return Calibration.from_json(storage.unpacked(cell), f"The calibration in {self.path}")
 
     def events(self) -> list[Event]:
         with self.connection() as db:

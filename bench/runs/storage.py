@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
@@ -60,7 +61,15 @@ UPGRADES = {
 PUT_FRAME = f"INSERT OR REPLACE INTO frames VALUES ({', '.join('?' * 20)})"
 _UPPER = np.triu_indices(MOMENTS)
 _SHAPE = struct.Struct(">II")
-DECODING_ERRORS = (sqlite3.Error, zlib.error, ValueError, TypeError, EOFError, MemoryError)
+DECODING_ERRORS = (
+    sqlite3.Error,
+    zlib.error,
+    zstandard.ZstdError,
+    ValueError,
+    TypeError,
+    EOFError,
+    MemoryError,
+)
 
 
 class DamagedRun(InputError):
@@ -108,15 +117,45 @@ def header_from(cell: bytes) -> Header:
     return Header.model_validate_json(unsealed(cell))
 
 
+def packed(data: bytes) -> bytes:
+    """Compress and seal. Level 1 gains as much as any on noise, and keeps up with a camera."""
+    return sealed(zstandard.compress(data, 1))
+
+
+def unpacked(cell: bytes) -> bytes:
+    """Undo `packed`. Before version 3, nothing was compressed."""
+    data = unsealed(cell)
+    return zstandard.decompress(data) if data.startswith(zstandard.FRAME_HEADER) else data
+
+
 def array_cell(array: NDArray[Any]) -> bytes:
-    """A `.npy` file, and its checksum."""
+    """A `.npy` file, packed."""
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
-    return sealed(file.getvalue())
+    return packed(file.getvalue())
 
 
 def array_from(cell: bytes) -> NDArray[Any]:
-    return np.lib.format.read_array(io.BytesIO(unsealed(cell)), allow_pickle=False)
+    return np.lib.format.read_array(io.BytesIO(unpacked(cell)), allow_pickle=False)
+
+
+def counts_cell(counts: NDArray[np.uint16]) -> bytes:
+    """Each count less its left neighbour, plus 128, as an array of the low bytes and the high ones.
+
+    Neighbours differ by little more than their noise, so nearly all the high bytes are zero.
+    """
+    steps = counts + np.uint16(128)
+    steps[..., 1:] -= counts[..., :-1]
+    return array_cell(np.stack([steps.astype(np.uint8), (steps >> 8).astype(np.uint8)]))
+
+
+def counts_from(cell: bytes) -> NDArray[np.uint16]:
+    """Before version 3, the counts were stored as they are."""
+    stored = array_from(cell)
+    if stored.dtype != np.uint8:
+        return stored
+    low, high = stored.astype(np.uint16)
+    return np.cumsum((high << 8 | low) - np.uint16(128), axis=-1, dtype=np.uint16)
 
 
 def covariance_cell(covariance: NDArray[np.float64] | None) -> bytes | None:

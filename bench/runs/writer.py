@@ -135,13 +135,13 @@ class RunWriter:
             if not db.execute(
                 "SELECT 1 FROM calibrations WHERE id = ?", [calibration.id]
             ).fetchone():
-                record = sealed(calibration.to_json().encode())
+                record = storage.packed(calibration.to_json().encode())
                 db.execute("INSERT INTO calibrations VALUES (?, ?)", [calibration.id, record])
             cells = [
                 calibration.id,
                 sealed(json.dumps(setup.settings).encode()),
                 storage.record_cell(read_backs),
-                storage.array_cell(setup.exposures),
+                storage.counts_cell(setup.exposures),
                 storage.covariance_cell(mode_covariance),
             ]
             added = db.execute("INSERT INTO setups VALUES (NULL, ?, ?, ?, ?, ?)", cells)
@@ -183,7 +183,7 @@ class RunWriter:
 
     def _put_exposures(self, captured: CapturedFrame) -> int | None:
         assert captured.exposures is not None and captured.contents is not None
-        cells = storage.array_cell(captured.exposures), storage.record_cell(captured.contents)
+        cells = storage.counts_cell(captured.exposures), storage.record_cell(captured.contents)
         return self._db.execute("INSERT INTO exposures VALUES (NULL, ?, ?)", cells).lastrowid
 
     def _put_pictures(self, captured: CapturedFrame) -> None:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import cv2
 import numpy as np
@@ -23,6 +23,7 @@ from gaitbench.analysis.moments.plane import FourierPlane
 from gaitbench.analysis.moments.still import (
     STATUS_MEANINGS,
     StillMoments,
+    StillStatus,
     weighted_values,
 )
 from gaitbench.analysis.moments.table import MomentsRow
@@ -34,7 +35,7 @@ from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.methods.overrides import keeping_exposure
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import Event
+from gaitbench.bench.runs.records import Event, Labels
 from gaitbench.bench.runs.replacement import writing_run
 from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.calibration.baselines import calibrated_model
@@ -137,8 +138,15 @@ def measure(
         stack.enter_context(rig.restoring_state())
         stack.enter_context(threadpool_limits(1, "blas"))
         source = named[0][0] if len(named) == 1 else f"{len(named)} pictures"
-        known = {"fingerprint": "", "frames": len(frames), "placement": placement, "cleaned": False}
-        header = header_for(rig, profile, Choices(method), source=source, fps=None, **known)
+        known = {
+            "fingerprint": "",
+            "frames": len(frames),
+            "placement": placement,
+            "labels": Labels(),
+        }
+        header = header_for(
+            rig, profile, Choices(method, cleaned=False), source=source, fps=None, **known
+        )
         bench = Recalibration(rig, profile, header.method, progress, listener, events.append)
         bench.begin()
         create_run(path, header, force=False)
@@ -155,7 +163,7 @@ def measure(
         results = [
             StillMoments(
                 name,
-                optical.status.item(k),
+                cast(StillStatus, optical.status.item(k)),
                 {column: optical[column].item(k) for column in columns},
                 {column: sd[f"{column}_sd"].item(k) for column in columns},
                 {column: digital[column].item(k) for column in columns},

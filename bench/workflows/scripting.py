@@ -14,7 +14,7 @@ from gaitbench.calibration.routines.geometry import Geometry
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
-USUAL_CARRIER = 1 / 15.7, 1 / 23.3
+USUAL_CARRIER = 1 / 27.3, 1 / 35.7
 """In cycles per pixel along x and y. A period that is no whole number of pixels meets the pixel
 grid at every phase, so that the stripes' rounding averages out."""
 

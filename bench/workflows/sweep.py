@@ -118,7 +118,7 @@ class ErrorSweep:
         return sweep_figure(panels, label, title, self.key2)
 
     def _repr_png_(self) -> bytes:
-        from gaitbench.bench.report.sweep import png_of
+        from gaitbench.bench.report.page import png_of
 
         return png_of(self.figure())
 
@@ -210,7 +210,7 @@ def sweep(
         for setting in settings:
             if progress:
                 progress(f"Sweeping {' and '.join(keys)}", len(points), len(settings))
-            at = SweepPoint(*(shown for shown, _ in setting))
+            at = SweepPoint(setting[0][0], setting[1][0] if len(axes) > 1 else None)
             varied = with_overrides(profile, [override for _, override in setting])
             if "measurement.exposure" not in keys:
                 varied = _at_exposure(varied, kept.exposure_s)

@@ -83,7 +83,9 @@ def test_every_slot_shows_one_window_and_the_check_visits_each(slots, frames):
     for deal in deals:
         assert sorted(slot for own in deal for slot in own) == list(range(slots))
         assert all(deal)
-    assert len({deal[-1][0] for deal in deals}) == slots
+    assert len({slot for deal in deals for slot in deal[-1]}) == slots
+    if frames and slots > 1:
+        assert len(deals[0][-1]) == min(slots // 4, len(deals[0][-2]))
 
 
 def test_a_run_holds_each_exposure_once_and_reanalyses_and_resumes(measure, short_walk, tmp_path):

@@ -76,3 +76,28 @@ def test_a_taken_or_unknown_output_is_refused(finished_run, tmp_path, name, caus
     (tmp_path / "old.csv").touch()
     with pytest.raises(InputError, match=cause):
         export(finished_run, tmp_path / name)
+
+
+def test_higher_moments_come_from_the_stored_modes(gaitbench, finished_run, tmp_path):
+    out = tmp_path / "walk.csv"
+    gaitbench("export", finished_run.path, "--order", 8, "--zernike", 10, "--out", out)
+    table = np.genfromtxt(out, delimiter=",", names=True, comments=None, encoding="utf-8")
+    digital = finished_run.digital(order=8, zernike=10)
+    for name, limit in (("nu40", 0.03), ("nu08", 0.03), ("z4_2", 0.02), ("z10_0", 0.02)):
+        off = (table[name] - digital[name])[digital.status == "ok"]
+        assert np.sqrt(np.mean(off**2) / np.nanmean(digital[name] ** 2)) < limit
+        assert 0.3 < np.sqrt(np.mean((off / table[f"{name}_sd"][digital.status == "ok"]) ** 2)) < 2
+    assert np.isnan(table["z4_2"][3])
+
+
+def test_hdf5_names_its_band_columns(finished_run, tmp_path):
+    export(finished_run, tmp_path / "walk.h5")
+    with h5py.File(tmp_path / "walk.h5") as file:
+        bands = dict(
+            zip(file["digital/bands"].attrs["columns"], file["digital/bands"][10], strict=True)
+        )
+        assert len(file["exposures/000010"].attrs["times_s"]) == 2
+    fill = finished_run.frame(10).body.mean()
+    assert len(bands) == 99
+    assert bands["cos0_0"] == pytest.approx(fill)
+    assert sum(bands[f"band{band}_u0"] for band in range(9)) == pytest.approx(fill)

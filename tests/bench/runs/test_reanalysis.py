@@ -54,7 +54,7 @@ def test_the_reference_method_has_no_h(finished_run, tmp_path):
 
 def test_reanalysis_vouches_for_no_frame_that_a_check_did_not(finished_run, run_copy, tmp_path):
     unchecked = replace(finished_run.results()[10], verified=False)
-    dimmed = storage.array_cell(finished_run.exposures(11) // 2)
+    dimmed = storage.counts_cell(finished_run.exposures(11) // 2)
     with closing(sqlite3.connect(run_copy)) as db, db:
         db.execute(storage.PUT_FRAME, storage.frame_cells(unchecked))
         db.execute(
@@ -101,3 +101,17 @@ def test_a_direct_run_of_version_1_takes_another_h(tmp_path):
     wide = api.reanalyse(old, tmp_path / "wide.run", overrides=["measurement.h=30 um"])
     usual, widened = (api.agreement(*run.tables()).order2.error for run in (old, wide))
     assert usual < 0.01 < 0.03 < widened
+
+
+def test_an_older_run_gets_its_higher_moments_by_reanalysis(tmp_path):
+    old = stored_sample("run-v2.run.xz", tmp_path)
+    with pytest.raises(api.InputError, match="earlier version"):
+        api.export(old, tmp_path / "old.csv", zernike=4)
+    optical, digital = api.reanalyse(old, tmp_path / "again.run").tables(zernike=4)
+    np.testing.assert_allclose(optical["z4_0"], digital["z4_0"], rtol=0.03)
+
+
+def test_what_direct_does_not_resolve_is_missing(direct_run):
+    table = direct_run.optical(order=4, zernike=4)
+    assert np.isfinite(table["z3_1"]).all()
+    assert np.isnan([table["nu40"], table["z4_0"], table["z4_0_sd"]]).all()

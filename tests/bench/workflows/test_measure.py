@@ -131,3 +131,16 @@ def test_the_command_reports_pictures_and_keeps_their_names_as_text(gaitbench, b
     assert still["status"] == "ok"
     assert still["optical"]["m00"] == pytest.approx(still["digital"]["m00"], rel=0.02)
     assert "F &amp; co.png" in page.read_text("utf-8")
+
+
+def test_stills_are_kept_in_a_run_that_reanalyses(bench, tmp_path):
+    pictures, out = [letter(scale=0.6, shift=(30, 9)), letter() // 2], tmp_path / "letters.run"
+    small, grey = api.measure(pictures, *bench, placement="fixed", zernike=4, repeats=2, out=out)
+    assert grey.optical["z2_2"] == pytest.approx(grey.digital["z2_2"], rel=0.05)
+    run = api.open_run(out)
+    again = api.reanalyse(run, tmp_path / "again.run").optical()
+    assert again["nu21"] == pytest.approx([small.optical["nu21"], grey.optical["nu21"]])
+    assert api.inspect_run(run).intact
+    assert api.write_run_report(run, tmp_path / "letters.html").verdict.level == "good"
+    with pytest.raises(api.InputError, match="exists"):
+        api.measure(pictures, *bench, out=out)

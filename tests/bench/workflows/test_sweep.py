@@ -107,3 +107,14 @@ def test_the_command_writes_a_table_and_a_plot(gaitbench, short_walk, finished_r
     out.unlink()
     with pytest.raises(api.InputError, match=r"offset\.png exists"):
         api.sweep(key, ["1 deg"], short_walk, api.load_profile("sim"), out=out)
+
+
+def test_two_keys_give_every_pair_with_the_uncertainty_of_its_errors(sweep):
+    swept = sweep("exposure", ["3 ms", "100 ms"], key2="repeats", values2=[1, 2])
+    pairs = list(zip(swept["value"], swept["value2"], strict=True))
+    assert pairs == [(3, 1), (3, 2), (100, 1), (100, 2)]
+    errors, sds = np.array(swept["order3_error"]), np.array(swept["order3_error_sd"])
+    assert errors[0] > errors[1] > errors[2]
+    # The rms of 80 independent errors is uncertain by 1/√160, which is 8%.
+    assert np.all((sds / errors > 0.03) & (sds / errors < 0.25))
+    assert len(swept.figure().axes) == 3
