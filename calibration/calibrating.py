@@ -40,7 +40,8 @@ def calibrate(
     An `automatic` calibration is one that nobody asked for. If the profile has overrides, it
     serves this rig only, and what is stored stays as it was.
     """
-    layout_for(rig, profile.known_optics)  # Optics that cannot serve are refused at once.
+    if rig.kind == "amplitude":
+        layout_for(rig, profile.known_optics)  # Optics that cannot serve are refused at once.
     store = Store(rig, profile.known_optics)
     try:
         previous = latest(rig, profile)

@@ -29,7 +29,17 @@ BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
         "verification",
         "tiles",
     ),
-    "phase": (),
+    "phase": (
+        "linearity",
+        "phase.axis",
+        "phase.orders",
+        "phase.settling",
+        "phase.camera",
+        "phase.curve",
+        "phase.flicker",
+        "phase.geometry",
+        "phase.wavefront",
+    ),
 }
 """The modules under `routines/` that calibrate each kind of modulator, in the order of running.
 

@@ -114,7 +114,8 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
         rig.set_region(region)
         photometry.show_uniform(rig, grey)
         clip_counts = _clip_counts(rig)
-        _refuse_too_bright(rig, optics, overview, clip_counts)
+        if rig.kind == "amplitude":  # A phase panel is read far from its spot, which may saturate.
+            _refuse_too_bright(rig, optics, overview, clip_counts)
         _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
         image = photometry.auto_expose(rig, clip_counts)
         image -= np.percentile(image, 25)

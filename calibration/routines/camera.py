@@ -11,7 +11,9 @@ extrapolating from them to no brightness leaves the dark frame.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -27,7 +29,7 @@ from gaitbench.calibration.routines.axis import Axis
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
-from gaitbench.drivers.protocols import Region, region_around
+from gaitbench.drivers.protocols import Region, Sensor, region_around
 from gaitbench.drivers.rig import Rig
 
 FINEST_DETAIL = np.outer([1, -2, 1], [1, -2, 1]) / 6
@@ -164,7 +166,9 @@ class CameraResponse(Result):
 
 
 @dataclass(frozen=True)
-class _Noise:
+class Noise:
+    """The photon-transfer fit: a pixel's variance is read_variance + signal / gain."""
+
     read_variance: float
     gain: float
     gain_sd: float
@@ -179,21 +183,44 @@ def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> CameraResponse:
     """Measure the black level, then photon transfer on a broad spot, and last the dark frame."""
-    axis, sensor = earlier.result(Axis), rig.camera.sensor
-    dark_region = region_around(
-        sensor, axis.col, axis.row, DARK_FRAME_CYCLES / optics.frequency_step
-    )
-    black, read_variance = _black_level(rig, dark_region)
+    axis, curve = earlier.result(Axis), earlier.result(GreyCurve)
+    region = dark_region_around(axis, rig.camera.sensor, optics)
+    light_spot = partial(_light_smooth_spot, rig, optics, axis)
+    dark_frame = partial(_dark_frame, rig, curve)
+    return measure_camera(rig, axis.clip_counts, region, region, light_spot, dark_frame)
 
-    _light_smooth_spot(rig, optics, axis)
+
+def dark_region_around(axis: Axis, sensor: Sensor, optics: KnownOptics) -> Region:
+    """Return the part of the sensor whose dark frame is stored pixel by pixel."""
+    return region_around(sensor, axis.col, axis.row, DARK_FRAME_CYCLES / optics.frequency_step)
+
+
+def measure_camera(
+    rig: Rig,
+    clip_counts: float,
+    black_region: Region,
+    dark_region: Region,
+    light_spot: Callable[[], None],
+    dark_frame: Callable[[float, float, Noise], tuple[Image, Image]],
+) -> CameraResponse:
+    """Measure the camera, with the steps that depend on the kind of modulator handed in.
+
+    A blank panel must leave most of `black_region` dark in the shortest exposure. `light_spot`
+    shows a broad spot and exposes it well. `dark_frame` takes the black level, the saturation level
+    and the noise, and returns the whole sensor without the laser's light, with its variance.
+    """
+    sensor = rig.camera.sensor
+    black, read_variance = _black_level(rig, black_region)
+
+    light_spot()
     stack = _stack(rig, TRANSFER_EXPOSURES) - black
-    saturation = _saturation_counts(rig, axis.clip_counts)
+    saturation = _saturation_counts(rig, clip_counts)
     unclipped = ndimage.maximum_filter(stack.max(axis=0), 3) + black < 0.95 * saturation
     nonlinearity, nonlinearity_sd = _nonlinearity(rig, stack, unclipped, black, saturation)
     transfer = _photon_transfer(stack, unclipped)
     noise = _fit_noise(transfer, read_variance)
 
-    dark, variance = _dark_frame(rig, earlier.result(GreyCurve), black, saturation, noise)
+    dark, variance = dark_frame(black, saturation, noise)
     dark_counts, excess, hot = _split_dark_frame(dark, variance)
     block_px = math.ceil(sensor.width / 64)
     centres = np.s_[block_px // 2 :: block_px]
@@ -307,7 +334,7 @@ def _photon_transfer(stack: Image, unclipped: NDArray[np.bool_]) -> Image:
     return np.array([(signal[them].mean(), variance[them].mean(), them.sum()) for them in members])
 
 
-def _fit_noise(transfer: Image, read_variance: float | None) -> _Noise:
+def _fit_noise(transfer: Image, read_variance: float | None) -> Noise:
     """Fit variance = read variance + signal / gain, with the read variance free if it is None.
 
     Moving air adds a variance that grows faster than shot noise. Where that stands out, a square
@@ -315,7 +342,7 @@ def _fit_noise(transfer: Image, read_variance: float | None) -> _Noise:
     """
     signal, variance, pixels = transfer[transfer[:, 1] > DITHERED_VARIANCE].T
     if len(signal) < 4:
-        return _Noise(read_variance or ROUNDING_VARIANCE, math.inf, math.inf, 0.0)
+        return Noise(read_variance or ROUNDING_VARIANCE, math.inf, math.inf, 0.0)
     sd = variance * np.sqrt(2 * PIXELS_PER_SAMPLE / (pixels * (TRANSFER_EXPOSURES - 1)))
     excess = (variance - (read_variance or 0)) / sd
     intercept = [] if read_variance else [0]
@@ -329,7 +356,7 @@ def _fit_noise(transfer: Image, read_variance: float | None) -> _Noise:
             break
     slope, slope_sd = terms[len(intercept)], terms_sd[len(intercept)]
     gain = 1 / slope if slope > 3 * slope_sd else math.inf
-    return _Noise(
+    return Noise(
         read_variance or max(terms[0], ROUNDING_VARIANCE),
         gain,
         slope_sd * gain**2,
@@ -337,8 +364,18 @@ def _fit_noise(transfer: Image, read_variance: float | None) -> _Noise:
     )
 
 
+def refuse_room_light(flood: float) -> None:
+    """Refuse stray light that fills this part of the camera's range in one refresh, if too much."""
+    if flood > MOST_ROOM_LIGHT:
+        raise CalibrationRefused(
+            f"Stray light fills {flood:.0%} of the camera's range in one refresh of the modulator. "
+            "Darken the room, or put a tube in front of the camera.",
+            ["room-light"],
+        )
+
+
 def _dark_frame(
-    rig: Rig, curve: GreyCurve, black: float, saturation: float, noise: _Noise
+    rig: Rig, curve: GreyCurve, black: float, saturation: float, noise: Noise
 ) -> tuple[Image, Image]:
     """Return the whole sensor without the laser's light, and the variance of each pixel."""
     rig.set_region(rig.camera.sensor.whole)
@@ -349,13 +386,7 @@ def _dark_frame(
     for grey in (curve.dark_level, curve.greys[second]):
         photometry.show_uniform(rig, grey)
         means.append(_stack(rig, DARK_EXPOSURES).mean(axis=0))
-    flood = (np.median(means[0][::4, ::4]) - black) / (saturation - black)
-    if flood > MOST_ROOM_LIGHT:
-        raise CalibrationRefused(
-            f"Stray light fills {flood:.0%} of the camera's range in one refresh of the LCD. "
-            "Darken the room, or put a tube in front of the camera.",
-            ["room-light"],
-        )
+    refuse_room_light((np.median(means[0][::4, ::4]) - black) / (saturation - black))
     lever = 1 / (brighter[second] - 1)
     leak = lever * (means[1] - means[0])
     low, high = (

@@ -197,6 +197,11 @@ def _require_plausible(
         )
     if not residual < MOST_RESIDUAL:
         raise Unexplained("The fringes do not match the apertures shown.")
+    require_scale(optics, scale)
+
+
+def require_scale(optics: KnownOptics, scale: float) -> None:
+    """Refuse a camera pixel that spans `scale` times the frequency that the profile predicts."""
     if abs(scale - 1) > MOST_SCALE_ERROR:
         raise CalibrationRefused(
             f"The picture is {1 / scale:.3f} times the size that the profile predicts. It would "

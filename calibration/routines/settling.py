@@ -105,8 +105,20 @@ needs = ("focus",)
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Settling:
     """Follow the decay of stripes in both directions, and return the longer wait."""
-    axis = earlier.result(Axis)
-    order = _Order(rig, optics, axis)
+    found = follow_decay(
+        rig, _whole_panel_order(rig, optics, earlier.result(Axis)), earlier.version
+    )
+    if found.settling_s > 1.5 * photometry.full_wait_s(rig):
+        raise CalibrationRefused(
+            f"The LCD needs {found.settling_s:.2f} s to settle, longer than the routines before "
+            f"this one waited. Set slm.settling to {1.2 * found.settling_s:.2f} s in the profile.",
+            ["slow-lcd"],
+        )
+    return found
+
+
+def follow_decay(rig: Rig, order: "Order", version: int) -> Settling:
+    """Let stripes give way to each of the rig's two levels, for a record of that `version`."""
     (darkening, dark_floor), (brightening, lit_floor) = (
         _watch_change(rig, order, level) for level in (rig.dark_level, rig.lit_level)
     )
@@ -115,14 +127,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         _extrapolate(brightening, lit_floor),
         key=lambda fit: fit[0],
     )
-    if earlier.version >= 3:  # The worst phase of the refresh may lie between two traces.
+    if version >= 3:  # The worst phase of the refresh may lie between two traces.
         settling_s += 1 / (TRACES * rig.refresh_hz)
-    if settling_s > 1.5 * photometry.full_wait_s(rig):
-        raise CalibrationRefused(
-            f"The LCD needs {settling_s:.2f} s to settle, longer than the routines before this "
-            f"one waited. Set slm.settling to {1.2 * settling_s:.2f} s in the profile.",
-            ["slow-lcd"],
-        )
     return Settling(
         settling_s=settling_s,
         settling_sd_s=sd_s,
@@ -134,25 +140,17 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     )
 
 
-class _Order:
-    """Stripes, and the light in one of their first orders. The camera reads only around that."""
+class Order:
+    """Stripes, and the light in one of their first orders.
 
-    def __init__(self, rig: Rig, optics: KnownOptics, axis: Axis) -> None:
-        self._rig, self._clip_counts = rig, axis.clip_counts
-        period_px = min(rig.slm.shape) / STRIPES_ACROSS_PANEL
-        angle_deg = self._frame(axis, period_px, photometry.spot_radius_px(optics, period_px))
-        for share in STRIPE_SHARES:
-            self.stripes = photometry.grating(rig.slm.shape, period_px, angle_deg, share)
-            rig.show(self.stripes)
-            image = self._cleaned(photometry.auto_expose(rig, axis.clip_counts))
-            if not self._saturates(image):
-                break
-        else:
-            raise CalibrationRefused(
-                "There is too much light: even thin stripes saturate the shortest exposure. "
-                "Add a filter of about OD 1 after the laser.",
-                ["too-much-light"],
-            )
+    The rig shows the stripes and reads only around that order, of which `image` is a good exposure.
+    """
+
+    def __init__(
+        self, rig: Rig, stripes: NDArray[np.bool_], image: Image, clip_counts: float
+    ) -> None:
+        self._rig, self.stripes, self._clip_counts = rig, stripes, clip_counts
+        image = self._cleaned(image)
         smooth = cv2.GaussianBlur(image - np.median(image), (0, 0), 2)
         self._zone = smooth > 0.05 * smooth.max()
         self._floor = smooth <= np.median(smooth)
@@ -161,31 +159,13 @@ class _Order:
         # Overexposure shows the decay's tail, as far as a lit panel's scattered light allows it.
         longest_s = rig.set_exposure(max(short_s, min(OVEREXPOSURE * short_s, 1 / rig.refresh_hz)))
         photometry.show_uniform(rig, rig.lit_level)
-        photometry.auto_expose(rig, axis.clip_counts, longest_s=longest_s)
+        photometry.auto_expose(rig, clip_counts, longest_s=longest_s)
         self._whole = whole * rig.exposure_s / short_s
 
     def power(self, settling_s: float) -> float:
         """Return the order's light as a part of the settled stripes', or NaN if it saturates."""
         image = self._cleaned(self._rig.expose(settling_s=settling_s))
         return math.nan if self._saturates(image) else float(self._sum(image) / self._whole)
-
-    def _frame(self, axis: Axis, period_px: float, throw_px: float) -> float:
-        """Set the region around the brightest order, and return the angle of its stripes."""
-        rig, sensor = self._rig, self._rig.camera.sensor
-        rig.set_region(region_around(sensor, axis.col, axis.row, 2.5 * throw_px))
-        row, col = np.mgrid[rig.region.slices]
-        clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 2
-        trials = []
-        for angle_deg in (45, -45):  # Near a corner of the sensor, one diagonal misses it.
-            rig.show(photometry.grating(rig.slm.shape, period_px, angle_deg))
-            image = photometry.auto_expose(rig, axis.clip_counts, clear)
-            light = (image - np.median(image)) * clear / rig.exposure_s
-            smooth = cv2.GaussianBlur(light, (0, 0), max(axis.width_px / 4, 1))
-            trials.append((smooth.max(), smooth.argmax(), angle_deg))
-        _, peak, angle_deg = max(trials)
-        side = max(min(axis.region.width, throw_px * 2 / 3), 16)
-        rig.set_region(region_around(sensor, col.flat[peak], row.flat[peak], side))
-        return angle_deg
 
     def _cleaned(self, counts: NDArray[np.number]) -> Image:
         return photometry.without_lone_pixels(counts, self._clip_counts)
@@ -197,7 +177,43 @@ class _Order:
         return float(np.sum(image[self._zone] - image[self._floor].mean()))
 
 
-def _watch_change(rig: Rig, order: _Order, level: int) -> tuple[NDArray[np.float64], float]:
+def _whole_panel_order(rig: Rig, optics: KnownOptics, axis: Axis) -> Order:
+    """Fill the panel with the widest stripes whose order does not saturate."""
+    period_px = min(rig.slm.shape) / STRIPES_ACROSS_PANEL
+    angle_deg = _frame(rig, axis, period_px, photometry.spot_radius_px(optics, period_px))
+    for share in STRIPE_SHARES:
+        rig.show(stripes := photometry.grating(rig.slm.shape, period_px, angle_deg, share))
+        image = photometry.auto_expose(rig, axis.clip_counts)
+        peak = photometry.without_lone_pixels(image, axis.clip_counts).max()
+        if peak <= photometry.LINEAR_FRACTION * axis.clip_counts:
+            return Order(rig, stripes, image, axis.clip_counts)
+    raise CalibrationRefused(
+        "There is too much light: even thin stripes saturate the shortest exposure. "
+        "Add a filter of about OD 1 after the laser.",
+        ["too-much-light"],
+    )
+
+
+def _frame(rig: Rig, axis: Axis, period_px: float, throw_px: float) -> float:
+    """Set the region around the brightest order, and return the angle of its stripes."""
+    sensor = rig.camera.sensor
+    rig.set_region(region_around(sensor, axis.col, axis.row, 2.5 * throw_px))
+    row, col = np.mgrid[rig.region.slices]
+    clear = np.hypot(col - axis.col, row - axis.row) > throw_px / 2
+    trials = []
+    for angle_deg in (45, -45):  # Near a corner of the sensor, one diagonal misses it.
+        rig.show(photometry.grating(rig.slm.shape, period_px, angle_deg))
+        image = photometry.auto_expose(rig, axis.clip_counts, clear)
+        light = (image - np.median(image)) * clear / rig.exposure_s
+        smooth = cv2.GaussianBlur(light, (0, 0), max(axis.width_px / 4, 1))
+        trials.append((smooth.max(), smooth.argmax(), angle_deg))
+    _, peak, angle_deg = max(trials)
+    side = max(min(axis.region.width, throw_px * 2 / 3), 16)
+    rig.set_region(region_around(sensor, col.flat[peak], row.flat[peak], side))
+    return angle_deg
+
+
+def _watch_change(rig: Rig, order: Order, level: int) -> tuple[NDArray[np.float64], float]:
     """Follow the stripes' decay a few times. Return the samples, and the least that they show."""
     photometry.show_uniform(rig, level)
     settled = [order.power(photometry.full_wait_s(rig)) for _ in range(8)]

@@ -1,0 +1,151 @@
+"""Measure the flicker of a phase panel: how far its phase swings, and how fast.
+
+A digital drive makes each pixel's phase swing at some hundreds of hertz. A computer cannot time
+exposures that finely, so the rate is found from their length instead. A sine of rate f and rms A,
+averaged for a time T, scatters by A·|sinc(f·T)| between exposures. That is zero whenever T is a
+whole number of periods.
+
+Only the difference between grey levels can be seen. A swing that all of them share changes no
+picture.
+"""
+
+import math
+
+import numpy as np
+
+from gaitbench.analysis.moments.estimate import Floats
+from gaitbench.calibration.record import Calibration
+from gaitbench.calibration.result import Array, Plot, Reading, Result, RigSettings, Series, Sweep
+from gaitbench.calibration.routines.phase.curve import PhaseCurve
+from gaitbench.calibration.routines.phase.interferometer import Interferometer
+from gaitbench.config.measurement import Measurement
+from gaitbench.config.profile import KnownOptics
+from gaitbench.drivers.rig import Rig
+
+DIVISORS = np.array([32, 16, 12, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1.5, 1])
+"""Exposures are one refresh over these. Most drives repeat a whole number of times in a refresh."""
+REPEATS = 8
+"""Of each exposure time. The zeros of the scatter are so deep that few are needed to find them."""
+PLACES = (0.06, 0.5, 0.94)
+"""The parts of the phase range that are tried. The one that flickers most is followed."""
+STEP_WAVES = 0.04
+"""Between the test square's two greys. It is about that of the phase curve's steps."""
+RATES_HZ = np.arange(40.0, 1500.0)
+LEAST_SIGNAL = 3.0
+"""The scatter that counts as flicker, over the camera's noise."""
+LOCKED_ODDS = 4.0
+"""The log likelihood by which another rate must beat the multiples of the refresh rate."""
+FLOOR = 0.06
+"""The scatter that harmonics and moving air leave at a whole period, over the flicker's rms."""
+GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Flicker(Result):
+    """The swing of one grey level's phase against others'."""
+
+    routine = "flicker"
+
+    period_s: float | None
+    """None if the panel shows no flicker."""
+    rms_waves: float
+    exposure_s: float
+    """The exposure nearest to one refresh that holds whole periods."""
+    scatter: Array
+    """Rows of exposure time, the phase's rms between exposures, and its noise, in waves."""
+
+    def summary(self) -> str:
+        if self.period_s is None:
+            return "none shows above the camera's noise"
+        return (
+            f"{self.rms_waves:.3f} wave rms at {1 / self.period_s:.0f} Hz; it averages out in "
+            f"{1e3 * self.exposure_s:.3g} ms"
+        )
+
+    def readings(self) -> list[Reading]:
+        rate = (
+            [Reading(name="Flicker's rate", value=1 / self.period_s, unit="Hz")]
+            if self.period_s
+            else []
+        )
+        return [Reading(name="Phase flicker", value=self.rms_waves, unit="waves"), *rate]
+
+    def plots(self) -> list[Plot]:
+        times_s, scatter, noise = self.scatter.T
+        series = [
+            Series(label="measured", x=1e3 * times_s, y=scatter),
+            Series(label="camera noise", x=1e3 * times_s, y=noise, style="line"),
+        ]
+        if self.period_s:
+            fine_s = np.linspace(0, times_s.max(), 300)
+            fit = self.rms_waves * abs(np.sinc(fine_s / self.period_s))
+            series.append(Series(label="fit", x=1e3 * fine_s, y=fit, style="line"))
+        return [
+            Sweep(
+                title="Phase flicker",
+                x_label="exposure (ms)",
+                y_label="scatter between exposures (waves)",
+                series=tuple(series),
+                marks={"whole periods": 1e3 * self.exposure_s},
+                caption="Short exposures catch a flickering panel at different phases. The "
+                "scatter should fall to the camera's noise at each whole period of the flicker. "
+                "Scatter that stays at all exposures is moving air or vibration.",
+            )
+        ]
+
+    def settings(self) -> RigSettings:
+        return RigSettings(exposure_s=self.exposure_s)
+
+
+name = Flicker.routine
+needs = ("phase",)
+
+
+def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Flicker:
+    """Find the grey level that flickers most, and follow its scatter against the exposure time."""
+    curve, refresh_s = earlier.result(PhaseCurve), 1 / rig.refresh_hz
+    interferometer = Interferometer(rig, earlier)
+
+    def show(place: float) -> None:
+        middle = curve.waves.min() + place * curve.range_waves
+        low, high = curve.greys_of(middle + np.array([-0.5, 0.5]) * STEP_WAVES)
+        interferometer.show(math.floor(low), math.ceil(high))
+
+    def scatter(divisor: float) -> tuple[float, float, float]:
+        rig.set_exposure(refresh_s / divisor)
+        readings = []
+        for number in range(REPEATS):
+            # Uneven pauses keep a steady computer from meeting the flicker at one phase.
+            rig.clock.sleep(number**2 * GOLDEN % 1 * refresh_s)
+            readings.append(interferometer.read())
+        fields, noise = np.transpose(readings)
+        mean = fields.mean()
+        noise_rad = np.sqrt(np.mean(noise.real**2) / 2) / abs(mean)
+        return rig.exposure_s, np.angle(fields / mean).std(ddof=1) / math.tau, noise_rad / math.tau
+
+    def excess(place: float) -> float:
+        show(place)
+        _, rms, noise = scatter(DIVISORS[1])
+        return rms**2 - noise**2
+
+    show(max(PLACES, key=excess))
+    rows = np.array([scatter(divisor) for divisor in DIVISORS])
+    rate_hz, rms_waves = _fit(rows, rig.refresh_hz)
+    if rate_hz is None:
+        return Flicker(period_s=None, rms_waves=rms_waves, exposure_s=refresh_s, scatter=rows)
+    exposure_s = max(round(rate_hz * refresh_s), 1) / rate_hz
+    return Flicker(period_s=1 / rate_hz, rms_waves=rms_waves, exposure_s=exposure_s, scatter=rows)
+
+
+def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float]:
+    """Return the likeliest rate and rms. The rate is None if nothing stands out from the noise."""
+    times_s, scatter, noise = rows.T
+    locked_hz = refresh_hz * np.arange(1, RATES_HZ[-1] // refresh_hz + 1)
+    rates_hz = np.concatenate([locked_hz, RATES_HZ])
+    sizes = np.geomspace(1e-4, 0.3, 60)
+    shapes = np.sinc(np.outer(rates_hz, times_s)) ** 2 + FLOOR**2
+    variances = sizes[:, None, None] ** 2 * shapes + noise**2
+    likelihood = -(REPEATS - 1) / 2 * np.sum(np.log(variances) + scatter**2 / variances, axis=-1)
+    likelihood[:, : len(locked_hz)] += LOCKED_ODDS
+    size, rate = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    shows = np.sum(scatter > LEAST_SIGNAL * noise) >= 2
+    return (float(rates_hz[rate]) if shows else None), float(sizes[size])
