@@ -10,6 +10,7 @@ picture.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,8 +23,9 @@ from gaitbench.config.measurement import Measurement
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
 
-DIVISORS = np.array([32, 16, 12, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1.5, 1])
-"""Exposures are one refresh over these. Most drives repeat a whole number of times in a refresh."""
+SHORT, LONG = (32, 16, 12, 10, 9, 8, 7, 6, 5), (4, 3, 2, 1.5, 1)
+"""Exposures are one refresh over these, since most drives repeat a whole number of times in one.
+The short ones get larger squares of stripes, for more light."""
 REPEATS = 8
 """Of each exposure time. The zeros of the scatter are so deep that few are needed to find them."""
 PLACES = (0.06, 0.5, 0.94)
@@ -31,12 +33,14 @@ PLACES = (0.06, 0.5, 0.94)
 STEP_WAVES = 0.04
 """Between the test square's two greys. It is about that of the phase curve's steps."""
 RATES_HZ = np.arange(40.0, 1500.0)
-LEAST_SIGNAL = 3.0
-"""The scatter that counts as flicker, over the camera's noise."""
+FLICKER_ODDS = 15.0
+"""The log likelihood by which flicker must beat noise and moving air alone."""
 LOCKED_ODDS = 4.0
 """The log likelihood by which another rate must beat the multiples of the refresh rate."""
-FLOOR = 0.06
-"""The scatter that harmonics and moving air leave at a whole period, over the flicker's rms."""
+HARMONICS = 0.06
+"""The scatter that is left at a whole period, over the flicker's rms."""
+AIR_WAVES = np.array([0, 0.001, 0.003, 0.01])
+"""The scatters that are tried for moving air, which is the same at any exposure time."""
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -103,32 +107,22 @@ needs = ("phase",)
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Flicker:
     """Find the grey level that flickers most, and follow its scatter against the exposure time."""
     curve, refresh_s = earlier.result(PhaseCurve), 1 / rig.refresh_hz
-    interferometer = Interferometer(rig, earlier)
+    bright, dim = (Interferometer(rig, earlier, 1 / min(divisors)) for divisors in (SHORT, LONG))
 
-    def show(place: float) -> None:
+    def scatter(
+        interferometer: Interferometer, place: float, divisors: Sequence[float]
+    ) -> list[tuple[float, float, float]]:
         middle = curve.waves.min() + place * curve.range_waves
         low, high = curve.greys_of(middle + np.array([-0.5, 0.5]) * STEP_WAVES)
         interferometer.show(math.floor(low), math.ceil(high))
-
-    def scatter(divisor: float) -> tuple[float, float, float]:
-        rig.set_exposure(refresh_s / divisor)
-        readings = []
-        for number in range(REPEATS):
-            # Uneven pauses keep a steady computer from meeting the flicker at one phase.
-            rig.clock.sleep(number**2 * GOLDEN % 1 * refresh_s)
-            readings.append(interferometer.read())
-        fields, noise = np.transpose(readings)
-        mean = fields.mean()
-        noise_rad = np.sqrt(np.mean(noise.real**2) / 2) / abs(mean)
-        return rig.exposure_s, np.angle(fields / mean).std(ddof=1) / math.tau, noise_rad / math.tau
+        return [_scatter(rig, interferometer, refresh_s / divisor) for divisor in divisors]
 
     def excess(place: float) -> float:
-        show(place)
-        _, rms, noise = scatter(DIVISORS[1])
+        [(_, rms, noise)] = scatter(bright, place, SHORT[1:2])
         return rms**2 - noise**2
 
-    show(max(PLACES, key=excess))
-    rows = np.array([scatter(divisor) for divisor in DIVISORS])
+    place = max(PLACES, key=excess)
+    rows = np.array(scatter(bright, place, SHORT) + scatter(dim, place, LONG))
     rate_hz, rms_waves = _fit(rows, rig.refresh_hz)
     if rate_hz is None:
         return Flicker(period_s=None, rms_waves=rms_waves, exposure_s=refresh_s, scatter=rows)
@@ -136,16 +130,34 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     return Flicker(period_s=1 / rate_hz, rms_waves=rms_waves, exposure_s=exposure_s, scatter=rows)
 
 
+def _scatter(
+    rig: Rig, interferometer: Interferometer, exposure_s: float
+) -> tuple[float, float, float]:
+    """Return the exposure time, the phase's rms between exposures, and its noise, in waves."""
+    rig.set_exposure(exposure_s)
+    readings = []
+    for number in range(REPEATS):
+        # Uneven pauses keep a steady computer from meeting the flicker at one phase.
+        rig.clock.sleep(number**2 * GOLDEN % 1 / rig.refresh_hz)
+        readings.append(interferometer.read())
+    fields, noise = np.transpose(readings)
+    mean = fields.mean()
+    noise_rad = np.sqrt(np.mean(noise.real**2) / 2) / abs(mean)
+    return rig.exposure_s, np.angle(fields / mean).std(ddof=1) / math.tau, noise_rad / math.tau
+
+
 def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float]:
     """Return the likeliest rate and rms. The rate is None if nothing stands out from the noise."""
     times_s, scatter, noise = rows.T
     locked_hz = refresh_hz * np.arange(1, RATES_HZ[-1] // refresh_hz + 1)
     rates_hz = np.concatenate([locked_hz, RATES_HZ])
-    sizes = np.geomspace(1e-4, 0.3, 60)
-    shapes = np.sinc(np.outer(rates_hz, times_s)) ** 2 + FLOOR**2
-    variances = sizes[:, None, None] ** 2 * shapes + noise**2
-    likelihood = -(REPEATS - 1) / 2 * np.sum(np.log(variances) + scatter**2 / variances, axis=-1)
+    sizes = np.geomspace(1e-4, 0.3, 40)
+    shapes = np.sinc(np.outer(rates_hz, times_s)) ** 2 + HARMONICS**2
+    steady = np.add.outer(AIR_WAVES**2, noise**2)
+    variances = (sizes[:, None, None] ** 2 * shapes)[:, :, None] + steady
+    misfits = np.sum(np.log(variances) + scatter**2 / variances, axis=-1).min(axis=-1)
+    likelihood = -(REPEATS - 1) / 2 * misfits
     likelihood[:, : len(locked_hz)] += LOCKED_ODDS
     size, rate = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    shows = np.sum(scatter > LEAST_SIGNAL * noise) >= 2
+    shows = likelihood.max() - likelihood[0].max() > FLICKER_ODDS
     return (float(rates_hz[rate]) if shows else None), float(sizes[size])

@@ -33,17 +33,19 @@ LONGEST_S = 0.25
 
 
 class Interferometer:
-    """Sets the rig's region and exposure, and then compares pairs of grey levels."""
+    """Sets the rig's region and exposure, and then compares pairs of grey levels.
 
-    def __init__(self, rig: Rig, calibration: Calibration) -> None:
+    The squares are as large as suits an exposure of so many `refreshes`, within limits.
+    """
+
+    def __init__(self, rig: Rig, calibration: Calibration, refreshes: float = 1.0) -> None:
         orders, sensor, shape = calibration.result(Orders), rig.camera.sensor, rig.slm.shape
         self._rig, self._camera = rig, calibration.result(CameraResponse)
         carrier, plane = orders.diagonal(sensor, REACH), orders.plane()
         period_px = round(1 / abs(carrier[0]))
         radius = REACH / period_px
-        # The references are sized so that they fill their share of the range in one refresh.
-        suited_px = (REFERENCE_LEVEL * rig.refresh_hz / orders.light) ** 0.25
-        side = period_px * int(np.clip(round(suited_px / period_px), 2, 5))
+        suited_px = (REFERENCE_LEVEL * rig.refresh_hz / refreshes / orders.light) ** 0.25
+        side = period_px * int(np.clip(int(suited_px / period_px + 0.3), 2, 5))
         longest_lag = min((shape[1] - side) / 3, FINEST_FRINGE / 3 / plane.step)
         test_side = period_px * int(min(3 * side, longest_lag - 1 / radius, shape[0]) / period_px)
         if test_side < period_px:
@@ -63,8 +65,8 @@ class Interferometer:
 
         rig.set_region(orders.region(sensor, carrier, radius))
         wanted_s = min(REFERENCE_LEVEL / (orders.light * side**4), LONGEST_S)
-        refreshes = wanted_s * rig.refresh_hz
-        rig.set_exposure(max(int(refreshes), 1) / rig.refresh_hz if refreshes > 0.4 else wanted_s)
+        wanted = wanted_s * rig.refresh_hz
+        rig.set_exposure(max(int(wanted), 1) / rig.refresh_hz if wanted > 0.4 else wanted_s)
 
         region = rig.region
         in_region = plane.moved(-region.left, -region.top)
