@@ -47,7 +47,7 @@ if TYPE_CHECKING:
         evaluate_skeletons as evaluate_skeletons,
     )
     from gaitbench.analysis.skeleton.classifier.examples import read_examples as read_examples
-    from gaitbench.analysis.skeleton.classifier.model import (
+    from gaitbench.analysis.skeleton.classifier.model_file import (
         load_skeleton_model as load_skeleton_model,
         save_skeleton_model as save_skeleton_model,
     )

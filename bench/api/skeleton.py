@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
+    from gaitbench.analysis.skeleton.classifier.decision import NORMAL as NORMAL
     from gaitbench.analysis.skeleton.classifier.evaluation import (
         SkeletonEvaluation as SkeletonEvaluation,
     )
     from gaitbench.analysis.skeleton.classifier.model import (
-        NORMAL as NORMAL,
         SkeletonModel as SkeletonModel,
     )
     from gaitbench.analysis.skeleton.classifier.training import (
@@ -50,9 +50,10 @@ if TYPE_CHECKING:
     )
     from gaitbench.bench.report.skeleton_measures_text import of_measures as of_measures
     from gaitbench.bench.report.skeleton_text import (
-        gist as gist,
-        limits_of as limits_of,
+        closed_set_note as closed_set_note,
+        in_brief as in_brief,
         of_evaluation as of_evaluation,
+        of_model as of_model,
         of_relevance as of_relevance,
         of_verdict as of_verdict,
         of_windows as of_windows,

@@ -28,8 +28,20 @@ app.command()(skeleton_measures.measures)
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="A table of path, subject and label.")]
 MethodOption = Annotated[
-    Literal["summary", "paper"],
-    Option("--method", help="Statistics along the body's axes, or the paper's raw distances."),
+    Literal["summary", "paper"] | None,
+    Option(
+        "--method",
+        help="Statistics along the body's axes, or the paper's raw distances.  "
+        "[default: summary; paper with --distance, and for `windows`]",
+    ),
+]
+Distance = Annotated[
+    str | None,
+    Option(
+        "--distance",
+        metavar="JOINT-JOINT|NUMBER",
+        help="Use the paper's method on this one distance, such as AnkleLeft-AnkleRight or 179.",
+    ),
 ]
 Window = Annotated[
     int | None,
@@ -55,7 +67,8 @@ Jobs = Annotated[int, Option("--jobs", min=1, help="Processes to work in.")]
 def train(
     manifest: Manifest,
     out: Annotated[Path, Option("--out", metavar="MODEL", help="The model file to write.")],
-    method: MethodOption = "summary",
+    method: MethodOption = None,
+    distance: Distance = None,
     window: Window = None,
     binary: Binary = False,
     joints: Joints = None,
@@ -68,31 +81,36 @@ def train(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Learn the labels; with only `normal`, learn to flag departures."""
+    """Train a model on labelled recordings.
+
+    If every recording is labelled `normal`, the model learns to flag departures from normal gait.
+
+    Examples:
+        gaitbench skeleton train gaits.csv --out gaits.model
+        gaitbench skeleton train gaits.csv --binary --distance AnkleLeft-AnkleRight --out a.model
+    """
     api.files.require_unlisted(out, api.read_manifest(manifest))
     api.files.require_free(out, force=force)
-    settings = api.skeleton.SkeletonSettings(
-        method, window, _joint_names(joints), max_windows, seed
-    )
+    settings = _settings(method, distance, window, joints, max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         labelled = api.skeleton.as_binary(examples) if binary else examples
         model = api.train_skeleton_model(labelled, settings, progress=progress)
     api.save_skeleton_model(model, out, force=force)
-    corpus = model.corpus
+    learnt = model.training_set
     emit(
         as_json,
-        {**model.settings, **asdict(corpus)},
-        f"Wrote {out}: {', '.join(model.labels)}, from {corpus.recordings} recordings.",
-        f"Method {method}, window {model.window}, {len(model.joints)} joints.",
-        *api.skeleton.limits_of(model),
-        *api.skeleton.thinning(corpus.windows_used / corpus.windows_available),
+        {**model.settings, **asdict(learnt)},
+        f"Wrote {out}.",
+        api.skeleton.of_model(model),
+        *api.skeleton.closed_set_note(model),
+        *api.skeleton.thinning(learnt.windows_used / learnt.windows_available),
         *(
-            [f"Left out, with no whole window of walking: {corpus.unused}."]
-            if corpus.unused
+            [f"Left out, with no whole window of walking: {learnt.unused}."]
+            if learnt.unused
             else []
         ),
-        str(corpus.faults),
+        str(learnt.faults),
     )
 
 
@@ -115,7 +133,14 @@ def classify(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Give a verdict for each recording and each of its windows, or the reason for none."""
+    """Say whether each recording's gait is normal, or which trained gait it is.
+
+    A recording that the model cannot judge, such as one from another capture system, gets no
+    label but a reason.
+
+    Example:
+        gaitbench skeleton classify gaits.model walk.csv --report walk.html
+    """
     model = api.load_skeleton_model(model_file)
     reading = reading_options(joint_map, fps, unit, scale_m, leg_length_m)
     if len(files) > 1:
@@ -141,9 +166,14 @@ def classify(
 @app.command()
 def evaluate(
     manifest: Manifest,
-    method: MethodOption = "summary",
+    method: MethodOption = None,
+    distance: Distance = None,
     window: Window = None,
     protocol: Protocol = "subject",
+    folds: Annotated[
+        int | None,
+        Option("--folds", min=2, help="Leave out so many groups of subjects, not each subject."),
+    ] = None,
     binary: Binary = False,
     normal_only: Annotated[
         bool, Option("--normal-only", help="Train on the normal walks alone.")
@@ -160,16 +190,23 @@ def evaluate(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Cross-validate, also with the test recordings slowed and sped up."""
-    settings = api.skeleton.SkeletonSettings(
-        method, window, _joint_names(joints), max_windows, seed
-    )
+    """Measure how often a model would be right about people whom it has not seen.
+
+    The tests are repeated with the recordings slowed and sped up, to show that pace alone does
+    not give the labels away.
+
+    Examples:
+        gaitbench skeleton evaluate gaits.csv --report evaluation.html
+        gaitbench skeleton evaluate patients.csv --folds 5
+    """
+    settings = _settings(method, distance, window, joints, max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.evaluate_skeletons(
             examples,
             settings,
             protocol=protocol,
+            folds=folds,
             binary=binary,
             normal_only=normal_only,
             jobs=jobs,
@@ -186,7 +223,8 @@ def windows(
     sizes: Annotated[
         list[int] | None, Option("--window", help="Repeat it.  [default: 1, 37, 42, 50, 60]")
     ] = None,
-    method: MethodOption = "paper",
+    method: MethodOption = None,
+    distance: Distance = None,
     joints: Joints = None,
     max_windows: MaxWindows = 1000,
     seed: Seed = 0,
@@ -199,8 +237,12 @@ def windows(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Compare window sizes for normal against abnormal gait, under both protocols."""
-    settings = api.skeleton.SkeletonSettings(method, None, _joint_names(joints), max_windows, seed)
+    """Compare window sizes for normal against abnormal gait, as Meng et al. do.
+
+    Example:
+        gaitbench skeleton windows gaits.csv --window 1 --window 60 --report windows.html
+    """
+    settings = _settings(method or "paper", distance, None, joints, max_windows, seed)
     examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.compare_windows(examples, settings, windows=sizes, jobs=jobs, progress=progress)
@@ -230,7 +272,11 @@ def relevance(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Rank single distances by how well each tells normal from abnormal gait."""
+    """Rank single distances by how well each tells normal from abnormal gait.
+
+    Example:
+        gaitbench skeleton relevance gaits.csv --report distances.html
+    """
     examples = _examples(manifest, joint_map, fps, unit, scale_m)
     with progress_bar() as progress:
         found = api.rank_distances(
@@ -247,6 +293,20 @@ def relevance(
         api.skeleton.write_relevance_report(found, report, force=force)
     ranking = [{"number": d.number, "name": d.name, "accuracy": d.accuracy} for d in found.ranking]
     results.show(as_json, vars(found) | {"ranking": ranking}, api.skeleton.of_relevance(found, 10))
+
+
+def _settings(
+    method: Literal["summary", "paper"] | None,
+    distance: str | None,
+    window: int | None,
+    joints: str | None,
+    max_windows: int,
+    seed: int,
+) -> "api.skeleton.SkeletonSettings":
+    method = method or ("summary" if distance is None else "paper")
+    return api.skeleton.SkeletonSettings(
+        method, window, _joint_names(joints), max_windows, seed, distance
+    )
 
 
 def _joint_names(text: str | None) -> list[str] | None:

@@ -58,7 +58,7 @@ def show_each(
             else:
                 found, score = of_verdict(verdict), verdict.abnormal_score
                 shown = "-" if score is None else f"{score:.2f}"
-                rows.append((str(file), api.skeleton.gist(verdict), shown))
+                rows.append((str(file), api.skeleton.in_brief(verdict), shown))
                 if remarks := [*filter(None, [verdict.explanation]), *verdict.notes]:
                     notes.append(f"{file}: {' '.join(remarks)}")
             recordings.append({"file": str(file), **found})
@@ -67,29 +67,34 @@ def show_each(
     account = api.skeleton.Account(
         f"{judged} of {len(files)} recordings got a verdict.",
         [api.skeleton.Listing("Verdicts", ("File", "Verdict", "Abnormal score"), rows, 2)],
-        [*notes, *api.skeleton.limits_of(model), api.skeleton.NOTICE],
+        [*notes, *api.skeleton.closed_set_note(model), api.skeleton.NOTICE],
     )
     failure = api.InputError(f"{unread} of {len(files)} files could not be read.")
     show(as_json, {"recordings": recordings}, account, failure if unread else None)
 
 
 def of_verdict(verdict: SkeletonVerdict) -> dict[str, object]:
-    """The keys of `classify --json`."""
+    """Give the keys of `classify --json`."""
     return asdict(verdict) | {"notice": api.skeleton.NOTICE}
 
 
 def of_evaluation(evaluation: SkeletonEvaluation) -> dict[str, object]:
-    """The keys of `evaluate --json`."""
+    """Give the keys of `evaluate --json`."""
     return asdict(evaluation.scores) | {
         "intervals": evaluation.intervals,
         **asdict(evaluation.settings),
         "protocol": evaluation.protocol,
+        "folds": evaluation.folds,
         "normal_only": evaluation.normal_only,
         "training_share": evaluation.training_share,
         "test_share": evaluation.test_share,
         "subjects": [{"subject": k, **asdict(v)} for k, v in evaluation.by_subject.items()],
         "speeds": [{"speed": k, **asdict(v)} for k, v in evaluation.by_speed.items()],
         "labels": evaluation.labels,
+        "by_label": [
+            {"label": label, "accuracy": share, "interval": ends}
+            for label, (share, *ends) in evaluation.by_label.items()
+        ],
         "confusion": evaluation.confusion.tolist(),
         "faults": evaluation.faults,
         "notice": api.skeleton.NOTICE,

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
 from gaitbench.analysis.skeleton.classifier.evaluation import SkeletonEvaluation
-from gaitbench.analysis.skeleton.classifier.explanation import Evidence
-from gaitbench.analysis.skeleton.classifier.model import NORMAL, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.explanation import Driver
+from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
 from gaitbench.analysis.skeleton.classifier.verdict import SkeletonVerdict
 from gaitbench.analysis.skeleton.kinematics.cycles import GaitCycles
 from gaitbench.analysis.skeleton.kinematics.measures import measure_gait
@@ -82,7 +83,7 @@ def _write_walk(
     verdict: Account | None,
     verdict_figures: list[tuple[Figure, str]],
     model: SkeletonModel | None,
-    drivers: Sequence[Evidence],
+    drivers: Sequence[Driver],
     out: Path | str,
     force: bool,
     tone: str,

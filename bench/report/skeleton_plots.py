@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
 from gaitbench.analysis.skeleton.classifier.evaluation import SkeletonEvaluation
-from gaitbench.analysis.skeleton.classifier.explanation import Evidence
+from gaitbench.analysis.skeleton.classifier.explanation import Driver
 from gaitbench.analysis.skeleton.classifier.features import DIRECTIONS
-from gaitbench.analysis.skeleton.classifier.model import NORMAL
 from gaitbench.analysis.skeleton.classifier.verdict import SkeletonVerdict
 from gaitbench.analysis.skeleton.joints import JOINTS, bones_of, lengths, opposite
 from gaitbench.analysis.skeleton.playback import Playback
@@ -142,7 +142,7 @@ def curves_figure(relevance: "Relevance") -> Figure:
     return figure
 
 
-def _draw_driver(axes: Axes, driver: Evidence, walk: Playback, colour: str) -> None:
+def _draw_driver(axes: Axes, driver: Driver, walk: Playback, colour: str) -> None:
     """Plot a distance over time, with its counterpart on the other side for comparison."""
 
     def course(pair: list[str]) -> np.ndarray:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gaitbench.analysis.skeleton.classifier.model import ABNORMAL, NORMAL, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.decision import ABNORMAL, NORMAL
+from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
 from gaitbench.analysis.skeleton.classifier.verdict import NOTICE, SkeletonVerdict
 from gaitbench.bench.report.remedies import advising
 from gaitbench.bench.report.skeleton_account import Account, Listing
@@ -25,51 +26,52 @@ _BALANCED = "Accuracies are balanced over the labels; a recording with no verdic
 
 
 def percent(share: float) -> str:
-    """Such as `93.5%`, or a dash for what could not be worked out."""
+    """Write a share as `93.5%`, or a dash for what could not be worked out."""
     return "-" if math.isnan(share) else f"{share:.1%}"
 
 
 def thinning(share: float, what: str = "training") -> list[str]:
-    """A note that the windows were thinned, if they were."""
+    """Note that the windows were thinned, if they were."""
     return [f"The {what} windows were thinned to {share:.1%} of all."] if share < 0.995 else []
 
 
-def gist(verdict: SkeletonVerdict) -> str:
-    """A verdict in a few words."""
+def in_brief(verdict: SkeletonVerdict) -> str:
+    """Put a verdict in a few words."""
     if verdict.label is None:
         return f"No verdict ({verdict.reason})"
     return verdict.label + (f", mostly in the {verdict.side} leg" if verdict.side else "")
 
 
 def of_model(model: SkeletonModel) -> str:
-    """What a model is, and what it learnt from."""
-    corpus = model.corpus
-    people = f" of {corpus.subjects} subjects" if corpus.subjects else ""
-    source = f" in {corpus.source}" if corpus.source else ""
+    """Say what a model is, and what it learnt from."""
+    learnt = model.training_set
+    people = f" of {learnt.subjects} subjects" if learnt.subjects else ""
+    source = f" in {learnt.source}" if learnt.source else ""
     labels = ", ".join(model.labels) if model.forest else NORMAL
     return (
         f"Model{f' {model.name}' if model.name else ''}: method {model.method}, window "
-        f"{model.window}, {len(model.joints)} joints, trained on {corpus.recordings} recordings"
-        f"{people}{source} ({labels})."
+        f"{model.window}, {_inputs(model.distance, model.joints)}, trained on {learnt.recordings} "
+        f"recordings{people}{source} ({labels})."
     )
 
 
-def limits_of(model: SkeletonModel) -> list[str]:
-    """A note that a model cannot tell a gait that it has never seen, if it cannot."""
-    is_open = not model.forest or (model.departure and model.knows_normal)
+def closed_set_note(model: SkeletonModel) -> list[str]:
+    """Note that a model cannot tell a gait that it has never seen, if it cannot."""
+    is_open = not model.forest or (model.detector and model.knows_normal)
     return (
         [] if is_open else ["This model gives one of its labels even to a gait it has never seen."]
     )
 
 
 def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
-    """A recording's verdict and what drove it."""
-    said = [f"{gist(verdict)}."]
+    """Tell a recording's verdict and what drove it."""
+    said = [f"{in_brief(verdict)}."]
     if verdict.abnormal_score is not None:
         said.append(f"Abnormal score {verdict.abnormal_score:.2f} (abnormal above 0.5).")
     if verdict.drivers:
         agreeing = sum(window.label == verdict.label for window in verdict.windows)
-        said.append(f"{agreeing} of {len(verdict.windows)} windows agree.")
+        judged = len(verdict.windows) + verdict.inconclusive_windows
+        said.append(f"{agreeing} of {judged} windows agree.")
     if verdict.runner_up:
         unnamed = verdict.label == ABNORMAL and ABNORMAL not in model.labels
         kind = "It is of no trained kind; the nearest is" if unnamed else "The runner-up is"
@@ -78,12 +80,12 @@ def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
         said.append(advising(verdict.explanation, verdict.remedies))
     rows = [(d.distance, d.direction, d.side, f"{d.share:.0%}") for d in verdict.drivers]
     listing = Listing("What drove it", ("Distance", "Direction", "Side", "Share"), rows, 3)
-    notes = [of_model(model), *limits_of(model), *verdict.notes, str(verdict.faults), NOTICE]
+    notes = [of_model(model), *closed_set_note(model), *verdict.notes, str(verdict.faults), NOTICE]
     return Account(" ".join(said), [listing] if rows else [], notes)
 
 
 def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
-    """A cross-validation, by subject, by speed and by label."""
+    """Tell a cross-validation, by subject, by speed and by label."""
     scores, settings, labels = evaluation.scores, evaluation.settings, evaluation.labels
     header = ("Files", "No verdict", "Per window", "Per recording", "Normal or not", "AUC")
     subjects = [*evaluation.by_subject.items(), ("All", scores)]
@@ -95,9 +97,13 @@ def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
     overall = [(titles[n], percent(getattr(scores, n)), ranges[n]) for n in bounds]
     reasons = Counter(outcome.reason for outcome in evaluation.outcomes[1] if outcome.reason)
     unjudged = ", ".join(f"{reason} {count}" for reason, count in reasons.items())
-    trained = {outcome.truth for outcome in evaluation.outcomes[1]}
+    by_label = [
+        (label, percent(share), " to ".join(map(percent, ends)))
+        for label, (share, *ends) in evaluation.by_label.items()
+    ]
     listings = [
         Listing("Overall", ("", "Accuracy", "95% interval"), overall),
+        Listing("By label", ("Label", "Named correctly", "95% interval"), by_label),
         Listing("By subject", ("Subject", *header), [_row(*item) for item in subjects]),
         Listing("With the tests at another pace", ("Pace", *header), [_row(*s) for s in speeds]),
         Listing(
@@ -106,16 +112,22 @@ def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
             [(label, *map(str, row)) for label, row in counts if any(row)],
         ),
     ]
-    trained_on = "normal walks alone" if evaluation.normal_only else f"{len(trained)} labels"
+    trained_on = "normal walks alone" if evaluation.normal_only else f"{len(by_label)} labels"
+    protocol = PROTOCOLS[evaluation.protocol]
+    if evaluation.folds:
+        protocol = f"leaving out each of {evaluation.folds} groups of subjects"
+    guessing = [f"Guessing would give {percent(1 / len(by_label))}."] if len(by_label) > 1 else []
     return Account(
         f"{percent(scores.recording_accuracy)} per recording (95% interval "
         f"{ranges['recording_accuracy']}) and {percent(scores.window_accuracy)} per window, "
-        f"{PROTOCOLS[evaluation.protocol]}.",
+        f"{protocol}.",
         listings,
         [
-            f"Method {settings.method}, window {settings.window}, {len(settings.joints or ())} "
-            f"joints, seed {settings.seed}, trained on {trained_on}.",
+            f"Method {settings.method}, window {settings.window}, "
+            f"{_inputs(settings.distance, settings.joints or ())}, seed {settings.seed}, trained "
+            f"on {trained_on}.",
             _BALANCED,
+            *guessing,
             *([f"No verdict: {unjudged}."] if unjudged else []),
             *thinning(evaluation.training_share),
             *thinning(evaluation.test_share, "test"),
@@ -126,7 +138,7 @@ def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
 
 
 def of_windows(evaluations: Sequence["SkeletonEvaluation"]) -> Account:
-    """Accuracy against window size, beside the paper's."""
+    """Tabulate accuracy against window size, beside the paper's."""
     header = ("Window", "Per window", "Per recording", "No verdict", "Trained on", "Paper")
     listings = []
     for protocol in dict.fromkeys(evaluation.protocol for evaluation in evaluations):
@@ -157,7 +169,7 @@ def of_windows(evaluations: Sequence["SkeletonEvaluation"]) -> Account:
 
 
 def of_relevance(relevance: "Relevance", count: int) -> Account:
-    """The best `count` single distances."""
+    """List the best `count` single distances."""
     best = relevance.ranking[0]
     rows = [
         (d.name, str(d.number), str(rank), percent(d.accuracy))
@@ -173,6 +185,10 @@ def of_relevance(relevance: "Relevance", count: int) -> Account:
             str(relevance.faults),
         ],
     )
+
+
+def _inputs(distance: str | None, joints: Sequence[str]) -> str:
+    return f"distance {distance}" if distance else f"{len(joints)} joints"
 
 
 def _row(name: str, scores: "Scores") -> list[str]:

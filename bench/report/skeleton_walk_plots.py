@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from gaitbench.analysis.skeleton.classifier.explanation import Evidence
+from gaitbench.analysis.skeleton.classifier.explanation import Driver
 from gaitbench.analysis.skeleton.classifier.features import DIRECTIONS
 from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
 from gaitbench.analysis.skeleton.joints import (
@@ -26,10 +26,10 @@ DISTANCES = 4
 
 @plot_style()
 def cycle_figure(
-    cycles: GaitCycles, model: SkeletonModel | None, drivers: Sequence[Evidence]
+    cycles: GaitCycles, model: SkeletonModel | None, drivers: Sequence[Driver]
 ) -> Figure:
     """Hip and knee angles and the leading distances, on the model's normal band if it has one."""
-    band, pairs = (model.band, model.describer.pairs) if model else (None, [])
+    band, pairs = (model.band, model.extractor.pairs) if model else (None, [])
     panels = [
         (name, "Degrees", cycles.angles_deg[..., i], band.angles_deg[..., i] if band else None)
         for i, name in enumerate(ANGLES)

@@ -105,7 +105,7 @@ def others():
 def unknown():
     """Each gait is left out of training in turn, with the two subjects who then act it."""
     settings, everything = SkeletonSettings(), examples()
-    prepared = prepare(everything, settings.describer(everything))
+    prepared = prepare(everything, settings.extractor(everything))
     for gait, subjects in HELD_OUT.items():
         known = {e: w for e, w in prepared.items() if e.label != gait and e.subject not in subjects}
         model = fit(known, settings)

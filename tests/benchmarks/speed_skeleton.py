@@ -30,7 +30,8 @@ def compare(model, examples) -> None:
     known = [
         (window.features, example.label)
         for example in some
-        for window in Windows.of(example.recording, model.describer).every(10)
+        for batch, _ in Windows.of(example.recording, model.extractor).batches(10)
+        for window in batch
     ][:300]
     rows, labels = map(np.array, zip(*known, strict=True))
     peer = new_forest(model.method, 0).set_params(n_jobs=1).fit(rows, labels)

@@ -21,7 +21,8 @@ class NormalBand:
 
     @classmethod
     def of(cls, recordings: Iterable[Recording], pairs: Sequence[Pair]) -> "NormalBand | None":
-        """None if the recordings hold fewer than two strides."""
+        """Learn it from normal recordings; None if they hold fewer than two strides."""
+        # The first 20 strides of each, so that no long recording rules the band.
         each = [GaitCycles.of(recording).poses[:20] for recording in recordings]
         poses = np.concatenate(each, dtype=np.float32)
         if len(poses) < 2:

@@ -1,21 +1,18 @@
 """Cross-validation by subject or by walk, at the recorded pace and at others."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from joblib import Parallel, delayed
 from natsort import natsorted
 from numpy.typing import NDArray
 
-from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
 from gaitbench.analysis.skeleton.classifier.features import WINDOW_RANGE
-from gaitbench.analysis.skeleton.classifier.leaks import refuse_leaks
-from gaitbench.analysis.skeleton.classifier.model import NORMAL
 from gaitbench.analysis.skeleton.classifier.scores import Prediction, Scores, intervals
+from gaitbench.analysis.skeleton.classifier.splits import Protocol, split_examples
 from gaitbench.analysis.skeleton.classifier.training import (
     Example,
     PreparedWindows,
@@ -27,27 +24,28 @@ from gaitbench.analysis.skeleton.classifier.training import (
 from gaitbench.analysis.skeleton.classifier.verdict import judge
 from gaitbench.analysis.skeleton.classifier.windows import Windows
 from gaitbench.analysis.skeleton.cleaning import Faults
-
-Protocol = Literal["subject", "split"]
-Fold = tuple[list[Example], list[Example]]
+from gaitbench.analysis.skeleton.joints import pair_name
 
 PROTOCOLS: tuple[Protocol, ...] = ("split", "subject")
 SPEEDS = (1 / 1.5, 1.5)
 PAPER_WINDOWS = (1, 37, 42, 50, 60)
-TRAINING_WALKS = 2
 # Neighbouring windows of the summary method share all but one of up to 90 frames.
 TEST_HOP = {"summary": 3, "paper": 1}
 
 
 @dataclass(frozen=True, repr=False)
 class SkeletonEvaluation:
-    """`outcomes` holds those at each speed; the recorded pace is 1."""
+    """A cross-validation. `outcomes` holds those at each speed; the recorded pace is 1.
+
+    `folds` is the number of groups that the subjects were dealt into, if not one each.
+    """
 
     settings: SkeletonSettings
     protocol: Protocol
     normal_only: bool
     training_share: float
     outcomes: dict[float, list[Prediction]]
+    folds: int | None = None
 
     def __repr__(self) -> str:
         low, high = self.intervals["recording_accuracy"]
@@ -83,6 +81,16 @@ class SkeletonEvaluation:
         return {s: Scores.of([o for o in self.outcomes[1] if o.subject == s]) for s in subjects}
 
     @property
+    def by_label(self) -> dict[str, tuple[float, float, float]]:
+        """The share of each label's recordings that got it, and that share's 95% interval."""
+        found = {}
+        for label in self.labels:
+            if own := [outcome for outcome in self.outcomes[1] if outcome.truth == label]:
+                bounds = intervals(own)["recording_accuracy"]
+                found[label] = (Scores.of(own).recording_accuracy, *bounds)
+        return found
+
+    @property
     def labels(self) -> list[str]:
         """Every label that a test recording had or got, `normal` first."""
         used = {label for o in self.outcomes[1] for label in (o.truth, o.label) if label}
@@ -108,19 +116,27 @@ def evaluate_skeletons(
     settings: SkeletonSettings | None = None,
     *,
     protocol: Protocol = "subject",
+    folds: int | None = None,
     binary: bool = False,
     normal_only: bool = False,
     speeds: Sequence[float] = SPEEDS,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> SkeletonEvaluation:
-    """Train and test on each fold. `jobs` folds run at once, on joblib's current back end."""
+    """Cross-validate: train on some examples, test on the others, and pool the results.
+
+    Each subject is left out in turn, or each of `folds` groups of subjects. The tests are repeated
+    at each of `speeds`. `jobs` folds run at once, on joblib's current back end.
+    """
     settings = settings or SkeletonSettings()
     if binary or normal_only:
         examples = as_binary(examples)
-    parts = folds(examples, protocol, settings.seed)
-    describer = settings.describer(examples)
-    settings = replace(settings, window=describer.window, joints=describer.joints)
+    parts = split_examples(examples, protocol, settings.seed, folds)
+    extractor = settings.extractor(examples)
+    distance = settings.distance and pair_name(extractor.pairs[0])
+    settings = replace(
+        settings, window=extractor.window, joints=extractor.joints, distance=distance
+    )
     normal_only = normal_only or all(example.label == NORMAL for example in examples)
     if normal_only:
         parts = [([e for e in known if e.label == NORMAL], unknown) for known, unknown in parts]
@@ -129,7 +145,7 @@ def evaluate_skeletons(
     what = f"Testing {settings.method}, window {settings.window}, by {protocol}"
     if progress:
         progress(what, 0, len(parts))
-    prepared = prepare(examples, describer)
+    prepared = prepare(examples, extractor)
     sides = ([{e: prepared[e] for e in side} for side in fold] for fold in parts)
     tasks = (delayed(_test_fold)(*fold, settings, list(outcomes)) for fold in sides)
     for share, tested in Parallel(jobs, return_as="generator")(tasks):
@@ -138,7 +154,8 @@ def evaluate_skeletons(
             outcomes[speed] += some
         if progress:
             progress(what, len(shares), len(parts))
-    return SkeletonEvaluation(settings, protocol, normal_only, float(np.mean(shares)), outcomes)
+    share = float(np.mean(shares))
+    return SkeletonEvaluation(settings, protocol, normal_only, share, outcomes, folds)
 
 
 def compare_windows(
@@ -149,12 +166,12 @@ def compare_windows(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> list[SkeletonEvaluation]:
-    """Normal against abnormal for each protocol and window size, by default as in the paper."""
+    """Evaluate normal against abnormal for each protocol and window size, as the paper does."""
     settings = settings or SkeletonSettings("paper")
     windows = windows or [n for n in PAPER_WINDOWS if n >= WINDOW_RANGE[settings.method][0]]
     sized = [replace(settings, window=window) for window in sorted(set(windows))]
     for each in sized:
-        each.describer(examples)  # Refuse a bad size before the long work.
+        each.extractor(examples)  # Refuse a bad size before the long work.
     return [
         evaluate_skeletons(
             examples, each, protocol=p, binary=True, speeds=(), jobs=jobs, progress=progress
@@ -162,38 +179,6 @@ def compare_windows(
         for p in PROTOCOLS
         for each in sized
     ]
-
-
-def folds(examples: Sequence[Example], protocol: Protocol, seed: int = 0) -> list[Fold]:
-    """Training and test examples. No walk is ever in both, as a copy or another view either.
-
-    `subject` leaves out each subject in turn. `split` is one fold, which trains on two walks
-    of each subject and label, drawn with `seed`.
-    """
-    if protocol == "subject":
-        subjects = natsorted({example.subject for example in examples})
-        if len(subjects) < 2:
-            raise InputError("Leaving one subject out needs at least two subjects.")
-        refuse_leaks(examples, [example.subject for example in examples])
-        return [
-            ([e for e in examples if e.subject != s], [e for e in examples if e.subject == s])
-            for s in subjects
-        ]
-    walks = defaultdict(set)
-    for example in examples:
-        walks[example.subject, example.label].add(example.walk)
-    random = np.random.default_rng(seed)
-    chosen = {key: random.permutation(sorted(walks[key]))[:TRAINING_WALKS] for key in sorted(walks)}
-    known = [e for e in examples if e.walk in chosen[e.subject, e.label]]
-    unknown = [e for e in examples if e.walk not in chosen[e.subject, e.label]]
-    if untested := {e.label for e in known} - {e.label for e in unknown}:
-        raise InputError(
-            f"The split trains on {TRAINING_WALKS} walks of each subject and label, which leaves "
-            f"no `{min(untested)}` walk to test. Add walks.",
-            Remedy("leave one subject out instead", "protocol", "subject"),
-        )
-    refuse_leaks([*known, *unknown], [True] * len(known) + [False] * len(unknown))
-    return [(known, unknown)]
 
 
 def _test_fold(
@@ -207,7 +192,7 @@ def _test_fold(
     def test(example: Example, speed: float) -> Prediction:
         recording, windows = example.recording, unknown[example]
         if speed != 1:
-            windows = Windows.of(recording.sped_up(speed), model.describer)
+            windows = Windows.of(recording.sped_up(speed), model.extractor)
         verdict = judge(model, windows, TEST_HOP[model.method])
         return Prediction(
             name=recording.name,
@@ -215,7 +200,7 @@ def _test_fold(
             truth=example.label,
             label=verdict.label,
             abnormal_score=np.nan if verdict.abnormal_score is None else verdict.abnormal_score,
-            windows=len(verdict.windows),
+            windows=len(verdict.windows) + verdict.inconclusive_windows,
             windows_right=sum(window.label == example.label for window in verdict.windows),
             faults=verdict.faults,
             walk=example.walk,
@@ -223,4 +208,4 @@ def _test_fold(
         )
 
     outcomes = {speed: [test(example, speed) for example in unknown] for speed in speeds}
-    return model.corpus.windows_used / model.corpus.windows_available, outcomes
+    return model.training_set.windows_used / model.training_set.windows_available, outcomes

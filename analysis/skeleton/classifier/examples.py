@@ -7,7 +7,7 @@ from pathlib import Path
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest
 from gaitbench.analysis.progress import Progress
-from gaitbench.analysis.skeleton.classifier.model import NORMAL
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
 from gaitbench.analysis.skeleton.classifier.training import Example
 from gaitbench.analysis.skeleton.readers.files import read_recording
 

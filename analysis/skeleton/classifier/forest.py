@@ -52,12 +52,12 @@ class Forest:
             raise ValueError("its trees do not fit together")
 
     def probabilities(self, rows: Features) -> NDArray[np.floating]:
-        """`[row, label]`, as scikit-learn's `predict_proba` gives them."""
+        """Give `[row, label]`, as scikit-learn's `predict_proba` gives them."""
         leaves = self._descend(rows)[-1]
         return self.shares[leaves].sum(axis=1, dtype=np.float64) / len(self.roots)
 
     def contributions(self, rows: Features, label: int) -> NDArray[np.floating]:
-        """What each feature adds to the label's probability, summed over the rows.
+        """Give what each feature adds to the label's probability, summed over the rows.
 
         Each split on a row's path is credited with the change in the label's share across it.
         """

@@ -16,10 +16,12 @@ from gaitbench.analysis.skeleton.cleaning import unwrapped
 from gaitbench.analysis.skeleton.joints import LEGS, leg_lengths, lengths
 from gaitbench.analysis.skeleton.recording import Recording, joint_columns
 
-PROBES = 10
+PROBES = 10  # Poses of each recording that are looked for in the others. More take longer.
 SAME_POSE_LEGS = 0.004  # Over 15 distances: as much as rounding to millimetres can do.
-SAME_MOMENT_S = 0.5
-SAME_LEAD_LEGS, SAME_TRAVEL_LEGS = 0.14, 0.05  # Two GIST sensors differ by 0.07 and 0.02.
+# Two views of one walk agree within these: about twice what a pair of GIST sensors differs by.
+# Wider limits find poorer views, and more agreements by chance.
+SAME_MOMENT_S, SAME_LEAD_LEGS, SAME_TRAVEL_LEGS = 0.5, 0.14, 0.05
+# Shifts that make any agreement one of chance, and how unlikely the true count must be beside them.
 CLOCK_SHIFTS_S = [sign * 0.9 * step for step in range(1, 31) for sign in (-1, 1)]
 BY_CHANCE = 0.001
 

@@ -1,5 +1,10 @@
-"""Telling one system's skeleton from another's, by where it puts the joints."""
+"""Telling one capture system's skeleton from another's, by where it puts the joints.
 
+Systems disagree about where a neck or a hip is by more than people differ, and by more than many
+gaits do. A model's labels therefore hold only for the system that it was trained on.
+"""
+
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +14,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.skeleton.joints import Pair, lengths, mirrored_pair
 
 _THIGH, _SHANK = ("HipLeft", "KneeLeft"), ("KneeLeft", "AnkleLeft")
+LEG_BONES = (_THIGH, _SHANK, mirrored_pair(_THIGH), mirrored_pair(_SHANK))
 SEGMENTS = {
     "thigh": _THIGH,
     "hip width": ("HipLeft", "HipRight"),
@@ -20,26 +26,31 @@ SEGMENTS = {
     "upper arm": ("ShoulderLeft", "ElbowLeft"),
     "forearm": ("ElbowLeft", "WristLeft"),
 }
-TRAITS = (*SEGMENTS, "unsteadiness of the leg bones")
-SOFTENING = 0.02  # Added before the logarithm, since a rig's bones are perfectly steady.
-# How much people differ before one sensor. In the GIST set it is 0.03 to 0.07, and 0.18.
-LEAST_SPREAD = np.array([0.05] * len(SEGMENTS) + [0.15])
-USUAL_SPREAD = np.array([0.07] * len(SEGMENTS) + [0.2])
-# Root mean squares, which about 0.2% and 1% of GIST recordings reach. The second is for a
-# recording that lacks joints, which already hints at another system.
-MOST_SPREADS, MOST_SPREADS_IN_DOUBT = 2.75, 2.0
-MOST_UNSTEADINESS_SPREADS = 4.5  # It tells by itself, being no trait of the person.
-FEWEST_TO_TELL = 4  # Hips, knees and ankles give three, which another sensor may well share.
-_FRAMES = 300
+TRAITS = (*SEGMENTS, "variation of the leg bones")
+# Added before the logarithm, since an animation rig's bones do not vary at all. Stored models
+# depend on it.
+_OFFSET = 0.02
+# How much the traits' logarithms differ between the people of the GIST set. A training set of few
+# people may show less by chance, so it is taken to vary at least this much.
+LEAST_SPREAD = np.array([0.06] * len(SEGMENTS) + [0.18])
+# The half axes, in standard deviations, of the ellipse that holds one system's recordings. They
+# trade refused walks of that system against labelled walks of another, and lie midway between
+# left-out GIST subjects and the nearest patients in motion capture.
+MOST_SHAPE_SD, MOST_VARIATION_SD = 2.5, 3.7
+_MOST_FRAMES = 300  # Enough for a median.
 
 Traits = NDArray[np.floating]
 
 
 def traits_of(positions: NDArray[np.floating], joints: Sequence[str]) -> Traits:
-    """The logarithm of each of `TRAITS`, or NaN, from frames in which the legs are sound."""
-    positions = positions[:: 1 + len(positions) // _FRAMES]
+    """Measure `TRAITS` in `positions[frame, joint, 3]`, as logarithms; NaN for what is missing.
+
+    A segment is its median length over the leg's. The variation is the median absolute deviation
+    of the leg bones' lengths over those lengths: about 5% for a Kinect, and 1% for markers.
+    """
+    positions = positions[:: 1 + len(positions) // _MOST_FRAMES]
     usual: dict[Pair, float] = {}
-    unsteady = []
+    variations = []
     for left in (_SHANK, *SEGMENTS.values()):
         for pair in (left, mirrored_pair(left)):
             if not set(pair) <= set(joints):
@@ -48,13 +59,13 @@ def traits_of(positions: NDArray[np.floating], joints: Sequence[str]) -> Traits:
                 sizes = lengths(np.subtract(*(positions[:, joints.index(j)] for j in pair)))
             if len(sizes := sizes[np.isfinite(sizes)]):
                 usual[pair] = float(np.median(sizes))
-                if left in (_THIGH, _SHANK):
-                    unsteady.append(np.median(np.abs(sizes / (usual[pair] or 1) - 1)))
-    return traits_from(usual, float(np.mean(unsteady)) if unsteady else np.nan)
+                if pair in LEG_BONES:
+                    variations.append(np.median(np.abs(sizes / (usual[pair] or 1) - 1)))
+    return traits_from(usual, float(np.mean(variations)) if variations else np.nan)
 
 
-def traits_from(usual: Mapping[Pair, float], unsteadiness: float = np.nan) -> Traits:
-    """The same from the usual length of each distance, in any one unit."""
+def traits_from(usual: Mapping[Pair, float], variation: float) -> Traits:
+    """Give the same from the usual length of each distance, in any one unit."""
 
     def both_sides(pair: Pair) -> float:
         known = [usual[side] for side in (pair, mirrored_pair(pair)) if side in usual]
@@ -62,7 +73,7 @@ def traits_from(usual: Mapping[Pair, float], unsteadiness: float = np.nan) -> Tr
 
     leg = both_sides(_THIGH) + both_sides(_SHANK)
     shares = [both_sides(pair) / leg for pair in SEGMENTS.values()]
-    return np.log(np.array([*shares, unsteadiness]) + SOFTENING)
+    return np.log(np.array([*shares, variation]) + _OFFSET)
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,27 +85,36 @@ class Proportions:
 
     @classmethod
     def of(cls, traits: Traits, subjects: NDArray[np.str_]) -> "Proportions":
-        """From `traits[recording, trait]`, each subject against the mean of the others."""
+        """Learn from `traits[recording, trait]`, each subject against the mean of the others."""
         known = np.ma.masked_invalid(traits)
         mean, people = known.mean(axis=0).filled(np.nan), np.unique(subjects)
         if len(people) < 2:
-            return cls(mean, USUAL_SPREAD)
+            return cls(mean, LEAST_SPREAD)
         apart = [known[subjects == s] - known[subjects != s].mean(axis=0) for s in people]
         spread = np.sqrt((np.ma.concatenate(apart) ** 2).mean(axis=0).filled(0))
         return cls(mean, np.maximum(spread, LEAST_SPREAD))
 
-    def comparable(self, traits: Traits) -> int:
-        """How many traits both have."""
-        return int(np.isfinite(traits - self.mean).sum())
+    def reach_beyond_legs(self, traits: Traits) -> bool:
+        """Whether both know more than thigh and hips, which two systems may well share."""
+        return bool(np.isfinite(traits - self.mean)[2:-1].any())
 
-    def mismatch(self, traits: Traits, *, in_doubt: bool) -> str | None:
-        """The trait that differs most, if together they are not those of the same system."""
-        spreads = (traits - self.mean) / self.spread
-        is_as_steady = not abs(spreads[-1]) > MOST_UNSTEADINESS_SPREADS
-        most = MOST_SPREADS_IN_DOUBT if in_doubt else MOST_SPREADS
-        if is_as_steady and np.sqrt(np.nanmean(spreads**2)) <= most:
-            return None
-        worst = np.nanargmax(np.abs(spreads))
-        here, there = np.exp([traits[worst], self.mean[worst]]) - SOFTENING
+    def distance(self, traits: Traits) -> float:
+        """Measure how unlike the training system these traits are; above 1 is another system.
+
+        Short legs make every other segment long by the same factor, which is a matter of build.
+        So the segments' median difference counts only once, and each segment's is taken from it.
+        """
+        differences = traits - self.mean
+        known = np.flatnonzero(np.isfinite(differences[:-1]))
+        build = statistics.median(differences[known])
+        shape = (differences[known] - build) / self.spread[known]
+        shape_sd = np.sqrt((shape @ shape + (build / self.spread[known].max()) ** 2) / len(known))
+        variation_sd = differences[-1] / self.spread[-1]
+        return float(np.hypot(shape_sd / MOST_SHAPE_SD, variation_sd / MOST_VARIATION_SD))
+
+    def greatest_difference(self, traits: Traits) -> str:
+        """Put into words the trait that differs most."""
+        worst = np.nanargmax(np.abs(traits - self.mean) / self.spread)
+        here, there = np.exp([traits[worst], self.mean[worst]]) - _OFFSET
         whole = "the leg" if worst < len(SEGMENTS) else "their length"
         return f"{TRAITS[worst]}: {abs(here):.0%} of {whole}, against {abs(there):.0%}"

@@ -1,6 +1,5 @@
 """How well each single distance tells normal from abnormal gait, as Meng et al. ask."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,9 +11,9 @@ from sklearn.metrics import balanced_accuracy_score
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.body import body_axes, leg_columns
-from gaitbench.analysis.skeleton.classifier.evaluation import Protocol, folds
-from gaitbench.analysis.skeleton.classifier.features import Describer, Features
-from gaitbench.analysis.skeleton.classifier.model import NORMAL
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
+from gaitbench.analysis.skeleton.classifier.features import FeatureExtractor, Features
+from gaitbench.analysis.skeleton.classifier.splits import Protocol, split_examples
 from gaitbench.analysis.skeleton.classifier.training import (
     Example,
     SkeletonSettings,
@@ -22,11 +21,12 @@ from gaitbench.analysis.skeleton.classifier.training import (
     new_forest,
     prepare,
 )
-from gaitbench.analysis.skeleton.classifier.windows import Windows
+from gaitbench.analysis.skeleton.classifier.windows import Windows, sample_evenly
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.analysis.skeleton.joints import PAIR_NAMES, pair_name
 
-WINDOW = 40
+WINDOW = 40  # As in the paper.
+# A forest is fitted for each of 190 distances, so these trade time against the ranking's noise.
 MAX_WINDOWS = 1000
 MAX_TEST_WINDOWS = 8000
 
@@ -68,24 +68,24 @@ def rank_distances(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Relevance:
-    """Give the paper's forest one distance at a time, over `window` frames."""
+    """Rank single distances by how well the paper's forest tells normal from abnormal with each."""
     examples = as_binary(examples)
-    parts = folds(examples, protocol, seed)
-    describer = SkeletonSettings("paper", window, joints).describer(examples)
-    windows = prepare(examples, describer)
+    parts = split_examples(examples, protocol, seed)
+    extractor = SkeletonSettings("paper", window, joints).extractor(examples)
+    windows = prepare(examples, extractor)
 
     def by_class(some: Sequence[Example]) -> list[list[Windows]]:
         return [[windows[e] for e in some if (e.label == NORMAL) == n] for n in (True, False)]
 
-    known = [_Sample.of(by_class(fold[0]), describer, max_windows) for fold in parts]
-    unknown = [_Sample.of(by_class(f[1]), describer, MAX_TEST_WINDOWS // len(parts)) for f in parts]
+    known = [_Sample.of(by_class(fold[0]), extractor, max_windows) for fold in parts]
+    unknown = [_Sample.of(by_class(f[1]), extractor, MAX_TEST_WINDOWS // len(parts)) for f in parts]
     truth = np.concatenate([sample.abnormal for sample in unknown])
     if any(len(set(classes)) < 2 for classes in (truth, *(sample.abnormal for sample in known))):
         raise InputError(
             f"Ranking distances needs normal and abnormal recordings of {window} unbroken frames, "
             "both to train and to test on."
         )
-    curves = [_mean_curves(group, describer) for group in by_class(examples)]
+    curves = [_mean_curves(group, extractor) for group in by_class(examples)]
     tasks = (
         delayed(_predict)(
             [
@@ -94,17 +94,17 @@ def rank_distances(
             ],
             seed,
         )
-        for i in range(len(describer.pairs))
+        for i in range(len(extractor.pairs))
     )
     ranking = []
     for i, predicted in enumerate(Parallel(jobs, return_as="generator")(tasks)):
-        name, accuracy = pair_name(describer.pairs[i]), balanced_accuracy_score(truth, predicted)
+        name, accuracy = pair_name(extractor.pairs[i]), balanced_accuracy_score(truth, predicted)
         normal_m, abnormal_m = (curve[:, :, i] for curve in curves)
         ranking.append(
             RankedDistance(PAIR_NAMES.index(name) + 1, name, accuracy, normal_m, abnormal_m)
         )
         if progress:
-            progress("Testing single distances", i + 1, len(describer.pairs))
+            progress("Testing single distances", i + 1, len(extractor.pairs))
     return Relevance(
         sorted(ranking, key=lambda distance: -distance.accuracy),
         window,
@@ -124,13 +124,12 @@ class _Sample:
     available: int
 
     @classmethod
-    def of(cls, classes: list[list[Windows]], describer: Describer, most: int) -> "_Sample":
-        counts = [sum(map(len, group)) for group in classes]
-        rows = [
-            [w.features for each in group for w in each.every(math.ceil(2 * count / most) or 1)]
-            for group, count in zip(classes, counts, strict=True)
-        ]
-        stacked = np.reshape(rows[0] + rows[1], (-1, describer.window, len(describer.pairs)))
+    def of(cls, classes: list[list[Windows]], extractor: FeatureExtractor, most: int) -> "_Sample":
+        counts = [sum(len(each.ends) for each in group) for group in classes]
+        # A left-out subject may show one class alone.
+        count = min([max(most // 2, 1), *filter(None, counts)])
+        rows = [[w.features for _, w in sample_evenly(group, count)] for group in classes]
+        stacked = np.reshape(rows[0] + rows[1], (-1, extractor.window, len(extractor.pairs)))
         return cls(stacked, np.arange(len(stacked)) >= len(rows[0]), sum(counts))
 
 
@@ -139,16 +138,16 @@ def _predict(parts: list[tuple[Features, NDArray[np.bool], Features]], seed: int
     return np.concatenate([forest.fit(x, y).predict(tests) for x, y, tests in parts if len(tests)])
 
 
-def _mean_curves(recordings: list[Windows], describer: Describer) -> NDArray[np.floating]:
+def _mean_curves(recordings: list[Windows], extractor: FeatureExtractor) -> NDArray[np.floating]:
     """`[(mean, sd), frame, distance]` over one window of each recording.
 
     Each window starts where the right ankle leads most. Unaligned, the steps would cancel.
     """
     curves = []
-    for each in filter(len, recordings):
+    for each in (each for each in recordings if each.ends):
         poses = max((stretch.poses for stretch in each.cleaned.stretches), key=len) * each.scale
-        legs = poses[:, leg_columns(describer.joints)]
+        legs = poses[:, leg_columns(extractor.joints)]
         lead = (legs[:, 5] - legs[:, 2]) @ body_axes(legs)[:, 1]
-        start = lead[: len(lead) - describer.window + 1].argmax()
-        curves.append(describer.per_frame(poses[start : start + describer.window]))
+        start = lead[: len(lead) - extractor.window + 1].argmax()
+        curves.append(extractor.per_frame(poses[start : start + extractor.window]))
     return np.array([np.mean(curves, axis=0), np.std(curves, axis=0)])

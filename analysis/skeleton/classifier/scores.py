@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import norm, t as student
 from sklearn.metrics import roc_auc_score
 
-from gaitbench.analysis.skeleton.classifier.model import NORMAL
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL
 from gaitbench.analysis.skeleton.cleaning import Faults
 
 CONFIDENCE = 0.95
@@ -74,7 +74,7 @@ class Scores:
 
 
 def intervals(outcomes: Sequence[Prediction]) -> dict[str, tuple[float, float]]:
-    """A confidence interval for each of `SHARES`.
+    """Give a confidence interval for each of `SHARES`.
 
     One person's recordings succeed or fail together. So this is Wilson's interval for as many
     trials as would vary as much as the subjects do (by the jackknife), and at most one a walk.

@@ -1,7 +1,5 @@
 """Learning from labelled recordings."""
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,28 +9,29 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.skeleton.classifier.band import NormalBand
-from gaitbench.analysis.skeleton.classifier.departure import NormalRange
+from gaitbench.analysis.skeleton.classifier.decision import ABNORMAL, NORMAL
 from gaitbench.analysis.skeleton.classifier.features import (
-    Describer,
+    FeatureExtractor,
     SkeletonMethod,
     WindowStatistics,
-    describer_for,
+    extractor_for,
 )
 from gaitbench.analysis.skeleton.classifier.forest import Forest
-from gaitbench.analysis.skeleton.classifier.limits import (
-    TrainingWindows,
-    fit_departure,
-    fit_portable,
-    fit_signatures,
-)
-from gaitbench.analysis.skeleton.classifier.model import ABNORMAL, NORMAL, Corpus, SkeletonModel
+from gaitbench.analysis.skeleton.classifier.model import SkeletonModel, TrainingSet
+from gaitbench.analysis.skeleton.classifier.normal_gait import NormalRange
 from gaitbench.analysis.skeleton.classifier.proportions import Proportions
-from gaitbench.analysis.skeleton.classifier.windows import Windows
+from gaitbench.analysis.skeleton.classifier.thresholds import (
+    TrainingWindows,
+    fit_detector,
+    fit_templates,
+)
+from gaitbench.analysis.skeleton.classifier.windows import Windows, sample_evenly
 from gaitbench.analysis.skeleton.cleaning import Faults
-from gaitbench.analysis.skeleton.joints import JOINTS, LEGS
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, pair_name
 from gaitbench.analysis.skeleton.recording import Recording
 
-TREES = 100
+TREES = 100  # As in the paper.
+# Neighbouring windows are nearly the same, so more cost time and memory and add little.
 MAX_WINDOWS = 6000
 
 
@@ -54,7 +53,8 @@ PreparedWindows = dict[Example, Windows]
 class SkeletonSettings:
     """How to train. By default the window is the method's own, and the joints are the files'.
 
-    Training windows are thinned evenly to about `max_windows`, shared equally by the labels.
+    Training windows are thinned evenly to at most `max_windows`, shared equally by the labels.
+    With a `distance`, such as "AnkleLeft-AnkleRight", the paper's method uses that one alone.
     """
 
     method: SkeletonMethod = "summary"
@@ -62,15 +62,17 @@ class SkeletonSettings:
     joints: Sequence[str] | None = None
     max_windows: int = MAX_WINDOWS
     seed: int = 0
+    distance: str | None = None
 
-    def describer(self, examples: Sequence[Example]) -> Describer:
-        """The describer for these settings, with every joint that any example has."""
+    def extractor(self, examples: Sequence[Example]) -> FeatureExtractor:
+        """Make the extractor for these settings, with every joint that any example has."""
         present = [j for j in JOINTS if any(j in example.recording.joints for example in examples)]
-        return describer_for(self.method, self.joints or present, self.window)
+        joints = self.joints or present
+        return extractor_for(self.method, joints, self.window, distance=self.distance)
 
 
 def as_binary(examples: Sequence[Example]) -> list[Example]:
-    """The same examples, with every label but `normal` replaced by `abnormal`."""
+    """Give the same examples, with every label but `normal` replaced by `abnormal`."""
     if not any(example.label == NORMAL for example in examples):
         raise InputError("No recording has the label `normal`, to tell abnormal gait from.")
     return [
@@ -87,119 +89,126 @@ def train_skeleton_model(
 ) -> SkeletonModel:
     """Learn the labels, or, if all are `normal`, learn to flag departures from them."""
     settings = settings or SkeletonSettings()
-    describer = settings.describer(examples)
+    extractor = settings.extractor(examples)
 
-    def trained(describer: Describer) -> SkeletonModel:
-        model = fit(prepare(examples, describer), settings, progress)
+    def trained(extractor: FeatureExtractor) -> SkeletonModel:
+        model = fit(prepare(examples, extractor, progress), settings, progress)
         normal = [example.recording for example in examples if example.label == NORMAL]
-        return replace(model, band=NormalBand.of(normal, describer.pairs) if normal else None)
+        return replace(model, band=NormalBand.of(normal, extractor.pairs) if normal else None)
 
-    model = trained(describer)
-    if settings.method == "paper" or describer.joints == LEGS:
+    model = trained(extractor)
+    if settings.method == "paper" or extractor.joints == LEGS:
         return model
-    return replace(model, legs=trained(WindowStatistics(LEGS, describer.window)))
+    return replace(model, legs=trained(WindowStatistics(LEGS, extractor.window)))
 
 
-def prepare(examples: Sequence[Example], describer: Describer) -> PreparedWindows:
+def prepare(
+    examples: Sequence[Example], extractor: FeatureExtractor, progress: Progress | None = None
+) -> PreparedWindows:
     """Clean each example, once for all the folds that use it."""
-    return {example: Windows.of(example.recording, describer) for example in examples}
+    prepared = {}
+    for done, example in enumerate(examples, start=1):
+        prepared[example] = Windows.of(example.recording, extractor)
+        if progress:
+            progress("Cleaning the recordings", done, len(examples))
+    return prepared
 
 
 def fit(
     prepared: PreparedWindows, settings: SkeletonSettings, progress: Progress | None = None
 ) -> SkeletonModel:
-    """A model from cleaned examples, with no band to draw and no model of the legs alone."""
-    examples = list(prepared)
-    describer = prepared[examples[0]].describer
-    labels = tuple(sorted({e.label for e in examples}, key=lambda label: (label != NORMAL, label)))
+    """Learn from cleaned examples, with no band to draw and no stand-in for the legs alone."""
+    extractor = next(iter(prepared.values())).extractor
+    labels = tuple(sorted({e.label for e in prepared}, key=lambda label: (label != NORMAL, label)))
     if len(labels) == 1 and labels != (NORMAL,):
         raise InputError(
             f"Every training recording is labelled `{labels[0]}`. A model needs a second label, "
             "or the label `normal`."
         )
-    windows, corpus = _training_windows(prepared, labels, settings, progress)
     if progress:
         progress("Learning", 0, 1)
-    # An abnormality is the same on either side.
-    both = windows.with_mirror_images(describer)
-    usual = both.of_label(0) if labels[0] == NORMAL else both
-    used = np.unique(windows.owners)
-    traits = np.array([prepared[examples[owner]].traits for owner in used])
-    proportions = Proportions.of(traits, np.array([examples[owner].subject for owner in used]))
-    settled = (settings.method, describer.window, describer.joints, labels, corpus)
-    model = SkeletonModel(*settled, NormalRange.of(usual.rows), proportions)
-    if len(labels) > 1:
-        forest = new_forest(settings.method, settings.seed).fit(both.rows, both.targets)
-        model = replace(model, forest=Forest.of(forest))
-    elif len(set(usual.subjects)) > 1:
-        model = replace(model, labels=(NORMAL, ABNORMAL), departure=fit_departure(usual))
-    else:
-        raise InputError(
-            "Training on normal walks alone needs at least two subjects, because the threshold "
-            "is set on people who are left out of the training."
-        )
-    if isinstance(describer, WindowStatistics) and model.knows_normal:
-        return _guarded(model, describer, windows, usual)
-    return model
-
-
-def _guarded(
-    model: SkeletonModel,
-    method: WindowStatistics,
-    windows: TrainingWindows,
-    normal: TrainingWindows,
-) -> SkeletonModel:
-    """Add the guards against unknown gaits and other systems. The paper's method has none."""
-    if model.labels != (NORMAL, ABNORMAL):
-        model = replace(model, signatures=fit_signatures(windows, model.normal, method))
-    if len(set(normal.subjects)) < 2:
-        return model
-    portable = fit_portable(normal, method) if model.joints == LEGS else None
-    return replace(model, departure=model.departure or fit_departure(normal), portable=portable)
+    windows = training_windows(prepared, labels, settings)
+    both = windows.with_mirror_images(extractor)  # An abnormality is the same on either side.
+    normal = both.of_label(0) if labels[0] == NORMAL else both
+    used = {example: each for example, each in prepared.items() if each.ends}
+    subjects = np.array([example.subject for example in used])
+    model = SkeletonModel(
+        settings.method,
+        extractor.window,
+        extractor.joints,
+        labels if len(labels) > 1 else (NORMAL, ABNORMAL),
+        _training_set(prepared, len(windows.rows)),
+        NormalRange.of(normal.rows),
+        Proportions.of(np.array([each.traits for each in used.values()]), subjects),
+        distance=None if settings.distance is None else pair_name(extractor.pairs[0]),
+    )
+    has_people = len(set(normal.subjects)) > 1
+    if len(labels) == 1:
+        if not has_people:
+            raise InputError(
+                "Training on normal walks alone needs at least two subjects, because the "
+                "threshold is set on people who are left out of the training."
+            )
+        return replace(model, detector=fit_detector(normal))
+    forest = new_forest(settings.method, settings.seed).fit(both.rows, both.targets)
+    model = replace(model, forest=Forest.of(forest))
+    if not (isinstance(extractor, WindowStatistics) and model.knows_normal):
+        return model  # The paper's method is its forest alone.
+    if labels != (NORMAL, ABNORMAL):
+        model = replace(model, templates=fit_templates(windows, model.normal, extractor))
+    return replace(model, detector=fit_detector(normal) if has_people else None)
 
 
 def new_forest(method: SkeletonMethod, seed: int) -> ExtraTreesClassifier | RandomForestClassifier:
-    """The method's scikit-learn forest, not yet fitted."""
+    """Make the method's scikit-learn forest, not yet fitted."""
     if method == "paper":
         return RandomForestClassifier(TREES, n_jobs=-1, random_state=seed)
+    # Leaves of three windows keep the stored trees small.
     return ExtraTreesClassifier(
         TREES, min_samples_leaf=3, class_weight="balanced", n_jobs=-1, random_state=seed
     )
 
 
-def _training_windows(
-    prepared: PreparedWindows,
-    labels: Sequence[str],
-    settings: SkeletonSettings,
-    progress: Progress | None,
-) -> tuple[TrainingWindows, Corpus]:
+def training_windows(
+    prepared: PreparedWindows, labels: Sequence[str], settings: SkeletonSettings
+) -> TrainingWindows:
+    """Sample each label's share of `settings.max_windows`, evenly over its recordings.
+
+    The paper's trees are grown until their leaves are pure, where weights have no effect. So its
+    labels are balanced by taking no more windows of any than the rarest one has.
+    """
     if settings.max_windows < 1:
         raise InputError("The number of training windows must be at least 1.")
-    examples, recordings = list(prepared), list(prepared.values())
-    available: Counter[str] = Counter()
-    for example, windows in prepared.items():
-        available[example.label] += len(windows)
-    rows, weights, owners = [], [], []
-    for owner, (example, windows) in enumerate(prepared.items()):
-        hop = math.ceil(available[example.label] * len(available) / settings.max_windows)
-        for window in windows.every(max(hop, 1)):
-            rows.append(window.features)
-            weights.append(window.weight)
-            owners.append(owner)
-        if progress:
-            progress("Describing the recordings", owner + 1, len(examples))
-    if unseen := set(available) - {examples[owner].label for owner in owners}:
-        raise InputError(
-            f"No recording labelled `{min(unseen)}` has {recordings[0].describer.window} frames "
-            "of unbroken walking, at 30 a second. Use longer recordings.",
-            Remedy("shorten the window", "window"),
-        )
-    faults = sum((windows.cleaned.faults for windows in recordings), Faults())
-    subjects = np.array([example.subject for example in examples])[owners]
-    targets = np.array([labels.index(example.label) for example in examples])[owners]
-    used = len(set(owners))
-    counts = (used, len(examples) - used, len(rows), available.total())
-    source = ", ".join(sorted({example.source for example in examples if example.source}))
-    corpus = Corpus(*counts, faults, len(set(subjects)), source or None)
-    chosen = TrainingWindows(np.array(rows), np.array(weights), np.array(owners), subjects, targets)
-    return chosen, corpus
+    groups = [[example for example in prepared if example.label == label] for label in labels]
+    count = settings.max_windows // len(labels)
+    if settings.method == "paper":
+        count = min(count, *(sum(len(prepared[e].ends) for e in group) for group in groups))
+    numbers = {example: number for number, example in enumerate(prepared)}
+    columns = []
+    for target, group in enumerate(groups):
+        sample = list(sample_evenly([prepared[example] for example in group], max(count, 1)))
+        if not sample:
+            raise InputError(
+                f"No recording labelled `{labels[target]}` has "
+                f"{next(iter(prepared.values())).extractor.window} frames of unbroken walking, at "
+                "30 a second. Use longer recordings.",
+                Remedy("shorten the window", "window"),
+            )
+        columns += [
+            (window.features, window.weight, numbers[group[i]], group[i].subject, target)
+            for i, window in sample
+        ]
+    return TrainingWindows(*map(np.array, zip(*columns, strict=True)))
+
+
+def _training_set(prepared: PreparedWindows, windows_used: int) -> TrainingSet:
+    used = [example for example, windows in prepared.items() if windows.ends]
+    return TrainingSet(
+        recordings=len(used),
+        unused=len(prepared) - len(used),
+        windows_used=windows_used,
+        windows_available=sum(len(windows.ends) for windows in prepared.values()),
+        faults=sum((windows.cleaned.faults for windows in prepared.values()), Faults()),
+        subjects=len({example.subject for example in used}),
+        source=", ".join(sorted({e.source for e in prepared if e.source})) or None,
+    )

@@ -1,40 +1,30 @@
 """The verdict on a whole recording, or the reason why there is none."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import Remedy
-from gaitbench.analysis.skeleton.classifier.explanation import Evidence, departing_leg, drivers
-from gaitbench.analysis.skeleton.classifier.features import Features, WindowStatistics
-from gaitbench.analysis.skeleton.classifier.model import (
-    ABNORMAL,
-    NORMAL,
-    Decision,
-    SkeletonModel,
-    score_of,
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL, Decision
+from gaitbench.analysis.skeleton.classifier.explanation import Driver, departing_leg, drivers
+from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
+from gaitbench.analysis.skeleton.classifier.screening import (
+    Findings,
+    Reason,
+    conclude,
+    lacking_joints,
+    screen,
+    usable_models,
 )
-from gaitbench.analysis.skeleton.classifier.proportions import FEWEST_TO_TELL, Traits
 from gaitbench.analysis.skeleton.classifier.windows import Windows
-from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Faults, clock_froze
+from gaitbench.analysis.skeleton.cleaning import Faults, clock_froze
 from gaitbench.analysis.skeleton.joints import LEGS, Side
 from gaitbench.analysis.skeleton.kinematics.walking import other_than_walking
-from gaitbench.analysis.skeleton.recording import Recording
+from gaitbench.analysis.skeleton.recording import Recording, clean
 
 NOTICE = "This is a research aid, not a diagnosis."
-EXPLAINED_WINDOWS = 64
-
-Reason = Literal["frozen-clock", "too-short", "not-walking", "other-system", "missing-joints"]
-
-
-class Obstacle(NamedTuple):
-    """Why a model cannot judge a recording."""
-
-    reason: Reason
-    explanation: str
-    remedies: tuple[Remedy, ...] = ()
+_EXPLAINED_WINDOWS = 64  # At least so many; more take longer and name the same distances.
 
 
 @dataclass(frozen=True)
@@ -53,6 +43,7 @@ class SkeletonVerdict:
 
     `abnormal_score` is above 0.5 unless the label is `normal`. `side` is a leg that clearly
     departs from normal gait, and `joints` are those that were judged. `notes` are the reader's.
+    `windows` leaves out the `inconclusive_windows`, which have no label.
     """
 
     faults: Faults
@@ -65,8 +56,9 @@ class SkeletonVerdict:
     side: Side | None = None
     joints: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    drivers: list[Evidence] = field(default_factory=list)
+    drivers: list[Driver] = field(default_factory=list)
     windows: list[WindowVerdict] = field(default_factory=list)
+    inconclusive_windows: int = 0
 
     def __repr__(self) -> str:
         shown = ("label", "reason", "abnormal_score", "side", "runner_up")
@@ -75,114 +67,67 @@ class SkeletonVerdict:
 
 
 def classify(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
-    """Judge a recording. Raises `InputError` only if it lacks a leg, or a unit that is needed."""
-    return replace(_verdict(model, recording), notes=recording.notes)
+    """Judge a recording: give its label and what drove it, or the reason why it gets none.
 
-
-def _verdict(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
-    legs = model.legs or model
-    if missing := [joint for joint in model.joints if joint not in recording.joints]:
-        windows = Windows.of(recording, WindowStatistics(LEGS, model.window))
-    elif not len(windows := Windows.of(recording, model.describer)) and model.legs:
-        windows = Windows.of(recording, legs.describer)  # Some other joint is mostly lost.
-    faults, chosen = windows.cleaned.faults, model if windows.describer is model.describer else legs
-    if obstacle := _not_a_walk(windows):
-        return SkeletonVerdict(faults, **obstacle._asdict())
-    if obstacle := unlike_training(model, windows.traits, missing):
-        if legs.portable:
-            carried = _judged(legs, Windows.of(recording, legs.describer), 1, carried=True)
-            if carried.label == NORMAL:
-                cleared = "Only the legs' symmetry and rough range of motion were judged."
-                return replace(carried, explanation=f"{obstacle.explanation} {cleared}")
-        return SkeletonVerdict(faults, **obstacle._asdict())
-    verdict = _explained(_judged(chosen, windows, 1), chosen, windows)
-    if verdict.label and chosen is not model:
+    Raises `InputError` only if the recording lacks a leg, or a unit that the model needs.
+    """
+    usable = usable_models(model, recording.joints)
+    if not usable:
+        rejection = lacking_joints(model, recording.joints)._asdict()
+        return SkeletonVerdict(clean(recording, LEGS).faults, notes=recording.notes, **rejection)
+    for chosen in usable:
+        windows = Windows.of(recording, chosen.extractor)
+        if windows.longest >= model.window:
+            break
+    verdict = replace(judge(model, windows, 1, chosen, recording.joints), notes=recording.notes)
+    if verdict.label is None:
+        return verdict
+    if chosen is not model:
+        missing = [joint for joint in model.joints if joint not in recording.joints]
         lacking = ", ".join(missing) or "some other joints"
-        return replace(verdict, explanation=f"Judged by the legs alone, for want of {lacking}.")
-    return verdict
+        verdict = replace(verdict, explanation=f"Judged by the legs alone, for want of {lacking}.")
+    return _explained(verdict, chosen, windows)
 
 
-def judge(model: SkeletonModel, windows: Windows, hop: int) -> SkeletonVerdict:
-    """For evaluations: the verdict by every `hop`-th window, with no stand-in and no drivers."""
-    if obstacle := _not_a_walk(windows) or unlike_training(model, windows.traits, []):
-        return SkeletonVerdict(windows.cleaned.faults, **obstacle._asdict())
-    return _judged(model, windows, hop)
-
-
-def unlike_training(model: SkeletonModel, traits: Traits, missing: list[str]) -> Obstacle | None:
-    """What keeps a model's labels from a skeleton with these traits and without these joints."""
-    if mismatch := model.proportions.mismatch(traits, in_doubt=bool(missing)):
-        return Obstacle(
-            "other-system",
-            f"Its skeleton is not built like those that the model learnt from ({mismatch}).",
-            (Remedy("learn from this system's recordings", command="skeleton train"),),
-        )
-    if missing and not (model.legs and model.proportions.comparable(traits) >= FEWEST_TO_TELL):
-        joints = ",".join(["legs", *(j for j in model.joints if j not in (*LEGS, *missing))])
-        return Obstacle(
-            "missing-joints",
-            f"It has no {', '.join(missing)}, which the model uses.",
-            (
-                Remedy("name them in a table", "joint_map"),
-                Remedy("make a model without them", "joints", joints, command="skeleton train"),
-            ),
-        )
-    return None
-
-
-def weigh(model: SkeletonModel, rows: Features, *, carried: bool) -> NDArray[np.floating]:
-    """Evidence for `decide`: the model's own, or what is `carried` over to another system."""
-    return model.carried_excess(rows) if carried else model.evidence(rows)
-
-
-def decide(model: SkeletonModel, evidence: NDArray[np.floating], *, carried: bool) -> Decision:
-    """From a row of `weigh`, or a weighted mean of rows."""
-    if not carried:
-        return model.decide(evidence)
-    score = score_of(float(evidence))
-    return Decision(ABNORMAL if score > 0.5 else NORMAL, score)
-
-
-def _not_a_walk(windows: Windows) -> Obstacle | None:
-    window, cleaned = windows.describer.window, windows.cleaned
-    if clock_froze(cleaned.status):
-        return Obstacle("frozen-clock", "Its frames kept coming while its clock stood still.")
-    if not len(windows):
-        longest = max((len(stretch.poses) for stretch in cleaned.stretches), default=0)
-        return Obstacle(
-            "too-short",
-            f"Its longest unbroken stretch has {longest} frames at 30 a second, and {window} "
-            f"({window / RATE_HZ:.1f} s) are needed.",
-        )
-    if doing := other_than_walking(windows.activities):
-        return Obstacle("not-walking", f"The subject mostly {doing}.")
-    return None
-
-
-def _judged(
-    model: SkeletonModel, windows: Windows, hop: int, *, carried: bool = False
+def judge(
+    model: SkeletonModel,
+    windows: Windows,
+    hop: int,
+    chosen: SkeletonModel | None = None,
+    joints: tuple[str, ...] = (),
 ) -> SkeletonVerdict:
+    """Give the verdict of every `hop`-th window of a cleaned recording, with no explanation.
+
+    `chosen` is the model's stand-in for the legs, if the windows are its, and `joints` are then
+    the recording's.
+    """
+    chosen, cleaned = chosen or model, windows.cleaned
+    activity = other_than_walking(windows.activities) if windows.activities else None
+    found = Findings(clock_froze(cleaned.status), windows.longest, activity, windows.traits, joints)
+    if rejection := screen(model, chosen, found):
+        return SkeletonVerdict(cleaned.faults, **rejection._asdict())
     verdicts, evidence, weights = [], [], []
     for batch, rows in windows.batches(hop):
-        for window, row in zip(batch, weigh(model, rows, carried=carried), strict=True):
-            label, score, _ = decide(model, row, carried=carried)
-            if label == NORMAL or not carried:
-                verdicts.append(WindowVerdict(window.frame, window.time_s, label, score))
+        for window, row in zip(batch, chosen.evidence(rows), strict=True):
+            if isinstance(own := conclude(chosen, row), Decision):
+                verdicts.append(WindowVerdict(*window[:2], own.label, own.abnormal_score))
             evidence.append(row)
             weights.append(window.weight)
-    faults = windows.cleaned.faults
-    if not evidence:
-        why = "The subject stands or turns in every window."
-        return SkeletonVerdict(faults, reason="not-walking", explanation=why)
-    decision = decide(model, np.average(evidence, axis=0, weights=weights), carried=carried)
-    return SkeletonVerdict(faults, *decision, joints=model.joints, windows=verdicts)
+    outcome = conclude(chosen, np.average(evidence, axis=0, weights=weights) if evidence else None)
+    return SkeletonVerdict(
+        cleaned.faults,
+        joints=chosen.joints if evidence else (),
+        windows=verdicts,
+        inconclusive_windows=len(evidence) - len(verdicts),
+        **outcome._asdict(),
+    )
 
 
 def _explained(verdict: SkeletonVerdict, model: SkeletonModel, windows: Windows) -> SkeletonVerdict:
-    if verdict.label is None:
-        return verdict
-    # Thinning could skip the few windows in which a long recording's walker walks.
-    hop = max(1, len(verdict.windows) // EXPLAINED_WINDOWS)
-    rows = np.array([w.features for i, w in enumerate(windows.every(1)) if i % hop == 0])
+    assert verdict.label
+    # Sampling the windows beforehand could miss the few in which a walker does not turn.
+    hop = max(1, len(verdict.windows) // _EXPLAINED_WINDOWS)
+    every = (window.features for window in windows.at(windows.ends))
+    rows = np.array(list(islice(every, 0, None, hop)))
     side = departing_leg(model, rows) if model.knows_normal and verdict.label != NORMAL else None
     return replace(verdict, side=side, drivers=drivers(model, rows, verdict.label))

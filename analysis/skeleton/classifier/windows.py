@@ -1,14 +1,16 @@
 """The windows of a recording. Each is of walking, and none spans a long gap or a jump."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from gaitbench.analysis.skeleton.body import leg_columns
-from gaitbench.analysis.skeleton.classifier.features import Describer, Features
+from gaitbench.analysis.skeleton.classifier.features import FeatureExtractor, Features
 from gaitbench.analysis.skeleton.classifier.proportions import Traits, traits_of
 from gaitbench.analysis.skeleton.kinematics.walking import Activity
 from gaitbench.analysis.skeleton.recording import (
@@ -18,6 +20,8 @@ from gaitbench.analysis.skeleton.recording import (
     clean,
     unit_of,
 )
+
+_BATCH = 256  # Windows whose features are in memory at once.
 
 
 class Window(NamedTuple):
@@ -31,51 +35,68 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Windows:
-    """A cleaned recording, whose windows are described only as they are asked for."""
+    """A cleaned recording, whose windows' features are extracted only as they are asked for."""
 
-    describer: Describer
+    extractor: FeatureExtractor
     cleaned: Cleaned
     scale: float
     activities: list[Activity]
-    traits: Traits  # From all of the recording's joints, whichever the describer uses.
+    traits: Traits  # From all of the recording's joints, whichever the extractor uses.
 
     @classmethod
-    def of(cls, recording: Recording, describer: Describer) -> "Windows":
+    def of(cls, recording: Recording, extractor: FeatureExtractor) -> "Windows":
         """Clean a recording. Raises `InputError` if it lacks a joint, or a unit that is needed."""
-        cleaned = clean(recording, describer.joints)
+        cleaned = clean(recording, extractor.joints)
         scale = 1.0
-        if describer.needs_metres and cleaned.stretches:
+        if extractor.needs_metres and cleaned.stretches:
             scale = METRES_PER_UNIT[unit_of(recording.name, cleaned.leg_length, recording.unit)]
-        legs = leg_columns(describer.joints)
+        legs = leg_columns(extractor.joints)
         activities = [Activity.of(stretch.poses[:, legs]) for stretch in cleaned.stretches]
         sound = recording.positions[np.array(cleaned.status) == "ok"]
-        return cls(describer, cleaned, scale, activities, traits_of(sound, recording.joints))
+        return cls(extractor, cleaned, scale, activities, traits_of(sound, recording.joints))
 
-    def __len__(self) -> int:
-        """How many windows fit, whether or not the walker walks in them."""
-        window = self.describer.window
-        return sum(max(0, len(part.poses) - window + 1) for part in self.cleaned.stretches)
+    @property
+    def longest(self) -> int:
+        """The number of frames, at 30 a second, in the longest unbroken stretch."""
+        return max((len(stretch.poses) for stretch in self.cleaned.stretches), default=0)
 
-    def every(self, hop: int) -> Iterator[Window]:
-        """Every `hop`-th window of each stretch, in order, and centred in the stretch."""
-        window, span = self.describer.window, self.describer.span
-        for stretch, activity in zip(self.cleaned.stretches, self.activities, strict=True):
-            spare = len(stretch.poses) - window
-            if spare < 0:
-                continue
-            frames = self.describer.per_frame(stretch.poses * self.scale)
-            walking = activity.walking
-            for end in range(window + spare % hop // 2, len(frames) + 1, hop):
-                start = max(0, end - span)
-                if not walking[(start + end) // 2]:
-                    continue
-                features = self.describer.describe(frames[start:end])
+    @cached_property
+    def ends(self) -> list[tuple[int, int]]:
+        """Each window of walking, as the number of its stretch and where in that it ends."""
+        found = []
+        for number, activity in enumerate(self.activities):
+            ends = np.arange(self.extractor.window, len(activity.walking) + 1)
+            middles = (np.maximum(ends - self.extractor.span, 0) + ends) // 2
+            found += [(number, end) for end in ends[activity.walking[middles]].tolist()]
+        return found
+
+    def at(self, ends: Iterable[tuple[int, int]]) -> Iterator[Window]:
+        """Yield the windows at some of `ends`, but for those that have no features."""
+        span = self.extractor.span
+        for number, group in groupby(ends, itemgetter(0)):
+            stretch = self.cleaned.stretches[number]
+            frames = self.extractor.per_frame(stretch.poses * self.scale)
+            for _, end in group:
+                features = self.extractor.extract(frames[max(0, end - span) : end])
                 if features is not None:
                     frame, time_s = int(stretch.frames[end - 1]), float(stretch.times_s[end - 1])
                     yield Window(frame, time_s, min(end, span) ** 2, features)
 
-    def batches(self, hop: int, size: int = 256) -> Iterator[tuple[list[Window], Features]]:
-        """The same in batches, each with its matrix of features, to bound the memory used."""
-        windows = self.every(hop)
-        while batch := list(islice(windows, size)):
+    def batches(self, hop: int) -> Iterator[tuple[list[Window], Features]]:
+        """Yield every `hop`-th window, in batches that each have their matrix of features."""
+        windows = self.at(self.ends[(len(self.ends) - 1) % hop // 2 :: hop])
+        while batch := list(islice(windows, _BATCH)):
             yield batch, np.array([window.features for window in batch])
+
+
+def sample_evenly(recordings: Sequence[Windows], count: int) -> Iterator[tuple[int, Window]]:
+    """Yield at most `count` windows, evenly spaced over all the recordings' windows together.
+
+    Each comes with its recording's place in `recordings`. A short recording may give none.
+    """
+    every = [(owner, end) for owner, each in enumerate(recordings) for end in each.ends]
+    count = min(count, len(every))
+    chosen = (every[(2 * i + 1) * len(every) // (2 * count)] for i in range(count))
+    for owner, group in groupby(chosen, itemgetter(0)):
+        for window in recordings[owner].at(end for _, end in group):
+            yield owner, window

@@ -6,8 +6,9 @@ import pytest
 from scipy.stats import binomtest
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.classifier.evaluation import evaluate_skeletons, folds
+from gaitbench.analysis.skeleton.classifier.evaluation import evaluate_skeletons
 from gaitbench.analysis.skeleton.classifier.scores import Prediction, Scores, intervals
+from gaitbench.analysis.skeleton.classifier.splits import split_examples
 from gaitbench.analysis.skeleton.classifier.training import Example, SkeletonSettings, as_binary
 from gaitbench.analysis.skeleton.cleaning import Faults
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
@@ -21,14 +22,14 @@ def walks(examples):
 
 
 def test_no_subject_is_on_both_sides():
-    parts = folds(synthetic_examples(), "subject")
+    parts = split_examples(synthetic_examples(), "subject")
     subjects = [[{e.subject for e in side} for side in fold] for fold in parts]
     assert subjects == [[{"1", "2"}, {"0"}], [{"0", "2"}, {"1"}], [{"0", "1"}, {"2"}]]
 
 
 def test_the_split_takes_two_whole_walks_of_each_kind():
     two_sensors = as_binary(synthetic_examples(2, 3) * 2)
-    ((known, unknown),) = folds(two_sensors, "split")
+    ((known, unknown),) = split_examples(two_sensors, "split")
     assert not walks(known) & walks(unknown)
     assert len(known) + len(unknown) == len(two_sensors)
     assert list(Counter((e.subject, e.label) for e in known).values()) == [4] * 4
@@ -36,9 +37,9 @@ def test_the_split_takes_two_whole_walks_of_each_kind():
 
 def test_too_little_to_split():
     with pytest.raises(InputError, match="no `lurch` walk to test"):
-        folds(synthetic_examples(2, 2), "split")
+        split_examples(synthetic_examples(2, 2), "split")
     with pytest.raises(InputError, match="two subjects"):
-        folds(synthetic_examples(1), "subject")
+        split_examples(synthetic_examples(1), "subject")
 
 
 def test_scores_are_balanced_and_no_verdict_is_wrong():
@@ -104,9 +105,9 @@ def test_a_copy_on_the_other_side_is_refused_though_cut_moved_and_rounded():
     walk = examples[1].recording
     points = (1000 * walk.positions[17::2, :, ::-1] + 300).round()
     copy = replace(walk, name="copy", positions=points, times_s=walk.times_s[: len(points)])
-    folds([*examples, Example(copy, "0", "lurch", "9")], "subject")
+    split_examples([*examples, Example(copy, "0", "lurch", "9")], "subject")
     with pytest.raises(InputError, match=r"copy.* hold the same frames"):
-        folds([*examples, Example(copy, "1", "lurch", "9")], "subject")
+        split_examples([*examples, Example(copy, "1", "lurch", "9")], "subject")
 
 
 def test_another_camera_s_view_is_refused_but_another_walk_at_that_time_is_not():
@@ -118,6 +119,8 @@ def test_another_camera_s_view_is_refused_but_another_walk_at_that_time_is_not()
     walk = synthetic_recording()
     first = Example(seen(walk, 20), "a", "normal", "1")
     with pytest.raises(InputError, match="same steps at the same time"):
-        folds([first, Example(seen(walk, 20.01, np.s_[4:-3]), "b", "normal", "1")], "subject")
+        split_examples(
+            [first, Example(seen(walk, 20.01, np.s_[4:-3]), "b", "normal", "1")], "subject"
+        )
     for other in (seen(walk, 41), seen(walk, 19.7, np.s_[10:])):
-        assert len(folds([first, Example(other, "b", "normal", "1")], "subject")) == 2
+        assert len(split_examples([first, Example(other, "b", "normal", "1")], "subject")) == 2

@@ -7,10 +7,13 @@ import pytest
 from sklearn.covariance import ShrunkCovariance
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.classifier.departure import Departure, NormalRange
 from gaitbench.analysis.skeleton.classifier.features import WindowStatistics
 from gaitbench.analysis.skeleton.classifier.forest import Forest
-from gaitbench.analysis.skeleton.classifier.model import load_skeleton_model, save_skeleton_model
+from gaitbench.analysis.skeleton.classifier.model_file import (
+    load_skeleton_model,
+    save_skeleton_model,
+)
+from gaitbench.analysis.skeleton.classifier.normal_gait import NormalRange, NoveltyDetector
 from gaitbench.analysis.skeleton.classifier.training import (
     SkeletonSettings,
     new_forest,
@@ -38,11 +41,11 @@ def test_the_forest_agrees_with_scikit_learn_and_credits_the_right_feature(metho
     assert credit.sum() == pytest.approx((fitted.predict_proba(high)[:, 2] - prior).sum(), 1e-4)
 
 
-def test_departure_is_a_shrunk_mahalanobis_distance():
+def test_the_detector_s_is_a_shrunk_mahalanobis_distance():
     rows = ROWS @ ROWS[:8]
     rows = NormalRange.of(rows).standardise(rows)
     expected = ShrunkCovariance(shrinkage=0.5).fit(rows).mahalanobis(rows)
-    np.testing.assert_allclose(Departure.of(rows).terms(rows).sum(axis=1), expected / 2, 1e-3)
+    np.testing.assert_allclose(NoveltyDetector.of(rows).terms(rows).sum(axis=1), expected / 2, 1e-3)
 
 
 def test_mirrored_features_are_those_of_the_mirrored_walk(walk):
@@ -82,9 +85,9 @@ def test_a_model_is_private_and_keeps_all_its_parts(models, tmp_path):
     save_skeleton_model(models["summary"], tmp_path / "m")
     assert os.name == "nt" or (tmp_path / "m").stat().st_mode & 0o077 == 0
     loaded = load_skeleton_model(tmp_path / "m")
-    for part in ("band", "portable", "signatures", "departure"):
+    for part in ("band", "templates", "detector"):
         np.testing.assert_equal(*(vars(getattr(m.legs, part)) for m in (loaded, models["summary"])))
-    assert (loaded.name, loaded.corpus.subjects) == ("m", 4)
+    assert (loaded.name, loaded.training_set.subjects) == ("m", 4)
 
 
 def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
@@ -93,12 +96,14 @@ def test_a_model_that_does_not_fit_together_is_refused(models, tmp_path):
     for change in (
         {"forest": looping},
         {"forest": None},
+        {"lean_deg": np.nan},
+        {"distance": "179"},
         {"joints": JOINTS},
         {"joints": ("Tail",)},
         {"labels": ("a",)},
         {"band": models["summary"].band},
-        {"departure": models["summary"].departure},
-        {"departure": replace(model.departure, threshold=np.array(np.nan))},
+        {"detector": models["summary"].detector},
+        {"detector": replace(model.detector, threshold=np.array(np.nan))},
     ):
         save_skeleton_model(replace(model, **change), tmp_path / "m", force=True)
         with pytest.raises(InputError, match="damaged"):

@@ -40,7 +40,9 @@ def test_the_gait_of_a_new_walk_is_found(models, kind, gait):
     unnamed = kind == "normal only" and gait != "normal"
     assert verdict.label == ("abnormal" if unnamed else gait)
     assert (verdict.abnormal_score > 0.5) == (gait != "normal")
-    assert [w.frame for w in verdict.windows] == list(range(models[kind].window - 1, 120))
+    frames = range(models[kind].window - 1, 120)
+    assert len(set(frames) - {w.frame for w in verdict.windows}) == verdict.inconclusive_windows
+    assert len(verdict.windows) + verdict.inconclusive_windows == len(frames)
 
 
 @pytest.mark.parametrize("kind", ["summary", "normal only"])
@@ -149,19 +151,59 @@ def test_another_system_s_skeleton_gets_no_pathology(models, walk, kind):
 
 def test_bones_that_stretch_tell_another_system_though_the_build_is_the_same(models, walk):
     walk.positions[:, [13, 17], 2] += np.random.default_rng(0).normal(0, 0.03, (120, 2))
-    assert "unsteadiness" in classify(models["summary"], walk).explanation
+    assert "variation of the leg bones" in classify(models["summary"], walk).explanation
 
 
-def test_a_normal_walk_carries_over_to_another_system_but_an_even_shuffle_does_not(models):
+def test_another_system_s_walk_is_not_cleared_for_being_symmetric(models):
     model, walk = models["summary"], rebuilt(stranger("normal"))
     verdict = classify(model, walk)
-    assert (verdict.label, verdict.joints, verdict.drivers) == ("normal", LEGS, [])
-    assert streamed(model, walk)[-1] == "normal"
-    shuffle, limp = walk.positions.copy(), walk.positions.copy()
-    shuffle[:, 12:, 1] -= 0.5 * (shuffle[:, 12:, 1] - shuffle[:, :1, 1])
-    limp[:, 16:, 1] -= 0.15 * (limp[:, 16:, 1] - limp[:, :1, 1])
-    for positions in (shuffle, limp):
-        assert classify(model, replace(walk, positions=positions)).reason == "other-system"
+    assert (verdict.label, verdict.reason, verdict.windows) == (None, "other-system", [])
+    assert set(streamed(model, walk)) == {"too-short", "other-system"}
+
+
+def test_short_legs_are_a_build_and_not_another_system(models):
+    walk = stranger("normal")
+    for hip in (12, 16):
+        leg = walk.positions[:, hip + 1 : hip + 3] - walk.positions[:, [hip]]
+        walk.positions[:, hip + 3] -= 0.2 * leg[:, 1]
+        walk.positions[:, hip + 1 : hip + 3] -= 0.2 * leg
+    assert classify(models["summary"], walk).reason != "other-system"
+
+
+def of_any_system(model):
+    """A shear or noise stretches the synthetic walker's bones, which would be noticed first."""
+    proportions = replace(model.proportions, spread=10 * model.proportions.spread)
+    return replace(model, proportions=proportions)
+
+
+@pytest.mark.parametrize("kind", ["summary", "normal only"])
+@pytest.mark.parametrize("slope", [-0.15, 0.2])
+def test_a_slope_changes_no_label(models, kind, slope):
+    for gait in ("normal", "lurch"):
+        level, ramp = stranger(gait), stranger(gait)
+        ramp.positions[..., 2] += slope * ramp.positions[..., 1]
+        expected, verdict = (classify(of_any_system(models[kind]), w) for w in (level, ramp))
+        assert verdict.label == expected.label
+
+
+@pytest.mark.parametrize("kind", ["summary", "normal only"])
+def test_noise_and_a_low_frame_rate_never_make_a_normal_walk_abnormal(models, kind):
+    model, answers = of_any_system(models[kind]), set()
+    for noise_m, fps in ((0, 15), (0, 10), (0.005, 30), (0.01, 30), (0.02, 30)):
+        walk = stranger("normal", fps=fps)
+        walk.positions[:] += np.random.default_rng(0).normal(0, noise_m, walk.positions.shape)
+        verdict = classify(model, walk)
+        answers |= {verdict.label or verdict.reason, streamed(model, walk)[-1]}
+    assert answers - {"not-walking"} == {"normal", "inconclusive"}
+
+
+def test_a_habit_of_the_arms_does_not_cost_a_gait_its_name(models):
+    walk = stranger("stiff_legged")
+    for shoulder, hip, outward in ((4, 12, -1), (8, 16, 1)):  # Hands on hips.
+        top, wrist = walk.positions[:, shoulder], walk.positions[:, hip] + [0.08 * outward, 0, 0.12]
+        walk.positions[:, shoulder + 1] = (top + wrist) / 2 + [0.16 * outward, 0, 0]
+        walk.positions[:, shoulder + 2] = wrist
+    assert classify(models["summary"], walk).label == "stiff_legged"
 
 
 def test_a_gait_that_was_not_trained_is_plain_abnormal():
@@ -170,8 +212,8 @@ def test_a_gait_that_was_not_trained_is_plain_abnormal():
     verdict = classify(model, stranger("lurch"))
     assert (verdict.label, verdict.side) == ("abnormal", None)
     assert verdict.abnormal_score > 0.5
-    assert classify(replace(model, departure=None), stranger("lurch")).label == "normal"
-    assert classify(replace(model, signatures=None), stranger("lurch")).label in model.labels[1:]
+    assert classify(replace(model, detector=None), stranger("lurch")).label == "normal"
+    assert classify(replace(model, templates=None), stranger("lurch")).label in model.labels[1:]
 
 
 def test_severities_are_told_apart_and_limps_on_either_side_are_one_gait():
@@ -227,11 +269,8 @@ def test_the_joints_that_both_have_are_used(models):
     for recording in (headless, walk):
         verdict = classify(model, recording)
         assert (verdict.label, verdict.side, verdict.joints) == ("stiff_legged", "right", LEGS)
-    assert streamed(model, headless)[-1] == "stiff_legged"
-
-    unusual = rebuilt(stranger("stiff_legged"), 0.82, 0.82)
-    assert classify(model, unusual).reason is None
-    assert classify(model, only(unusual, headless.joints)).reason == "other-system"
+        assert streamed(model, recording)[-1] == "stiff_legged"
+    assert classify(model, only(rebuilt(walk, 0.6), headless.joints)).reason == "other-system"
 
 
 def test_bare_legs_cannot_show_their_system_and_are_told_which_model_would_serve(models):
@@ -240,6 +279,7 @@ def test_bare_legs_cannot_show_their_system_and_are_told_which_model_would_serve
     assert (verdict.label, verdict.reason) == (None, "missing-joints")
     assert verdict.remedies[-1] == Remedy(ANY, "joints", "legs", "skeleton train")
     assert classify(model.legs, legs).label == "stiff_legged"
-    assert classify(model, only(stranger("normal"), LEGS)).label == "normal"
+    assert streamed(model, legs)[-1] == "missing-joints"
+    assert classify(model, only(stranger("normal"), LEGS)).reason == "missing-joints"
     with pytest.raises(InputError, match="no HipRight"):
         classify(model, only(stranger("normal"), LEGS[:3]))

@@ -1,0 +1,113 @@
+"""Choose the classifier's `NamingRule` by nested cross-validation over the GIST subjects.
+
+For each subject, the rule is chosen on the other six, each of them judged by a model that has seen
+neither. Then the subject is judged by that rule, on trained gaits and on gaits that were left out
+of training. The rule that ships is the one chosen in the same way on all seven.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from skeleton_data import examples
+
+from gaitbench.analysis.skeleton.classifier.decision import NORMAL, Evidence, NamingRule, decide
+from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, fit, prepare
+from gaitbench.analysis.skeleton.joints import JOINTS
+
+SETTINGS = SkeletonSettings(max_windows=2400)  # Fewer than the default, for the sake of 43 models.
+WEIGHTS = (0, 0.25, 0.5, 1, 2, 4)
+LIMITS = np.arange(0, 1.01, 0.05).round(2).tolist()
+BUDGET = 0.01  # The share of all recordings that may lose their right name to plain `abnormal`.
+GROUPS = (("1", "4", "7"), ("2", "8"), ("5", "10"))
+
+
+def hands_on_hips(example):
+    """The same walk with a habit that nobody in the set has. GIST's x points to the right."""
+    points = example.recording.positions.copy()
+    for side, outward in (("Left", -1), ("Right", 1)):
+        shoulder, elbow, wrist, hip = (
+            JOINTS.index(part + side) for part in ("Shoulder", "Elbow", "Wrist", "Hip")
+        )
+        points[:, wrist] = points[:, hip] + [0.08 * outward, 0, 0.1]
+        points[:, elbow] = (points[:, shoulder] + points[:, wrist]) / 2 + [0.13 * outward, 0, 0]
+    return replace(example, recording=replace(example.recording, positions=points))
+
+
+def features(prepared):
+    """Every twelfth window's features and weights, for the recordings that have any."""
+    windows = {example: list(each.at(each.ends[::12])) for example, each in prepared.items()}
+    return {
+        example: (np.array([w.features for w in some]), [w.weight for w in some])
+        for example, some in windows.items()
+        if some
+    }
+
+
+def gather_evidence():
+    """Rows of (subject, true label, model's labels, evidence), by what was left out of training."""
+    everything = examples()
+    extractor = SETTINGS.extractor(everything)
+    prepared = prepare(everything, extractor)
+    plain = features(prepared)
+    habit = features(prepare([hands_on_hips(e) for e in everything[::5]], extractor))
+
+    def tested(subjects, sets, gait=None):
+        known = {e: w for e, w in prepared.items() if e.subject not in subjects and e.label != gait}
+        model = fit(known, SETTINGS)
+        return [
+            [
+                (e.subject, e.label, model.labels, np.average(model.evidence(rows), 0, weights))
+                for e, (rows, weights) in each.items()
+                if e.subject in subjects and gait in (None, e.label)
+            ]
+            for each in sets
+        ]
+
+    subjects = sorted({example.subject for example in everything})
+    left_out = [*combinations(subjects, 1), *combinations(subjects, 2)]
+    gaits = sorted({example.label for example in everything} - {NORMAL})
+    trained = {some: tested(some, (plain, habit)) for some in left_out}
+    untrained = [row for gait in gaits for some in GROUPS for row in tested(some, [plain], gait)[0]]
+    return subjects, trained, untrained
+
+
+def answers(rows, rule):
+    decisions = (decide(labels, Evidence.of(evidence), rule) for _, _, labels, evidence in rows)
+    return [decision.label if decision else None for decision in decisions]
+
+
+def accuracy(rows, rule):
+    return np.mean([row[1] == label for row, label in zip(rows, answers(rows, rule), strict=True)])
+
+
+def choose(rows):
+    """The most accurate weight, and then the highest limit that stays within the budget."""
+    rows = [row for row in rows if row[1] != NORMAL]
+    weight = max(WEIGHTS, key=lambda weight: accuracy(rows, NamingRule(weight, -np.inf)))
+    enough = accuracy(rows, NamingRule(weight, -np.inf)) - BUDGET * 6 / 5
+    rules = (NamingRule(weight, limit) for limit in reversed(LIMITS))
+    return next((rule for rule in rules if accuracy(rows, rule) >= enough), NamingRule(weight, 0))
+
+
+def report(subjects, trained, untrained):
+    right, unknown = [], Counter()
+    for subject in subjects:
+        pairs = [sets for some, sets in trained.items() if len(some) == 2 and subject in some]
+        rule = choose([row for sets in pairs for rows in sets for row in rows if row[0] != subject])
+        right.append(accuracy(trained[subject,][0], rule))
+        unknown.update(answers([row for row in untrained if row[0] == subject], rule))
+        print(f"Subject {subject}: {right[-1]:.1%} by {rule}")
+    misnamed = unknown.total() - sum(unknown[label] for label in (NORMAL, "abnormal", None))
+    print(f"Trained gaits: {np.mean(right):.1%} named.")
+    print(
+        f"Untrained gaits, of {unknown.total()}: {unknown[NORMAL]} normal, {unknown['abnormal']} "
+        f"abnormal, {unknown[None]} inconclusive, {misnamed} misnamed."
+    )
+    chosen = choose([row for subject in subjects for rows in trained[subject,] for row in rows])
+    print(f"Chosen on all subjects: {chosen}. Shipped: {NamingRule()}.")
+
+
+if __name__ == "__main__":
+    report(*gather_evidence())
