@@ -9,10 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 NORMAL, ABNORMAL = "normal", "abnormal"
-# The width, in log squared distance, of the grey zone above the novelty detector's threshold.
-# Halving the frame rate moves 95% of normal GIST walks by less than this, so it cannot take them
-# from `normal` to `abnormal`. A wider zone leaves more mild limps without a verdict.
-GREY_ZONE = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,7 +82,7 @@ def decide(
     if score <= 0.5:
         return Decision(NORMAL, score, nearest)
     # The forest stands up to more noise than the detector does: to about 1 cm on the GIST set.
-    if excess <= max(GREY_ZONE, allowance) and (forest_score <= 0.5 or noise > 1):
+    if excess <= allowance and (forest_score <= 0.5 or noise > 1):
         return None
     if not has_forest or (similarities.any() and likeness.max() < rule.least_likeness):
         return Decision(ABNORMAL, score, nearest)

@@ -99,7 +99,7 @@ class SkeletonModel:
         if isinstance(self.extractor, WindowStatistics):
             # The pelvis is rigid, so whatever its width varies by is the tracker's noise.
             width = self.extractor.column("spread", ("HipLeft", "HipRight"), "length")
-            noise[:] = np.maximum(rows[:, width] - self.normal.mean[width], 0) / LEAST_SPREAD
+            noise[:] = (rows[:, width] - self.normal.mean[width]) / LEAST_SPREAD
         excess[:] = -np.inf
         if self.detector:
             excess[:] = self.detector.excess(self.normal.standardise(rows))

@@ -20,6 +20,9 @@ SHRINKAGE, DETECTOR_COMPONENTS, TEMPLATE_COMPONENTS = 0.5, 40, 150
 # sensor's noise look like a gait, and a higher one hides mild limps. On the GIST set, 0.01 to
 # 0.02 are equally good.
 LEAST_SPREAD = 0.015
+# Every recording is allowed this much noise, in units of `LEAST_SPREAD`. It covers what halving the
+# frame rate does to 95% of normal GIST walks. More leaves more mild limps without a verdict.
+LEAST_NOISE = 0.2
 _TINY = 1e-9
 
 
@@ -66,7 +69,7 @@ class NoveltyDetector:
 
     def allowance(self, noise: NDArray[np.floating]) -> NDArray[np.floating]:
         """Give the excess of a walk on the threshold, were every feature off by `noise` spreads."""
-        return np.log1p(noise**2 / np.exp(self.threshold))
+        return np.log1p(np.maximum(noise, LEAST_NOISE) ** 2 / np.exp(self.threshold))
 
 
 @dataclass(frozen=True, repr=False)
