@@ -398,6 +398,8 @@ def _labels(pixels: NDArray) -> NDArray:
     if not is_colour or _is_cut_out(pixels):
         return _grey(pixels)
     red, green, blue = np.moveaxis(pixels[..., :3], -1, 0).astype(np.int32)
+    if max(np.abs(red - green).max(), np.abs(blue - green).max()) < np.ptp(green) / 16:
+        return _grey(pixels)  # A video's codec tints its greys a little.
     return red | (green ^ red) << 8 | (blue ^ red) << 16
 
 
