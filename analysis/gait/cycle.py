@@ -13,7 +13,8 @@ from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.gait.history import Array, History, Travel
 from gaitbench.analysis.gait.rhythm import Regularity, Rhythm, candidate_periods, steady_rhythm
 
-# The limits on swing, sway and steadiness were chosen on CASIA A and on the synthetic walker.
+# The limits on swing, sway and steadiness were chosen on CASIA A and on the synthetic walker. Lower
+# ones find a period in more walks, and at times a false one in the noise of ragged masks.
 MIN_FRAMES = 10
 HEEL_STRIKE_LEAD_STEPS = 0.05  # Double support lasts about 0.2 of a step, and is widest early.
 MIN_SWING = 0.07  # The amplitude of the logarithm of the spread.
@@ -32,7 +33,7 @@ class NoCycle(InputError):
 
 @dataclass(frozen=True)
 class Cycle:
-    """Events are indices into the history. What cannot be told is None or empty."""
+    """A walk's gait cycle. Events are indices into the history. What cannot be told is None or empty."""
 
     step_frames: float
     step_period_s: float | None
@@ -55,7 +56,12 @@ class Cycle:
 
 
 def find_cycle(history: History) -> Cycle:
-    """Raises NoCycle if the walk is too short, or has no steady rhythm."""
+    """Estimate a walk's step period, phases and speed from its second-order moments.
+
+    A sinusoid is fitted around each frame to the logarithm of the spread, √(mu20 / mu02). From the
+    front or back, the lean mu11 / mu02 is used instead, which gives the period alone. Raises
+    NoCycle if the walk is too short, or has no steady rhythm.
+    """
     history = history.bridged()
     mu20, mu11, mu02 = history["mu20"], history["mu11"], history["mu02"]
     valid = (mu20 > 0) & (mu02 > 0) & history.whole

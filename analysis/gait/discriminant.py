@@ -37,6 +37,7 @@ Numbers = NDArray[np.intp]
 
 
 def likeness(history: History, *, cosines: bool) -> Likenesses:
+    """Describe one crossing by its energy images and its signature."""
     windows = signature(history, turned=False)
     some = windows[np.linspace(0, len(windows) - 1, _WINDOWS).astype(int)]
     fields = energy_images(history, cosines=cosines), [windows.mean(axis=0), *some]
@@ -44,6 +45,7 @@ def likeness(history: History, *, cosines: bool) -> Likenesses:
 
 
 def mirrored(crossings: Likenesses) -> Likenesses:
+    """Return the descriptions that the same walks would have, going the other way."""
     turned = crossings.copy()
     turned["images"] = crossings["images"][..., ::-1]
     turned["signature"] *= MIRROR
@@ -61,6 +63,8 @@ def halves(crossings: Likenesses) -> list[Likenesses]:
 
 @dataclass(frozen=True)
 class Discriminant:
+    """Scores a walk against each subject, by its energy images and then by its signature."""
+
     images: Templates
     signatures: Templates
 

@@ -20,11 +20,13 @@ when the legs are apart, and what it gains as they part."""
 ROWS, COLS = 12, 14
 SHAPE = (5, ROWS, COLS)
 HALF_WIDTH = 0.32
+"""In body heights: a long stride just fits."""
 X = HALF_WIDTH * ((2 * np.arange(COLS) + 1) / COLS - 1)
 """Each column's centre, in body heights to the right of the centroid."""
 Y = (np.arange(ROWS)[:, None] + 0.5) / ROWS
 """Each row's centre, in body heights below the crown."""
 PARTS = 4
+"""Stretches of a walk that are described apart, to learn what varies within one."""
 
 _LEGS = slice(7, None)
 _SMOOTHING_S = 0.04

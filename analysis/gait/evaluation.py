@@ -1,4 +1,4 @@
-"""How often walkers are named rightly, by walks that the model has never seen."""
+"""How often walkers are identified, by walks that the model has never seen."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -54,7 +54,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Rate:
-    """The share of probes named rightly, with Wilson's 95% interval."""
+    """The share of probes whose subject is ranked first, with Wilson's 95% interval."""
 
     right: int
     probes: int
@@ -88,6 +88,8 @@ class Answers:
 
 @dataclass(frozen=True, repr=False)
 class GaitEvaluation:
+    """The trials of `evaluate_gait`, and the rates and tables that follow from them."""
+
     method: GaitMethod
     protocols: dict[
         str, list[Trial]

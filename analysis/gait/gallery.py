@@ -22,6 +22,8 @@ _FOLDS = 10
 
 @dataclass(frozen=True, repr=False)
 class Gallery:
+    """One view of the enrolled subjects, with the matcher that scores a walk against them."""
+
     view: str
     descriptor: Descriptor
     subjects: tuple[str, ...]
@@ -50,7 +52,7 @@ class Gallery:
 
 
 def fit_matcher(training: TrainingSet, descriptor: Descriptor) -> Discriminant | Network:
-    """Its scores are in the order of the training set's subjects."""
+    """Train the descriptor's matcher. Its scores are in the order of `training.subjects`."""
     samples = [one.samples for one in training.walks]
     if descriptor == "steps":
         return Network.fit(samples, training.walkers)
@@ -58,8 +60,9 @@ def fit_matcher(training: TrainingSet, descriptor: Descriptor) -> Discriminant |
 
 
 def stranger_threshold(training: TrainingSet, descriptor: Descriptor) -> float:
-    """Well above what people score when they are left out, and near the subjects' own scores.
+    """Choose the least score at which a walker is identified.
 
+    It is well above what people score when they are left out, and near the subjects' own scores.
     The second rule matters where the people are few, and so are poor stand-ins for strangers.
     The least score is for masks so ragged that both kinds of score are low.
     """

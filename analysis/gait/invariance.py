@@ -26,6 +26,8 @@ CHANGES = {
 
 @dataclass(frozen=True)
 class Variant:
+    """A history after one change to the silhouettes, and a silhouette so changed."""
+
     name: str
     history: Array
     error: float  # The RMS difference from the original history, over the original's RMS.
@@ -33,7 +35,10 @@ class Variant:
 
 
 def invariance(bodies: Sequence[Body | None], moment: str = "hu5") -> list[Variant]:
-    """The history under each of CHANGES, the original first. At least one body is not None."""
+    """Compute a moment's history after shifting, scaling or rotating each frame's body.
+
+    The unchanged history comes first. At least one body must not be None.
+    """
     widest = max(filter(None, bodies), key=lambda body: body.width)
     side_px = int(1.5 * max(np.hypot(*body.mask.shape) for body in filter(None, bodies))) + 84
     variants: list[Variant] = []

@@ -32,11 +32,13 @@ _ONE_CROSSING = Remedy("take one of the walks", "crossing")
 
 
 class SeveralPeople(InputError):
-    """Crossings that were given as one person's are named as different people."""
+    """Crossings that were given as one person's are identified as different people."""
 
 
 @dataclass(frozen=True, repr=False)
 class GaitModel:
+    """The enrolled subjects, as one method knows them. Made by `enroll`."""
+
     method: GaitMethod
     galleries: tuple[Gallery, ...]  # For each view and descriptor, the richest descriptor first.
     too_short: tuple[str, ...] = ()  # A sentence on each walk that was passed over. Not stored.
@@ -58,7 +60,7 @@ class GaitModel:
 
 @dataclass(frozen=True, repr=False)
 class Identification:
-    """`subject` is None for a stranger. `ranking` and `scores` are best first."""
+    """Who a walker is. `subject` is None for a stranger; `ranking` and `scores` are best first."""
 
     subject: str | None
     ranking: tuple[str, ...]
@@ -141,7 +143,7 @@ def identify(
 
 
 def save_gait_model(model: GaitModel, out: Path | str, *, force: bool = False) -> None:
-    """Write a versioned archive of plain arrays, which only its owner may read."""
+    """Save a model as a versioned archive of plain arrays, which only its owner may read."""
     galleries = []
     arrays: dict[str, Array] = {}
     for index, one in enumerate(model.galleries):
@@ -153,7 +155,10 @@ def save_gait_model(model: GaitModel, out: Path | str, *, force: bool = False) -
 
 
 def load_gait_model(path: Path | str) -> GaitModel:
-    """Runs no code from the file. Raises InputError for a damaged, foreign or newer one."""
+    """Open a model that any release of gaitbench has saved. No code in the file is run.
+
+    Raises InputError for a damaged, foreign or newer one.
+    """
     with reading_archive(Path(path), FORMAT, VERSION) as archive:
         method, stored = GaitMethod(**archive.settings["method"]), archive.settings["galleries"]
         if archive.version == 1:

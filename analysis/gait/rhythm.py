@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 
 from gaitbench.analysis.gait.history import Array
 
-MIN_PERIOD_FRAMES = 4
+MIN_PERIOD_FRAMES = 4  # Fewer samples leave a sinusoid's three terms nothing to explain.
 MIN_STEADY_FRAMES = 18  # Noise alone can look like a quick rhythm for a shorter time.
-MIN_PERIODS = 1.5
+MIN_PERIODS = 1.5  # With fewer in a walk, a trend is taken for a rhythm.
 _WINDOW_PERIODS = 0.6  # The standard deviation of the window that a sinusoid is fitted in.
 
 

@@ -16,7 +16,11 @@ GALLERY, PROBE, BACKGROUND = ROLES = "gallery", "probe", "background"
 
 
 def require_roles(rows: Sequence[Walk] | Sequence[ManifestEntry]) -> None:
-    """A walk with no role is in the gallery, unless others say so: it may then be forgotten."""
+    """Refuse roles that are unknown, contradict each other or leave nobody to enrol.
+
+    A walk with no role is in the gallery. Beside rows that say `gallery` it is refused, since its
+    role may have been forgotten.
+    """
     people: dict[str, set[str]] = {}
     for row in rows:
         people.setdefault(row.role, set()).add(row.subject)
@@ -35,14 +39,17 @@ def require_roles(rows: Sequence[Walk] | Sequence[ManifestEntry]) -> None:
 
 
 def with_role(described: Sequence[Described], role: str) -> list[Described]:
+    """Select the walks of one role. A walk with none is in the gallery."""
     return [one for one in described if (one.first.role or GALLERY) == role]
 
 
 def in_view(described: Sequence[Described], *views: str) -> list[Described]:
+    """Select the walks that are seen in any of these views."""
     return [one for one in described if one.first.view in views]
 
 
 def views_of(described: Sequence[Described]) -> list[str]:
+    """List the views that occur, in order of first appearance."""
     return list(dict.fromkeys(one.first.view for one in described))
 
 

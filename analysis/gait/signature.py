@@ -26,7 +26,7 @@ def signature(history: History, *, turned: bool = True) -> Array:
     For models of version 1, the walker is `turned` to face right.
     """
     window = history.step_window
-    shapes = _mended(_band_shapes(history))
+    shapes = _without_odd_frames(_band_shapes(history))
     if turned:
         shapes[:, [OFFSET, SKEW]] *= _facing(shapes, Travel.of(history))
     smooth = gaussian_filter1d(shapes.reshape(len(shapes), -1), window / 13, axis=0)
@@ -67,7 +67,7 @@ def _band_shapes(history: History) -> Array:
     return np.stack([area, 2 * (mean - trunk), width, skew], axis=1)
 
 
-def _mended(shapes: Array) -> Array:
+def _without_odd_frames(shapes: Array) -> Array:
     """The trunk hardly changes in walking, so a frame with an odd trunk is badly segmented.
 
     Such frames are interpolated, since dropping them would favour some phases of the step.

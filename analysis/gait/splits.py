@@ -23,6 +23,7 @@ from gaitbench.analysis.gait.roles import (
 from gaitbench.analysis.moments.bands import FIRST_COSINE
 
 MAX_FOLDS = 10
+"""Each fold fits a matcher anew, and more would hardly enlarge its gallery."""
 SAME_FRAME = 0.5
 """How near a run's frame is to its mask, as a share of the change from one frame to the next."""
 SAME_WALK = 0.7
@@ -31,6 +32,8 @@ SAME_WALK = 0.7
 
 @dataclass(frozen=True)
 class Split:
+    """The walks that are learnt from, and those that then probe the result."""
+
     training: TrainingSet
     probes: Sequence[Described]  # All in the training set's view.
 
@@ -38,7 +41,10 @@ class Split:
 def split_walks(
     described: Sequence[Described], *, by_roles: bool, across_views: bool
 ) -> list[Split]:
-    """Raises InputError for a walk that stands on both sides of a split."""
+    """Divide walks into galleries and probes, by their roles or else into folds.
+
+    Raises InputError for a walk that stands on both sides of a split.
+    """
     gallery, background = with_role(described, GALLERY), with_role(described, BACKGROUND)
     sides = [(gallery, with_role(described, PROBE))] if by_roles else _folds(gallery)
     splits = []

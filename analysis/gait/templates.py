@@ -16,6 +16,8 @@ from gaitbench.analysis.gait.history import Array
 
 @dataclass(frozen=True)
 class Templates:
+    """The enrolled walks, in a space where what varies within a person has unit variance."""
+
     centre: Array  # [features]
     projection: Array  # [features, features]
     subject_templates: Array  # [subjects, features], projected and of unit length
@@ -58,8 +60,10 @@ class Templates:
 
 
 def mean_walks(walks: Array, people: NDArray[np.intp]) -> Array:
+    """Average `[walks, features]` over each person's walks."""
     return np.array([walks[people == one].mean(axis=0) for one in range(people.max() + 1)])
 
 
 def unit(vectors: Array) -> Array:
+    """Scale vectors along the last axis to a length of 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

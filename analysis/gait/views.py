@@ -11,15 +11,15 @@ from scipy.stats import rankdata
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.gait.history import USUAL_FPS, Array, History, Walk, caveats_of
 
-REDUNDANT_CORRELATION = 0.8
+REDUNDANT_CORRELATION = 0.8  # A convention: the paper says only "highly correlated".
 PERIODS_S = (0.35, 1.6)  # A step or a stride.
 MAX_OFFSET_S = 0.6  # Cameras need not start together; half a stride aligns any two histories.
-MIN_OVERLAP_S = 1.0
+MIN_OVERLAP_S = 1.0  # About a stride. Shorter stretches correlate by chance.
 
 
 @dataclass(frozen=True)
 class ViewComparison:
-    """Medians over walks. What no walk is long enough to tell is NaN."""
+    """Views compared, by medians over their walks. What no walk is long enough to tell is NaN."""
 
     moment: str
     views: tuple[str, ...]
@@ -38,7 +38,10 @@ class ViewComparison:
 
 
 def compare_views(walks: Sequence[Walk], moment: str = "hu5") -> ViewComparison:
-    """Walks with the same subject, condition and `take` are one walk, seen by several cameras."""
+    """Measure how periodic a moment's history is in each view, and which views repeat others.
+
+    Walks with the same subject, condition and `take` are one walk, seen by several cameras.
+    """
     views = tuple(dict.fromkeys(walk.view for walk in walks))
     filmed: dict[tuple[str, str, str, int], list[Walk]] = defaultdict(list)
     counts: dict[tuple[str, ...], int] = defaultdict(int)

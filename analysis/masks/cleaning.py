@@ -108,18 +108,18 @@ def clean_stream(
     for arrived in chain(map(_Seen, frames), repeat(None, ahead)):
         window.append(arrived)
         if seen := window[-1 - ahead]:
-            yield _cleaned(seen, [one for one in window if one and one.is_witness], region)
+            yield _cleaned(seen, [one for one in window if one and one.is_reference], region)
 
 
 class _Seen:
-    """What a frame says by itself. A witness has a figure that its neighbours may go by."""
+    """What a frame says by itself. A reference has a figure that its neighbours may go by."""
 
     def __init__(self, frame: Frame) -> None:
-        self.frame, self.is_witness = frame, False
+        self.frame, self.is_reference = frame, False
         self.pieces = None if frame.mask is None or not frame.mask.any() else Pieces(frame.mask)
         if self.pieces and frame.mask is not None:
             self.figure = self.pieces.figure
-            self.is_witness = frame.framing.shape in (None, frame.mask.shape)
+            self.is_reference = frame.framing.shape in (None, frame.mask.shape)
             self.is_crowded = _has_second_figure(self.pieces, self.figure)
 
 
@@ -137,7 +137,7 @@ def _cleaned(seen: _Seen, window: Sequence[_Seen], part: BodyPart) -> CleanedFra
     frame, pieces = seen.frame, seen.pieces
     if pieces is None or frame.mask is None:
         return _as_it_is(frame, part)
-    window = window if seen.is_witness else [seen]
+    window = window if seen.is_reference else [seen]
     # Pieces get lost more often than gained, so the taller frames tell the height.
     height = sorted([one.figure.height for one in window])[3 * len(window) // 4]
     figure = seen.figure if len(pieces.large) == 1 else _placed(seen, pieces, window, height)
@@ -145,7 +145,7 @@ def _cleaned(seen: _Seen, window: Sequence[_Seen], part: BodyPart) -> CleanedFra
     left_out = 0.0 if lit is pieces.lit else float(1 - np.count_nonzero(lit) / pieces.area)
     body = _body(lit, left, top, frame.framing, frame.mask, part, left_out)
     status: MaskStatus = "ok"
-    if not seen.is_witness:
+    if not seen.is_reference:
         status = "other-size"
     elif _has_second_figure(pieces, figure) or _has_merged(figure, window):
         status = "crowded"

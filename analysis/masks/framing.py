@@ -19,6 +19,8 @@ _MOST = 0.7  # Of the sampled frames.
 
 @dataclass(frozen=True)
 class Framing:
+    """What is known of a source's pictures as a whole, by which each body is judged."""
+
     margins: Margins = (0, 0, 0, 0)
     """A body that reaches these is cut. Negative for an edge that was fitted to the body."""
     shape: tuple[int, ...] | None = None

@@ -19,6 +19,7 @@ from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.masks.tones import NotMasks, reading_of
 
 SAMPLED_FRAMES = 7
+"""They decide how all are read. Enough to outvote a few odd ones, and each costs a decoding."""
 MOVING_CAMERA = "moving-camera.txt"
 """A file of this name marks a folder of masks as filmed by a moving camera."""
 MOVING_CAMERA_NOTE = "The camera or the ground moves, so the walk has no speed."
@@ -151,7 +152,7 @@ def source_from_masks(
     frame_numbers: Sequence[int] | None = None,
     notes: Sequence[str] = (),
 ) -> Source:
-    """Wrap masks that are already in memory, such as a synthetic walk."""
+    """Make a source of masks that are already in memory, such as a synthetic walk's."""
     if len(masks) == 0:
         raise InputError(f"{name} holds no frames.")
     numbers = frame_numbers or range(len(masks))

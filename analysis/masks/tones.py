@@ -107,6 +107,7 @@ def to_mask(pixels: NDArray) -> Mask:
 
 
 def is_photograph(pixels: NDArray | None) -> bool:
+    """Whether a picture has too many tones to be a mask. An unreadable one is not a photograph."""
     try:
         if pixels is not None:
             to_mask(pixels)

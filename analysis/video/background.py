@@ -15,7 +15,7 @@ from gaitbench.analysis.video.footage import (
 )
 from gaitbench.analysis.video.pose_model import FETCH
 
-SAMPLES = 41
+SAMPLES = 41  # Pictures in the median. More take memory and time, and change it little.
 MAX_UNEXPLAINED = 0.3  # The share of a usual picture that may differ from the scene.
 
 

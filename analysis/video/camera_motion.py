@@ -12,7 +12,9 @@ MAX_WANDER = 0.15
 MOST_SHIFT = 0.1
 """A scene that shifts by more during one walk would falsify its speed by a tenth or so."""
 MOST_SPEED_PER_S = 0.035
+"""A scene that usually moves faster is shaken or panned, and cannot be subtracted."""
 FLOW_INTERVAL_S = 0.12
+"""Long enough for a slow pan to show in a thumbnail, and short enough to follow a quick one."""
 
 _THUMBNAIL_PX = 160
 

@@ -22,6 +22,8 @@ from gaitbench.analysis.video.subtraction import subtracted_walks
 from gaitbench.analysis.video.tracks import Segment, camera_moves, walks_among
 
 HINDSIGHT_S = 1.0
+"""How far back someone is followed once found. The detector is rarely later, and pictures take
+memory."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,7 +17,7 @@ from gaitbench.analysis.video.footage import ColourPicture
 from gaitbench.analysis.video.pose_model import FETCH, PoseWeights
 
 LANDMARKS = 33
-LEAST_SCORE = 0.5
+LEAST_SCORE = 0.5  # MediaPipe's own default, for both networks.
 
 _DETECTOR_PX, _CROP_PX, _HEATMAP_PX = 224, 256, 64
 _OUTPUTS = 39  # The landmarks, the two points that place the next crop, and four unused.

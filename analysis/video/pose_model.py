@@ -51,9 +51,9 @@ def find_weights() -> PoseWeights | None:
 
 
 def fetch_pose_model(mirror: str | None = None) -> Path:
-    """Download the model from its makers or a mirror, unless it is here, and return its path.
+    """Download the pose model from its makers or a mirror, and return its path.
 
-    Only the published file is accepted, by its digest.
+    A copy that is already here is kept. Only the published file is accepted, by its digest.
     """
     address, path = mirror or ADDRESS, fetched_path()
     if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256:

@@ -17,7 +17,7 @@ from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.video.foreground import FAINTEST, Surroundings
 
 LEVELS = 12  # Heights on the body, with one more above the head and one below the feet.
-ROUNDS = 2
+ROUNDS = 2  # Of learning and deciding. Each takes as long again.
 WHOLE_BODY_FILL = 0.18  # A body's area over its height squared is less; a jacket's is more.
 
 _BIN_WIDTH = 0.04

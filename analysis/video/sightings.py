@@ -68,6 +68,7 @@ class Sighting:
 def sighting_of_pose(
     pose: Pose, everyone: Sequence[Pose], frame: int, track: int, shape: tuple[int, ...]
 ) -> Sighting:
+    """Keep a pose, and judge whether the picture's edge or one of `everyone` hides part of it."""
     rows, cols = shape[:2]
     mask, tolerance_px = pose.mask, _SOLE_BEYOND_EDGE * len(pose.mask)
     is_inside = (

@@ -110,6 +110,7 @@ def _walk_line(history: History, cycle: Cycle, height_m: float | None) -> str:
 
 
 def of_enrolment(model: GaitModel, walks: Sequence[Walk], out: Path) -> Printed:
+    """Who was enrolled, and from which walks."""
     result: dict[str, Any] = {
         "model": str(out),
         "method": model.method.name,
@@ -128,6 +129,7 @@ def of_enrolment(model: GaitModel, walks: Sequence[Walk], out: Path) -> Printed:
 
 
 def of_identification(found: Identification, histories: Sequence[History]) -> Printed:
+    """The answer, and the best scores."""
     result = asdict(found) | _origin(histories)
     table = _table("Rank", "Subject", "Score")
     for rank, name in enumerate(found.ranking[:_NAMES_SHOWN]):
@@ -143,6 +145,7 @@ def of_identification(found: Identification, histories: Sequence[History]) -> Pr
 
 
 def of_rows(rows: Sequence[RowAnswer]) -> Printed:
+    """The answer for each of a manifest's rows."""
     walks = [
         {"path": str(row.entry.path), "subject": row.subject, "reason": row.reason or None}
         | (asdict(row.found) if row.found else {})
@@ -160,6 +163,7 @@ def of_rows(rows: Sequence[RowAnswer]) -> Printed:
 
 
 def of_evaluation(evaluation: GaitEvaluation) -> Printed:
+    """The rates by view and condition, the confusion matrix and the rank curve."""
     rate, names = evaluation.rate, evaluation.subjects
     keys = "enrolled_view", "view", "condition"
     rows = {
@@ -229,7 +233,7 @@ def _confusion(evaluation: GaitEvaluation) -> RenderableType:
     names = evaluation.subjects
     if len(names) > _CONFUSION_FITS:
         return "The confusion matrix is too wide to print: add --report."
-    table = _table("True \\ named", *map(str, range(1, len(names) + 1)))
+    table = _table("True \\ first", *map(str, range(1, len(names) + 1)))
     table.padding = (0, 0)
     for number, (name, row) in enumerate(zip(names, evaluation.confusion(), strict=True), start=1):
         table.add_row(f"{number:2} {name}", *(f"{count or '.':>2}" for count in row))
@@ -237,6 +241,7 @@ def _confusion(evaluation: GaitEvaluation) -> RenderableType:
 
 
 def of_views(comparison: ViewComparison) -> Printed:
+    """Each view's periodicity, and its correlation with the others."""
     views = comparison.views
     result = {
         "moment": comparison.moment,
@@ -260,6 +265,7 @@ def of_views(comparison: ViewComparison) -> Printed:
 
 
 def of_invariance(variants: Sequence[Variant], moment: str, history: History) -> Printed:
+    """How far each change to the silhouettes moves the history."""
     errors = {variant.name: variant.error for variant in variants[1:]}
     table = _table("Silhouettes", f"RMS change of {moment}")
     for name, error in errors.items():

@@ -83,7 +83,7 @@ def write_cycle_report(
     height_m: float | None = None,
     force: bool = False,
 ) -> None:
-    """One section for each crossing."""
+    """Write a page with each walk's histories, phases and silhouettes."""
     walks = [
         (
             _bare_name(one.history),
@@ -99,11 +99,11 @@ def write_cycle_report(
 def write_invariance_report(
     variants: Sequence[Variant], out: Path, *, history: History, moment: str, force: bool = False
 ) -> None:
-    """The changed silhouettes above their histories."""
+    """Write a page with the changed silhouettes above their histories."""
     with plot_style():
         figure = Figure(figsize=(9, 5))
         strip, plot = _above_and_below(figure, 1.6)
-        axes = plot.subplots()
+        axes, frames = plot.subplots(), list(map(history.frame_number, range(len(history))))
         for index, (cell, one) in enumerate(
             zip(strip.subplots(1, len(variants)), variants, strict=True)
         ):
@@ -111,7 +111,7 @@ def write_invariance_report(
             cell.set(xticks=[], yticks=[])
             cell.spines[:].set(visible=True, color="0.8")
             cell.set_title(one.name, color=f"C{index}")
-            axes.plot(one.history, linewidth=1 if index else 4, alpha=1 if index else 0.4)
+            axes.plot(frames, one.history, linewidth=1 if index else 4, alpha=1 if index else 0.4)
         axes.set(xlabel="frame", ylabel=moment)
     values = {"variants": variants, "figure": figure, "name": _bare_name(history), "moment": moment}
     write_page("gait_invariance.html", out, force=force, caveat=history.caveat, **values)

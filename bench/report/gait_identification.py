@@ -15,13 +15,13 @@ WALKS_SHOWN = 4
 
 
 def write_evaluation_report(evaluation: GaitEvaluation, out: Path, *, force: bool = False) -> None:
-    """The table of views by conditions, the confusion matrix, the rank curve and the misses."""
+    """Write a page with the rates by view and condition, the confusion matrix and the misses."""
     figure = _evaluation_figure(evaluation)
     write_page("gait_evaluation.html", out, force=force, evaluation=evaluation, figure=figure)
 
 
 def write_views_report(comparison: ViewComparison, out: Path, *, force: bool = False) -> None:
-    """Periodicity and correlation, and the first walks' histories side by side."""
+    """Write a page with each view's periodicity and correlation, and the first walks' histories."""
     values = {"figure": _histories_figure(comparison), "limit": REDUNDANT_CORRELATION}
     write_page("gait_views.html", out, force=force, comparison=comparison, **values)
 
@@ -32,7 +32,7 @@ def _evaluation_figure(evaluation: GaitEvaluation) -> Figure:
     matrix, curve = figure.subplots(1, 2, width_ratios=[1.3, 1])
     counts, names = evaluation.confusion(), evaluation.subjects
     matrix.imshow(counts, cmap="Blues", vmin=0)
-    matrix.set(xlabel="named", ylabel="true subject", title="Confusion, in probes")
+    matrix.set(xlabel="ranked first", ylabel="true subject", title="Confusion, in probes")
     if len(names) <= NAMES_THAT_FIT:
         size = min(9, 180 / len(names))
         labels = [name if len(name) <= 16 else f"{name[:15]}…" for name in names]

@@ -9,48 +9,13 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import recordings
+from casia_b import CONDITIONS, SIDE, VIEWS, digital, rank1, report, shares, stacks
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from gaitbench.analysis.gait.history import Walk, history_of
-from gaitbench.analysis.gait.methods import BANDS, describe_walks
 from gaitbench.bench import api
-
-VIEWS, SIDE = ("000", "054", "072", "090", "108"), "090"
-CONDITIONS = "nm", "bg", "cl"
-
-
-def stacks(view):
-    """Each walk's masks, beside a Walk that has no history yet."""
-    folder = recordings.unpacked("silhouette/casia-b-packed.tar.xz")
-    for path in sorted(folder.glob(f"*/*/{view}.npy")):
-        subject, (condition, take) = path.parts[-3], path.parts[-2].split("-")
-        tested = "gallery" if condition == "nm" and take <= "04" else "probe"
-        role = "background" if subject <= "074" else tested
-        masks = np.unpackbits(np.load(path), axis=-1).view(bool)
-        yield masks, Walk(None, subject, view, condition, take, role)
-
-
-def digital(masks, walk):
-    name = f"{walk.subject}/{walk.condition}-{walk.take}/{walk.view}"
-    table = api.digital_table(api.source_from_masks(masks, name, recordings.CASIA_FPS))
-    return replace(walk, history=history_of(table, name, "body"))
-
-
-def shares(right):
-    return " / ".join(f"{100 * np.mean(right[condition]):.1f}" for condition in CONDITIONS)
-
-
-def rank1(trials):
-    return shares({c: [t.rank == 1 for t in trials if t.condition == c] for c in CONDITIONS})
-
-
-def report(title, walks):
-    result = api.evaluate_gait(walks)
-    print(f"{title}: {rank1(result.trials)}", result.answers(), result.answers(strangers=True))
 
 
 def with_strangers(walks):
@@ -92,13 +57,12 @@ def main():
     for masks, walk in (one for view in VIEWS for one in stacks(view)):
         start = time.process_time()
         walk = digital(masks, walk)
-        long_enough, _ = describe_walks([walk], BANDS, "cosines")
         seconds += time.process_time() - start
-        if long_enough:
+        if walk.history.usable.sum() >= walk.history.step_window:
             walks.append(walk)
             images.append(masks[..., 10:54].mean(axis=0, dtype=np.float32).ravel())
     images, frames = np.array(images), sum(len(walk.history) for walk in walks)
-    print(f"Reading and describing: {1000 * seconds / frames:.3f} ms a frame")
+    print(f"Reading: {1000 * seconds / frames:.3f} ms a frame")
 
     side = [walk for walk in walks if walk.view == SIDE]
     alone = [walk for walk in side if walk.role != "background"]

@@ -1,4 +1,4 @@
-"""Identification on CASIA A from digital moments: both methods, a baseline, and strangers."""
+"""Identification on CASIA A from digital moments: the `bands` method, a baseline, and strangers."""
 
 import itertools
 from collections import defaultdict
@@ -96,8 +96,6 @@ def main():
     side = [walk for walk in walks if walk.view == "00"]
     print("00, 12 unenrolled:", with_strangers(side, strangers=12))
     print("00, one walk enrolled:", one_walk_enrolled(side))
-    lower = api.read_walks(entries, fps=recordings.CASIA_FPS, region="lower")
-    print_table(api.evaluate_gait(lower, api.gait.GaitMethod("hmh")))
 
 
 if __name__ == "__main__":

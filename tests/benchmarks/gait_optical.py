@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import recordings
-from gait_clothes import SIDE, digital, report, stacks
+from casia_b import SIDE, digital, report, stacks
 
 from gaitbench.bench import api
 
@@ -22,11 +22,11 @@ def captured(listed, rig, profile, out, rate):
     masks = np.concatenate([masks for masks, _ in listed])
     source = api.source_from_masks(masks, "walks", recordings.CASIA_FPS)
     api.capture(source, out, rig, profile, rate=rate)
-    history, cuts = api.read_history(out), np.cumsum([len(masks) for masks, _ in listed])
+    history = api.gait.history_of(api.open_run(out).optical(), "walks", "body")
+    starts = np.cumsum([0, *(len(masks) for masks, _ in listed)])
     out.unlink()
-    arrays = (np.split(array, cuts) for array in (history.values, history.boxes, history.bands))
-    for (_, walk), values, boxes, bands in zip(listed, *arrays, strict=False):
-        yield replace(walk, history=replace(history, values=values, boxes=boxes, bands=bands))
+    for (_, walk), first, stop in zip(listed, starts, starts[1:], strict=False):
+        yield replace(walk, history=history.part(first, stop))
 
 
 def main(bench, rate):
@@ -37,7 +37,7 @@ def main(bench, rate):
             takes[walk.condition, walk.take].append((masks, walk))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GAITBENCH_HOME"] = scratch
-        profile = api.load_profile(bench, ["sim.laser.optical_density=-0.8"] if rate else [])
+        profile = api.load_profile(bench)
         with api.open_rig(profile) as rig:
             run = Path(scratch, "walks.run")
             optical = [w for one in takes.values() for w in captured(one, rig, profile, run, rate)]
@@ -60,5 +60,5 @@ def main(bench, rate):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", default="sim")
-    parser.add_argument("--rate", type=float, help="frames a second, with OD 0.8 less")
+    parser.add_argument("--rate", type=float, help="frames a second")
     main(**vars(parser.parse_args()))

@@ -190,6 +190,17 @@ def test_the_files_own_clock_is_used(table, heading, per_s, is_assumed):
     np.testing.assert_allclose(streamed_s, TIMES / 2, atol=1e-5)
 
 
+def test_milliseconds_at_one_kilohertz_are_not_taken_for_frame_numbers(table):
+    ticks = np.arange(2900)
+    dense = {
+        name: np.transpose([np.interp(ticks / 1000, TIMES, axis) for axis in path.T])
+        for name, path in BODY.items()
+    }
+    np.testing.assert_allclose(read_recording(table(dense, ("time", ticks))).times_s, ticks / 1000)
+    with pytest.raises(InputError, match="may only count the frames"):
+        read_recording(table(BODY, ("time", np.arange(len(TIMES)))))
+
+
 def test_a_clock_in_whole_seconds_is_not_taken_for_frame_numbers(table):
     path = table(BODY, ("time", np.floor(TIMES)))
     with pytest.raises(InputError, match="whole seconds"):
