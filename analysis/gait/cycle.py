@@ -33,7 +33,7 @@ class NoCycle(InputError):
 
 @dataclass(frozen=True)
 class Cycle:
-    """A walk's gait cycle. Events are indices into the history. What cannot be told is None or empty."""
+    """A walk's gait cycle. Events index the history, and what is unknown is None or empty."""
 
     step_frames: float
     step_period_s: float | None

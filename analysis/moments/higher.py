@@ -172,7 +172,7 @@ def _magnitudes(moments: NDArray[np.complex128]) -> Floats:
     return np.where(_IS_CENTRAL, moments.real, np.abs(moments))
 
 
-def _powers(base: Floats) -> Floats:
+def _powers(base: NDArray) -> Floats:
     return np.vander(base.ravel(), len(_POWERS), increasing=True).reshape(*base.shape, len(_POWERS))
 
 

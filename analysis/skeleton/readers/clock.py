@@ -1,6 +1,6 @@
 """When each frame was taken: from the file's clock, or else by an assumption that is tested."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +20,7 @@ STRIDE_RANGE_S = (0.4, 3.0)
 
 _Column = Literal["stamps", "numbers", "rows"]
 _GIVE_RATE = Remedy("give the frame rate", "fps")
+_TAKEN_TO_COUNT = "states no unit of time, and was taken to count {}"
 _TICKS_S = {
     "seconds": 1.0,
     "milliseconds": 1e-3,
@@ -55,8 +56,17 @@ class FrameClock:
         return float(np.nan_to_num(points.stamps[0] * tick_s))
 
 
-def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None) -> FrameClock:
-    """By `fps`, or else the file's times, or else its stated rate, or else the usual rate."""
+def choose_clock(
+    points: Points,
+    fps: float | None,
+    usual_rate_hz: float | None,
+    stride_rows: Callable[[], float | None],
+) -> FrameClock:
+    """By `fps`, or else the file's times, or else its stated rate, or else the usual rate.
+
+    Times that rise by 1 may count frames, or milliseconds at 1 kHz. `stride_rows` tells which, by
+    giving the number of rows that a stride takes.
+    """
     source, rate_hz = points.source, points.rate_hz
     counts = points.numbers is not None and _step(points.numbers) != 0
     counted: _Column = "numbers" if counts else "rows"
@@ -67,8 +77,14 @@ def choose_clock(points: Points, fps: float | None, usual_rate_hz: float | None)
             return _without_rounding(points, _of_stamps(source, points.stamps, points.stamp_s))
         if not counts and (np.diff(points.stamps) == 0).mean() > _MOSTLY_REPEATED:
             raise InputError(f"{source}: its time is in whole seconds, too coarse.", _GIVE_RATE)
+        if not rate_hz and STRIDE_RANGE_S[0] <= (stride_rows() or 0) / 1000 <= STRIDE_RANGE_S[1]:
+            return FrameClock("stamps", 1e-3, _TAKEN_TO_COUNT.format("milliseconds"))
         if not (rate_hz or usual_rate_hz):
-            return _of_unit_steps(source, len(points.stamps))
+            raise InputError(
+                f"{source}: its time rises by 1 in each row, so it may only count the frames. If "
+                "it is in milliseconds, head the column `time (ms)`.",
+                _GIVE_RATE,
+            )
         counted = "numbers" if counts else "stamps"  # Times that rise by 1 count frames.
     if rate_hz and not FPS_RANGE[0] <= rate_hz <= FPS_RANGE[1]:
         raise InputError(f"{source} states {rate_hz:g} frames a second.", _GIVE_RATE)
@@ -134,9 +150,7 @@ def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> FrameCloc
             _TICKS_S, key=lambda u: abs(np.log(step) + np.log(_TICKS_S[u] / _TYPICAL_STEP_S))
         )
         stamp_s = _TICKS_S[unit]
-        assumed = (
-            None if unit == "seconds" else f"states no unit of time, and was taken to count {unit}"
-        )
+        assumed = None if unit == "seconds" else _TAKEN_TO_COUNT.format(unit)
     step_s = step * (stamp_s or 1.0)
     if len(stamps) > 3 and (step_s < 0.99 / FPS_RANGE[1] or step_s > 1.01 / FPS_RANGE[0]):
         raise InputError(
@@ -145,20 +159,6 @@ def _of_stamps(source: str, stamps: NDArray, stamp_s: float | None) -> FrameCloc
             _GIVE_RATE,
         )
     return FrameClock("stamps", stamp_s or 1.0, assumed)
-
-
-def _of_unit_steps(source: str, frames: int) -> FrameClock:
-    """Times that rise by 1 are milliseconds at 1 kHz, or else only count the frames.
-
-    Under a second of them holds no stride by which `require_human_stride` could tell which.
-    """
-    if frames < 1000:
-        raise InputError(
-            f"{source}: its time rises by 1 in each row, so it may only count the frames. If it "
-            "is in milliseconds, head the column `time (ms)`.",
-            _GIVE_RATE,
-        )
-    return FrameClock("stamps", 1e-3, "states no unit of time, and was taken to count milliseconds")
 
 
 def _without_rounding(points: Points, by_stamps: FrameClock) -> FrameClock:

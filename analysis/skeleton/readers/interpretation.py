@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.skeleton import anatomy, marker_sets
 from gaitbench.analysis.skeleton.readers import orders
-from gaitbench.analysis.skeleton.readers.clock import FPS_RANGE, choose_clock, require_human_stride
+from gaitbench.analysis.skeleton.readers.clock import (
+    FPS_RANGE,
+    choose_clock,
+    require_human_stride,
+    stride_s,
+)
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 from gaitbench.analysis.skeleton.readers.names import JointMap, plain
 from gaitbench.analysis.skeleton.readers.placement import has_kinect_names, place_joints
@@ -61,7 +66,12 @@ class Interpretation:
         seen = _seen(points) if is_whole else np.ones((1, len(points.names)), dtype=bool)
         self._placement = place_joints(points.source, points.names, seen, options.joint_map)
         self._joints = self._placement.joints
-        self._clock = choose_clock(points, options.fps, usual_rate_hz)
+
+        def stride_rows() -> float | None:
+            rows = np.arange(len(points.xyz), dtype=float)
+            return stride_s(self._joints, self._placement.positions(points.xyz), rows)
+
+        self._clock = choose_clock(points, options.fps, usual_rate_hz, stride_rows)
         notes = [*points.notes, *self._placement.notes]
         if self._clock.assumed:
             notes.append(f"The recording {self._clock.assumed}.")

@@ -197,8 +197,8 @@ def test_milliseconds_at_one_kilohertz_are_not_taken_for_frame_numbers(table):
         for name, path in BODY.items()
     }
     np.testing.assert_allclose(read_recording(table(dense, ("time", ticks))).times_s, ticks / 1000)
-    with pytest.raises(InputError, match="may only count the frames"):
-        read_recording(table(BODY, ("time", np.arange(len(TIMES)))))
+    counted = read_recording(table(BODY, ("time", np.arange(len(TIMES)))))
+    np.testing.assert_allclose(counted.times_s, TIMES)
 
 
 def test_a_clock_in_whole_seconds_is_not_taken_for_frame_numbers(table):
