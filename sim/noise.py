@@ -14,9 +14,19 @@ def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray
     count = math.prod(shape)
     pairs = (count + 1) // 2
     uniform = rng.bit_generator.random_raw(pairs).view(np.int32).astype(np.float32)
-    radius = np.sqrt(-2 * np.log(abs(uniform[:pairs] + 0.5) * 2.0**-31))
-    angle = uniform[pairs:] * (np.pi * 2.0**-31)
-    return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])[:count].reshape(shape)
+    radius, angle = uniform[:pairs], uniform[pairs:]
+    radius += 0.5
+    np.abs(radius, out=radius)
+    radius *= 2.0**-31
+    np.log(radius, out=radius)
+    radius *= -2
+    np.sqrt(radius, out=radius)
+    angle *= np.pi * 2.0**-31
+    across = np.cos(angle)
+    np.sin(angle, out=angle)
+    angle *= radius
+    radius *= across
+    return uniform[:count].reshape(shape)
 
 
 def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[np.complex64]:

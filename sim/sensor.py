@@ -12,6 +12,7 @@ from gaitbench.sim.truth import Truth
 HOT_CURRENTS_E_PER_S = (5e3, 3e5)
 SPECK_RADII_PX = (3.0, 10.0)
 SPECK_DEPTH = 0.1
+BLOCK_PIXELS = 60_000  # So many are digitised at once, which keeps them in the cache.
 
 
 class SensorModel:
@@ -49,15 +50,26 @@ class SensorModel:
         rng: np.random.Generator,
     ) -> NDArray[np.uint16]:
         """Return the counts for laser light that would free `light_e` in perfect pixels."""
-        truth, camera = self._truth, self._truth.settings.camera
+        camera = self._truth.settings.camera
         mean_e = light_e * self._response[region.slices]
         if camera.smear:
             mean_e += camera.smear * mean_e.sum(axis=0)
         mean_e += exposure_s * self._background_e_per_s[region.slices]
         if camera.blooming:
             _bloom(mean_e, camera.full_well_e, camera.blooming)
-        np.clip(mean_e, 0, 4 * camera.full_well_e, out=mean_e)
+        drift_e = camera.black_drift_e * self._truth.warmth_at(elapsed_s)
+        offsets_e = self._column_offsets_e[region.slices[1]] + drift_e
+        counts, rows = np.empty(mean_e.shape, np.uint16), max(BLOCK_PIXELS // region.width, 1)
+        for top in range(0, region.height, rows):
+            counts[top : top + rows] = self._counts(mean_e[top : top + rows], offsets_e, rng)
+        return counts
 
+    def _counts(
+        self, mean_e: NDArray[np.float32], offsets_e: NDArray[np.float32], rng: np.random.Generator
+    ) -> NDArray[np.float32]:
+        """Return the counts of some rows, plus the half that rounds them."""
+        truth, camera = self._truth, self._truth.settings.camera
+        np.clip(mean_e, 0, 4 * camera.full_well_e, out=mean_e)
         if camera.shot_noise:
             electrons = noisy_electrons(rng, mean_e, camera.read_noise_e)
         else:
@@ -66,13 +78,12 @@ class SensorModel:
             electrons = electrons.clip(max=camera.full_well_e)
             electrons *= 1 - camera.nonlinearity / camera.full_well_e * electrons
         if camera.row_noise_e:
-            electrons += camera.row_noise_e * standard_normal(rng, (region.height, 1))
+            electrons += camera.row_noise_e * standard_normal(rng, (len(mean_e), 1))
         if camera.column_offset_e or camera.black_drift_e:
-            drift_e = camera.black_drift_e * truth.warmth_at(elapsed_s)
-            electrons += self._column_offsets_e[region.slices[1]] + drift_e
+            electrons += offsets_e
         electrons *= 1 / truth.gain_e_per_count
         electrons += truth.black_level_counts + 0.5
-        return electrons.clip(0, truth.saturation_counts, out=electrons).astype(np.uint16)
+        return electrons.clip(0, truth.saturation_counts, out=electrons)
 
 
 def _bloom(charge_e: NDArray[np.float32], full_well_e: float, spilt: float) -> None:

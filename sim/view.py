@@ -89,25 +89,26 @@ class View:
             if air.spread
         ]
         self._ghost_tilt = self.tilt(axis_px + self._ghost.offset_px)
-        self._echo: tuple[Field, Field | None] | None = None
+        self._echo_blur: Field | None = None
         if echo.amplitude:
             blur_waves = defocus_waves(truth, 2 * echo.gap_m, self.propagator.x, self.propagator.y)
-            blur = phasor(blur_waves)
-            if isinstance(self.propagator, WidePropagator):
-                self._echo = blur * echo.factor(*centre_px[:, None]), None
+            self._echo_blur = phasor(blur_waves)
+            if isinstance(self.propagator, WidePropagator):  # It tilts the echo by shifting it.
+                self._echo_blur *= echo.factor(*centre_px[:, None])
             else:
-                fringes = echo.factor(
+                self._echo_fringes = echo.factor(
                     centre_px[0] + pixel_positions(columns) / pixels.fineness[0],
                     centre_px[1] + pixel_positions(rows) / pixels.fineness[1],
                 )
-                self._echo = blur, fringes
         self._incoherent_leak = truth.incoherent_leak
         self._glow: tuple[NDArray, NDArray[np.float32]] | None = None
 
         # Each LCD pixel is a small square aperture.
         fill = truth.settings.lcd.fill_factor
-        samples = FrequencyGrid(centre, self._matrix, (region.height, region.width)).frequencies()
-        self._envelope = (fill * np.sinc((samples * fill**0.5).astype(np.float32)).prod(0)) ** 2
+        across, down = (np.float32(pixel_positions(count)) for count in size)
+        self._envelope = np.full((region.height, region.width), fill**2, np.float32)
+        for middle, by_column, by_row in np.float32(np.c_[centre, self._matrix] * fill**0.5):
+            self._envelope *= np.sinc(middle + by_column * across + by_row * down[:, None]) ** 2
 
     def reaches(self, axis_px: NDArray) -> bool:
         return bool(np.hypot(*(axis_px - self._axis_px)) <= STRAY_PX)
@@ -133,10 +134,16 @@ class View:
         The sources are overwritten. `blur_px` is the picture's path about its mean place, as
         `[x or y, instant]`.
         """
-        first, *others = lit
-        samples = self._samples(first, elapsed_s)
-        for sources in others:
-            samples += self._samples(sources, elapsed_s)
+        ghost = None
+        if self._ghost.amplitude:
+            ghost = self._ghost_tilt * self._ghost.factor(elapsed_s)
+            ghost += 1
+        reflected = (self._reflected(sources, ghost) for sources in lit)
+        if isinstance(self.propagator, WidePropagator):
+            samples = self.propagator.power(reflected)
+        else:
+            first, *others = (self._power(*pair) for pair in reflected)
+            samples = sum(others, first)
         if self._incoherent_leak:
             samples += self._glow_at(axis_px)
         return np.multiply(self._pixels.means(samples, blur_px), self._envelope, dtype=np.float32)
@@ -145,19 +152,17 @@ class View:
         fx, fy = self._matrix @ (self._axis_px - axis_px)
         return phasor(-fy * self.propagator.y), phasor(-fx * self.propagator.x)
 
-    def _samples(self, sources: Field, elapsed_s: float) -> NDArray[np.float32]:
-        blur, fringes = self._echo or (None, None)
-        echo = None if blur is None else sources * blur
-        if self._ghost.amplitude:
-            ghost = self._ghost_tilt * self._ghost.factor(elapsed_s)
-            ghost += 1
+    def _reflected(self, sources: Field, ghost: Field | None) -> tuple[Field, Field | None]:
+        """Return the sources with their ghost, and those of the echo."""
+        echo = None if self._echo_blur is None else sources * self._echo_blur
+        if ghost is not None:
             sources *= ghost
-        if isinstance(self.propagator, WidePropagator):
-            field = self.propagator.field(sources, echo)
-        else:
-            field = self.propagator.field(sources)
-            if echo is not None and fringes is not None:
-                field += fringes * self.propagator.field(echo)
+        return sources, echo
+
+    def _power(self, sources: Field, echo: Field | None) -> NDArray[np.float32]:
+        field = self.propagator.field(sources)
+        if echo is not None:
+            field += self._echo_fringes * self.propagator.field(echo)
         samples = np.abs(field).astype(np.float32, copy=False)
         samples *= samples
         return samples
@@ -165,8 +170,8 @@ class View:
     def _glow_at(self, axis_px: NDArray) -> NDArray[np.float32]:
         """Return the light of the other polarization, which is focused but cannot interfere."""
         if self._glow is None or np.hypot(*(axis_px - self._glow[0])) > GLOW_STRAY_PX:
-            field = self.propagator.field(self.reducer.open * self.tilt(axis_px))
-            self._glow = axis_px, (self._incoherent_leak * abs(field) ** 2).astype(np.float32)
+            power = self._power(self.reducer.open * self.tilt(axis_px), None)
+            self._glow = axis_px, np.multiply(power, self._incoherent_leak, order="C")
         return self._glow[1]
 
 

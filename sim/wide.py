@@ -10,6 +10,7 @@ along y gives it at evenly spaced q. Sliding each row of q along p by b·v then 
 that is square to the camera, and windowed sincs interpolate the camera's samples from it.
 """
 
+from collections.abc import Iterable, Iterator
 from math import ceil
 
 import cv2
@@ -30,7 +31,7 @@ BLOCK_ROWS = 32  # Of one matrix product: fewer waste calls, and more multiply z
 class WidePropagator:
     """Agrees with the exact sum to a few millionths. Its sources are the panel's own pixels.
 
-    `echo_shift_px` is where `field` puts a second set of sources, as (x, y) from the first.
+    `echo_shift_px` is where `power` puts a second set of sources, as (x, y) from the first.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class WidePropagator:
         self._transposed = abs(grid.matrix[0, 1]) > abs(grid.matrix[0, 0])
         order = -1 if self._transposed else 1
         (a, b), (c, d) = grid.matrix[:, ::order]
-        rows, columns = grid.shape[::order]
+        self._shape = rows, columns = grid.shape[::order]
         q_step = d - b * c / a
 
         shift_x, shift_y = echo_shift_px
@@ -84,7 +85,23 @@ class WidePropagator:
     def place(self, box: Box) -> Box:
         return box
 
-    def field(self, sources: Field, echo: Field | None = None) -> Field:
+    def field(self, sources: Field) -> Field:
+        field = self._down(self._by_columns(sources, None))
+        return field.T if self._transposed else field
+
+    def power(self, lit: Iterable[tuple[Field, Field | None]]) -> NDArray[np.float32]:
+        """Return the sum of |field|² over sets of sources, each with its echo or None."""
+        total = np.zeros(self._shape, np.float32)
+        for sources, echo in lit:
+            # Each block is squared while it is still in the processor's cache.
+            for rows, block in self._down.blocks(self._by_columns(sources, echo)):
+                size = np.abs(block)
+                size *= size
+                total[rows] += size
+        return np.ascontiguousarray(total.T) if self._transposed else total
+
+    def _by_columns(self, sources: Field, echo: Field | None) -> Field:
+        """Return the field at whole bins of q and at the grid's columns."""
         by_x, by_y = self._by_x, self._by_y
         by_x.fill(0)
         by_x[self._main] = sources
@@ -97,8 +114,7 @@ class WidePropagator:
         coarse = fft.fft(fft.fft(by_y, axis=0, overwrite_x=True)[self._q_bins], overwrite_x=True)
         coarse *= self._slide
         coarse = fft.ifft(coarse, overwrite_x=True)[:, self._kept]
-        field = self._down(_transpose(self._across(_transpose(coarse))))
-        return field.T if self._transposed else field
+        return _transpose(self._across(_transpose(coarse)))
 
 
 class _Interpolation:
@@ -124,6 +140,12 @@ class _Interpolation:
         for rows, near, weights in self._blocks:
             np.matmul(weights, parts[near], out=fine[rows])
         return fine.view(np.complex64)
+
+    def blocks(self, field: Field) -> Iterator[tuple[slice, Field]]:
+        """Yield the same result a few rows at a time."""
+        parts = field.view(np.float32)
+        for rows, near, weights in self._blocks:
+            yield rows, (weights @ parts[near]).view(np.complex64)
 
 
 def _transpose(field: Field) -> Field:
