@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.skeleton.joints import LEFT_LEG, RIGHT_LEG, lengths, opposite
 
-_MOST_FRAMES = 200
+_MOST_FRAMES = 200  # Enough for a steady median, and quick on a long file.
 
 
 class _Span(NamedTuple):
@@ -58,7 +58,7 @@ def require_possible(source: str, joints: Sequence[str], positions: NDArray) -> 
 
 
 def leg_length(joints: Sequence[str], positions: NDArray) -> float:
-    """Thigh plus shank, as the mean of the legs that are seen; NaN if neither is."""
+    """Measure thigh plus shank, as the mean of the legs that are seen; NaN if neither is."""
     legs = [
         _median(joints, positions, hip, knee) + _median(joints, positions, knee, ankle)
         for hip, knee, ankle in (LEFT_LEG, RIGHT_LEG)

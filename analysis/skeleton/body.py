@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.skeleton.joints import LEGS
 
 TRAVEL_LEGS = 0.5  # Less than this in a window is walking on the spot.
-TURN_COSINE = 0.5
+TURN_COSINE = 0.5  # 60 degrees. A depth camera's hip line swings by less in a straight walk.
 
 
 def leg_columns(joints: Sequence[str]) -> list[int]:
@@ -17,7 +17,7 @@ def leg_columns(joints: Sequence[str]) -> list[int]:
 
 
 def body_axes(legs: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Columns right, forward and up, for a straight walk `legs[frame, joint of LEGS, 3]`.
+    """Find the columns right, forward and up, for a straight walk `legs[frame, joint of LEGS, 3]`.
 
     Forward is the line along which hips and ankles move most; on a treadmill the swinging
     ankles give it. Up runs from the mean ankle to the mean hip. The hips only say which way is

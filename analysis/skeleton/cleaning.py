@@ -16,15 +16,19 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.skeleton.joints import bones_of, leg_lengths, lengths
 
-RATE_HZ = 30.0
+RATE_HZ = 30.0  # Kinect's own rate. Stored models depend on it.
+# A longer gap could hide a whole step, so it ends a stretch. A lower limit would cut up the many
+# Kinect recordings that drop a few frames.
 LONG_GAP_S = 0.4
 CLOCK_PERIOD_S = 60.0  # Some recorders keep only the second within the minute.
-LONGEST_WRAP_S = 10.0
-CLOCK_ROUNDING_S = 0.002
+LONGEST_WRAP_S = 10.0  # A clock that falls by less than 50 s was set back, and has not wrapped.
+CLOCK_ROUNDING_S = 0.002  # Times are often stored to the millisecond.
 FROZEN_FRAMES = 6  # A coarse clock repeats itself, but not this often.
+# Between two frames the hips may move by a depth camera's jitter and a brisk walk's travel, in leg
+# lengths. Lower limits drop sound frames, and higher ones follow a tracker to another person.
 JUMP_LEGS = 0.4
 FASTEST_LEGS_S = 3.0
-LONGEST_BONE_LEGS = 1.2
+LONGEST_BONE_LEGS = 1.2  # No bone comes near it, so only a garbled frame is lost to this limit.
 
 JointsStatus = Literal["ok", "corrupt", "jump", "repeated"]
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Side = Literal["left", "right", "both"]
 Pair = tuple[str, str]
+SIDES = ("left", "right")
 
 JOINTS = (
     *("SpineBase", "SpineMid", "Neck", "Head"),

@@ -33,6 +33,8 @@ from gaitbench.analysis.skeleton.joints import (
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 # Stands for the unit where x and y are places in a picture, so that no length can be had.
 IMAGE_UNIT = "image"
+# Thigh plus shank. A stated unit is believed for anyone from a toddler up. A unit is guessed only
+# within a range so narrow that inches cannot pass for centimetres.
 POSSIBLE_LEG_M = (0.2, 1.5)
 USUAL_LEG_M = (0.45, 1.3)
 
@@ -138,7 +140,10 @@ def clean(recording: Recording, joints: Sequence[str]) -> Cleaned:
 
 
 def unit_of(source: str, leg_length: float, stated: str | None) -> str:
-    """The stated unit if a leg can be that long in it, or else the metric unit that fits a leg."""
+    """Settle the unit: the stated one, or else the metric unit in which this is a leg's length.
+
+    Raises `InputError` if no leg is that long.
+    """
     if stated == IMAGE_UNIT:
         raise InputError(
             f"{source} holds places in a picture, which have no unit of length.",
@@ -185,7 +190,10 @@ class DistanceTable:
 
 
 def distance_table(recording: Recording) -> DistanceTable:
-    """The distances of `joints.PAIR_NAMES` in every frame. A lost joint blanks only its own."""
+    """Measure the 190 distances between the joints, in every frame of a recording.
+
+    They are in the order of `PAIR_NAMES`. A lost joint blanks only its own distances.
+    """
     joints = recording.joints
     recording = replace(recording, positions=_without_garbage(recording))
     legs = [joint for leg in (LEFT_LEG, RIGHT_LEG) if set(leg) <= set(joints) for joint in leg]

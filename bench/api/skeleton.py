@@ -22,9 +22,16 @@ if TYPE_CHECKING:
         SkeletonVerdict as SkeletonVerdict,
     )
     from gaitbench.analysis.skeleton.joints import PAIR_NAMES as PAIR_NAMES, side_of as side_of
-    from gaitbench.analysis.skeleton.kinematics.measures import (
-        GaitMeasures as GaitMeasures,
+    from gaitbench.analysis.skeleton.kinematics.export import (
+        write_curves as write_curves,
         write_measures as write_measures,
+        write_trials as write_trials,
+    )
+    from gaitbench.analysis.skeleton.kinematics.measures import GaitMeasures as GaitMeasures
+    from gaitbench.analysis.skeleton.kinematics.trials import (
+        Trial as Trial,
+        lists_recordings as lists_recordings,
+        measure_trials as measure_trials,
     )
     from gaitbench.analysis.skeleton.playback import Playback as Playback, playback as playback
     from gaitbench.analysis.skeleton.readers.clock import FPS_RANGE as FPS_RANGE
@@ -47,8 +54,12 @@ if TYPE_CHECKING:
     from gaitbench.bench.report.skeleton_account import Account as Account, Listing as Listing
     from gaitbench.bench.report.skeleton_measures import (
         write_measures_report as write_measures_report,
+        write_trials_report as write_trials_report,
     )
-    from gaitbench.bench.report.skeleton_measures_text import of_measures as of_measures
+    from gaitbench.bench.report.skeleton_measures_text import (
+        of_measures as of_measures,
+        of_trials as of_trials,
+    )
     from gaitbench.bench.report.skeleton_text import (
         closed_set_note as closed_set_note,
         in_brief as in_brief,

@@ -13,7 +13,7 @@ from gaitbench.bench.cli.help import GroupedByJob, WithExamples
 from gaitbench.bench.cli.options import BENCH_METAVAR
 from gaitbench.bench.cli.terminal import emit, harmless, naming_bench
 
-OUTPUTS = ("out", "report")
+OUTPUTS = ("out", "curves", "report")
 """The parameters that name what a command writes. Any other that names a file is an input."""
 
 

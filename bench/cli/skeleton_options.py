@@ -11,14 +11,16 @@ JointMap = Annotated[
 ]
 Unit = Annotated[
     Literal["m", "cm", "mm", "in"] | None,
-    Option("--unit", help="Of the coordinates.  [default: as stated, or judged by the legs]"),
+    Option("--unit", help="The coordinates' unit.  [default: as stated, or judged by the legs]"),
 ]
 Scale = Annotated[
     float | None, Option("--scale-m", "--scale", help="The metres in one unit of the coordinates.")
 ]
 LegLength = Annotated[
     float | None,
-    Option("--leg-length-m", "--leg-length", help="The walker's thigh plus shank, to scale by."),
+    Option(
+        "--leg-length-m", "--leg-length", help="Scale by the walker's thigh plus shank, in metres."
+    ),
 ]
 
 

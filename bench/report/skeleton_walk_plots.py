@@ -18,8 +18,8 @@ from gaitbench.analysis.skeleton.joints import (
 )
 from gaitbench.analysis.skeleton.kinematics.cycles import ANGLES, PHASES, GaitCycles
 from gaitbench.bench.report.page import plot_style
+from gaitbench.bench.report.skeleton_measures_plots import draw_sides
 from gaitbench.bench.report.skeleton_plots import GREY, WIDTH_IN
-from gaitbench.bench.report.skeleton_pose_plot import COLOURS
 
 DISTANCES = 4
 
@@ -28,7 +28,7 @@ DISTANCES = 4
 def cycle_figure(
     cycles: GaitCycles, model: SkeletonModel | None, drivers: Sequence[Driver]
 ) -> Figure:
-    """Hip and knee angles and the leading distances, on the model's normal band if it has one."""
+    """Draw the thigh, the knee and the leading distances, on the model's normal band."""
     band, pairs = (model.band, model.extractor.pairs) if model else (None, [])
     panels = [
         (name, "Degrees", cycles.angles_deg[..., i], band.angles_deg[..., i] if band else None)
@@ -84,7 +84,4 @@ def _draw_cycles(
         for reach, label in ((1, "Normal"), (2, None)):
             edges = (mean - reach * sd, mean + reach * sd)
             axes.fill_between(100 * PHASES, *edges, color=GREY, alpha=0.3, lw=0, label=label)
-    for side, own in (("left", curves[~of_right_foot]), ("right", curves[of_right_foot])):
-        if len(own := own[np.isfinite(own).all(axis=1)]):
-            axes.plot(100 * PHASES, own[:30].T, color=COLOURS[side], linewidth=0.5, alpha=0.4)
-            axes.plot(100 * PHASES, own.mean(axis=0), color=COLOURS[side], lw=2, label=side.title())
+    draw_sides(axes, [curves[~of_right_foot], curves[of_right_foot]])

@@ -16,10 +16,7 @@ import pandas as pd
 import pybvh
 import recordings
 
-from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.skeleton.readers.files import read_recording
-from gaitbench.analysis.skeleton.recording import distance_table
+from gaitbench.bench import api
 
 PARTS = ("Hip", "Knee", "Ankle", "Foot")
 PLUG_IN_GAIT = "RFEP RFEO RTIO RTOE"
@@ -171,9 +168,9 @@ def read_all(files, scratch):
             joint_map = scratch / "map.csv"
             joint_map.write_text(JOINT_MAPS[path.name])
         try:
-            recording = read_recording(path, joint_map=joint_map)
-            unit = distance_table(recording).unit
-        except InputError as error:
+            recording = api.read_recording(path, joint_map=joint_map)
+            unit = api.distance_table(recording).unit
+        except api.InputError as error:
             print(f"{path.name:32} refused:{str(error).removeprefix(str(path))[:150]}")
             continue
         plain, mapped = plain + (not joint_map), mapped + bool(joint_map)
@@ -193,9 +190,9 @@ def compare_estimates(files, scratch):
         kept = [i for i, n in enumerate(names) if not n[1:].startswith(hidden)]
         header = [f"{names[i].strip()}_{axis}" for i in kept for axis in "xyz"]
         times_s = step_s * np.arange(len(points))
-        rows = np.column_stack([times_s, points[:, kept].reshape(len(points), -1)]).tolist()
-        write_table(scratch / "hidden.csv", ["time", *header], rows, force=True)
-        ours, theirs = read_recording(scratch / "hidden.csv"), read_recording(files[name])
+        rows = np.column_stack([times_s, points[:, kept].reshape(len(points), -1)])
+        pd.DataFrame(rows, columns=["time", *header]).to_csv(scratch / "hidden.csv", index=False)
+        ours, theirs = map(api.read_recording, (scratch / "hidden.csv", files[name]))
         errors = (
             f"{part}{side} {apart(joint(ours, part + side), joint(theirs, part + side)):.0f} mm"
             for part in parts.split()

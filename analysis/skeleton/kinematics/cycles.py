@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import make_interp_spline
 
 from gaitbench.analysis.skeleton.joints import JOINTS, LEFT_LEG, Pair, lengths, opposite
-from gaitbench.analysis.skeleton.kinematics.events import Gait
-from gaitbench.analysis.skeleton.kinematics.measures import stride_swings
+from gaitbench.analysis.skeleton.kinematics.angles import ahead_of_down
+from gaitbench.analysis.skeleton.kinematics.gait import Gait
 from gaitbench.analysis.skeleton.recording import Recording
 
 PHASES = np.linspace(0, 1, 51)
-ANGLES = ("Hip flexion", "Knee flexion")
+ANGLES = ("Thigh angle from upright", "Knee flexion")
 _OPPOSITES = [JOINTS.index(opposite(joint)) for joint in JOINTS]
 
 
@@ -30,19 +29,18 @@ class GaitCycles:
 
     @classmethod
     def of(cls, recording: Recording) -> "GaitCycles":
-        """Of each whole stride of straight walking."""
-        walk = Gait.of(recording)
-        strides, feet = [], []
-        for passage in walk.passages:
-            between = make_interp_spline(passage.times_s, passage.poses, k=1)
-            for first, other, last in stride_swings(passage):
-                start, middle, end = (passage.sample_at(s.strike_s) for s in (first, other, last))
-                poses = between(first.strike_s + PHASES * (last.strike_s - first.strike_s))
-                poses = poses @ passage.axes[middle] / walk.leg_length
-                poses[:, passage.seen[start:end].mean(axis=0) < 0.5] = np.nan
-                strides.append(_mirrored(poses) if first.foot else poses)
-                feet.append(first.foot)
-        return cls(np.reshape(strides, (-1, len(PHASES), len(JOINTS), 3)), np.array(feet, bool))
+        """Take the poses through each stride of a recording that can be measured."""
+        return cls.of_gait(Gait.of(recording))
+
+    @classmethod
+    def of_gait(cls, gait: Gait) -> "GaitCycles":
+        """Take the poses through each stride of a gait that has already been found."""
+        strides = []
+        for cycle in gait.cycles:
+            poses = cycle.poses(PHASES)[:, : len(JOINTS)] / gait.leg_length
+            strides.append(_mirrored(poses) if cycle.foot else poses)
+        feet = np.array([cycle.foot for cycle in gait.cycles], bool)
+        return cls(np.reshape(strides, (-1, len(PHASES), len(JOINTS), 3)), feet)
 
     def as_recorded(self, stride: int) -> NDArray[np.floating]:
         """One stride's poses, with left and right as they were."""
@@ -50,13 +48,9 @@ class GaitCycles:
 
     @property
     def angles_deg(self) -> NDArray[np.floating]:
-        """`[stride, phase, of ANGLES]`, seen from the side.
-
-        The hip's is the thigh's angle ahead of the body's upright, since joints alone do not give
-        the tilt of the pelvis.
-        """
+        """`[stride, phase, of ANGLES]`: the angles that every tracking system can give."""
         bones = np.diff(self.poses[:, :, [JOINTS.index(joint) for joint in LEFT_LEG]], axis=2)
-        thigh, shank = np.moveaxis(np.degrees(np.arctan2(bones[..., 1], -bones[..., 2])), -1, 0)
+        thigh, shank = np.moveaxis(ahead_of_down(bones), -1, 0)
         return np.stack([thigh, thigh - shank], axis=-1)
 
     def distances(self, pairs: Sequence[Pair]) -> NDArray[np.floating]:

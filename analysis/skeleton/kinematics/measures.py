@@ -1,23 +1,21 @@
 """Spatial and temporal measures of a walk, for each stride and in summary. They need no model."""
 
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field, fields
-from pathlib import Path
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy, remedies_of
-from gaitbench.analysis.files.output import require_suffix
-from gaitbench.analysis.files.tables import write_table
-from gaitbench.analysis.skeleton.cleaning import RATE_HZ, Faults
-from gaitbench.analysis.skeleton.joints import LEGS, lengths
-from gaitbench.analysis.skeleton.kinematics.events import SIDES, Gait, Passage, Swing
-from gaitbench.analysis.skeleton.kinematics.walking import SHORTEST, other_than_walking
-from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT, Recording, unit_of
+from gaitbench.analysis.skeleton.cleaning import Faults
+from gaitbench.analysis.skeleton.joints import HEELS, PELVIS, SIDES, lengths
+from gaitbench.analysis.skeleton.kinematics.angles import JOINT_ANGLES, foot_pitch, joint_angles
+from gaitbench.analysis.skeleton.kinematics.gait import EventSource, Gait, Selection
+from gaitbench.analysis.skeleton.kinematics.strides import Cycle, LeftOut
+from gaitbench.analysis.skeleton.recording import IMAGE_UNIT, METRES_PER_UNIT, Recording, unit_of
 
-SHORTEST_STRIDE_S, LONGEST_STRIDE_S = 0.5, 4.0
 FEWEST_FOR_VARIABILITY = 3  # Strides of one side.
+CURVE_PHASES = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,8 @@ class Stride:
     """From one strike of a foot to its next. Its step is the one that ends it.
 
     `double_support_percent` counts both of the stride's periods on two feet.
+    `foot_strike_angle_deg` is the sole's slope as it lands: positive for a heel strike, and
+    negative for a toe strike.
     """
 
     side: str
@@ -40,16 +40,30 @@ class Stride:
     step_width_m: float
     stance_percent: float
     double_support_percent: float
+    foot_strike_angle_deg: float
+    hip_flexion_max_deg: float
+    hip_flexion_min_deg: float
+    hip_flexion_range_deg: float
+    knee_flexion_max_deg: float
+    knee_flexion_min_deg: float
+    knee_flexion_range_deg: float
+    ankle_dorsiflexion_max_deg: float
+    ankle_dorsiflexion_min_deg: float
+    ankle_dorsiflexion_range_deg: float
+    thigh_angle_max_deg: float
+    thigh_angle_min_deg: float
+    thigh_angle_range_deg: float
 
 
-MEASURES = tuple(each.name for each in fields(Stride))[4:]
+MEASURES = tuple(each.name for each in fields(Stride)[4:] if not each.name.endswith("_deg"))
+ANGLE_MEASURES = tuple(each.name for each in fields(Stride) if each.name.endswith("_deg"))
 
 
 class MeasureSummary(NamedTuple):
     """One measure over the strides. `mean` weighs the sides equally.
 
     `asymmetry_percent` is right less left, over their mean. `variability_percent` is the standard
-    deviation within a side, over the mean.
+    deviation within a side, over the mean. Both are NaN for an angle whose zero is a convention.
     """
 
     mean: float
@@ -63,12 +77,18 @@ class MeasureSummary(NamedTuple):
 class GaitMeasures:
     """Events by side, in seconds from the first frame, and the strides between them.
 
-    What the recording cannot give is NaN, and `missing` says why. `notes` are the reader's.
+    What the recording cannot give is NaN, and `missing` says why. `notes` say what was assumed.
+    `angles_deg[side][angle]` is the mean cycle in 101 points, or None. Adding `clock_offset_s` to
+    a time puts it on the laboratory's clock.
     """
 
     heel_strikes_s: dict[str, list[float]]
     toe_offs_s: dict[str, list[float]]
     strides: list[Stride]
+    left_out: list[LeftOut]
+    angles_deg: dict[str, dict[str, list[float] | None]]
+    events: EventSource
+    clock_offset_s: float
     treadmill: bool
     faults: Faults
     notes: tuple[str, ...]
@@ -77,8 +97,18 @@ class GaitMeasures:
 
     @property
     def summary(self) -> dict[str, MeasureSummary]:
-        """Each of `MEASURES`."""
-        return {name: _summarised(self.strides, name) for name in MEASURES}
+        """The means, asymmetry and variability of each of `MEASURES`."""
+        return {name: _summarised(self, name) for name in MEASURES}
+
+    @property
+    def angle_summary(self) -> dict[str, MeasureSummary]:
+        """The same for each of `ANGLE_MEASURES`."""
+        return {name: _summarised(self, name) for name in ANGLE_MEASURES}
+
+    def values(self, name: str, side: str) -> NDArray[np.float64]:
+        """One measure in those strides of a side that have it."""
+        values = np.array([getattr(stride, name) for stride in self.strides if stride.side == side])
+        return values[np.isfinite(values)]
 
     def __repr__(self) -> str:
         means = (f"{name}={each.mean:.3g}" for name, each in self.summary.items())
@@ -94,128 +124,147 @@ class GaitMeasures:
         return f"<table><caption>{len(self.strides)} strides</caption>{lines}</table>"
 
 
-def measure_gait(recording: Recording) -> GaitMeasures:
-    """Find the events and strides of straight walking, on the ground or on a treadmill."""
-    if lacking := [joint for joint in LEGS if joint not in recording.joints]:
-        raise InputError(
-            f"{recording.name} has no {', '.join(lacking)}. Measures need both legs.",
-            Remedy("name them in a table", "joint_map"),
-        )
-    walk = Gait.of(recording)
-    strikes: dict[str, list[float]] = {side: [] for side in SIDES}
-    offs: dict[str, list[float]] = {side: [] for side in SIDES}
-    if cause := _unmeasurable(walk):
-        return GaitMeasures(
-            strikes,
-            offs,
-            [],
-            False,
-            walk.faults,
-            recording.notes,
-            [f"Nothing is measured: {cause}."],
-        )
-    missing, remedies, notes = [], [], recording.notes
-    try:
-        # Reports repeat the error, and must not tell whose folder the file lay in.
-        unit = unit_of("The recording", walk.leg_length, recording.unit)
-        metres = METRES_PER_UNIT[unit]
-        if not recording.unit:
-            notes += (
-                f"The recording states no unit of length. It was taken to be {unit}, which makes "
-                f"thigh plus shank {walk.leg_length * metres:.2f} m.",
+def measure_gait(
+    recording: Recording,
+    *,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    events: EventSource = "detected",
+) -> GaitMeasures:
+    """Find the events and strides of straight walking, on the ground or on a treadmill.
+
+    `start_s` and `end_s` choose a part, in seconds from the first frame. With `events="stored"`,
+    the laboratory's own events in the file are used.
+    """
+    return measures_of(Gait.of(recording, Selection(start_s, end_s, events)))
+
+
+def measures_of(gait: Gait) -> GaitMeasures:
+    """Measure the strides of a gait that has already been found."""
+    recording, metres = gait.recording, np.nan
+    missing, remedies, notes = [], [], list(recording.notes)
+    if gait.obstacle:
+        missing.append(f"Nothing is measured: {gait.obstacle}.")
+    else:
+        try:
+            # Reports repeat the error, and must not tell whose folder the file lay in.
+            unit = unit_of("The recording", gait.leg_length, recording.unit)
+        except InputError as error:
+            remedies = remedies_of(error)
+            missing.append(f"Lengths and speed are missing. {error}")
+        else:
+            metres = METRES_PER_UNIT[unit]
+            if not recording.unit:
+                notes.append(
+                    f"The recording states no unit of length. It was taken to be {unit}, which "
+                    f"makes thigh plus shank {gait.leg_length * metres:.2f} m."
+                )
+        if not gait.cycles:
+            missing.append("It holds no whole stride of steady, straight walking.")
+        if gait.selection.events != "stored" and not {"FootLeft", "FootRight"} <= {
+            *recording.joints
+        }:
+            missing.append(
+                "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
             )
-    except InputError as error:
-        metres, remedies = np.nan, remedies_of(error)
-        missing.append(f"Lengths and speed are missing. {error}")
-    for swing in (swing for passage in walk.passages for swing in passage.swings):
-        for events, time_s in ((strikes, swing.strike_s), (offs, swing.off_s)):
-            if np.isfinite(time_s):
-                events[SIDES[swing.foot]].append(time_s)
-    strides = [
-        _stride(passage, *swings, metres)
-        for passage in walk.passages
-        for swings in stride_swings(passage)
-    ]
-    if not strides:
-        missing.append("It holds no whole stride of straight walking.")
-    if not {"FootLeft", "FootRight"} <= set(recording.joints):
-        missing.append(
-            "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
-        )
-    treadmill = bool(max(walk.passages, key=lambda each: each.walking.sum()).belt.any())
-    return GaitMeasures(strikes, offs, strides, treadmill, walk.faults, notes, missing, remedies)
-
-
-def stride_swings(passage: Passage) -> Iterator[tuple[Swing, Swing, Swing]]:
-    """Each three swings in turn whose strikes make a stride."""
-    swings = passage.swings
-    for first, other, last in zip(swings, swings[1:], swings[2:], strict=False):
-        in_turn = first.foot == last.foot != other.foot
-        if in_turn and first.strike_s < other.strike_s < last.strike_s:
-            during = slice(passage.sample_at(first.strike_s), passage.sample_at(last.strike_s))
-            is_human = SHORTEST_STRIDE_S < last.strike_s - first.strike_s < LONGEST_STRIDE_S
-            if is_human and passage.walking[during].all():
-                yield first, other, last
-
-
-def write_measures(measures: GaitMeasures, out: Path | str, *, force: bool = False) -> None:
-    """Write a CSV file with a row for each stride, and then one for each part of the summary."""
-    require_suffix(Path(out), ".csv")
-    summary = measures.summary.values()
-    rows: list[tuple[object, ...]] = [("stride", *astuple(each)) for each in measures.strides]
-    for part, values in zip(MeasureSummary._fields, zip(*summary, strict=True), strict=True):
-        kind = ("mean", part) if part in SIDES else (part, "both")
-        rows.append((*kind, None, None, None, *values))
-    rounded = ([round(x, 4) if isinstance(x, float) else x for x in row] for row in rows)
-    header = ["row", *(each.name for each in fields(Stride))]
-    write_table(Path(out), header, rounded, force=force, private=True)
-
-
-def _unmeasurable(walk: Gait) -> str | None:
-    if not walk.activities:
-        return "no frame holds both legs"
-    if walk.clock_froze:
-        return "the clock stands still"
-    if max(len(activity.doing) for activity in walk.activities) < SHORTEST:
-        return f"no unbroken stretch lasts {SHORTEST / RATE_HZ:g} s"
-    doing = other_than_walking(walk.activities)
-    return doing and f"the subject mostly {doing}"
-
-
-def _stride(passage: Passage, first: Swing, other: Swing, last: Swing, metres: float) -> Stride:
-    start, middle, end = map(passage.footprint, (first, other, last))
-    right, _, up = passage.axes[passage.sample_at(other.strike_s)].T
-    length = float(lengths(end - start))
-    ahead = (end - start) / length
-    across = np.cross(ahead, up)
-    across *= np.sign(across @ right) * (1 if last.foot else -1) / lengths(across)
-    duration_s = last.strike_s - first.strike_s
-    on_both_s = (other.off_s - first.strike_s, last.off_s - other.strike_s)
-    # A foot-off before the other's strike is an error of timing, since this is walking.
-    off_s = np.nan if any(each < 0 for each in on_both_s) else last.off_s
-    return Stride(
-        side=SIDES[last.foot],
-        start_s=first.strike_s,
-        end_s=last.strike_s,
-        toe_off_s=last.off_s,
-        cadence_per_min=120 / duration_s,
-        speed_m_s=metres * length / duration_s,
-        stride_time_s=duration_s,
-        step_time_s=last.strike_s - other.strike_s,
-        stride_length_m=metres * length,
-        step_length_m=metres * float((end - middle) @ ahead),
-        step_width_m=metres * float((end - middle) @ across),
-        stance_percent=100 * (off_s - first.strike_s) / duration_s,
-        double_support_percent=100 * sum(on_both_s) / duration_s if min(on_both_s) >= 0 else np.nan,
+        notes += _notes_on_angles(recording) if gait.cycles else []
+    curves = stride_angles(gait)
+    strikes, offs = (
+        {
+            side: [e.time_s for e in gait.events if (e.foot, e.is_strike) == (foot, is_strike)]
+            for foot, side in enumerate(SIDES)
+        }
+        for is_strike in (True, False)
+    )
+    feet = np.array([cycle.foot for cycle in gait.cycles])
+    return GaitMeasures(
+        strikes,
+        offs,
+        [_stride(cycle, metres, own) for cycle, own in zip(gait.cycles, curves, strict=True)],
+        gait.left_out,
+        {side: _mean_curves(curves[feet == foot]) for foot, side in enumerate(SIDES)},
+        gait.selection.events,
+        recording.start_s,
+        2 * sum(bool(c.passage.belt[c.passage.sample_at(c.end_s)].any()) for c in gait.cycles)
+        > len(gait.cycles),
+        gait.faults,
+        tuple(notes),
+        missing,
+        remedies,
     )
 
 
-def _summarised(strides: list[Stride], name: str) -> MeasureSummary:
-    every = (np.array([getattr(s, name) for s in strides if s.side == side]) for side in SIDES)
-    sides = [values[np.isfinite(values)] for values in every]
+def stride_angles(gait: Gait) -> NDArray[np.floating]:
+    """`[stride, of CURVE_PHASES, of JOINT_ANGLES and then the foot's pitch]`, in degrees."""
+    curves = np.full((len(gait.cycles), len(CURVE_PHASES), len(JOINT_ANGLES) + 1), np.nan)
+    if gait.recording.unit != IMAGE_UNIT:
+        for curve, cycle in zip(curves, gait.cycles, strict=True):
+            poses = cycle.poses(CURVE_PHASES)
+            curve[:, :-1] = joint_angles(poses, cycle.foot)
+            curve[:, -1] = foot_pitch(poses, cycle.foot)
+    return curves
+
+
+def _notes_on_angles(recording: Recording) -> list[str]:
+    if recording.unit == IMAGE_UNIT:
+        return ["Angles are missing, since a picture's axes may have unequal scales."]
+    needs = {
+        PELVIS: "Hip flexion needs markers on the pelvis. The thigh angle is taken from upright.",
+        HEELS: "The ankle's angle needs a point on each heel.",
+    }
+    return [note for points, note in needs.items() if not set(points) <= set(recording.landmarks)]
+
+
+def _mean_curves(curves: NDArray[np.floating]) -> dict[str, list[float] | None]:
+    """Each angle's mean over the strides that have all of it."""
+    whole = (each[np.isfinite(each).all(axis=1)] for each in np.moveaxis(curves, -1, 0))
+    return {
+        name: each.mean(axis=0).round(3).tolist() if len(each) else None
+        for name, each in zip(JOINT_ANGLES, whole, strict=False)
+    }
+
+
+def _stride(cycle: Cycle, metres: float, curves: NDArray[np.floating]) -> Stride:
+    start, middle, end = cycle.footprints
+    right, _, up = cycle.axes.T
+    ahead = (end - start) / cycle.length
+    across = np.cross(ahead, up)
+    across *= np.sign(across @ right) * (1 if cycle.foot else -1) / lengths(across)
+    duration_s = cycle.duration_s
+    on_both_s = (cycle.other_off_s - cycle.start_s, cycle.off_s - cycle.other_strike_s)
+    # A foot-off before the other's strike is an error of timing, since this is walking.
+    to_percent = np.nan if any(each < 0 for each in on_both_s) else 100 / duration_s
+    highest, lowest = curves.max(axis=0), curves.min(axis=0)
+    extremes = {"max": highest, "min": lowest, "range": highest - lowest}
+    return Stride(
+        side=SIDES[cycle.foot],
+        start_s=cycle.start_s,
+        end_s=cycle.end_s,
+        toe_off_s=cycle.off_s,
+        cadence_per_min=120 / duration_s,
+        speed_m_s=metres * cycle.length / duration_s,
+        stride_time_s=duration_s,
+        step_time_s=cycle.end_s - cycle.other_strike_s,
+        stride_length_m=metres * cycle.length,
+        step_length_m=metres * float((end - middle) @ ahead),
+        step_width_m=metres * float((end - middle) @ across),
+        stance_percent=to_percent * (cycle.off_s - cycle.start_s),
+        double_support_percent=to_percent * sum(on_both_s),
+        foot_strike_angle_deg=float(curves[0, -1]),
+        **{
+            f"{angle}_{kind}_deg": float(values[i])
+            for i, angle in enumerate(JOINT_ANGLES)
+            for kind, values in extremes.items()
+        },
+    )
+
+
+def _summarised(measures: GaitMeasures, name: str) -> MeasureSummary:
+    sides = [measures.values(name, side) for side in SIDES]
     left, right = (float(values.mean()) if len(values) else np.nan for values in sides)
     mean = (left + right) / 2 if all(map(len, sides)) else float(np.fmax(left, right))
     variances = [values.var(ddof=1) for values in sides if len(values) >= FEWEST_FOR_VARIABILITY]
     spread = float(np.sqrt(np.mean(variances))) if variances else np.nan
-    percent = 100 / abs(mean) if mean else np.nan
+    has_true_zero = name in MEASURES or name.endswith("_range_deg")
+    percent = 100 / abs(mean) if mean and has_true_zero else np.nan
     return MeasureSummary(mean, left, right, (right - left) * percent, spread * percent)

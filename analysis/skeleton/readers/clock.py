@@ -14,7 +14,7 @@ from gaitbench.analysis.skeleton.cleaning import unwrapped
 from gaitbench.analysis.skeleton.joints import lengths
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 
-FPS_RANGE = (5.0, 2000.0)
+FPS_RANGE = (5.0, 2000.0)  # From a struggling webcam to the fastest motion capture.
 # From a sprint to slower than any of the GIST walks.
 STRIDE_RANGE_S = (0.4, 3.0)
 
@@ -28,9 +28,11 @@ _TICKS_S = {
     "ticks of 100 ns": 1e-7,
     "nanoseconds": 1e-9,
 }
-_TYPICAL_STEP_S = 0.02
-_ROUNDING_S = 0.00101
+_TYPICAL_STEP_S = 0.02  # Times with no unit take the one that brings their step nearest to this.
+_ROUNDING_S = 0.00101  # TRC files round their times to 1 ms.
 _MOSTLY_REPEATED = 0.75  # At the lowest rate, four of five steps stay within a second.
+# An assumed rate is refused only on regular steps, lest a dance be taken for a wrong rate. A foot
+# must lead by more than a depth camera's noise, and most strides be within a quarter of the median.
 _LEAST_STEP_LEGS = 0.08
 _STRIDE_SCATTER = 0.25
 
@@ -50,10 +52,11 @@ class FrameClock:
 
     def start_s(self, points: Points) -> float:
         """The first frame's time on the laboratory's clock: 0 if the file does not tell."""
-        if points.stamps is None or not len(points.stamps):
+        if points.stamps is None or not len(known := np.flatnonzero(np.isfinite(points.stamps))):
             return points.start_s
         tick_s = self.tick_s if self.column == "stamps" else points.stamp_s or 1.0
-        return float(np.nan_to_num(points.stamps[0] * tick_s))
+        lost = known[0] * np.nan_to_num(_step(points.stamps)) if known[0] else 0
+        return float((points.stamps[known[0]] - lost) * tick_s)
 
 
 def choose_clock(
@@ -62,7 +65,7 @@ def choose_clock(
     usual_rate_hz: float | None,
     stride_rows: Callable[[], float | None],
 ) -> FrameClock:
-    """By `fps`, or else the file's times, or else its stated rate, or else the usual rate.
+    """Time the frames by `fps`, or else by their times, a stated rate or the usual rate.
 
     Times that rise by 1 may count frames, or milliseconds at 1 kHz. `stride_rows` tells which, by
     giving the number of rows that a stride takes.

@@ -49,9 +49,10 @@ def read_recording(
     scale_m: float | None = None,
     leg_length_m: float | None = None,
 ) -> Recording:
-    """Read a file. The options replace what it says, if anything.
+    """Read a skeleton recording from a table, or a C3D, TRC, BVH, NTU or NumPy file.
 
-    Its size is given by one of `unit` (m, cm, mm or in), `scale_m` (the metres in one of its
+    The options replace what the file says, if anything. `joint_map` is a table that names joints.
+    The size is given by one of `unit` (m, cm, mm or in), `scale_m` (the metres in one of its
     units) and `leg_length_m` (the walker's thigh plus shank).
     """
     path = Path(path)

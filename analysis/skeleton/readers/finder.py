@@ -15,7 +15,7 @@ SIDES = ("Left", "Right")
 _SEEN_ENOUGH = 0.75
 # A word that begins this many names is no part of them, unless it gives the side.
 _LEAST_SHARING = 6
-_MOST_PREFIXES = 4
+_MOST_PREFIXES = 4  # Words taken off, as in `Skeleton 1 Bip01 L Thigh`.
 _SIDE = re.compile(r"l|r|left|right", re.IGNORECASE)
 
 

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from gaitbench.analysis.skeleton.joints import lengths
 from gaitbench.analysis.skeleton.recording import METRES_PER_UNIT
 
-_USUAL_WIDTH_M = 0.24
+_USUAL_WIDTH_M = 0.24  # Between an adult's anterior spines. It serves only to tell the unit.
 
 
 def hip_centres(
     left_asis: NDArray, right_asis: NDArray, sacrum: NDArray, below: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """The left and right centres, `[frame, 3]` like each argument.
+    """Estimate the left and right centres, `[frame, 3]` like each argument.
 
     `sacrum` lies midway between the posterior spines. `below` is any point of a leg: it shows
     which way is down, so that left-handed axes do no harm.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.tables import read_table
@@ -13,7 +14,7 @@ JointMap = Mapping[str, Sequence[str]]
 
 def plain(name: str) -> str:
     """A name without case, punctuation, or a prefix such as `Subject1:`."""
-    return re.sub(r"[\W_]", "", name.rpartition(":")[2]).casefold()
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).rpartition(":")[2]).casefold()
 
 
 def joints_named(text: str) -> list[str]:

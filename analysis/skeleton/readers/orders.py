@@ -14,7 +14,10 @@ _NUMBERED = re.compile(r"(?:joint|j|point|p|kp|keypoint|landmark|lm)?(\d{1,4})")
 
 @dataclass(frozen=True)
 class Order:
-    """`joints` has `-` for a point of no use here. `rate_hz` is what the system usually gives."""
+    """The order in which a system writes any of `counts` points, at its usual `rate_hz`.
+
+    `joints` has `-` for a point of no use here.
+    """
 
     system: str
     counts: tuple[int, ...]
@@ -28,8 +31,8 @@ MEDIAPIPE = Order(
     (33,),
     30,
     "Head - - - - - - - - - - ShoulderLeft ShoulderRight ElbowLeft ElbowRight WristLeft WristRight "
-    "- - HandLeft HandRight - - HipLeft HipRight KneeLeft KneeRight AnkleLeft AnkleRight - - "
-    "FootLeft FootRight",
+    "- - HandLeft HandRight - - HipLeft HipRight KneeLeft KneeRight AnkleLeft AnkleRight "
+    "HeelLeft HeelRight FootLeft FootRight",
 )
 _ORDERS = (
     KINECT,
@@ -80,7 +83,8 @@ _ORDERS = (
         (25,),
         30,
         "Head Neck ShoulderRight ElbowRight WristRight ShoulderLeft ElbowLeft WristLeft SpineBase "
-        "HipRight KneeRight AnkleRight HipLeft KneeLeft AnkleLeft - - - - FootLeft - - FootRight",
+        "HipRight KneeRight AnkleRight HipLeft KneeLeft AnkleLeft - - - - FootLeft - HeelLeft "
+        "FootRight - HeelRight",
     ),
 )
 

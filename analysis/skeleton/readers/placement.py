@@ -20,7 +20,7 @@ _MIDPOINTS = {
     "Neck": ("ShoulderLeft", "ShoulderRight"),
     "SpineMid": ("SpineBase", "Neck"),
 }
-_MOST_LISTED = 80
+_MOST_LISTED = 80  # Names in an error: a whole marker set, but not all of a model's outputs.
 
 
 @dataclass

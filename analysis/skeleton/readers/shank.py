@@ -19,20 +19,20 @@ _ANKLE_ALONG_FOOT = 0.25
 _ANKLE_UP_LEG = 0.04
 _KNEE_UP_LEG = 0.5
 # How far those figures are off, and the least that skin slips, in leg lengths.
-_DOUBT_LEGS = 0.03
+_UNCERTAINTY_LEGS = 0.03
 _LEAST_SLIP_LEGS = 0.001
-LEAST_FRAMES = 20
+LEAST_FRAMES = 20  # In fewer, the joints hardly turn, and the fit only repeats those figures.
 
 
 class ShankEnds(NamedTuple):
-    """`[frame, 3]` each."""
+    """The knee and the ankle, `[frame, 3]` each."""
 
     knee: NDArray
     ankle: NDArray
 
 
 def shank_ends(hip: NDArray, thigh: NDArray, shank: NDArray, foot: NDArray) -> ShankEnds:
-    """The ends of a shank: all NaN if too few frames show all the markers.
+    """Estimate the knee and the ankle: all NaN if too few frames show all the markers.
 
     `hip` is `[frame, 3]`, and the others `[frame, marker, 3]`. The shank has three markers at
     least, and the foot's begin with the heel and a toe.
@@ -77,7 +77,7 @@ def _pivot(markers: NDArray, guess: NDArray, leg: float) -> NDArray:
     normal, target = slopes.T @ slopes / len(slopes), slopes.T @ misfits / len(slopes)
 
     def shift(slip: float) -> NDArray:
-        return np.linalg.solve(normal + (slip / (_DOUBT_LEGS * leg)) ** 2 * np.eye(3), target)
+        return np.linalg.solve(normal + (slip / (_UNCERTAINTY_LEGS * leg)) ** 2 * np.eye(3), target)
 
     # The more the skin slips, as the freest fit shows it, the more the guess counts.
     least = _LEAST_SLIP_LEGS * leg

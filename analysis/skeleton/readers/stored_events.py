@@ -3,6 +3,8 @@
 import math
 import re
 
+import numpy as np
+
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 from gaitbench.analysis.skeleton.recording import StoredEvent
 
@@ -24,6 +26,9 @@ def stored_events(points: Points) -> tuple[StoredEvent, ...]:
         letters = re.sub(r"[\W_]", "", label).casefold()
         match = next(filter(None, (name.fullmatch(letters) for name in _NAMES)), None)
         frame = (time_s - points.start_s) * (points.rate_hz or math.nan)
+        if points.numbers is not None and len(points.numbers):  # Rows may be missing.
+            counted = points.numbers - points.numbers[0]
+            frame = float(np.interp(frame, counted, np.arange(len(counted)), -1, -1))
         if match and -0.5 < frame < len(points.xyz) - 0.5:
             kind = int(match["side"].startswith("r")), bool(match["strike"])
             if time_s - latest_s.get(kind, -math.inf) > _SAME_EVENT_S:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BLOCK_BYTES = 512
-_KEY = 0x50
+_KEY = 0x50  # The second byte of every C3D file.
 _DEC, _MIPS = 85, 86  # The processors whose number formats differ from Intel's.
 _HEADER_EVENTS = 18
 

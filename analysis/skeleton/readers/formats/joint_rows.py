@@ -24,7 +24,7 @@ from gaitbench.analysis.skeleton.readers.formats.one_person import OnePerson
 from gaitbench.analysis.skeleton.readers.formats.points import Points, numbered
 
 _NAME = re.compile(r"(joint|marker|landmark|keypoint|point|bone|node|body ?part|label|name)", re.I)
-_MOST_JOINTS = 80
+_MOST_JOINTS = 80  # More than any pose estimator gives for a body.
 _OPENING_ROWS = 3 * _MOST_JOINTS
 
 

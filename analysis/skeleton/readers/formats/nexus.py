@@ -18,6 +18,7 @@ from gaitbench.analysis.skeleton.readers.formats.cells import (
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 
 _SECTIONS = ("Trajectories", "Model Outputs")
+_OTHER_SECTIONS = ("Devices", "Joints", "Segments")
 
 
 def is_header(cells: list[str]) -> bool:
@@ -38,8 +39,9 @@ def read(source: str, head: list[TableRow], rows: Iterable[TableRow]) -> Points:
         # A header that has no rate above its names is only repeated, and starts no section.
         headers = [i for i, row in enumerate(head) if is_header(row.cells)]
         at = max(i for i in headers if i == headers[0] or _rate_hz(head[i - 2]))
-        is_untitled = at in (1, 2)  # The title, or the rate too, was cut off.
-        if is_untitled or (at and head[at - 3].cells[0].title() in _SECTIONS):
+        title = head[at - 3].cells[0].title() if at > 2 else ""
+        is_untitled = at == headers[0] > 0 and title not in _OTHER_SECTIONS
+        if is_untitled or title in _SECTIONS:
             parts = (_frames(source, head[: at + 1], batch) for batch in in_batches(run))
             sections.setdefault(at, []).extend(parts)
     if not sections:
@@ -48,7 +50,7 @@ def read(source: str, head: list[TableRow], rows: Iterable[TableRow]) -> Points:
 
 
 def _is_frame(row: TableRow) -> bool:
-    return len(row.cells) > 1 and bool(row.cells[0]) and number(row.cells[0]) is not None
+    return len(row.cells) > 1 and row.cells[0][:1].isdigit()
 
 
 def _rate_hz(row: TableRow) -> float | None:

@@ -50,7 +50,7 @@ class OnePerson:
                 cell = _cell(row, column)
                 if not first:
                     self._first[column] = cell
-                elif cell and cell.casefold() != first.casefold():
+                elif cell != first and cell and _meaning(cell) != _meaning(first):
                     self._changed(column, row)
             self._previous, self._rows = row, self._rows + 1
 
@@ -63,6 +63,10 @@ class OnePerson:
                 f"{self._source} holds more than one person: at line {row.line}, {heading!r} "
                 f"changes from {first!r} to {_cell(row, column)!r}. Keep one person to a file."
             )
+
+
+def _meaning(cell: str) -> float | str:
+    return number(cell) or plain(cell)
 
 
 def _cell(row: TableRow, column: int | None) -> str:

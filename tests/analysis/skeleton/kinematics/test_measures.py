@@ -10,6 +10,7 @@ from gaitbench.analysis.skeleton.joints import LEGS
 from gaitbench.analysis.skeleton.kinematics.cycles import GaitCycles
 from gaitbench.analysis.skeleton.kinematics.measures import measure_gait
 from gaitbench.analysis.skeleton.readers.files import read_recording
+from gaitbench.analysis.skeleton.recording import StoredEvent
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_recording
 
 STRIKES_S = {"left": 0.2 + 1.2 * np.arange(5), "right": 0.8 + 1.2 * np.arange(5)}
@@ -85,7 +86,7 @@ def test_what_a_recording_cannot_give_is_missing(planted):
     assert np.isnan(measure_gait(planted(seconds=3)).summary["speed_m_s"].variability_percent)
     frozen = replace(walk, times_s=np.minimum(walk.times_s, 4))
     lost = replace(walk, positions=np.nan * walk.positions)
-    for recording in (planted(stance=0.45, hip=0.72), frozen, lost):
+    for recording in (planted(stance=0.4, hip=0.72), frozen, lost):
         assert len(missing(recording)) == 9
         assert measure_gait(recording).heel_strikes_s == {"left": [], "right": []}
 
@@ -98,6 +99,128 @@ def test_no_event_is_placed_in_a_gap_and_time_counts_from_the_first_frame(plante
     np.testing.assert_allclose(found.heel_strikes_s["left"], [1.4, 3.8, 5.0], atol=0.035)
     np.testing.assert_allclose(found.toe_offs_s["left"], [0.94, 2.14, 3.34, 5.74], atol=0.045)
     assert [round(stride.end_s, 1) for stride in found.strides] == [2.0, 4.4, 5.0, 5.6]
+    assert [(s.side, round(s.start_s, 1)) for s in found.left_out] == [("left", 1.4), ("right", 2)]
+
+
+def reasons(measures):
+    return [stride.reason.partition(":")[0] for stride in measures.left_out]
+
+
+def test_a_stopping_step_is_left_out_but_a_limp_is_not(planted):
+    walk = planted(steps=(0.8, 0.3))
+    points = walk.positions.copy()
+    beyond = np.maximum(points[:, :, 1] - 3.6, 0)
+    points[:, :, 1] -= 0.4 * beyond
+    found = measure_gait(replace(walk, positions=points))
+    assert set(reasons(found)) == {"starting or stopping"}
+    assert found.left_out[-1].end_s > 5.5
+    step = found.summary["step_length_m"]
+    assert (step.left, step.right) == pytest.approx((0.8, 0.3), abs=0.03)
+    assert measure_gait(walk).left_out == []
+
+
+def test_a_change_of_pace_is_followed(planted):
+    walk = planted(seconds=30, fps=30)
+    slowing_s = walk.times_s * (1 + walk.times_s / 60)
+    found = measure_gait(replace(walk, times_s=slowing_s))
+    assert found.strides[-1].stride_time_s > 1.8 * found.strides[0].stride_time_s
+    assert found.left_out == []
+
+
+def with_events(walk, strikes_s):
+    events = [
+        StoredEvent(foot, is_strike, 100 * (time_s + 0.78 * (not is_strike)))
+        for foot, side in enumerate(strikes_s)
+        for time_s in strikes_s[side]
+        for is_strike in (True, False)
+    ]
+    return replace(walk, stored_events=tuple(sorted(events, key=lambda e: e.frame)[:-1]), start_s=7)
+
+
+def test_the_laboratory_s_events_can_be_used_instead(planted):
+    found = measure_gait(with_events(planted(), STRIKES_S), events="stored")
+    assert (found.events, found.clock_offset_s) == ("stored", 7)
+    np.testing.assert_allclose(found.heel_strikes_s["right"], STRIKES_S["right"])
+    assert means(found)["stance_percent"] == pytest.approx(65)
+    assert means(found)["double_support_percent"] == pytest.approx(30)
+    with pytest.raises(InputError, match="stores no foot strikes"):
+        measure_gait(planted(), events="stored")
+
+
+@pytest.mark.parametrize(
+    ("left_s", "reason"),
+    [
+        ([0.2, 1.4, 3.8, 5.0], "the other foot has 2 strikes in it"),
+        ([0.2, 1.4, 2.1, 3.8, 5.0], "impossible"),
+        ([0.2, 1.4, 3.0, 3.8, 5.0], "irregular or mistracked"),
+    ],
+)
+def test_a_misplaced_strike_enters_no_mean(planted, left_s, reason):
+    found = measure_gait(with_events(planted(), STRIKES_S | {"left": left_s}), events="stored")
+    assert reason in reasons(found)
+    assert found.summary["stride_time_s"][1:3] == pytest.approx((1.2, 1.2))
+    assert len(found.strides) + len(found.left_out) == len(left_s) - 1 + 4
+
+
+def test_a_range_is_judged_alone_and_keeps_its_times(planted):
+    run, walk = planted(stance=0.4, hip=0.72, seconds=8), planted(seconds=14)
+    walk.positions[:800] = run.positions
+    assert not measure_gait(walk).strides
+    found = measure_gait(walk, start_s=9, end_s=12.5)
+    np.testing.assert_allclose(found.heel_strikes_s["left"], [9.8, 11, 12.2], atol=0.035)
+    assert len(found.strides) == 4
+    for start_s, end_s, cause in (20, None, "lasts 13.99 s"), (5, 2, "end after it starts"):
+        with pytest.raises(InputError, match=cause):
+            measure_gait(walk, start_s=start_s, end_s=end_s)
+
+
+def marked(walk, tilt_deg=0, heel_m=0):
+    """With a pelvis that is tilted forward, and heels that are raised."""
+    joints = dict(zip(walk.joints, walk.positions.swapaxes(0, 1), strict=True))
+    back = 0.15 * np.array([0, -np.cos(np.radians(tilt_deg)), np.sin(np.radians(tilt_deg))])
+    landmarks = {"Sacrum": (joints["HipLeft"] + joints["HipRight"]) / 2 + back}
+    for side in "Left", "Right":
+        landmarks[f"Asis{side}"] = joints[f"Hip{side}"]
+        landmarks[f"Heel{side}"] = joints[f"Foot{side}"] + [0, -0.2, heel_m]
+    return replace(walk, landmarks=landmarks)
+
+
+@pytest.mark.parametrize("handedness", [1, -1])
+def test_angles_are_those_of_the_planted_legs_in_any_axes(planted, handedness):
+    walk = marked(planted(), tilt_deg=12)
+    turn = handedness * Rotation.random(random_state=2).as_matrix()
+    landmarks = {name: xyz @ turn for name, xyz in walk.landmarks.items()}
+    found = measure_gait(replace(walk, positions=walk.positions @ turn, landmarks=landmarks))
+    for side, hip in ("left", 0), ("right", 4):
+        times_s = found.heel_strikes_s[side][1] + np.linspace(0, 1.2, 101)
+        bones = np.diff(walk.positions[:, hip : hip + 3], axis=1)
+        swung = np.degrees(np.arctan2(bones[..., 1], -bones[..., 2]))
+        thigh, shank = (np.interp(times_s, walk.times_s, each) for each in swung.T)
+        truth = [thigh + 12, thigh - shank, -shank, thigh]
+        errors = np.subtract(list(found.angles_deg[side].values()), truth)
+        assert np.abs(errors).mean(axis=1).max() < 2
+    summary = found.angle_summary
+    assert summary["hip_flexion_max_deg"].right == pytest.approx(thigh.max() + 12, abs=2)
+    assert summary["knee_flexion_range_deg"].right == pytest.approx(np.ptp(truth[1]), abs=2)
+
+
+def test_toe_walking_shows_and_what_is_not_marked_has_no_angle(planted):
+    flat, tiptoe = (measure_gait(marked(planted(), heel_m=m)).angle_summary for m in (0, 0.1))
+    for name in "foot_strike_angle_deg", "ankle_dorsiflexion_max_deg":
+        lost_deg = flat[name].mean - tiptoe[name].mean
+        assert lost_deg == pytest.approx(np.degrees(np.arctan(0.5)), abs=0.5)
+    bare = measure_gait(planted())
+    known = [name for name, curve in bare.angles_deg["left"].items() if curve]
+    assert known == ["knee_flexion", "thigh_angle"]
+    assert "markers on the pelvis" in bare.notes[0]
+
+
+def test_a_guessed_unit_is_told(planted):
+    walk = planted()
+    assert (
+        "taken to be cm"
+        in measure_gait(replace(walk, positions=100 * walk.positions, unit=None)).notes[0]
+    )
 
 
 def test_cycles_show_each_leg_s_own_knee():

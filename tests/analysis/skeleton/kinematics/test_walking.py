@@ -38,12 +38,17 @@ def test_every_kind_of_walk_is_walking_also_on_a_treadmill(legs, how):
     assert doing_of(legs(**how)) == doing_of(on_the_spot(legs(**how))) == "walks"
 
 
-def test_running_has_a_short_stance_on_a_sprung_knee(legs):
-    assert doing_of(legs(stance=0.47, hip=0.74)) == "runs"
-    assert doing_of(legs(stance=0.49, hip=0.74, stride_s=0.75)) == "runs"
+def test_running_has_a_flight_phase_and_a_sprung_knee(legs):
+    assert doing_of(legs(stance=0.4, hip=0.74)) == "runs"
+    assert doing_of(legs(stance=0.42, hip=0.74, stride_s=0.75)) == "runs"
     assert doing_of(legs(stance=0.38, hip=0.77, stride_s=0.75)) == "runs"
     assert doing_of(legs(stance=0.38, hip=0.77)) == "walks"
     assert doing_of(legs(stance=0.38, hip=0.78, stride_s=0.75)) == "walks"
+
+
+@pytest.mark.parametrize("stride_s", [0.75, 1.2])
+def test_a_short_stance_on_bent_knees_is_walking_while_a_foot_is_always_down(legs, stride_s):
+    assert doing_of(legs(stance=0.5, hip=0.66, stride_s=stride_s)) == "walks"
 
 
 def test_a_cadence_that_no_one_walks_at_questions_the_frame_rate(legs):
