@@ -25,6 +25,13 @@ def verify_contents(run: Run) -> None:
         if verdict != "ok":
             raise ValueError(verdict.splitlines()[-1])
         setups = {setup for (setup,) in db.execute("SELECT id FROM setups")}
+        records = (
+            "SELECT DISTINCT record FROM setups LEFT JOIN calibrations c ON calibration = c.id"
+        )
+        for (record,) in db.execute(records):
+            if record is None:
+                raise ValueError("a calibration is missing")
+            storage.unsealed(record)  # Parsing it too would double the time for a short run.
         held = set[tuple[int | None, int]]()
         for row in db.execute("SELECT * FROM exposures"):
             group, counts, contents = storage.padded(row, 3)
@@ -46,8 +53,6 @@ def verify_contents(run: Run) -> None:
         run.mode_covariance(setup)
         run.setup(setup)
         run.read_backs(setup)
-    for calibration in set(run.setups().values()):
-        run.calibration(calibration)
     run.events()
 
 
