@@ -22,7 +22,9 @@ nav:
       - calibration.md
       - first-hardware.md
       - troubleshooting.md
+      - daily-routine.md
       - capturing.md
+      - studies.md
       - video-rate.md
       - console.md
       - python.md

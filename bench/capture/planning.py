@@ -87,7 +87,7 @@ def _kept(asked: Choices, begun: Choices) -> Choices:
     for name, value in stated.items():
         if (was := getattr(begun, name)) != value:
             raise InputError(
-                f"This batch began with the {name} {'unset' if was is None else was}, not {value}. "
+                f"This batch began with `{name}` {'unset' if was is None else was}, not {value}. "
                 "A resumed batch keeps its options, so leave that out, or choose another folder."
             )
     return replace(begun, **stated)

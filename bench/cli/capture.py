@@ -20,7 +20,11 @@ def demo(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a built-in synthetic walk: a run file, its CSV and its report."""
+    """Try gaitbench with no data: measure a synthetic walk, and write its table and report.
+
+    Example:
+        gaitbench demo --out demo
+    """
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())
@@ -86,7 +90,15 @@ def capture(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a walk on the bench, or each walk of a manifest, video or folder."""
+    """Measure a walk on the bench, or each walk of a manifest, video or folder.
+
+    The bench is calibrated first if it needs to be. A run is only ever replaced with --force, and
+    an interrupted capture is carried on with --resume.
+
+    Examples:
+        gaitbench capture masks/ann-1 --out ann-1.run --subject ann --fps 25
+        gaitbench capture walks.csv --out runs --rate 30
+    """
     from gaitbench.bench.cli.run_text import summary_text
 
     profile = api.load_profile(bench, overrides or ())

@@ -9,8 +9,8 @@ Then slide the camera along the beam until the spot is narrowest.
 
 In the Fourier plane, the wheel zooms, dragging pans, and a double click shows it whole again.""",
     "Calibrate": """\
-Calibrate measures everything that a capture needs to know about the bench. If the bench is not \
-fit, it refuses and says what to adjust. Select a routine to see its plots.
+Calibrate all measures everything that a capture needs to know about the bench. If the bench is \
+not fit, it refuses and says what to adjust. Select a routine to see its plots.
 
 Check measures shapes whose moments are known, to test whether the calibration still holds. Do it \
 every day, once the laser is warm. After a failed check, the next capture calibrates again.""",

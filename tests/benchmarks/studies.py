@@ -18,14 +18,23 @@ SIZES = (100, 1000)
 JOBS = ("info", "export --out study.csv", "report --out study.html")
 
 
+# A child's `ru_maxrss` begins at its parent's, so it reports its own peak.
+RUNNER = """
+import atexit, re, sys, time
+def report():
+    peak_kb = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+    print(time.process_time(), int(peak_kb) / 1024, file=sys.stderr)
+atexit.register(report)
+from gaitbench.bench.cli.main import main
+main()
+"""
+
+
 def command(words, folder):
-    """Return a command's processor time in seconds, and its peak memory in MB."""
-    arguments = [sys.executable, "-m", "gaitbench.bench.cli", *words.split(), "runs"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(arguments, cwd=folder, **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    """Return a command's processor time in seconds, and its peak memory in MB. It needs Linux."""
+    arguments = [sys.executable, "-c", RUNNER, *words.split(), "runs"]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=True)
+    return tuple(map(float, done.stderr.split()[-2:]))
 
 
 def filing_seconds(walk, folder, rig, profile):

@@ -68,3 +68,16 @@ def test_a_written_manifest_moves_with_its_walks_and_holds_no_formula(tmp_path):
     new = (tmp_path / "old").rename(tmp_path / "new")
     assert (new / "m.csv").read_text().splitlines() == ["path,subject,view", "a b,'=1+1,00"]
     assert read_manifest(new / "m.csv") == [ManifestEntry(new / "a b", "=1+1", view="00")]
+
+
+@pytest.mark.parametrize("heading", ["Roles", "role:", " ROLE (optional)"])
+def test_a_heading_is_read_as_people_type_it(tmp_path, heading):
+    (tmp_path / "m.csv").write_text(f"path,subject,{heading}\na,ann,Background\n")
+    assert read_manifest(tmp_path / "m.csv", must_exist=False)[0].role == "background"
+
+
+@pytest.mark.parametrize("heading", ["rôle", "conditon", "veiw"])
+def test_a_misspelt_heading_is_refused_and_not_ignored(tmp_path, heading):
+    (tmp_path / "m.csv").write_text(f"path,subject,{heading}\na,ann,x\n", encoding="utf-8")
+    with pytest.raises(InputError, match=f"{heading}', which would be ignored"):
+        read_manifest(tmp_path / "m.csv", must_exist=False)

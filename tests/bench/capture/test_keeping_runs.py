@@ -24,9 +24,16 @@ from hypothesis.stateful import (
 from gaitbench.analysis.moments.estimate import window_moments
 from gaitbench.analysis.moments.reading import Reading
 from gaitbench.bench import api
-from gaitbench.bench.api.capturing import CaptureRequest, Choices
+from gaitbench.bench.api.capturing import (
+    CaptureRequest,
+    CaptureSession,
+    Choices,
+    WalkReader,
+    capture_queued,
+)
 from gaitbench.bench.methods import reference
 from gaitbench.bench.methods.protocol import Method, Scheme, Setup
+from gaitbench.bench.runs.lock import sole_writer
 
 pytestmark = pytest.mark.slow
 
@@ -212,3 +219,51 @@ def test_no_sequence_of_commands_loses_a_run_or_spoils_the_list(rig, tmp_path):
         max_examples=30, stateful_step_count=12, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(lambda: Operator(rig, tmp_path), settings=quick)
+
+
+@pytest.fixture
+def operator(rig, tmp_path):
+    return Operator(rig, tmp_path)
+
+
+def listed(operator):
+    return [(row.subject, row.view) for row in api.read_manifest(operator.manifest)]
+
+
+def test_a_refused_force_orders_nothing_of_a_later_resume(operator):
+    operator.batch({"a": ("ann", "")}, "", "lower", None)
+    before = operator.files()
+    with sole_writer(operator.folder / "ann_a.run"):
+        operator.batch({"a": ("ann", "")}, "force", None, None)
+    operator.film("a", 2)
+    operator.batch({"a": ("ann", "")}, "resume", None, None)
+    assert operator.files() == before
+
+
+def test_a_corrected_or_cleared_label_leaves_one_right_row(operator):
+    operator.batch({"a": ("anne", "00")}, "", None, None)
+    operator.batch({"b": ("bo", "")}, "", None, None)
+    assert listed(operator) == [("anne", "00"), ("bo", "")]
+    operator.batch({"a": ("ann", "00")}, "resume", None, None)
+    assert listed(operator) == [("ann", "00"), ("bo", "")]
+    operator.batch({"a": ("ann", "")}, "force", None, None)
+    assert listed(operator) == [("ann", ""), ("bo", "")]
+
+
+def test_a_resumed_batch_keeps_its_options(operator):
+    rows = {"a": ("ann", ""), "b": ("bo", "")}
+    operator.batch(rows, "", "lower", 1)
+    assert not operator.command(
+        operator.root / "walks.csv", operator.folder, "resume", "body", None
+    )[0]
+    operator.batch(rows, "resume", None, None)
+    assert [api.open_run(run).header.region for run in operator.folder.glob("*.run")] == [
+        "lower"
+    ] * 2
+
+
+def test_a_folder_that_is_queued_twice_gets_no_invented_subject(operator):
+    reader, session = WalkReader(), CaptureSession(operator.rig, PROFILE)
+    for walk in reader.list_path(operator.root) + reader.list_path(operator.root):
+        capture_queued(walk, operator.folder, session, reader)
+    assert listed(operator) == [("", "")] * 4

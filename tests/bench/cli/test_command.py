@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shlex
 import sys
 from importlib.metadata import version
 
@@ -11,15 +12,25 @@ import typer
 from gaitbench.bench.cli.main import app
 
 
-def commands(group, *above):
+def leaves(group, *above):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
-            yield from commands(command, *above, name)
-        elif any(parameter.name == "as_json" for parameter in command.params):
-            yield pytest.param([*above, name], command, id=" ".join([*above, name]))
+            yield from leaves(command, *above, name)
+        else:
+            yield [*above, name], command
 
 
-@pytest.mark.parametrize(("words", "command"), list(commands(typer.main.get_command(app))))
+COMMANDS = list(leaves(typer.main.get_command(app)))
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        pytest.param(words, command, id=" ".join(words))
+        for words, command in COMMANDS
+        if any(parameter.name == "as_json" for parameter in command.params)
+    ],
+)
 def test_bad_input_gives_one_object_and_the_status_2(run, words, command):
     absent = []
     for parameter in command.params:
@@ -101,3 +112,17 @@ def test_a_name_cannot_steer_the_terminal(run):
 
 def test_version(run):
     assert run("--version") == (0, f"gaitbench {version('gaitbench')}\n", "")
+
+
+def test_help_lists_each_command_under_a_job_and_cuts_nothing_off(run):
+    printed = run("--help")[1]
+    assert ("Commands:" in printed, "..." in printed.partition("\n")[2]) == (False, False)
+
+
+def test_each_command_has_examples_that_it_accepts():
+    for words, command in COMMANDS:
+        examples = [shlex.split(line, comments=True) for line in command.examples]
+        own = [one[len(words) + 1 :] for one in examples if one[1 : len(words) + 1] == words]
+        assert own, words
+        for arguments in own:
+            command.make_context(words[-1], arguments)
