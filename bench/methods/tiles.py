@@ -88,6 +88,7 @@ class TilesScheme(Scheme):
             calibrated.beam,
             calibrated.biases,
             tiles.excess,
+            tiles.limits,
             tiles.lit_windows,
             tiles.lit_variances,
         )

@@ -1,5 +1,7 @@
 """Plan, tune and calibrate the tiles, with which one exposure measures many frames."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from gaitbench.analysis.moments.corrections.bias import Bias
@@ -8,7 +10,12 @@ from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.analysis.moments.estimate import Floats, window_moments
 from gaitbench.analysis.moments.modes import moments_of
 from gaitbench.analysis.moments.plane import Image
-from gaitbench.analysis.moments.tiles.estimator import BeamCorrection, TileErrors, unbiased
+from gaitbench.analysis.moments.tiles.estimator import (
+    BeamCorrection,
+    TileErrors,
+    TileLimits,
+    unbiased,
+)
 from gaitbench.analysis.moments.tiles.holograms import UNMOVED, Baseline, TileReader
 from gaitbench.analysis.moments.tiles.plan import Room, TilePlan, plan_tiles
 from gaitbench.analysis.moments.tiles.spots import find_spots
@@ -82,7 +89,10 @@ class Tiles(Result):
     shared_excess: Array
     shared_texture: float
     weights: Array
+    contrast: float
     contrast_sd: float
+    most_fading: float
+    most_disagreements: Array
     mode_covariance: Array
     restless_px: float
     errors: dict[str, float]
@@ -114,7 +124,14 @@ class Tiles(Result):
     def excess(self) -> TileErrors:
         """The errors beyond the camera's noise."""
         shared = Excess(self.shared_excess, self.shared_texture)
-        return TileErrors(self.own_excess, self.texture, shared, self.weights, self.contrast_sd)
+        return TileErrors(self.own_excess, self.texture, shared, self.weights)
+
+    @property
+    def limits(self) -> TileLimits:
+        """What an exposure is held to."""
+        return TileLimits(
+            self.contrast, self.contrast_sd, self.most_fading, self.most_disagreements
+        )
 
     @property
     def most_frames_per_second(self) -> float:
@@ -281,7 +298,7 @@ def _calibrated(rig: Rig, tuner: Tuner, slide: Slide | None) -> Tiles:
         shared_excess=errors.shared.usual,
         shared_texture=errors.shared.texture,
         weights=errors.weights,
-        contrast_sd=errors.contrast_sd,
+        **asdict(fit.limits),
         mode_covariance=fit.mode_covariance.astype(np.float32),
         restless_px=fit.restless_px,
         errors=rms,

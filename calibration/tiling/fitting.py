@@ -23,6 +23,8 @@ from gaitbench.analysis.moments.tiles.estimator import (
     CLIPPED_LEVEL,
     BeamCorrection,
     TileErrors,
+    TileLimits,
+    disagreements,
     unbiased,
 )
 from gaitbench.analysis.moments.tiles.holograms import Baseline
@@ -35,7 +37,10 @@ UNSEEN_FIGURES, UNSEEN_OTHERS = 36, 12
 SPOILT = 2.0
 """A tile whose error is this many times the median tile's is left out. Dust or the beam's edge does
 that. A tile that is merely poorer stays, with error bars of its own."""
-LEAST_CONTRAST_SD = 5e-4
+LIMIT_OVER_SEEN = 2.0
+"""An exposure is rejected if it strays this many times further than any known shape did."""
+LEAST_FADING, LEAST_DISAGREEMENT = 0.01, 0.03
+"""Those limits on a bench with hardly any flaws, so that an unusual picture is not rejected."""
 
 
 class Shown(NamedTuple):
@@ -62,6 +67,7 @@ class TileFit:
     beams: Complexes
     biases: list[Bias]
     errors: TileErrors
+    limits: TileLimits
     usable: NDArray[np.bool_]
     mode_covariance: Floats
     """`[mode, mode]`, of a usable tile's errors in figures."""
@@ -108,6 +114,7 @@ def fit_tiles(rig: Rig, painter: Painter, baseline: Baseline) -> TileFit:
         beams=beams,
         biases=biases,
         errors=errors,
+        limits=_limits(fitted, unseen, usable, beam),
         usable=usable,
         mode_covariance=misses.T @ misses / len(misses),
         restless_px=float(np.sqrt(np.mean(steps_px**2) / 2)),
@@ -183,9 +190,22 @@ def _fit_errors(
     shared = fit_excess(shares @ misses, pooled_noises, shares @ readings, count)
     typical = np.flatnonzero(usable)[np.argsort(sizes[usable])[usable.sum() // 2]]
     alone = fit_excess(misses[:, typical], noises[:, typical], readings[:, typical], count)
-    contrasts = np.vstack([fitted.contrast, unseen.contrast[figures]])[:, usable].mean(axis=1)
-    contrast_sd = max(float(_rms(contrasts - 1)), LEAST_CONTRAST_SD)
-    return TileErrors(excess, alone.texture, shared, weights, contrast_sd), usable
+    return TileErrors(excess, alone.texture, shared, weights), usable
+
+
+def _limits(
+    fitted: Shown, unseen: Shown, usable: NDArray[np.bool_], beam: BeamCorrection
+) -> TileLimits:
+    of_figures = unseen.contrast[unseen.is_figure[:, 0]][:, usable].mean(axis=1)
+    contrasts = np.vstack([fitted.contrast, unseen.contrast])[:, usable].mean(axis=1)
+    fading = LIMIT_OVER_SEEN * abs(contrasts - of_figures.mean()).max()
+    apart = disagreements(beam.real_modes(np.vstack([fitted.holograms, unseen.holograms])))
+    return TileLimits(
+        contrast=float(of_figures.mean()),
+        contrast_sd=float(of_figures.std()),
+        most_fading=max(float(fading), LEAST_FADING),
+        most_disagreements=(LIMIT_OVER_SEEN * apart.max(axis=0)).clip(LEAST_DISAGREEMENT),
+    )
 
 
 def _rms(values: Floats) -> Floats:

@@ -21,7 +21,7 @@ SHALLOW_WINDOW = 0.4
 and shallow stripes have weak harmonics. Windows as deep as their references need a quarter of the
 light, and on `sim-lab` their errors are half as large again."""
 REFERENCE_LEVEL = LIT_LEVEL / (2 + RATIO * SHALLOW_WINDOW) ** 2
-DEEPEST_LEVEL = LIT_LEVEL / (2 + RATIO) ** 2
+DEEP_REFERENCE_LEVEL = LIT_LEVEL / (2 + RATIO) ** 2
 """A reference's level when the window's stripes must be at full depth to fill the range."""
 SPARE_LIGHT = 1.6
 """With this much more, even the references' stripes are shallow, and dim tiles reach the level."""
@@ -36,17 +36,21 @@ def exposure_for(rig: Rig, light: float) -> float:
     It is the longest that is still worth the time, and at least what fills the camera's range.
     Only a bench with so much light that its stripes would span few grey levels gets less.
     """
-    ample_s, least_s = SPARE_LIGHT * REFERENCE_LEVEL / light, DEEPEST_LEVEL / light
+    ample_s, least_s = SPARE_LIGHT * REFERENCE_LEVEL / light, DEEP_REFERENCE_LEVEL / light
     if ample_s * rig.refresh_hz < 0.4:
         return 2 * ample_s
     wanted_s = min(max(min(ample_s, SHARE_OF_WAIT * rig.wait_s), least_s), LONGEST_S)
     return max(math.floor(wanted_s * rig.refresh_hz + 0.5), 1) / rig.refresh_hz
 
 
-def amplitudes_for(levels: Floats) -> tuple[Floats, Floats]:
-    """Return each tile's amplitude for its window and for its references.
+def amplitudes_for(levels: Floats) -> Floats:
+    """Return the amplitude of each aperture's stripes, `[tile, aperture]`.
 
-    `levels` are the peaks that its references' spots would have at full depth.
+    `levels` give the beam's brightness at each: the peak that a reference aperture's spot would
+    have there at full depth. The window takes up whatever range its references leave.
     """
-    references = np.sqrt(REFERENCE_LEVEL / levels).clip(max=1)
-    return ((np.sqrt(LIT_LEVEL / levels) - 2 * references) / RATIO).clip(max=1), references
+    beam = np.sqrt(levels)
+    amplitudes = (np.sqrt(REFERENCE_LEVEL) / beam).clip(max=1)
+    left = np.sqrt(LIT_LEVEL) - np.sum((amplitudes * beam)[:, 1:], axis=1)
+    amplitudes[:, 0] = (left / (RATIO * beam[:, 0])).clip(max=1)
+    return amplitudes

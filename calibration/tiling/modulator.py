@@ -14,6 +14,10 @@ from gaitbench.drivers.protocols import Region
 LEVELS = np.linspace(0, 1, 65)
 DEEPEST_LEVEL = 0.85
 """Of the retardance from dark to lit. Deeper stripes add hardly any light to their first order."""
+REST = 0.3
+"""The level between an LCD's stripes. Stripes that only rose from dark would change phase with
+their depth, which spreads their other orders over the spots: on `sim` that doubled the errors.
+A brighter rest gains no more, and adds glare."""
 LEAST_RISE = 0.02
 """Of the lit field, from one measured grey to the next. Less is a plateau, or noise."""
 
@@ -43,4 +47,4 @@ def drive_of(calibration: Calibration) -> Drive:
     grey_of_field = interpolate.PchipInterpolator(field[rising], greys[rising])
     # Between crossed polarizers, the field goes as the sine of half the retardance.
     wanted = np.sin(np.pi / 2 * DEEPEST_LEVEL * LEVELS).clip(max=field[rising][-1])
-    return Drive(grey_of_field(wanted), rest=0.0)
+    return Drive(grey_of_field(wanted), rest=REST)

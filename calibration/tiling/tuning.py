@@ -22,7 +22,9 @@ from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.tiling.light import (
+    DEEP_REFERENCE_LEVEL,
     LIT_LEVEL,
+    RATIO,
     LONGEST_S,
     REFERENCE_LEVEL,
     SHALLOW_WINDOW,
@@ -96,31 +98,30 @@ class Tuner:
     def tune(self, light: float) -> None:
         """Do the rest, given what `probe` returned."""
         rig = self._rig
-        rig.set_exposure(min(REFERENCE_LEVEL / light, 2 * exposure_for(rig, light)))
-        self._set_amplitudes(1.0, 1.0)
-        self._linearise()
-        peaks = []
-        for aperture in 1, 2:
-            misses, peak = self._spots(aperture)
+        rig.set_exposure(min(DEEP_REFERENCE_LEVEL * 1.5 / light, 2 * exposure_for(rig, light)))
+        self._set_amplitudes(2 / RATIO, 1.0)
+        self._linearise(1.0)
+        lights = np.empty((len(self.plan), 3))
+        for aperture, field in enumerate((2, 1, 1)):
+            misses, peaks = self._spots(aperture)
             self._aim(aperture, misses)
-            peaks.append(peak.clip(1e-3))
-        lights = np.sqrt(np.prod(peaks, axis=0)) / self._range / rig.exposure_s
+            lights[:, aperture] = peaks.clip(1e-3) / field**2 / self._range / rig.exposure_s
         rig.set_exposure(exposure_for(rig, float(np.median(lights))))
-        windows, references = amplitudes_for(lights * rig.exposure_s)
-        self._set_amplitudes(windows, references)
-        self.peak = float(np.median(lights * references**2)) * rig.exposure_s * self._range
-        self.window = float(np.median(windows / references))
+        amplitudes = amplitudes_for(lights * rig.exposure_s)
+        self.stripes = replace(self.stripes, amplitudes=amplitudes)
+        fields = np.median(amplitudes * np.sqrt(lights * rig.exposure_s), axis=0)
+        self.peak = float(fields[1] * fields[2] * self._range)
+        self.window = float(fields[0] / fields[1:].mean())
         self.reader = self._new_reader()
         self._wait_for_settling()
-        self._linearise()
+        self._linearise(amplitudes[:, 0])
         self._keep_within_range()
 
     def _new_reader(self) -> TileReader:
         return TileReader(self.plan, self._plane, self._detector, self.peak, self.window)
 
-    def _set_amplitudes(self, windows: Floats | float, references: Floats | float) -> None:
-        amplitudes = np.empty((len(self.plan), 3))
-        amplitudes[:, 0], amplitudes[:, 1], amplitudes[:, 2] = windows, references, references
+    def _set_amplitudes(self, window: float, references: float) -> None:
+        amplitudes = np.tile([window, references, references], (len(self.plan), 1))
         self.stripes = replace(self.stripes, amplitudes=amplitudes)
 
     def _spots(self, aperture: int) -> tuple[Floats, Floats]:
@@ -136,17 +137,22 @@ class Tuner:
     def _areas(self, greys: NDArray[np.uint8]) -> Complexes:
         return self.reader.read(self.picture(greys)).modes[:, :, 0]
 
-    def _linearise(self) -> None:
-        """Show each tile every rung, in an order of its own, and undo the curve that they give."""
+    def _linearise(self, tops: Floats | float) -> None:
+        """Show each tile every rung, in an order of its own, and undo the curve that they give.
+
+        The rungs go up to each tile's amplitude in `tops`. Above that, the curve is left as it is.
+        """
         amplitudes = self.stripes.amplitudes.copy()
-        amplitudes[:, 0] = 1
+        amplitudes[:, 0] = tops
         painter = Painter(self.plan, replace(self.stripes, amplitudes=amplitudes), self._wavefront)
         rng = np.random.default_rng(0)
         asked = np.transpose([rng.permutation(RUNGS) for _ in range(len(self.plan))])
         dark = self._areas(painter.apertures(1, 2))
         patterns = (painter.pattern([rung * RUNG_SHAPE for rung in row]) for row in asked)
         areas = np.array([self._areas(pattern) - dark for pattern in patterns])
-        responses = _responses(asked, areas, self.plan.tile.softened(RUNG_SHAPE))
+        shares = AMPLITUDES / amplitudes[:, :1]
+        shape = self.plan.tile.softened(RUNG_SHAPE)
+        responses = _responses(asked, areas, shape, shares.clip(max=1)) * shares.clip(1)
         self.stripes = self.stripes.linearised(responses)
 
     def _wait_for_settling(self) -> None:
@@ -178,8 +184,9 @@ class Tuner:
             excess = self.reader.read(self.picture(lit)).peaks / LIT_LEVEL
             if excess.max() < 1.05:
                 return
-            windows, references = self.stripes.amplitudes[:, :2].T
-            self._set_amplitudes(windows / excess.clip(1) ** 0.75, references)
+            amplitudes = self.stripes.amplitudes.copy()
+            amplitudes[:, 0] /= excess.clip(1) ** 0.75
+            self.stripes = replace(self.stripes, amplitudes=amplitudes)
 
 
 def _region_around(rig: Rig, calibration: Calibration, plan: TilePlan) -> Region:
@@ -191,8 +198,10 @@ def _region_around(rig: Rig, calibration: Calibration, plan: TilePlan) -> Region
     return Region(*low.tolist(), *(high - low).tolist())
 
 
-def _responses(asked: Floats, areas: Complexes, shape: NDArray[np.float32]) -> Complexes:
-    """Return each tile's field at `AMPLITUDES`, from the areas that it read for some amplitudes.
+def _responses(
+    asked: Floats, areas: Complexes, shape: NDArray[np.float32], wanted: Floats
+) -> Complexes:
+    """Return each tile's field at its `wanted` amplitudes, from the areas that it read for some amplitudes.
 
     `asked` is `[exposure, tile]`, and `areas` is `[exposure, tile, hologram]`. The field is taken
     to be r(a) = a·P(a) for a polynomial P. A blurred shape w holds every amplitude up to the one
@@ -215,5 +224,5 @@ def _responses(asked: Floats, areas: Complexes, shape: NDArray[np.float32]) -> C
             fitted = np.einsum("etk,tk->et", design, terms)
             fields = fields * np.exp(1j * np.angle(np.sum(fitted * fields.conj(), axis=1)))[:, None]
         kept = ordinary(abs(abs(fields) - abs(fitted)))
-    responses = terms @ basis(AMPLITUDES).T
-    return responses * np.exp(-1j * np.angle(responses[:, [len(AMPLITUDES) // 3]]))
+    responses = np.einsum("tak,tk->ta", basis(wanted), terms)
+    return responses * np.exp(-1j * np.angle(responses[:, -1:]))

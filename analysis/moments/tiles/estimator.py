@@ -22,13 +22,10 @@ from gaitbench.analysis.moments.reading import (
 from gaitbench.analysis.moments.tiles.holograms import Baseline, TileHolograms
 
 CLIPPED_LEVEL = 0.985
-MOST_DISAGREEMENT = 0.05
-"""Between a tile's two holograms, in window moments: thirty times what a sound tile shows."""
 MOST_SHIFT_PX = 3.0
 """Since the baseline exposures. The fringes' phases cannot tell shifts of twice this apart."""
-SHAKEN_SDS, NOTICED_SDS = 5.0, 2.0
-"""How far the fringes' contrast may fall before an exposure is rejected, and before the error bars
-grow. Both are in the scatter that the calibration saw."""
+NOTICED_SDS = 1.5
+"""How far the fringes' contrast may stray, in its usual scatter, before the error bars grow."""
 ERROR_PER_CONTRAST = 1.8
 """The most that shaking can scale a reading by, for each part of contrast that it costs. It is
 reached by shaking up and down, which blurs the pilot four times as much as the holograms."""
@@ -74,7 +71,19 @@ class TileErrors:
     """The part that all tiles have in common, which pooling does not reduce."""
     weights: Floats
     """Of each tile in a mean: the inverse of its whole variance."""
+
+
+@dataclass(frozen=True)
+class TileLimits:
+    """What the checks that an exposure makes of itself showed at the calibration."""
+
+    contrast: float
     contrast_sd: float
+    """The mean and the scatter of `Baseline.contrast`, over the usable tiles."""
+    most_fading: float
+    """How far it may stray from that mean before the exposure is rejected."""
+    most_disagreements: Floats
+    """How far each tile's two holograms may differ, in any window moment."""
 
 
 class TileEstimator:
@@ -90,10 +99,12 @@ class TileEstimator:
         beam: BeamCorrection,
         biases: Sequence[Bias],
         errors: TileErrors,
+        limits: TileLimits,
         lit_before: Floats,
         lit_variance: Floats,
     ) -> None:
         self._baseline, self._beam, self._biases, self._errors = baseline, beam, biases, errors
+        self._limits = limits
         changes = unbiased(beam.real_modes(baseline.lit.modes), biases) - lit_before
         clipped = baseline.lit.peaks >= CLIPPED_LEVEL
         self._flat_fields = [
@@ -117,14 +128,15 @@ class TileEstimator:
             return [SATURATED] * len(windows)
         fading = 0.0
         for (holograms, moved), pair in zip(each, modes, strict=True):
-            fading = max(fading, abs(1 - pooled_contrast(self._baseline, holograms, sound)))
+            contrast = np.mean(self._baseline.contrast(holograms)[sound])
+            fading = max(fading, abs(float(contrast) - self._limits.contrast))
             if rejection := self._rejection(holograms, moved, pair, sound, fading):
                 return [rejection] * len(windows)
 
         tile_modes = unbiased(modes.mean(axis=0), self._biases)
         noise = np.sum([holograms.noise for holograms, _ in each], axis=0) / len(each) ** 2
         covariances = noise * self._beam.noise_gains[:, None, None] + self._errors.own
-        unexplained = max(fading**2 - (NOTICED_SDS * self._errors.contrast_sd) ** 2, 0)
+        unexplained = max(fading**2 - (NOTICED_SDS * self._limits.contrast_sd) ** 2, 0)
         shaking = ERROR_PER_CONTRAST**2 * unexplained
         shift_px = np.mean([moved for _, moved in each], axis=0)
         return [
@@ -146,10 +158,10 @@ class TileEstimator:
             return rejection
         if np.hypot(*moved) > MOST_SHIFT_PX:
             return _MOVED
-        if fading > SHAKEN_SDS * self._errors.contrast_sd:
+        if fading > self._limits.most_fading:
             return _SHAKEN
-        apart = moments_of(pairs[tiles, 0] - pairs[tiles, 1])
-        return _DISAGREE if abs(apart).max() > MOST_DISAGREEMENT else None
+        too_far = disagreements(pairs) > self._limits.most_disagreements
+        return _DISAGREE if too_far[tiles].any() else None
 
     def _pooled(
         self,
@@ -187,6 +199,6 @@ def unbiased(modes: Floats, biases: Sequence[Bias]) -> Floats:
     return np.stack([b.removed_from(m) for b, m in zip(biases, by_tile, strict=True)], axis=-2)
 
 
-def pooled_contrast(baseline: Baseline, holograms: TileHolograms, tiles: NDArray[np.intp]) -> float:
-    """Return the mean contrast of some tiles' fringes, over that in the baseline."""
-    return float(np.mean(baseline.contrast(holograms)[tiles]))
+def disagreements(modes: Floats) -> Floats:
+    """Take real modes `[..., hologram, mode]` to the largest difference in a window moment."""
+    return np.asarray(abs(moments_of(modes[..., 0, :] - modes[..., 1, :])).max(axis=-1))

@@ -54,8 +54,8 @@ class SpotStencils:
         solver = StencilSolver(light * np.vstack(columns).T, noise_sd)
         stencils, lost = solver.stencils(np.diag(np.append(np.tile(BODY_SD, 4), [1, 1])))
 
-        # A measure of all the spot's light that an even background does not change.
-        weights = envelope**2 - np.mean(envelope**2)
+        # The light in the spot's core, whose modes are all resolved, less any even background.
+        weights = envelope**4 - np.mean(envelope**4)
         self.weights = np.vstack([stencils, weights]).T.astype(np.float32)
         """`[sample, output]`: real and imaginary modes of each hologram and of the pilot, and then
         the spot's light."""

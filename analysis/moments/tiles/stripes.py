@@ -1,9 +1,9 @@
 """Drawing tiles as stripes, whose first diffraction order carries the wanted field.
 
-Stripes of depth d and shift s run through the levels `rest + d·(wave(c·x - s) - rest)`, where the
-wave is a raised cosine from 0 to 1. Their first order is some complex r(d) times exp(-2πi·s). So
-the depth sets the amplitude, and the shift cancels the phase that comes with it. Nothing else is
-assumed of the modulator: r is measured, and may come from absorption, from delay or from both.
+Stripes of depth d and shift s swing the modulator's level by d/2·cos(2π·(c·x - s)). Their first
+order is some complex r(d) times exp(-2πi·s). So the depth sets the amplitude, and the shift cancels
+the phase that comes with it. Nothing else is assumed of the modulator: r is measured, and may come
+from absorption, from delay or from both.
 """
 
 from collections.abc import Sequence
@@ -30,11 +30,11 @@ class Drive:
     greys: Floats
     """At even steps of the level from 0 to 1, which should be about even steps of retardance."""
     rest: float
-    """The level of the panel where there are no stripes."""
+    """The level where there are no stripes. They swing evenly about it, unless they are too deep."""
 
     def stripes(self, depth: Floats, cycles: Floats) -> NDArray[np.uint8]:
         """Return the grey levels of stripes of these depths, at these places in their period."""
-        level = self.rest + depth * ((1 + np.cos(2 * np.pi * cycles)) / 2 - self.rest)
+        level = np.maximum(self.rest, depth / 2) + depth / 2 * np.cos(2 * np.pi * cycles)
         greys = np.interp(level, np.linspace(0, 1, len(self.greys)), self.greys)
         return np.rint(greys).astype(np.uint8)
 
