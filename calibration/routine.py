@@ -39,6 +39,7 @@ BUILT_IN: dict[ModulatorKind, tuple[str, ...]] = {
         "phase.flicker",
         "phase.geometry",
         "phase.wavefront",
+        "phase.tiles",
     ),
 }
 """The modules under `routines/` that calibrate each kind of modulator, in the order of running.

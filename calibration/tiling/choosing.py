@@ -62,7 +62,7 @@ def fastest_unit(rig: Rig, counts: dict[int, int], light: float | None = None) -
     """
     rates = {}
     for unit, count in counts.items():
-        exposure_s = exposure_for(rig, light * unit**4) if light else 0.0
+        exposure_s = exposure_for(light * unit**4, rig.wait_s, 1 / rig.refresh_hz) if light else 0.0
         rates[unit] = (count - 1) / (rig.wait_s + exposure_s + READOUT_S)
     return max(unit for unit in rates if rates[unit] >= NEARLY_AS_FAST * max(rates.values()))
 

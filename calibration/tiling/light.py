@@ -5,13 +5,10 @@ range for each second. A spot is brightest when its window is fully lit and in p
 references, and its peak is then (2·reference + RATIO·window)² times that of one aperture.
 """
 
-import math
-
 import numpy as np
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.tiles.tile import Tile
-from gaitbench.drivers.rig import Rig
 
 RATIO = Tile(1).window.prod() / Tile(1).reference_area
 LIT_LEVEL = 0.85
@@ -30,17 +27,17 @@ SHARE_OF_WAIT = 0.45
 LONGEST_S = 0.4
 
 
-def exposure_for(rig: Rig, light: float) -> float:
-    """Return the exposure time. It is whole refreshes, over which flicker averages out.
+def exposure_for(light: float, wait_s: float, beat_s: float) -> float:
+    """Return the exposure time. It is a multiple of `beat_s`, over which flicker averages out.
 
     It is the longest that is still worth the time, and at least what fills the camera's range.
     Only a bench with so much light that its stripes would span few grey levels gets less.
     """
     ample_s, least_s = SPARE_LIGHT * REFERENCE_LEVEL / light, DEEP_REFERENCE_LEVEL / light
-    if ample_s * rig.refresh_hz < 0.4:
+    if ample_s < 0.4 * beat_s:
         return 2 * ample_s
-    wanted_s = min(max(min(ample_s, SHARE_OF_WAIT * rig.wait_s), least_s), LONGEST_S)
-    return max(math.floor(wanted_s * rig.refresh_hz + 0.5), 1) / rig.refresh_hz
+    wanted_s = min(max(min(ample_s, SHARE_OF_WAIT * wait_s), least_s), LONGEST_S)
+    return max(round(wanted_s / beat_s), 1) * beat_s
 
 
 def amplitudes_for(levels: Floats) -> Floats:

@@ -9,11 +9,18 @@ from gaitbench.analysis.moments.tiles.stripes import Drive
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.geometry import Geometry
 from gaitbench.calibration.routines.lcd import GreyCurve
+from gaitbench.calibration.routines.phase.curve import PhaseCurve
+from gaitbench.calibration.routines.phase.flicker import Flicker
+from gaitbench.calibration.routines.phase.geometry import PanelMap
+from gaitbench.calibration.routines.phase.wavefront import Wavefront
 from gaitbench.drivers.protocols import Region
 
 LEVELS = np.linspace(0, 1, 65)
 DEEPEST_LEVEL = 0.85
 """Of the retardance from dark to lit. Deeper stripes add hardly any light to their first order."""
+DEEPEST_WAVES = 0.5
+"""On a phase panel, from crest to trough. The first order's field is the Bessel function J1 of π
+times this, which is within 3% of its greatest."""
 REST = 0.3
 """The level between an LCD's stripes. Stripes that only rose from dark would change phase with
 their depth, which spreads their other orders over the spots: on `sim` that doubled the errors.
@@ -24,12 +31,21 @@ LEAST_RISE = 0.02
 
 def plane_of(calibration: Calibration, region: Region) -> FourierPlane:
     """Return the frequency that each pixel of a region sees."""
+    if calibration.kind == "phase":
+        return calibration.result(PanelMap).plane(region)
     return calibration.result(Geometry).plane(region)
+
+
+def beat_of(calibration: Calibration) -> float:
+    """Return the time over which the modulator's flicker averages out, in seconds."""
+    if calibration.kind == "phase":
+        return calibration.result(Flicker).exposure_s
+    return 1 / calibration.refresh_hz
 
 
 def wavefront_of(calibration: Calibration) -> Floats | None:
     """Return the beam's phase at each pixel of the panel, in waves, if it was measured."""
-    return None
+    return calibration.result(Wavefront).waves() if calibration.kind == "phase" else None
 
 
 def drive_of(calibration: Calibration) -> Drive:
@@ -37,6 +53,9 @@ def drive_of(calibration: Calibration) -> Drive:
 
     They need only be roughly even steps of retardance, since the stripes' own field is measured.
     """
+    if calibration.kind == "phase":
+        phase = calibration.result(PhaseCurve)
+        return Drive(phase.greys_of(phase.middle_waves + DEEPEST_WAVES * (LEVELS - 0.5)), rest=0.5)
     curve = calibration.result(GreyCurve)
     between = (curve.greys - curve.dark_level) * (curve.greys - curve.lit_level) <= 0
     order = np.argsort(abs(curve.greys[between] - curve.dark_level))

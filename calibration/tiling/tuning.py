@@ -24,14 +24,14 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.tiling.light import (
     DEEP_REFERENCE_LEVEL,
     LIT_LEVEL,
-    RATIO,
     LONGEST_S,
+    RATIO,
     REFERENCE_LEVEL,
     SHALLOW_WINDOW,
     amplitudes_for,
     exposure_for,
 )
-from gaitbench.calibration.tiling.modulator import drive_of, plane_of, wavefront_of
+from gaitbench.calibration.tiling.modulator import beat_of, drive_of, plane_of, wavefront_of
 from gaitbench.calibration.tiling.outliers import ordinary
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
@@ -61,7 +61,7 @@ class Tuner:
         self._plane = plane_of(calibration, rig.region)
         self._detector = detector_of(calibration, rig.region)
         self._range = self._detector.saturation - float(np.median(self._detector.dark))
-        self._wavefront = wavefront_of(calibration)
+        self._wavefront, self._beat_s = wavefront_of(calibration), beat_of(calibration)
         self.stripes = Stripes.untuned(drive_of(calibration), len(plan))
         self.peak, self.window = REFERENCE_LEVEL * self._range, SHALLOW_WINDOW
         self.reader = self._new_reader()
@@ -82,7 +82,7 @@ class Tuner:
         camera's range for each second of exposure.
         """
         rig, tile = self._rig, self.plan.tile
-        rig.set_exposure(1 / rig.refresh_hz)
+        rig.set_exposure(self._beat_s)
         self._set_amplitudes(PROBE_DEPTH, 1.0)
         for _ in range(6):
             misses, peaks = self._spots(0)
@@ -98,7 +98,7 @@ class Tuner:
     def tune(self, light: float) -> None:
         """Do the rest, given what `probe` returned."""
         rig = self._rig
-        rig.set_exposure(min(DEEP_REFERENCE_LEVEL * 1.5 / light, 2 * exposure_for(rig, light)))
+        rig.set_exposure(min(1.5 * DEEP_REFERENCE_LEVEL / light, LONGEST_S))
         self._set_amplitudes(2 / RATIO, 1.0)
         self._linearise(1.0)
         lights = np.empty((len(self.plan), 3))
@@ -106,7 +106,7 @@ class Tuner:
             misses, peaks = self._spots(aperture)
             self._aim(aperture, misses)
             lights[:, aperture] = peaks.clip(1e-3) / field**2 / self._range / rig.exposure_s
-        rig.set_exposure(exposure_for(rig, float(np.median(lights))))
+        rig.set_exposure(exposure_for(float(np.median(lights)), rig.wait_s, self._beat_s))
         amplitudes = amplitudes_for(lights * rig.exposure_s)
         self.stripes = replace(self.stripes, amplitudes=amplitudes)
         fields = np.median(amplitudes * np.sqrt(lights * rig.exposure_s), axis=0)
@@ -201,7 +201,7 @@ def _region_around(rig: Rig, calibration: Calibration, plan: TilePlan) -> Region
 def _responses(
     asked: Floats, areas: Complexes, shape: NDArray[np.float32], wanted: Floats
 ) -> Complexes:
-    """Return each tile's field at its `wanted` amplitudes, from the areas that it read for some amplitudes.
+    """Return each tile's field at its `wanted` amplitudes, from the areas that it read.
 
     `asked` is `[exposure, tile]`, and `areas` is `[exposure, tile, hologram]`. The field is taken
     to be r(a) = a·P(a) for a polynomial P. A blurred shape w holds every amplitude up to the one

@@ -30,7 +30,7 @@ class Drive:
     greys: Floats
     """At even steps of the level from 0 to 1, which should be about even steps of retardance."""
     rest: float
-    """The level where there are no stripes. They swing evenly about it, unless they are too deep."""
+    """The level between the stripes. They swing evenly about it, unless they are too deep."""
 
     def stripes(self, depth: Floats, cycles: Floats) -> NDArray[np.uint8]:
         """Return the grey levels of stripes of these depths, at these places in their period."""
