@@ -1,11 +1,13 @@
 """A still picture's moments, optical beside digital."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.files.tables import write_table
 from gaitbench.analysis.masks.stills import Weights
 from gaitbench.analysis.moments.digital import COLUMNS, ORDERS, table_values
 from gaitbench.analysis.moments.estimate import X_POWERS, Y_POWERS, Floats
@@ -45,6 +47,11 @@ class StillMoments:
     def __repr__(self) -> str:
         area = f"{self.optical['m00']:.5g} ± {self.sd['m00']:.2g}"
         return f"<{self.name}: {self.status}; area {area}, digitally {self.digital['m00']:.5g}>"
+
+    def write_csv(self, out: Path | str, *, force: bool = False) -> None:
+        """Write a row for each moment, with its optical value, its sd and its digital value."""
+        rows = ((name, self.optical[name], self.sd[name], self.digital[name]) for name in self.sd)
+        write_table(out, ("moment", "optical", "sd", "digital"), rows, force=force)
 
     def rows(self) -> list[tuple[str, str, str, str]]:
         """Return each moment's name, optical value, sd and digital value, as text for a table."""

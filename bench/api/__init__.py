@@ -77,7 +77,8 @@ if TYPE_CHECKING:
         studies as studies,
         walks as walks,
     )
-    from gaitbench.bench.capture.alignment import TEST_PATTERNS as TEST_PATTERNS, Gauge as Gauge
+    from gaitbench.bench.capture.alignment import Gauge as Gauge
+    from gaitbench.bench.capture.alignment_patterns import TEST_PATTERNS as TEST_PATTERNS
     from gaitbench.bench.capture.batch import capture_batch as capture_batch
     from gaitbench.bench.capture.control import Control as Control, Listener as Listener
     from gaitbench.bench.capture.live import open_live as open_live

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING
 from gaitbench.bench.api._lazy import on_demand
 
 if TYPE_CHECKING:
-    from gaitbench.bench.capture.alignment import Figures as Figures
+    from gaitbench.bench.capture.alignment import (
+        ROUGHLY_HALF_A_WAVE as ROUGHLY_HALF_A_WAVE,
+        Figures as Figures,
+        Mounts as Mounts,
+    )
+    from gaitbench.bench.capture.alignment_patterns import PanelPattern as PanelPattern
     from gaitbench.bench.report.calibration import (
         report_refusal as report_refusal,
         write_refusal_report as write_refusal_report,

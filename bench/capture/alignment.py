@@ -1,13 +1,13 @@
-"""Aids for aligning a bench by hand: test patterns, and figures for contrast and focus."""
+"""Aids for aligning a bench by hand: figures for contrast and focus, and a simulator's knobs."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
@@ -17,43 +17,39 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import Region, region_around
 from gaitbench.drivers.rig import Rig
 
-Shape = tuple[int, int]
-
-STRIPE_PERIOD_PX = 32
 REGION_PX = 256
+"""Read around the spot. It holds a badly defocused one, and is still quick to read."""
 SPOT_FLOOR = 0.05
 """The spot is what rises above this part of its peak, which leaves out the noise around it."""
 VISIBLE_FRACTION = 0.02
 """A spot must rise by this part of the camera's range to be measured."""
 LONGEST_EXPOSURE_S = 0.25
+"""A longer one would see a dimmer spot, but the figures would lag behind the hand."""
+NO_SPOT = "No spot is on the camera. Check the laser and the beam."
+ROUGHLY_HALF_A_WAVE = 110
+"""The grey level that is 0.35 to 0.65 wave from level 0, on phase panels of 0.8 to 1.5 waves."""
+FAINT_GREYS = 120, 136
+"""A phase grating of these levels makes a copy of the spot with about 1% of its light."""
 
 
-def _disc(shape: Shape) -> Pattern:
-    rows, cols = np.ogrid[: shape[0], : shape[1]]
-    return np.hypot(rows - (shape[0] - 1) / 2, cols - (shape[1] - 1) / 2) < min(shape) / 10
+@dataclass(frozen=True)
+class Mounts:
+    """The knobs of a simulated bench. Each counts from where its profile put it."""
 
+    focus_m: float = 0.0
+    """How far the camera is moved away from the lens."""
+    across_m: float = 0.0
+    down_m: float = 0.0
+    """How far it is moved along its own rows and columns. The picture moves the other way."""
+    optical_density: float = 0.0
+    """Of a filter that is added. A negative one is taken out."""
 
-def _letter_f(shape: Shape) -> Pattern:
-    """It has no symmetry, so it shows whether the panel is mirrored or upside down."""
-    rows = (".....", ".###.", ".#...", ".##..", ".#...", ".#...", ".....")
-    cells = np.array([[cell == "#" for cell in row] for row in rows], np.uint8)
-    return cv2.resize(cells, shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-
-
-def _stripes(shape: Shape, angle_deg: float) -> Pattern:
-    return photometry.grating(shape, STRIPE_PERIOD_PX, angle_deg)
-
-
-TEST_PATTERNS: dict[str, Callable[[Shape], Pattern]] = {
-    "disc": _disc,
-    "lit": lambda shape: np.ones(shape, bool),
-    "dark": lambda shape: np.zeros(shape, bool),
-    "vertical stripes": lambda shape: _stripes(shape, 0),
-    "horizontal stripes": lambda shape: _stripes(shape, 90),
-    "checkerboard": lambda shape: _stripes(shape, 0) ^ _stripes(shape, 90),
-    "letter F": _letter_f,
-}
-"""Each makes a pattern for a panel's rows and columns."""
+    def apply(self, rig: Rig, optics: KnownOptics) -> None:
+        """Set them for as long as the rig is open. Raises `InputError` for a real camera."""
+        if (bench := getattr(rig.camera, "bench", None)) is None:
+            raise InputError("Only a simulated bench has knobs that software can turn.")
+        slide_px = -self.across_m / optics.camera_pitch_m, -self.down_m / optics.camera_pitch_m
+        bench.adjust(focus_m=self.focus_m, slide_px=slide_px, optical_density=self.optical_density)
 
 
 @dataclass(frozen=True)
@@ -61,9 +57,12 @@ class Figures:
     """What cannot be measured is NaN, and `note` says why."""
 
     contrast: float
-    """The brighter uniform panel over the dimmer. Turn the polarizer to raise it."""
+    """The brighter uniform panel over the dimmer. Turn the polarizer to raise it. On a phase panel
+    it is the spot's light over what a grating leaves of it, and follows the laser's polarization.
+    """
     spot_px: float
-    """The diameter that holds half of the spot's light. Move the camera to shrink it."""
+    """The spot's half-energy diameter: that of the circle which holds half of its light. Move the
+    camera to shrink it."""
     ideal_spot_px: float
     """The same for an even beam and a perfect lens."""
     note: str = ""
@@ -91,12 +90,12 @@ class Gauge:
             np.sinc(offsets_px / photometry.spot_radius_px(optics, size)) ** 2
             for size in rig.slm.shape
         )
-        self._ideal_spot_px = _half_light_diameter_px(np.outer(down, across))
+        self._ideal_spot_px = _half_energy_diameter_px(np.outer(down, across))
 
     def read(self) -> Figures:
         """Expose a lit and a dark panel. The LCD is left blank, and the camera as it was."""
         with self._rig.restoring_state():
-            return self._measure()
+            return self._measure_phase() if self._rig.kind == "phase" else self._measure()
 
     def transmission(self, grey: int) -> float:
         """Return a uniform panel's light over the lit level's, or NaN if it cannot be read."""
@@ -123,7 +122,7 @@ class Gauge:
         visible = [shot for shot in shots if self._shows_spot(shot.image)]
         if not visible:
             self._region = None
-            return self._figures(note="No spot is on the camera. Check the laser and the beam.")
+            return self._figures(note=NO_SPOT)
         brighter, dimmer = sorted(shots, key=_light_per_s, reverse=True)
         if not _is_central(visible[0].image):
             self._region = None
@@ -134,7 +133,50 @@ class Gauge:
             return self._figures(contrast, note=note)
         image = max(unclipped, key=_light_per_s).image
         note = "The dark panel is too dim to measure." if math.isnan(contrast) else ""
-        return self._figures(contrast, _half_light_diameter_px(image - np.median(image)), note)
+        return self._figures(contrast, _half_energy_diameter_px(image - np.median(image)), note)
+
+    def _measure_phase(self) -> Figures:
+        """Measure a phase panel, whose uniform greys are all alike, and saturate the camera.
+
+        A grating half a wave deep empties the spot of all the light that the panel modulates,
+        which gives the contrast. A shallow one makes a dim copy of the spot, which gives the focus.
+        """
+        rig, clip_counts = self._rig, self._clip_counts
+        rig.set_region(rig.camera.sensor.whole)
+        rig.set_exposure(rig.camera.sensor.min_exposure_s)
+        photometry.show_uniform(rig, FAINT_GREYS[0])
+        plain = photometry.auto_expose(rig, clip_counts, longest_s=LONGEST_EXPOSURE_S)
+        if not self._shows_spot(plain):
+            return self._figures(note=NO_SPOT)
+        col, row = _centre(plain)
+        rig.set_region(region_around(rig.camera.sensor, col, row, 2 * REGION_PX))
+        plain = plain[rig.region.slices]
+
+        # Diagonal orders miss the spot's cross, and a spot at the sensor's edge keeps one of them.
+        period_px = photometry.spot_radius_px(self._optics, 0.6 * REGION_PX)
+        stripes = photometry.grating(rig.slm.shape, period_px, 45)
+
+        def grating(low: int, high: int) -> None:
+            rig.show_grey(np.where(stripes, high, low).astype(np.uint8))
+
+        grating(0, ROUGHLY_HALF_A_WAVE)
+        emptied = photometry.settled_image(rig)
+        rows, cols = np.ogrid[rig.region.slices]
+        near = np.hypot(cols - col, rows - row) < 0.3 * REGION_PX
+        used = near & (_spot(plain) > 0) & ~photometry.near_clipping(plain, clip_counts)
+        full, left = (float((one - np.median(plain))[used].sum()) for one in (plain, emptied))
+        contrast = full / left if left > 0 else math.nan
+
+        grating(*FAINT_GREYS)
+        orders = photometry.auto_expose(rig, clip_counts, ~near, longest_s=LONGEST_EXPOSURE_S)
+        orders = np.where(near, np.median(orders), orders)
+        if contrast < 1.1 or not self._shows_spot(orders):
+            note = "The panel diffracts no light. Turn the polarization, or check its power."
+            return self._figures(contrast, note=note)
+        _, _, _, (col, row) = cv2.minMaxLoc(cv2.blur(_spot(orders), (31, 31)))
+        reach = REGION_PX // 3
+        copy = orders[max(row - reach, 0) : row + reach, max(col - reach, 0) : col + reach]
+        return self._figures(contrast, _half_energy_diameter_px(copy - np.median(orders)))
 
     def _figures(
         self, contrast: float = math.nan, spot_px: float = math.nan, note: str = ""
@@ -175,7 +217,7 @@ class Gauge:
         return max(contrast, 1 / contrast)
 
     def _photometer(self, shot: _Shot) -> Photometer:
-        width_px = 2 * _half_light_diameter_px(shot.image - np.median(shot.image))
+        width_px = 2 * _half_energy_diameter_px(shot.image - np.median(shot.image))
         photometer = Photometer(self._rig, self._optics, width_px, self._clip_counts)
         col, row = _centre(shot.image)
         photometer.aim(col + self._rig.region.left, row + self._rig.region.top)
@@ -206,7 +248,7 @@ def _is_central(image: Image) -> bool:
     return max(abs(col / image.shape[1] - 0.5), abs(row / image.shape[0] - 0.5)) < 0.2
 
 
-def _half_light_diameter_px(light: Image) -> float:
+def _half_energy_diameter_px(light: Image) -> float:
     """Return the diameter of the circle about the centroid that holds half of the spot."""
     rows, cols = np.nonzero(_spot(light))
     weights = light[rows, cols].clip(0)

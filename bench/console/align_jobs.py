@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from gaitbench.bench.api import TEST_PATTERNS, Gauge, measure
-from gaitbench.bench.api.calibration import auto_expose
+from gaitbench.bench.api import Gauge, measure
+from gaitbench.bench.api.calibration import ROUGHLY_HALF_A_WAVE, PanelPattern, auto_expose
 from gaitbench.bench.api.experiments import StillMoments, picture_on_panel
 from gaitbench.bench.console.bench_jobs import Relay
 from gaitbench.bench.console.messages import Adjusted, Health, Knobs
@@ -25,6 +25,8 @@ def align(bench: OpenBench, knobs: Knobs) -> None:
     bench.showing("frame")
     gauge = Gauge(rig, bench.profile.known_optics, bench.saturation_counts)
     with rig.restoring_state():
+        if rig.kind == "phase" and not bench.calibration:
+            rig.dark_level, rig.lit_level = 0, ROUGHLY_HALF_A_WAVE
         rig.set_region(rig.camera.sensor.whole)
         _turn(bench, knobs)
         gauged_s = 0.0
@@ -41,9 +43,11 @@ def align(bench: OpenBench, knobs: Knobs) -> None:
 
 def _turn(bench: OpenBench, knobs: Knobs) -> None:
     rig = bench.rig
+    if knobs.mounts:
+        knobs.mounts.apply(rig, bench.profile.known_optics)
     match knobs.subject:
-        case str(name):
-            rig.show(TEST_PATTERNS[name](rig.slm.shape))
+        case PanelPattern() as pattern:
+            rig.show(pattern(rig.slm.shape))
         case int(grey):
             rig.show_grey(np.full(rig.slm.shape, grey, np.uint8))
         case picture:
@@ -67,6 +71,16 @@ def _read(bench: OpenBench, gauge: Gauge) -> None:
     bench.rig.show_grey(pattern)
 
 
+class _StillRelay(Relay):
+    """A still is no frame of a walk, so the window's curves and queue hear nothing of it."""
+
+    def frame_stored(self, captured: object) -> None:
+        pass
+
+    def frames_verified(self, frames: list[int]) -> None:
+        pass
+
+
 def measure_shown(bench: OpenBench, knobs: Knobs) -> StillMoments | float:
     """Return a picture's moments, or the share of the light that a grey level passes."""
     rig, subject = bench.rig, knobs.subject
@@ -75,14 +89,14 @@ def measure_shown(bench: OpenBench, knobs: Knobs) -> StillMoments | float:
         if bench.calibration:
             bench.calibration.apply(rig)
         return Gauge(rig, bench.profile.known_optics, bench.saturation_counts).transmission(subject)
-    picture = TEST_PATTERNS[subject](rig.slm.shape) if isinstance(subject, str) else subject
+    picture = subject(rig.slm.shape) if isinstance(subject, PanelPattern) else subject
     (still,) = measure(
         picture,
         rig,
         bench.profile,
         placement=knobs.placement,
         progress=bench.progress,
-        listener=Relay(bench),
+        listener=_StillRelay(bench),
     )
     bench.checked(True)
     return still

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.bench.api import Calibration, Region
-from gaitbench.bench.api.calibration import CameraResponse, Geometry
+from gaitbench.bench.api.calibration import CameraResponse, Geometry, Mounts, PanelPattern
 from gaitbench.bench.api.capturing import KnownOptics, Purpose, StillPlacement
 from gaitbench.bench.api.devices import DeviceInfo, Sensor
 from gaitbench.bench.console.traces import Traces
@@ -26,6 +26,8 @@ class Connected:
     sensor: Sensor
     can_turn: bool
     routines: tuple[str, ...]
+    has_mounts: bool
+    """Whether the bench is simulated in this program, so that Align can turn its knobs."""
     calibrations: Path
     """The folder that holds the bench's calibrations and its logbook."""
 
@@ -98,8 +100,8 @@ class Progressed(Fleeting):
     total: int
 
 
-Subject = str | int | NDArray[np.float32]
-"""What to show: a test pattern's name, a grey level, or a picture."""
+Subject = PanelPattern | int | NDArray[np.float32]
+"""What to show: a test pattern, a grey level, or a picture."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ class Knobs:
     exposure_s: float | None = None
     angle_deg: float | None = None
     auto_expose: bool = False
+    mounts: Mounts | None = None
 
 
 @dataclass(frozen=True)

@@ -63,13 +63,14 @@ class OpenBench:
         """Open a bench in place of the last, from its profile as the file stands now."""
         self.close()
         self.profile = load_profile(name, overrides)
-        routines = tuple(routine.name for routine in installed_routines())
+        routines = tuple(routine.name for routine in installed_routines(self.profile.slm.kind))
         self.rig = rig = self._devices.enter_context(open_rig(self.profile, ask=self._ask))
         rig.before_exposure.append(lambda: self.control.raise_if_stopped())
         rig.after_exposure.append(self._exposed)
         can_turn = rig.motion != "fixed"
         store = Store(rig, self.profile.known_optics)
-        self.tell(Connected(rig.devices, rig.camera.sensor, can_turn, routines, store.folder))
+        sensor, has_mounts = rig.camera.sensor, hasattr(rig.camera, "bench")
+        self.tell(Connected(rig.devices, sensor, can_turn, routines, has_mounts, store.folder))
         self.mark_samples(np.empty((0, 2)))
         self.use(None)
         self.use(newest := store.newest())

@@ -28,9 +28,7 @@ class CameraLinearity(Result):
     def summary(self) -> str:
         if math.isnan(self.exponent):
             return "not measurable: no part of the picture is well lit"
-        return (
-            f"pictures are fresh, and twice the exposure gives {2**self.exponent:.2f}x the counts"
-        )
+        return f"fresh pictures; twice the exposure gives {2**self.exponent:.2f}x the counts"
 
     def readings(self) -> list[Reading]:
         return [Reading(name="Response exponent", value=self.exponent, sd=self.exponent_sd)]

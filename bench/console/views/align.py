@@ -1,6 +1,7 @@
 """Aligning by hand, and trying any picture: the live camera, and figures to turn the knobs by."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -18,9 +19,11 @@ from gaitbench.bench.console import align_jobs, file_jobs
 from gaitbench.bench.console.bench_worker import BenchWorker
 from gaitbench.bench.console.file_worker import FileWorker
 from gaitbench.bench.console.messages import Adjusted, Connected, Failure, Knobs, Subject
+from gaitbench.bench.console.views.align_gauges import GaugeCard, MountsCard
 from gaitbench.bench.console.views.align_plots import ExposurePlots
 from gaitbench.bench.console.views.bench_view import BenchView
 from gaitbench.bench.console.widgets.basics import (
+    STRETCH,
     BigFigure,
     Card,
     Paragraph,
@@ -31,12 +34,17 @@ from gaitbench.bench.console.widgets.basics import (
     number_box,
     row,
     side_panel,
+    tip,
 )
 from gaitbench.bench.console.widgets.files import ask_file, ask_output
 from gaitbench.bench.console.widgets.values_table import ValuesTable
 from gaitbench.bench.console.wording import figure
 
 GREY = "grey level"
+WHY_STRETCHED = (
+    "A picture is stretched onto the modulator's window, which is taller than it is wide, so a "
+    "disc shows as an ellipse. The moments are those of the picture as it was."
+)
 LONGEST_EXPOSURE_S = 2.0
 """Stop waits for the exposure under way, so a slip of the finger must not start a long one."""
 
@@ -57,8 +65,16 @@ class AlignView(BenchView):
         self.load = button("Load…", self._load)
         self.grey = QSpinBox(maximum=255, value=128)
         self.grey.setKeyboardTracking(False)
+        self.slit_width, self.period = (
+            QSpinBox(suffix=" px", minimum=least, maximum=2000) for least in (1, 2)
+        )
+        for box in (self.slit_width, self.period):
+            box.setKeyboardTracking(False)
+        self.mounts = MountsCard()
         self.placement = choice(get_args(StillPlacement), action=self._turn)
-        self.placement.setToolTip("Stretch what is lit onto the window, or the whole picture.")
+        self.placement.setToolTip(
+            tip(f"fit takes what is lit, and fixed takes the whole picture. {WHY_STRETCHED}")
+        )
         self.exposure = number_box(" ms", 3, 1e3 * LONGEST_EXPOSURE_S)
         self.exposure.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
         self.auto = button("Auto", lambda: self._turn(auto_expose=True))
@@ -70,14 +86,20 @@ class AlignView(BenchView):
         self.measure = button("Measure", self._measure)
         self.save = button("Save image…", self._save)
         self.note = Paragraph(look="doubtful")
-        self.contrast, self.spot, self.transmission = BigFigure(), BigFigure(), BigFigure()
-        self.best_contrast, self.best_spot = Paragraph(look="muted"), Paragraph(look="muted")
+        self.save_moments = button("Save moments…", self._save_moments)
+        self.contrast_card = GaugeCard("Contrast: turn the polarizer", np.fmax)
+        self.focus_card = GaugeCard("Focus: move the camera", np.fmin)
+        self.contrast, self.spot = self.contrast_card.figure, self.focus_card.figure
+        self.transmission = BigFigure()
         self.values, self.outcome = ValuesTable(), Paragraph()
         self.plots = ExposurePlots(self.fourier.view)
-        self._best = math.nan, math.nan
+        self._still: StillMoments | None = None
         self._lay_out()
+        self._offer_sizes()
 
-        self.grey.valueChanged.connect(lambda _: self._turn())
+        for box in (self.grey, self.slit_width, self.period):
+            box.valueChanged.connect(lambda _: self._turn())
+        self.mounts.turned.connect(lambda: self._turn(mounts=self.mounts.mounts))
         self.exposure.valueChanged.connect(lambda ms: self._turn(exposure_s=ms / 1e3))
         self.angle.valueChanged.connect(lambda deg: self._turn(angle_deg=deg))
         self.measuring.toggled.connect(self._toggle_measuring)
@@ -100,14 +122,21 @@ class AlignView(BenchView):
         picture = self._pictures.get(self.pattern.currentIndex())
         if picture is not None:
             return picture
-        return (
-            self.grey.value() if self.pattern.currentText() == GREY else self.pattern.currentText()
+        pattern = TEST_PATTERNS.get(self.pattern.currentText())
+        if pattern is None:
+            return self.grey.value()
+        return replace(
+            pattern,
+            width_px=pattern.width_px and self.slit_width.value(),
+            period_px=pattern.period_px and self.period.value(),
         )
 
     def _lay_out(self) -> None:
-        knobs = form(
+        self._form = knobs = form(
             ("Show", row((self.pattern, 1), self.load)),
             ("Grey level", self.grey),
+            ("Width", self.slit_width),
+            ("Period", self.period),
             ("Placement", self.placement),
             ("Exposure", row((self.exposure, 1), self.auto)),
             ("Polarizer", self.angle),
@@ -116,13 +145,14 @@ class AlignView(BenchView):
         controls = Card("Controls", self.start, knobs, self.measuring, results, self.note)
         self.save.setEnabled(False)
         self._figures = QWidget()
-        self._figures.setLayout(
-            column(
-                (Card("Contrast: turn the polarizer", (self.contrast, 1), self.best_contrast), 1),
-                (Card("Focus: move the camera", (self.spot, 1), self.best_spot), 1),
-            )
+        self._figures.setLayout(column((self.contrast_card, 1), (self.focus_card, 1), self.mounts))
+        self._moments = Card(
+            "Moments",
+            self.outcome,
+            (self.values, 1),
+            Paragraph(WHY_STRETCHED, "muted"),
+            beside=(STRETCH, self.save_moments),
         )
-        self._moments = Card("Moments", self.outcome, (self.values, 1))
         self._light = Card("Share of a lit panel's light", (self.transmission, 1))
         self._results = QStackedWidget()
         for page in (self._figures, self._moments, self._light):
@@ -132,7 +162,8 @@ class AlignView(BenchView):
         self.setLayout(row(side_panel(controls, (self.lcd, 1), characters=42), (main, 1)))
 
     def _start(self) -> None:
-        self._best = math.nan, math.nan
+        self.contrast_card.restart()
+        self.focus_card.restart()
         self._results.setCurrentWidget(self._figures)
         # A picture's transform shows best at the calibrated exposure, which clips its centre.
         is_picture = self.pattern.currentIndex() in self._pictures
@@ -152,8 +183,20 @@ class AlignView(BenchView):
             self._bench.turn(self._knobs(**turned))
 
     def _choose(self) -> None:
+        self._offer_sizes()
         self._enable()
         self._turn()
+
+    def _offer_sizes(self) -> None:
+        """Show the boxes that the chosen pattern has, at its usual sizes."""
+        is_picture = self.pattern.currentIndex() in self._pictures
+        pattern = None if is_picture else TEST_PATTERNS.get(self.pattern.currentText())
+        sizes = (pattern.width_px, pattern.period_px) if pattern else (0, 0)
+        for box, size in zip((self.slit_width, self.period), sizes, strict=True):
+            self._form.setRowVisible(box, bool(size))
+            with QSignalBlocker(box):
+                box.setValue(size)
+        self._form.setRowVisible(self.grey, not (pattern or is_picture))
 
     def _load(self) -> None:
         if path := ask_file(self, "Show a picture"):
@@ -178,6 +221,7 @@ class AlignView(BenchView):
             meaning = STATUS_MEANINGS.get(result.status, "")
             self.outcome.say(f"{name}: {result.status}. {meaning}", "bad" if meaning else "good")
             self.values.show_moments(result.rows())
+            self._still = result
             self._results.setCurrentWidget(self._moments)
 
     def _save(self) -> None:
@@ -185,6 +229,12 @@ class AlignView(BenchView):
         if seen and (chosen := ask_output(self, "Camera image", Path("camera.png"))):
             job = partial(file_jobs.save_counts, seen.counts, *chosen)
             self._file_worker.submit(job, self.wrote.emit)
+
+    def _save_moments(self) -> None:
+        if self._still and (chosen := ask_output(self, "Moments", Path("moments.csv"))):
+            out, force = chosen
+            job = partial(self._still.write_csv, out, force=force)
+            self._file_worker.submit(job, lambda _: self.wrote.emit(out))
 
     def _toggle_measuring(self) -> None:
         self._clear_figures()
@@ -194,7 +244,7 @@ class AlignView(BenchView):
         aligning, connected = self._bench.activity == "aligning", self._bench.connected
         self.start.setEnabled(self._bench.free and not aligning)
         self.measure.setEnabled(self._bench.free)
-        self.grey.setEnabled(isinstance(self._subject, int))
+        self.mounts.setEnabled(aligning)
         self.placement.setEnabled(not isinstance(self._subject, int))
         self.exposure.setEnabled(aligning)
         self.auto.setEnabled(aligning)
@@ -204,6 +254,10 @@ class AlignView(BenchView):
         longest_s = min(connected.sensor.max_exposure_s, LONGEST_EXPOSURE_S)
         self.exposure.setRange(1e3 * connected.sensor.min_exposure_s, 1e3 * longest_s)
         self.plots.set_range(connected.sensor.max_counts)
+        knob = "polarizer" if "polarizer" in connected.devices else "laser's polarization"
+        self.contrast_card.title.say(f"Contrast: turn the {knob}")
+        self.mounts.reset()
+        self.mounts.setVisible(connected.has_mounts)
 
     def _read_back(self, adjusted: Adjusted) -> None:
         _set_quietly(self.exposure, 1e3 * adjusted.exposure_s)
@@ -218,15 +272,14 @@ class AlignView(BenchView):
     def _show_figures(self, figures: Figures) -> None:
         if not self.measuring.isChecked():
             return
-        self._best = (
-            np.fmax(self._best[0], figures.contrast),
-            np.fmin(self._best[1], figures.spot_px),
+        contrast, focus = self.contrast_card, self.focus_card
+        contrast.add(figures.contrast, _ratio(figures.contrast))
+        contrast.remark.say(f"Higher is better. Best so far: {_ratio(contrast.best)}.")
+        focus.add(figures.spot_px, figure(figures.spot_px, "{:.1f} px"))
+        focus.remark.say(
+            "The diameter that holds half the light. "
+            f"Best so far: {figure(focus.best, '{:.1f}')}. Ideal: {figures.ideal_spot_px:.1f}."
         )
-        self.contrast.setText(_ratio(figures.contrast))
-        self.spot.setText(figure(figures.spot_px, "{:.1f} px"))
-        self.best_contrast.say(f"higher is better; best so far {_ratio(self._best[0])}")
-        best, ideal = figure(self._best[1], "{:.1f}"), figures.ideal_spot_px
-        self.best_spot.say(f"spot width; best so far {best}, ideal {ideal:.1f}")
         self.note.say(figures.note)
 
 

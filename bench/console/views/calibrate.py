@@ -46,19 +46,20 @@ class CalibrateView(BenchView):
         self.run_chosen = button("Run selected", lambda: self.calibrate(self._chosen()))
         self.run_chosen.setToolTip("The routines that build on it run too.")
         self.check = button("Check", self._check)
-        self.check.setToolTip("Measure known shapes against the calibration in force.")
+        self.check.setToolTip("Measure the check shapes against the calibration in force.")
         self.report = button("Save report…", self._save_report)
         self.routines = TextTable("Routine", "State", "Result")
         self.routines.setSelectionMode(TextTable.SelectionMode.SingleSelection)
         self.routines.wrap_rows()
         self.summary, self.readings = Paragraph(), TextTable("Reading", "Value")
         self.plots = row()
-        self.result = Card("Result", self.summary, (self.plots, 1))
+        self.captions = Paragraph(look="muted")
+        self.result = Card("Result", self.summary, (self.plots, 1), self.captions)
         buttons = row(self.run_all, self.run_chosen, self.check, STRETCH, self.report)
         left = column(
             (Card("Routines", (self.routines, 1), buttons), 3), (Card("Readings", self.readings), 1)
         )
-        right = column((row((self.lcd, 1), (self.fourier, 2)), 5), (self.result, 4))
+        right = column((row((self.lcd, 1), (self.fourier, 2)), 4), (self.result, 5))
         self.setLayout(row((left, 4), (right, 5)))
 
         bench.changed.connect(self._enable)
@@ -107,7 +108,10 @@ class CalibrateView(BenchView):
         self._fresh.clear()
         self._fill()
         if self._calibration and not self._chosen():
-            self.routines.selectRow(0)
+            plotted = (
+                k for k, name in enumerate(self._names) if (e := self._entry(name)) and e.plots
+            )
+            self.routines.selectRow(next(plotted, 0))
 
     def _note_routine(self, begun: RoutineBegun) -> None:
         self._running = begun.name
@@ -152,6 +156,8 @@ class CalibrateView(BenchView):
             self.summary.say(entry.summary, "")
         else:
             self.summary.say("Each routine's plots appear here as it finishes.", "muted")
+        # The first plot's caption is in sight. Each plot also has its own as a tool tip.
+        self.captions.say(entry.plots[0].caption if entry and entry.plots else "")
         self.readings.fill([(r.name, with_uncertainty(r)) for r in entry.readings] if entry else [])
 
     def _plot(self, evidence: Sequence[Sweep | Map]) -> Iterator[None]:

@@ -9,12 +9,14 @@ from PySide6.QtCore import QRectF, Qt
 
 from gaitbench.bench.api.calibration import Map, Sweep
 from gaitbench.bench.console.widgets import theme
+from gaitbench.bench.console.widgets.basics import tip
 from gaitbench.bench.console.widgets.plots import PlotPanel
 
 
 def plot_of(evidence: Sweep | Map) -> PlotPanel:
     plot = _sweep(evidence) if isinstance(evidence, Sweep) else _map(evidence)
     plot.setTitle(escape(evidence.title), color=theme.TEXT, size="9pt")
+    plot.setToolTip(tip(evidence.caption))
     return plot
 
 

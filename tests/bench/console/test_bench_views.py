@@ -23,16 +23,18 @@ def cells(table, column):
 def test_calibrating_from_a_dark_bench(operator, console_home):
     window, view = operator.window, operator.window.calibrate
     operator.calibrate()
-    assert set(cells(view.routines, 1).values()) == {"in force"}
+    states = cells(view.routines, 1)
+    assert states.pop("tiles") == "not run"  # It waits until that method is used.
+    assert set(states.values()) == {"in force"}
     angle = re.search(r"[\d.]+", cells(view.routines, 2)["polarizer"])[0]
     assert float(angle) % 180 == pytest.approx(TRUTH.extinction_deg % 180, abs=0.3)
     operator.until(lambda: "passed" in window.bench_bar.health.text())
     assert window.bench_bar.age.text() == "Calibrated just now"
     assert window.bench_bar.simulated.text() == "SIMULATED"
-    for routine in range(view.routines.rowCount()):
+    for routine, name in list(enumerate(states))[1:]:  # The first has no plot.
         view.routines.selectRow(routine)
-        name = view.routines.item(routine, 0).text()
         operator.until(lambda name=name: name in view.result.title.text() and view.plots.count())
+        assert view.captions.text()
         assert operator.cut_off() == []
 
     records = len(list(console_home.glob("calibrations/*/*.json")))
@@ -67,6 +69,13 @@ def test_alignment_follows_its_controls(operator):
     operator.until(lambda: re.fullmatch(r"\d{3}:1", view.contrast.text()))
     assert float(view.contrast.text()[:-2]) == pytest.approx(TRUTH.contrast, rel=0.1)
     assert 3 < float(view.spot.text().removesuffix(" px")) < 6
+    operator.enter(view.mounts.focus, "6")
+    operator.until(lambda: view.focus_card.trace.getData()[1][-1] > 15)
+    assert view.focus_card.best < 6
+    operator.enter(view.mounts.focus, "0")
+    view.pattern.setCurrentText("double slit")
+    operator.enter(view.period, "100")
+    assert operator.cut_off() == []
 
     view.pattern.setCurrentText("lit")
     operator.enter(view.exposure, "2.5")
@@ -94,6 +103,10 @@ def test_a_picture_is_loaded_measured_and_its_transform_saved(calibrated, tmp_pa
     assert cells(view.values, 2)["m00"] in ("2400", "2400.0")
     assert float(cells(view.values, 1)["m00"].split("±")[0]) == pytest.approx(2400, rel=0.02)
     assert calibrated.cut_off() == []
+    calibrated.choose(view.save_moments, tmp_path / "moments.csv")
+    calibrated.wait_idle()
+    name, optical, _, digital = (tmp_path / "moments.csv").read_text().splitlines()[1].split(",")
+    assert (name, float(optical), float(digital)) == ("m00", pytest.approx(2400, rel=0.02), 2400)
     calibrated.choose(view.save, tmp_path / "plane.png")
     calibrated.wait_idle()
     saved = cv2.imread(str(tmp_path / "plane.png"), cv2.IMREAD_UNCHANGED)
