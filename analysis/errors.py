@@ -8,7 +8,7 @@ ErrorT = TypeVar("ErrorT", bound=BaseException)
 
 @dataclass(frozen=True)
 class Remedy:
-    """What the user could choose or run. Each front end words it for its own controls.
+    """An option or command that would help. Each front end words it for its own controls.
 
     `goal` completes "To ...", as in "replace it". `option` is the name of a keyword, and `value`
     what to give it: True for a switch, and None where only the user knows. `command` names

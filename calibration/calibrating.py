@@ -35,7 +35,7 @@ def calibrate(
     on_start: Callable[[str], None] | None = None,
     on_result: Callable[[RoutineRecord], None] | None = None,
 ) -> Outcome:
-    """Run all routines, or those named and what depends on them, and put the outcome in force.
+    """Calibrate the bench, by all routines or by those named, and put the outcome in force.
 
     An `automatic` calibration is one that nobody asked for. If the profile has overrides, it
     serves this rig only, and what is stored stays as it was.

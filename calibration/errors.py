@@ -8,7 +8,7 @@ from gaitbench.drivers.errors import BenchError
 
 
 class CalibrationRefused(BenchError):
-    """A routine would not return a result. The message gives what it saw, and what to do."""
+    """The bench cannot be calibrated as it is. The message gives what it saw, and what to do."""
 
     def __init__(self, message: str, causes: Sequence[str] = ()) -> None:
         super().__init__(message)

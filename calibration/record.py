@@ -72,7 +72,7 @@ class _Header(BaseModel):
 
 
 class Calibration(Frozen):
-    """What is known of one bench. Entries are in the order in which they build on each other."""
+    """A bench's calibration: the result of each routine, in the order in which they ran."""
 
     format: Literal["gaitbench-calibration"] = "gaitbench-calibration"
     version: int = FORMAT_VERSION

@@ -38,7 +38,7 @@ def records_in(folder: Path) -> list[Path]:
 
 
 class Store:
-    """The numbered records of the bench that has these serial numbers, formats and optics."""
+    """The stored calibrations of the bench with these serial numbers, formats and optics."""
 
     def __init__(self, rig: Rig, optics: KnownOptics) -> None:
         serials = [info.serial for info in rig.devices.values()]

@@ -32,8 +32,19 @@ TOPICS = {
 """A name belongs to the topic with the longest prefix of its module."""
 RIG_METHODS = ("grab", "show", "expose", "set_region", "set_exposure", "rotate_to")
 EVIDENCE = ("Result", "Reading", "Sweep", "Series", "Map", "RigSettings")
+STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 UNLISTED = {"self", "kind", "force", "progress", "listener", "control"}
 """Parameters that nobody passes, or that the page on Python explains once."""
+CONSTANTS = {
+    "COLUMNS": "The names of the 24 moments in each row of a moments table.",
+    "TEST_PATTERNS": "The names of the patterns that can be shown while aligning.",
+}
+INTRODUCTION = (
+    "This page lists everything in `gaitbench.bench.api`, by topic. For an example, and for the "
+    "arguments that most functions share, see [From Python](python.md). A parameter that ends in "
+    "`=` is optional. Each entry is the first sentence of a docstring, and `help(api.capture)` "
+    "prints the whole of one."
+)
 
 
 def topic_of(value):
@@ -49,7 +60,7 @@ def call(name, value):
     ):
         return name  # These are received, raised or extended rather than built.
     parameters = [
-        one.name + "=" * (one.default is not one.empty)
+        STARS.get(one.kind, "") + one.name + "=" * (one.default is not one.empty)
         for one in inspect.signature(value).parameters.values()
         if one.name not in UNLISTED
     ]
@@ -58,7 +69,10 @@ def call(name, value):
 
 def entry(name, value):
     sentence = re.split(r"(?<=\.)\s", (value.__doc__ or "").strip())[0]
-    line = " ".join(f"- `{call(name, value)}` {sentence}".split())
+    if len(sentence.split()) < 3 or sentence.startswith("Raises"):
+        raise ValueError(f"The docstring of {name} must begin by saying what it does.")
+    shown = name if inspect.ismodule(value) else call(name, value)
+    line = " ".join(f"- `{shown}`: {sentence}".split())
     return textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False)
 
 
@@ -75,13 +89,15 @@ def reference():
         entry("run", Routine.run),
         *(entry(f"rig.{name}", getattr(api.Rig, name)) for name in RIG_METHODS),
     ]
-    others = ", ".join(f"`{name}`" for name, value in named.items() if not callable(value))
+    sections["Modules and constants"] = [
+        "These modules hold the types of the results, and what only a front end needs.\n",
+        *(entry(name, value) for name, value in named.items() if inspect.ismodule(value)),
+        *(f"- `{name}`: {meaning}" for name, meaning in CONSTANTS.items()),
+    ]
     parts = [
         "# Python reference",
-        "`docs/generate.py` makes this from the docstrings of [`api`](python.md); `help()` has them"
-        " whole.\n`=` marks an option.",
+        textwrap.fill(INTRODUCTION, 100),
         *(f"## {topic}\n\n" + "\n".join(entries) for topic, entries in sections.items()),
-        f"## Constants and modules\n\n{textwrap.fill(others, 100)}",
     ]
     return "\n\n".join(parts) + "\n"
 

@@ -188,7 +188,7 @@ def run_checks(device: Device, checks: tuple[Promise, ...]) -> list[str]:
 
 
 def check_driver(profile: Profile, role: Role, *, ask: Ask = ask_on_terminal) -> list[str]:
-    """Put one device of a profile through the whole contract, and return what it broke.
+    """Test one device of a profile against the rules for drivers, and list those it broke.
 
     The other two are not opened. A polarizer is left at 0°.
     """

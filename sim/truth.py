@@ -48,7 +48,9 @@ _CIRCUMSTANCES = {
 
 @dataclass(frozen=True)
 class Truth:
-    """One simulated bench as it was aligned. Values that are never drawn are in `settings`.
+    """The hidden values of one simulated bench, for a test to compare with.
+
+    Values that are never drawn are in `settings`.
 
     Pairs are (x, y), that is (column, row). Sensor positions count pixel centres from 0.
     """
@@ -191,7 +193,7 @@ def electrons_per_joule(wavelength_m: float, frequency_step: float, amplitude: N
 
 
 def draw_truth(profile: Profile) -> Truth:
-    """Draw from `sim.seed` each hidden value that the profile does not set."""
+    """Return a simulated bench's hidden values, drawing those not set from `sim.seed`."""
     settings, optics = sized(profile.sim), profile.known_optics
     laser, beam, lens, camera = settings.laser, settings.beam, settings.lens, settings.camera
     draws = Draws(settings.seed)

@@ -93,7 +93,9 @@ def synthetic_walk(
     view_deg: float = 0.0,
     height_px: int = 160,
 ) -> SyntheticWalk:
-    """Film person number `seed`. Each `take` starts at another phase and differs a little.
+    """Make the silhouettes of a synthetic walker, whose build `seed` chooses.
+
+    Each `take` starts at another phase and differs a little.
 
     `view_deg` is 0 from the side and 90 from the front, where "right" approaches the camera and
     "left" leaves it. The body is about `height_px` tall halfway, and the picture is made large

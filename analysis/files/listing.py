@@ -20,7 +20,7 @@ _MAX_WILDCARDS = 6  # In one name. The work of splitting a name grows as a power
 def find_walks(
     folder: Path | str, pattern: str, *, fps: float | None = None
 ) -> list[ManifestEntry]:
-    """The files and folders in `folder` that match a pattern such as `{subject}/{view}_{walk}`.
+    """List the walks in `folder` whose paths match a pattern such as `{subject}/{view}_{walk}`.
 
     A field or `*` stands for part of one name. `{walk:d}` takes digits only, as does a field that
     directly follows another. A name that can be split in several ways is split as the other names

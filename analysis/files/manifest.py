@@ -27,7 +27,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 @dataclass(frozen=True)
 class ManifestEntry:
-    """One row. A column that is absent or empty is an empty string."""
+    """One row of a manifest: a file and its labels. A label that is not given is empty."""
 
     path: Path
     subject: str
@@ -248,7 +248,7 @@ def require_unlisted(out: Path, entries: Iterable[ManifestEntry]) -> None:
 def write_manifest(
     entries: Iterable[ManifestEntry], out: Path | str, *, force: bool = False
 ) -> None:
-    """Write the columns that are in use, with paths relative to `out` so that both can move."""
+    """Write a manifest as CSV, with paths relative to `out` so that both can move together."""
     folder, entries = Path(out).parent.resolve(), list(entries)
     require_distinct(Path(out), *(entry.path for entry in entries))
     rows = [replace(entry, path=_relative(entry.path.resolve(), folder)) for entry in entries]

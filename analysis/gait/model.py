@@ -78,7 +78,9 @@ class Identification:
 def enroll(
     walks: Sequence[Walk], method: GaitMethod = BANDS, progress: Progress | None = None
 ) -> GaitModel:
-    """Learn the gallery's subjects, for each view apart. Probes and short walks are passed over.
+    """Build a model that identifies the subjects of some walks, for each view apart.
+
+    Probes and short walks are passed over.
 
     Raises TooShort if that would leave a subject with no walk.
     """

@@ -76,7 +76,7 @@ class Agreement:
 
 
 def agreement(optical: MomentsTable, digital: MomentsTable) -> Agreement:
-    """Compare two tables of the same frames, wherever both have values."""
+    """Give each order's error and coverage, from the optical and digital tables of one walk."""
     both = np.isfinite(optical["m00"] + digital["m00"])
     orders = {order: _pooled(optical, digital, names) for order, names in ORDERS.items()}
     hu5 = _of_moment(optical, digital, "hu5", orders["order3"])
@@ -85,7 +85,7 @@ def agreement(optical: MomentsTable, digital: MomentsTable) -> Agreement:
 
 
 def agreement_by_moment(optical: MomentsTable, digital: MomentsTable) -> dict[str, OrderAgreement]:
-    """Compare each column of two tables on its own.
+    """Give each single moment's error and coverage, from the two tables of one walk.
 
     Pooling flatters the small moments of an order: `nu11` is far smaller than `nu02`, so the same
     absolute error is a far larger share of it.

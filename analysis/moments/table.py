@@ -278,7 +278,7 @@ def _stacked(rows: Sequence[NDArray | tuple[int, ...] | None], width: int) -> ND
 
 
 def write_csv(table: MomentsTable, out: Path | str, *, force: bool = False) -> None:
-    """Write a moments table, for its owner alone to read."""
+    """Write a moments table as a CSV file, which only its owner may read."""
     out = Path(out)
     require_suffix(out, ".csv")
     columns = table.columns()

@@ -50,7 +50,10 @@ class Batch:
 
     def error(self) -> Exception | None:
         """The gravest thing that went wrong: the bench, a bad run, or a source."""
-        of_all, resume = f"of {len(self.walks)}", Remedy("carry on once mended", "resume", True)
+        of_all, resume = (
+            f"of {len(self.walks)}",
+            Remedy("carry on after the repair", "resume", True),
+        )
         if self.failure:
             return with_remedies(BenchError(self.failure), resume)
         done = [walk.summary for walk in self.walks if walk.summary]
@@ -81,7 +84,7 @@ def capture_batch(
     listener: Listener | None = None,
     control: Control | None = None,
 ) -> Batch:
-    """Capture the walks of some entries, a manifest, a video or a folder into the folder `out`.
+    """Capture each walk of a manifest, a video, a folder or a list, into a folder of runs.
 
     A bad source is passed over, and a failed bench ends the batch; the result tells of both.
     `fps` serves the entries that state none. The other options are those of `capture`.

@@ -17,7 +17,10 @@ class Stopped(Exception):
 
 
 class Control:
-    """Pauses or stops a capture before its next exposure. Safe to use from any thread."""
+    """Lets a script pause or stop a capture before its next exposure.
+
+    Safe to use from any thread.
+    """
 
     def __init__(self) -> None:
         self._running, self._stopped = threading.Event(), threading.Event()
@@ -48,7 +51,10 @@ class Control:
 
 
 class Listener:
-    """Override what you want to hear of. Calls come on the capturing thread, so keep them short."""
+    """Hears of a capture's progress, through whichever methods you override.
+
+    Calls come on the capturing thread, so keep them short.
+    """
 
     def run_started(self, path: Path, header: Header) -> None:
         """The run file exists, and can be opened."""

@@ -50,7 +50,7 @@ def capture(
     listener: Listener | None = None,
     control: Control | None = None,
 ) -> RunSummary:
-    """Measure a walk, calibrating first if the bench has no calibration.
+    """Measure a walk with light into the run file `out`, calibrating first if need be.
 
     `method`, `region` and `repeats` default to `reference`, `body` and 1, or with `resume` to the
     run's own. `rate` is in frames a bench second, or "max". With a rate, a live source or a phase

@@ -23,7 +23,7 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
     )
     if summary.bench_seconds > 0:
         measuring_s = summary.bench_seconds - summary.setup_seconds
-        yield f"Bench time: {measuring_s:.1f} s, and {summary.setup_seconds:.1f} s of set-up."
+        yield f"Bench time: {measuring_s:.1f} s, and {summary.setup_seconds:.1f} s for baseline exposures."
     if summary.simulated:
         yield SIMULATED
     yield from map(str, summary.events)
@@ -77,7 +77,7 @@ def info_text(info: RunInfo) -> Iterator[RenderableType]:
         f"gaitbench {header.versions.get('gaitbench')}",
         "Options": " ".join(f"--{name} {value}" for name, value in header.options.items()),
         **{
-            ("LCD" if role == "slm" else role.capitalize()): ", ".join(
+            ("Modulator" if role == "slm" else role.capitalize()): ", ".join(
                 [device.model, device.serial, *(f"{k} {v}" for k, v in device.details.items())]
             )
             for role, device in header.devices.items()

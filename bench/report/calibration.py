@@ -39,7 +39,7 @@ def write_calibration_report(
     previous: Calibration | None = None,
     force: bool = False,
 ) -> None:
-    """Write every routine's summary, readings and plots, with the change since `previous`."""
+    """Write a calibration's readings and plots as a web page, with changes since `previous`."""
     write_page(
         "calibration.html",
         Path(out),

@@ -25,7 +25,7 @@ from gaitbench.bench.runs.verdict import BadRun
 
 
 def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSummary:
-    """Write one self-contained page, and return the summary that it begins with."""
+    """Write a run's report as one self-contained web page, and return the run's summary."""
     out = Path(out)
     require_suffix(out, ".html", ".htm")
     require_distinct(out, run.path)
@@ -109,5 +109,5 @@ def _command(header: Header) -> str:
     words = ["gaitbench", "capture", "SOURCE", "--out", "again.run", "--bench", "bench.yaml"]
     for name, value in header.options.items():
         words += [f"--{name}", str(value)]
-    words += ["--live"] * header.live
+    words += ["--live"] * header.live + ["--no-clean"] * (not header.cleaned)
     return shlex.join(words + (["--fps", f"{header.fps:g}"] if header.fps else []))

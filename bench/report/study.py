@@ -31,7 +31,7 @@ _COLOURS = {"good": "C0", "doubtful": "C4", "bad": "C1"}
 def write_study_report(
     study: Path | str, out: Path | str, *, force: bool = False, progress: Progress | None = None
 ) -> StudyOverview:
-    """Write one page on all the runs in a folder or a manifest, and return what it shows.
+    """Write one web page on all the runs in a folder or a manifest, and return its findings.
 
     The bench's state comes from the calibrations inside the runs, and from the bench's logbook
     if that is on this computer.

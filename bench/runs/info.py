@@ -40,7 +40,7 @@ class RunInfo:
 
 
 def inspect_run(run: Run) -> RunInfo:
-    """Read the whole run, and say what it holds. Damage is reported, not raised."""
+    """Verify a whole run, and say what it holds. Damage is reported, not raised."""
     writing, damage = is_being_written(run.path), find_damage(run)
     if damage is None:
         summary = summarise(run)

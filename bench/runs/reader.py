@@ -49,7 +49,7 @@ def is_run(path: Path) -> bool:
 
 
 def open_run(path: Path | str) -> "Run":
-    """Open a run to read. A foreign, newer or cut-short file raises `InputError`."""
+    """Open a run file for reading. A foreign, newer or cut-short file raises `InputError`."""
     return Run(Path(path))
 
 

@@ -42,7 +42,7 @@ class _Record(BaseModel):
 
 
 class Labels(_Record):
-    """What the operator says of a walk."""
+    """The labels of a walk, such as its subject and condition, which its run keeps."""
 
     subject: _Text = ""
     view: _Text = ""

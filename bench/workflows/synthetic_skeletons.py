@@ -7,7 +7,7 @@ from gaitbench.sim.skeleton_walker import GAITS, Gait, synthetic_skeleton
 
 
 def synthetic_recording(gait: Gait = "normal", seed: int = 0, *, take: int = 0) -> Recording:
-    """Four seconds of the synthetic walker. `seed` is the person."""
+    """Make a skeleton recording of four seconds of a synthetic walker. `seed` is the person."""
     times_s, positions = synthetic_skeleton(gait, seed, take=take)
     return Recording(
         f"synthetic {gait} walk {take} of person {seed}", JOINTS, positions, times_s, "m"
@@ -15,7 +15,7 @@ def synthetic_recording(gait: Gait = "normal", seed: int = 0, *, take: int = 0) 
 
 
 def synthetic_examples(subjects: int = 3, walks: int = 1) -> list[Example]:
-    """Walks of each synthetic gait by the persons 0, 1, and so on."""
+    """Make labelled skeleton recordings of each synthetic gait, to train or test a model."""
     return [
         Example(synthetic_recording(gait, seed, take=take), str(seed), gait, str(take))
         for seed in range(subjects)

@@ -45,7 +45,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 def save_skeleton_model(model: SkeletonModel, out: Path | str, *, force: bool = False) -> None:
-    """Write a versioned archive of plain arrays, which only its owner may read."""
+    """Save a model as a versioned archive of plain arrays, which only its owner may read."""
     arrays = {
         f"{prefix}{part}.{name}": array
         for prefix, each in (("", model), ("legs.", model.legs))

@@ -30,7 +30,9 @@ _LOOK_EVERY = 5
 
 
 class Stream:
-    """Push one frame, and get the verdict on the latest window. Its memory does not grow.
+    """Judges skeleton frames as they arrive: each `push` gives the latest window's verdict.
+
+    Its memory does not grow.
 
     Each frame has the positions of `joints`, by default Kinect's 20 (or 25, whose last five are
     ignored). The verdicts are those that `classify` gives for each window, but the screening sees

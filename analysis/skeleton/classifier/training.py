@@ -87,7 +87,7 @@ def train_skeleton_model(
     *,
     progress: Progress | None = None,
 ) -> SkeletonModel:
-    """Learn the labels, or, if all are `normal`, learn to flag departures from them."""
+    """Train a model to name the examples' gaits or, if all are `normal`, to flag departures."""
     settings = settings or SkeletonSettings()
     extractor = settings.extractor(examples)
 

@@ -25,5 +25,5 @@ class BenchView(TabView):
     def _name_pictures(self) -> None:
         resting = self._bench.activity is None or self._bench.paused
         stale = " (last)" if resting and self.fourier.seen else ""
-        self.lcd.title.say(f"LCD{stale}")
+        self.lcd.title.say(f"Modulator{stale}")
         self.fourier.title.say(f"Fourier plane{stale}")

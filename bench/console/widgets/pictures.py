@@ -19,7 +19,7 @@ class PatternCard(Card):
 
     def __init__(self, *, zoomed: bool = False) -> None:
         self.view, self.caption = PicturePlot(), Caption("No pattern yet")
-        super().__init__("LCD", (self.view, 1), self.caption)
+        super().__init__("Modulator", (self.view, 1), self.caption)
         self._zoomed, self._reach = zoomed, (0, 0)
         self._shown: Shown | None = None
         self._stale = False
@@ -47,7 +47,8 @@ class PatternCard(Card):
         if shown.purpose == "frame":
             self.caption.say(f"{part}{shown.grey.shape[1]} × {shown.grey.shape[0]} px", "muted")
         else:
-            self.caption.say(shown.purpose.capitalize(), "bench")
+            purpose = "baseline exposure" if shown.purpose == "set-up" else shown.purpose
+            self.caption.say(purpose.capitalize(), "bench")
 
     def _middle(self, shown: Shown) -> NDArray[np.uint8]:
         """Cut away the dark border. The cut only ever widens, so that the picture holds still."""
