@@ -76,7 +76,7 @@ class _Shot:
 
 
 class Gauge:
-    """Measures contrast and focus again and again, on a bench that need not be calibrated."""
+    """Reads contrast and focus for aligning, on a bench that need not be calibrated."""
 
     def __init__(
         self, rig: Rig, optics: KnownOptics, saturation_counts: float | None = None

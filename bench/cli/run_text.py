@@ -23,7 +23,8 @@ def summary_text(summary: RunSummary) -> Iterator[RenderableType]:
     )
     if summary.bench_seconds > 0:
         measuring_s = summary.bench_seconds - summary.setup_seconds
-        yield f"Bench time: {measuring_s:.1f} s, and {summary.setup_seconds:.1f} s for baseline exposures."
+        baselines = f"{summary.setup_seconds:.1f} s for baseline exposures"
+        yield f"Bench time: {measuring_s:.1f} s, and {baselines}."
     if summary.simulated:
         yield SIMULATED
     yield from map(str, summary.events)
