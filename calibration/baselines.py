@@ -30,6 +30,9 @@ EMPTIES = 12
 FULLS = 5
 """Of the lit window, for the flat field. Runs of version 1 have one."""
 LIGHT_RANGE = 0.75, 1.33
+"""The laser's power, over that at the calibration, at which the calibrated errors still hold."""
+MOST_ROOM_CHANGE = 0.3
+"""Likewise, the change in the background, over the mean light of the reference beams."""
 
 
 def take_baselines(rig: Rig, layout: Layout, sides: int = len(SIDES)) -> NDArray[np.uint16]:
@@ -89,9 +92,16 @@ def readers_for(
 def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
     """Return how far the picture of the first side's patches has moved since the calibration."""
     landmark = calibration.result(Geometry).landmark
-    light = patches.sum() / landmark.sum()
+    backgrounds = _background(landmark), _background(patches)
+    landmark, patches = landmark - backgrounds[0], patches - backgrounds[1]
+    light, added = patches.sum() / landmark.sum(), backgrounds[1] - backgrounds[0]
     if light < 0.1:
         raise BenchChanged("The camera sees almost no light: the laser is off or the beam blocked.")
+    if abs(added) > MOST_ROOM_CHANGE * landmark.mean() and LIGHT_RANGE[0] < light < LIGHT_RANGE[1]:
+        raise BenchChanged(
+            f"The room light has changed since the calibration: the camera's background has "
+            f"{'risen' if added > 0 else 'fallen'} by {abs(added):.0f} counts."
+        )
     shift = find_shift(landmark, patches)
     if shift is None:
         raise BenchChanged(
@@ -101,6 +111,13 @@ def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
     if not LIGHT_RANGE[0] < light < LIGHT_RANGE[1]:
         raise BenchChanged(f"The light is {light:.0%} of what it was at the calibration.")
     return shift
+
+
+def _background(picture: Image) -> float:
+    """The level of the darkest parts, in blocks that average the noise away."""
+    rows, cols = (size // 8 for size in picture.shape)
+    blocks = picture[: 8 * rows, : 8 * cols].reshape(rows, 8, cols, 8).mean(axis=(1, 3))
+    return float(np.percentile(blocks, 10))
 
 
 def restless_px(calibration: Calibration, lags: ArrayLike, step: float) -> float:

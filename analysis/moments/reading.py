@@ -64,6 +64,12 @@ class Reading:
     """`[10, 10]`, of its window moments, from every cause."""
     shift_px: Floats | None = None
     """How far the picture has moved on the camera since the baseline exposures, as (cols, rows)."""
+    disagreement: float | None = None
+    """A chi-square of about three degrees of freedom, between the areas that its several holograms
+    give. Shaking blurs each hologram's fringes by another amount."""
+    contrasts: Floats | None = None
+    """The strengths of fringes that are the same whatever the window shows, in any fixed units.
+    Shaking that is the same throughout a frame lowers these, though its holograms may agree."""
     unmeasured: frozenset[str] = frozenset()
     """Columns of the moments table that the method cannot give."""
     swamped: frozenset[str] = frozenset()

@@ -244,7 +244,7 @@ class Engine:
                 break
             if attempt == TAKES:
                 raise BenchChanged(rejection.message)
-            group = measurer.again(group)
+            group = measurer.again(group, attempt)
         self._groups += 1
         if group.checks:
             self._bench.confirm()

@@ -20,6 +20,7 @@ from gaitbench.analysis.moments.shapes import CHECK_SHAPES, check_shape
 from gaitbench.bench.methods.monitor import (
     BiasMonitor,
     DriftMonitor,
+    KnockMonitor,
     errors_in_sds,
     landmark_has_drifted,
     misreading,
@@ -31,8 +32,12 @@ from gaitbench.calibration.record import Calibration
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
-TAKES = 5
-"""Of one group, before its rejection counts as a changed bench. A knock spoils up to three."""
+TAKES = 8
+"""Of one group, before its rejection counts as a changed bench."""
+BASELINE_TAKES = 3
+RINGING_S = 0.5
+"""The wait before a retake. A table that rings for 0.3 s has by then lost 96% of its energy, and
+what is left could no longer be seen in a frame, nor spoil it."""
 CHECKS_AT_SETUP = 6
 """Enough for a steady error to be found before the first frame."""
 MOST_MISREAD, MISREAD_AMONG = 8, 16
@@ -80,15 +85,19 @@ class Measurer:
     def __init__(
         self, rig: Rig, calibration: Calibration, measurement: Measurement, method: Method
     ) -> None:
-        calibration.apply(rig)
         self._rig, self.calibration = rig, calibration
-        self.setup = method.set_up(rig, calibration, measurement)
-        self.scheme = scheme = method.scheme(calibration, self.setup)
+        for _ in range(BASELINE_TAKES):
+            calibration.apply(rig)
+            self.setup = method.set_up(rig, calibration, measurement)
+            self.scheme = scheme = method.scheme(calibration, self.setup)
+            if not scheme.shaken:
+                break
         self.group_s = 0.0
         """The bench time that the last check took."""
         self._turn = self._checks_shown = 0
         self._sent: PanelPattern | None = None
         self._bias, self._drift = BiasMonitor(), DriftMonitor(scheme.restless_px)
+        self._knocks = KnockMonitor()
         self._misread: deque[bool] = deque(maxlen=MISREAD_AMONG)
         self._landmarks = cycle([(p, self._picture_of(p)) for p in scheme.landmarks])
         self._landmark_drifted = False
@@ -108,8 +117,13 @@ class Measurer:
         windows = [*frames, *map(check_shape, checks)]
         return Group(windows, checks, allocation, self.scheme.encode(windows, allocation))
 
-    def again(self, group: Group) -> Group:
-        """Return a rejected group for another take: in other slots, if it has a check shape."""
+    def again(self, group: Group, attempt: int) -> Group:
+        """Return a rejected group for another take: in other slots, if it has a check shape.
+
+        A group that checks itself is taken again at once the first time, to keep its rate.
+        """
+        if attempt > 1 or not group.checks:
+            self._rig.clock.sleep(RINGING_S)
         return self.encode(group.windows[: -len(group.checks)]) if group.checks else group
 
     def send(self, pattern: PanelPattern) -> None:
@@ -148,12 +162,14 @@ class Measurer:
         Raises `BenchChanged` if its check shapes pass, but confirm a steady error.
         """
         frames = len(outcomes) - len(group.checks)
-        for outcome in outcomes[:frames]:
-            if isinstance(outcome, Rejection) and not outcome.lasting:
+        for place, outcome in enumerate(outcomes):
+            if isinstance(outcome, Reading):
+                if rejection := self._knocks.see(outcome):
+                    return rejection
+            elif place >= frames or not outcome.lasting:
                 return outcome
         for outcome, shape in zip(outcomes[frames:], group.windows[frames:], strict=True):
-            if isinstance(outcome, Rejection):
-                return outcome
+            assert isinstance(outcome, Reading)
             rejection = None if outcome.shift_px is None else self._drift.see(outcome.shift_px)
             if rejection := rejection or self._misreading(outcome, shape):
                 return rejection
@@ -166,16 +182,17 @@ class Measurer:
             pattern, before = next(self._landmarks)
             self._landmark_drifted = landmark_has_drifted(before, self._picture_of(pattern))
             return
-        rejected = 0
+        rejected: list[Cause] = []
         while True:
             began_s, group = self._rig.clock.now_s(), self.encode([])
             take = self.acquire(group)
             self.group_s = self._rig.clock.now_s() - began_s
             if rejection := self.judge(group, self.decode(group, take)):
                 # One shape in thousands is off by chance, but not two in one check.
-                rejected += 1
-                if rejected >= (2 if rejection.cause is Cause.INCONSISTENT else TAKES):
+                rejected.append(rejection.cause)
+                if len(rejected) == TAKES or rejected.count(Cause.INCONSISTENT) == 2:
                     raise BenchChanged(rejection.message)
+                self._rig.clock.sleep(RINGING_S)
             elif not self._bias.suspicious:
                 return
 

@@ -5,6 +5,7 @@ Nothing here knows a method or touches the bench.
 
 from collections import deque
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 from scipy import ndimage
@@ -41,6 +42,17 @@ FOLLOW_DRIFT_PX = 0.2
 """Beyond this, the leak's fringes have moved enough to want fresh baselines."""
 JUMP_PX = 0.6
 SHIFTS_AVERAGED = 4
+
+MOST_SHAKING, USUAL_DISAGREEMENT = 17.0, 2.4
+"""The chi-square at which a frame counts as shaken, and the median of its part from disagreeing
+holograms. A lower limit finds gentler knocks, and takes more sound frames twice. This one retakes
+about 1 in 30 on `sim` and `sim-lab`."""
+LEAST_CONTRAST_SD = 0.003
+"""As a part of a contrast. It keeps a very steady bench from rejecting what does no harm."""
+FRAMES_REMEMBERED, FEWEST_FRAMES = 31, 5
+AGREEING_SDS, CONFIRMATIONS = 3.0, 2
+"""How closely, and with how many earlier takes, a frame must agree to be believed all the same.
+With one, two knocks in a row now and then agreed."""
 
 FOLLOW_BRIGHTNESS, MOST_PICTURE_CHANGE = 0.03, 0.2
 """The change in a landmark's brightness that calls for fresh baselines, and that is a fault."""
@@ -127,6 +139,51 @@ class DriftMonitor:
         drift_px = np.hypot(*np.mean(self._shifts_px, axis=0))
         self.drifted = bool(drift_px > FOLLOW_DRIFT_PX + 3 * self._restless_px)
         return None
+
+
+class KnockMonitor:
+    """Finds a knock on the table from a frame's own exposures.
+
+    What is usual on this bench is learnt from the last frames. An odd shape may have holograms that
+    disagree too, but a knock dies away. So a frame that reads the same three times is believed.
+    """
+
+    def __init__(self) -> None:
+        self._disagreements = deque([USUAL_DISAGREEMENT] * FEWEST_FRAMES, FRAMES_REMEMBERED)
+        self._contrasts: deque[Floats] = deque(maxlen=FRAMES_REMEMBERED)
+        self._suspects: deque[Reading] = deque(maxlen=CONFIRMATIONS)
+
+    def see(self, reading: Reading) -> Rejection | None:
+        """Take a window's reading, or that of its next take, and reject it if the bench shook."""
+        shaking = self._disagreeing(reading.disagreement) + self._fading(reading.contrasts)
+        confirmed = sum(_agree(reading, earlier) for earlier in self._suspects) == CONFIRMATIONS
+        if shaking > MOST_SHAKING and not confirmed:
+            self._suspects.append(reading)
+            return Rejection(Cause.MOVED, "The picture shook during the exposures.")
+        self._suspects.clear()
+        if reading.contrasts is not None:
+            self._contrasts.append(reading.contrasts)
+        return None
+
+    def _disagreeing(self, disagreement: float | None) -> float:
+        if disagreement is None:
+            return 0
+        usual = max(median(self._disagreements) / USUAL_DISAGREEMENT, 1)
+        self._disagreements.append(disagreement)
+        return disagreement / usual
+
+    def _fading(self, contrasts: Floats | None) -> float:
+        """The sum of squares of how far they have fallen, in their usual scatter."""
+        if contrasts is None or len(self._contrasts) < FEWEST_FRAMES:
+            return 0
+        usual = np.mean(self._contrasts, axis=0)
+        sd = np.hypot(np.std(self._contrasts, axis=0, ddof=1), LEAST_CONTRAST_SD * usual)
+        return float(np.sum(((usual - contrasts) / sd).clip(0) ** 2))
+
+
+def _agree(first: Reading, second: Reading) -> bool:
+    variances = np.diag(first.covariance + second.covariance) + NEGLIGIBLE_SD**2
+    return bool(np.all(abs(first.moments - second.moments) < AGREEING_SDS * np.sqrt(variances)))
 
 
 def landmark_has_drifted(before: Image, now: Image) -> bool:

@@ -70,6 +70,8 @@ class Scheme(ABC):
     itself after every few frames, and verifies those."""
     restless_px: float = 0.0
     """The scatter of `Reading.shift_px` that is usual on this bench."""
+    shaken: bool = False
+    """Whether the baseline exposures look spoilt by a knock, and are worth taking again."""
     mode_covariance: Floats | None = None
     """`[MODES, MODES]`: that of a typical reading's errors. Its size does not matter, since each
     reading's own covariance sets the scale. Without it, moments stop at order 3."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, side_shown
-from gaitbench.analysis.moments.layout import SIDES, Picture
+from gaitbench.analysis.moments.holography.sharpness import SharpnessGauge
+from gaitbench.analysis.moments.layout import LONGEST_LAG_UNITS, SIDES, Picture
 from gaitbench.analysis.moments.reading import Cause, Reading, Rejection, shift_of_phases
 from gaitbench.bench.methods.overrides import apply_overrides
 from gaitbench.bench.methods.protocol import (
@@ -21,7 +22,7 @@ from gaitbench.bench.methods.protocol import (
     Scheme,
     Setup,
 )
-from gaitbench.calibration.baselines import restless_px, take_baselines
+from gaitbench.calibration.baselines import by_side, restless_px, take_baselines
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
@@ -73,6 +74,13 @@ class ReferenceScheme(Scheme):
         self._alternating = bool(setup.settings.get("alternating"))
         self._layout, self._crosstalk = whole.model.layout, calibration.result(Beam).crosstalk
         self.restless_px = restless_px(calibration, self._lags(SIDES), whole.model.plane.step)
+        model, self.shaken = whole.model, whole.shaken
+        finest = LONGEST_LAG_UNITS * model.layout.unit * model.plane.step
+        assert model.usable is not None
+        self._gauges = {
+            side: SharpnessGauge(model.detector.signal(empty), model.usable, model.detector, finest)
+            for side, empty in zip(SIDES, by_side(setup.exposures)[1], strict=False)
+        }
         self.regularisation_bias = whole.readers[0].shortfall
         self.mode_covariance = whole.mode_covariance(len(alone))
 
@@ -98,7 +106,12 @@ class ReferenceScheme(Scheme):
         if isinstance(pooled, Rejection):
             return pooled
         shift_px = shift_of_phases(pooled.phases, self._lags(sides), estimator.model.plane.step)
-        return Reading(pooled.modes, estimator.covariance(pooled), shift_px)
+        covariance = estimator.covariance(pooled)
+        disagreement = pooled.area_scatter / covariance[0, 0]
+        shown = zip(np.repeat(sides, len(exposures) // len(sides)), exposures, strict=True)
+        sharpness = np.mean([self._gauges[side].read(one) for side, one in shown], axis=0)
+        contrasts = np.append(sharpness, pooled.brightness)
+        return Reading(pooled.modes, covariance, shift_px, disagreement, contrasts)
 
     def _lags(self, sides: Sequence[int]) -> np.ndarray:
         return np.concatenate([self._layout.patch_centres(side) for side in sides])

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from gaitbench.analysis.moments.corrections.ridge import Ridge
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.modes import FINENESS, MODES, RESOLVED
 
@@ -18,7 +19,6 @@ _SIZES = (1 + (7 * FINENESS[RESOLVED]) ** 2) ** -0.4
 -0.25 to -0.5 did about as well."""
 _GAIN_SIZE = _EDGE_SIZE = 2.0
 """Against the bias from the area, for inputs that are each about half as large."""
-_PENALTIES = np.logspace(-7, 3, 41)
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,5 @@ def _area_inputs(modes: Floats) -> Floats:
 
 
 def _regress(inputs: Floats, outputs: Floats) -> Floats:
-    """Return ridge coefficients, with the penalty that makes each output likeliest.
-
-    An output that is only noise gets a large one, so a bench with no bias is left as it is.
-    """
-    left, spread, right = np.linalg.svd(inputs, full_matrices=False)
-    along = left.T @ outputs
-    outside = np.sum((outputs - left @ along) ** 2, axis=0)
-    penalties = _PENALTIES[:, None] * spread[0] ** 2
-    left_over = penalties / (penalties + spread**2)
-    misfit = len(inputs) * np.log(left_over @ along**2 + outside + np.finfo(float).tiny)
-    best = np.argmin(misfit - np.log(left_over).sum(axis=1, keepdims=True), axis=0)
-    return right.T @ (along * (spread / (spread**2 + penalties[best])).T)
+    ridge = Ridge(inputs)
+    return ridge.coefficients(outputs, ridge.likeliest(outputs))

@@ -38,12 +38,24 @@ def fit_excess(errors: Floats, noises: Floats, modes: Floats, figures: int) -> E
     return Excess(usual, float(_TEXTURES[misfits.argmin()]))
 
 
-def beyond_noise(errors: Floats, noise: Floats) -> Floats:
-    """Return the errors' mean square less the noise, in the directions where some is left."""
+def beyond_noise(
+    errors: Floats, noise: Floats, freedom: float | None = None, least: float = 0.0
+) -> Floats:
+    """Return the covariance of `errors`, `[shape, moment]`, that `noise` does not explain.
+
+    In coordinates where the noise is the identity, the errors' mean square has eigenvalues r. Each
+    direction's excess is r - 1, and at least `least`.
+
+    Give the degrees of `freedom` if the shapes are few. By chance alone the eigenvalues then spread
+    up to Marchenko and Pastur's edge, (1 + √(moments / freedom))², so those below it share a mean.
+    """
     noise_root = np.linalg.cholesky(noise)
     whitened = np.linalg.solve(noise_root, errors.T)
-    ratios, directions = np.linalg.eigh(whitened @ whitened.T / len(errors))
-    root = noise_root @ directions * np.sqrt((ratios - 1).clip(0))
+    ratios, directions = np.linalg.eigh(whitened @ whitened.T / (freedom or len(errors)))
+    if freedom:
+        alike = ratios < (1 + np.sqrt(len(ratios) / freedom)) ** 2
+        ratios[alike] = ratios[alike].sum() / max(alike.sum(), 1)
+    root = noise_root @ directions * np.sqrt((ratios - 1).clip(least))
     return root @ root.T
 
 

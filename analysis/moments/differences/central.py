@@ -13,7 +13,9 @@ from math import factorial
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.moments.differences.stripes import SHIFTS, Complexes, FieldReader
+from gaitbench.analysis.moments.corrections.excess import beyond_noise
+from gaitbench.analysis.moments.corrections.ridge import Ridge
+from gaitbench.analysis.moments.differences.stripes import SHIFTS, FieldReader
 from gaitbench.analysis.moments.digital import RAW_ORDERS
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import Layout
@@ -39,7 +41,8 @@ USUAL_H_CYCLES = 0.2
 WIDEST_H_CYCLES = 0.8
 """The outermost samples then have under a third of the patches' amplitude."""
 
-STIFFNESSES = np.geomspace(1e-6, 0.1, 11)
+PENALTIES = np.geomspace(1e-6, 0.1, 11)
+"""From a fit that is nearly free to one that is nearly a single gain."""
 LEAST_EXCESS = 0.2
 """As a part of the noise's variance. The known shapes are too few to rule it out, and it shows
 once repeats have averaged the noise away."""
@@ -73,6 +76,8 @@ class FieldReading:
     pilots: Floats
     follows_shifts: bool
     """Whether the fringes stepped with the stripes, as they do if the LCD showed each pattern."""
+    scatter: float
+    """The variance between the areas that the patches and the shifts give."""
 
 
 class Differences:
@@ -105,15 +110,13 @@ class Differences:
         noise = (weights @ weights.conj().T).real
         noise += fringes.pilot_variance * np.outer(moments, moments)
         by_shift = fringes.by_shift @ (self._by_pixel[0] * waves).T
-        follows = _follows_shifts(by_shift, np.sqrt(noise[0, 0]))
-        return FieldReading(moments, noise, phases, fringes.pilots, follows)
-
-
-def _follows_shifts(by_shift: Complexes, area_sd: float) -> bool:
-    """`by_shift` is the field at the order, `[shift, patch]`. It should turn evenly with them."""
-    unshifted, area, uneven, _ = np.abs(np.fft.fft(by_shift, axis=0) / SHIFTS).mean(axis=1)
-    area = max(area, FAINTEST_AREA)
-    return unshifted < MOST_UNSHIFTED * area and uneven < MOST_UNEVENNESS * area + 5 * area_sd
+        # The field at the first order should turn evenly with the shifts, as harmonic 1.
+        unshifted, area, uneven, _ = np.abs(np.fft.fft(by_shift, axis=0) / SHIFTS).mean(axis=1)
+        area = max(area, FAINTEST_AREA)
+        follows = unshifted < MOST_UNSHIFTED * area
+        follows &= uneven < MOST_UNEVENNESS * area + 5 * np.sqrt(noise[0, 0])
+        scatter = float(np.abs(each[:, 0]).var() + uneven**2)
+        return FieldReading(moments, noise, phases, fringes.pilots, bool(follows), scatter)
 
 
 @dataclass(frozen=True)
@@ -139,47 +142,26 @@ class Correction:
     def fit(
         cls, truths: Floats, usual: list[FieldReading], in_use: list[FieldReading]
     ) -> "Correction":
+        """Fit it to known shapes' window moments, as read at the usual h and at the one in use."""
         measured = np.array([reading.moments for reading in usual])
-        matrix, leverage = _near_one_gain(measured, truths)
+        # Towards a single gain, so that a clean bench does not pay for a hundred free numbers.
+        gain = truths[:, 0].sum() / measured[:, 0].sum()
+        ridge, left = Ridge(measured), truths - gain * measured
+        penalty = ridge.best_predicting(left, PENALTIES)
+        matrix = gain * np.eye(truths.shape[1]) + ridge.coefficients(left, penalty).T
+        leverage = ridge.leverage(penalty)
         spare = len(truths) - np.trace(measured @ leverage @ measured.T)
         errors = np.array([matrix @ reading.moments for reading in in_use]) - truths
-        scatter = errors.T @ errors / spare
         noise = matrix @ np.mean([reading.covariance for reading in in_use], axis=0) @ matrix.T
-        root = np.linalg.cholesky(noise)
-        ratios, directions = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, scatter).T))
-        # By chance alone, ratios spread up to Marchenko and Pastur's edge. Those share their mean.
-        alike = ratios < (1 + np.sqrt(len(ratios) / spare)) ** 2
-        ratios[alike] = ratios[alike].sum() / max(alike.sum(), 1)
-        excess = root @ directions * np.sqrt((ratios - 1).clip(LEAST_EXCESS))
-        return cls(matrix, leverage, scatter, excess @ excess.T, truths[:, 0].mean())
+        excess = beyond_noise(errors, noise, spare, LEAST_EXCESS)
+        return cls(matrix, leverage, errors.T @ errors / spare, excess, truths[:, 0].mean())
 
     def apply(self, moments: Floats, noise: Floats) -> tuple[Floats, Floats]:
+        """Return corrected window moments, and their covariance from every cause."""
         covariance = self.matrix @ noise @ self.matrix.T
         corrected = self.matrix @ moments
         covariance += self.excess * max(corrected[0], FAINTEST_AREA) / self.area
         return corrected, covariance + self.scatter * (moments @ self.leverage @ moments)
-
-
-def _near_one_gain(measured: Floats, truths: Floats) -> tuple[Floats, Floats]:
-    """Return the matrix that takes `measured` to `truths`, and its leverage.
-
-    It is a ridge regression towards a single gain. Its stiffness is that which best predicts each
-    shape from the others, so a clean bench does not pay in noise for a hundred free numbers.
-    """
-    identity = np.eye(truths.shape[1])
-    gain = truths[:, 0].sum() / measured[:, 0].sum()
-    left = truths - gain * measured
-
-    def leverage(stiffness: float) -> Floats:
-        return np.linalg.inv(measured.T @ measured + stiffness * identity).astype(float)
-
-    def held_out_error(stiffness: float) -> float:
-        hat = measured @ leverage(stiffness) @ measured.T
-        errors = (left - hat @ left) / (1 - np.diag(hat))[:, None]
-        return float(np.log(np.sum(errors**2, axis=0)).sum())
-
-    best = leverage(min(STIFFNESSES, key=held_out_error))
-    return gain * identity + (best @ measured.T @ left).T, best
 
 
 @dataclass(frozen=True)
@@ -208,4 +190,10 @@ class StripedEstimator:
         turned, lags = raw.phases - self.phases, field.stripes.patch_centres
         shift_px = shift_of_phases(turned, lags, field.plane.step)
         moments, covariance = self.correction.apply(raw.moments, raw.covariance)
-        return Reading.of_moments(moments, covariance, shift_px=shift_px)
+        return Reading.of_moments(
+            moments,
+            covariance,
+            shift_px=shift_px,
+            disagreement=raw.scatter / covariance[0, 0],
+            contrasts=np.array([raw.pilots.mean()]),
+        )

@@ -25,6 +25,9 @@ MOST_DISAGREEMENT = 0.04
 """Between a frame's holograms, in window moments, on a bench with little noise."""
 MOST_IMAGINARY = 0.06
 """A real shape has real moments. This much is a picture that has moved by about three pixels."""
+SHAKEN_SDS = 2.0
+"""The scatter of the lit window's area in the baseline exposures, over one exposure's at the
+calibration, that betrays a knock. It is 0.7 on a quiet bench, where both sides are averaged."""
 DISAGREEMENT_SDS = 15
 """Of the frame's mean. One hologram scatters twice as widely."""
 
@@ -38,6 +41,9 @@ class WindowReading:
     """The covariance of `moments` from read and shot noise, that of the baselines included."""
     phases: Floats
     """Of each side's two holograms, in the side's first exposure."""
+    area_scatter: float = 0.0
+    """The variance between the areas of each patch's holograms, early and late in the frame."""
+    brightness: float = 1.0
 
     @property
     def moments(self) -> Floats:
@@ -52,6 +58,8 @@ class ReferenceEstimator:
     """By side, then by patch."""
     excess: Excess = field(default_factory=Excess.none)
     flat_field: FlatField = field(default_factory=FlatField.unchanged)
+    shaken: bool = False
+    """Whether the flat field's exposures differ as they do after a knock."""
 
     def read(self, exposures: NDArray[np.uint16]) -> WindowReading | Rejection:
         """Pool the holograms of a frame's exposures, which come side by side."""
@@ -60,7 +68,8 @@ class ReferenceEstimator:
         holograms = [pair for pair in read if pair is not None]
         if len(holograms) < len(read):
             return SATURATED
-        if rejection := brightness_rejection([pair.brightness for pair in holograms]):
+        brightness = [pair.brightness for pair in holograms]
+        if rejection := brightness_rejection(brightness):
             return rejection
         each = np.array(
             [
@@ -76,7 +85,10 @@ class ReferenceEstimator:
         if rejection := _disagreement(moments_of(each - mean), spread):
             return rejection
         phases = np.concatenate([pair.phases for pair in holograms[::repeats]])
-        return WindowReading(self.flat_field.removed_from(mean), noise, phases)
+        halves = np.array_split(each[:, 0].real.reshape(-1, 2), min(2, len(holograms)))
+        areas = np.array([half.mean(axis=0) for half in halves])
+        modes = self.flat_field.removed_from(mean)
+        return WindowReading(modes, noise, phases, float(areas.var()), float(np.mean(brightness)))
 
     def covariance(self, reading: WindowReading) -> Floats:
         """Return that of the reading's moments, from every cause."""
@@ -103,12 +115,15 @@ class ReferenceEstimator:
         `before` is each side's reading of it at the calibration, and `variance` one exposure's.
         """
         read = (self.read(frame) for frame in fulls.swapaxes(0, 1))
-        lit = [reading.modes for reading in read if isinstance(reading, WindowReading)]
+        lit = [reading for reading in read if isinstance(reading, WindowReading)]
         if not lit:
             return self
-        change = np.mean(lit, axis=0) - before.mean(axis=0)
+        areas = [reading.modes[0] for reading in lit]
+        shaken = len(lit) < fulls.shape[1] or np.std(areas) > SHAKEN_SDS * np.sqrt(variance[0])
+        change = np.mean([reading.modes for reading in lit], axis=0) - before.mean(axis=0)
         # The calibration's mean is of about as many exposures.
-        return replace(self, flat_field=FlatField.of(change, 2 * variance / len(lit) / len(fulls)))
+        flat_field = FlatField.of(change, 2 * variance / len(lit) / len(fulls))
+        return replace(self, flat_field=flat_field, shaken=bool(shaken))
 
 
 def side_shown(by_side: list[ReferenceEstimator], exposure: NDArray[np.uint16]) -> int | None:

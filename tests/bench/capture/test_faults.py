@@ -7,12 +7,14 @@ import pytest
 
 from gaitbench.bench.capture.measurer import Measurer
 from gaitbench.bench.capture.walk import capture
+from gaitbench.bench.methods.overrides import find_drift
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.store import Store
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.errors import BenchError
 from gaitbench.drivers.opening import open_rig
+from gaitbench.sim.bench import SimulatedBench
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_calibrations")]
 
@@ -118,3 +120,28 @@ def test_one_spoilt_exposure_costs_only_a_retake(short_walk, tmp_path):
         summary = capture(short_walk, tmp_path / "walk.run", rig, profile, progress=progress)
     assert (summary.statuses, summary.events) == ({"ok": 20}, [])
     assert_no_wrong_value_is_ok(summary.run)
+
+
+@pytest.mark.parametrize("method", ["reference", "direct"])
+def test_a_frame_that_a_knock_shook_is_measured_again(short_walk, tmp_path, method):
+    profile = load_profile("sim", ["sim.noise_seed=1"])
+    with open_rig(profile) as rig:
+        bench = next(one for one in vars(rig.camera).values() if isinstance(one, SimulatedBench))
+
+        def progress(what, done, total):
+            if done % 4 == 1:
+                bench.knocks.strike(bench.elapsed_s + 0.02 * done)
+
+        out = tmp_path / "walk.run"
+        summary = capture(short_walk, out, rig, profile, method=method, progress=progress)
+    optical, digital = open_run(out).tables()
+    assert (summary.statuses, summary.calibration_exposures) == ({"ok": 20}, 0)
+    assert np.abs((optical["m00"] - digital["m00"]) / optical["m00_sd"]).max() < 4
+
+
+def test_room_light_that_was_switched_is_named(finished_run):
+    calibration = finished_run.calibration(finished_run.setups()[1])
+    with open_rig(load_profile("sim", ["sim.room.light=true"])) as rig:
+        calibration.apply(rig)
+        with pytest.raises(BenchChanged, match=r"room light has changed .* risen"):
+            find_drift(rig, calibration)
