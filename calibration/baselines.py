@@ -18,6 +18,7 @@ from gaitbench.analysis.moments.layout import SIDES, Layout
 from gaitbench.analysis.moments.plane import Image
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.landmark import stored_landmark
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.exposure import Exposure
 from gaitbench.calibration.routines.geometry import Geometry
@@ -91,7 +92,7 @@ def readers_for(
 
 def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
     """Return how far the picture of the first side's patches has moved since the calibration."""
-    landmark = calibration.result(Geometry).landmark
+    landmark = stored_landmark(calibration)
     backgrounds = _background(landmark), _background(patches)
     landmark, patches = landmark - backgrounds[0], patches - backgrounds[1]
     light, added = patches.sum() / landmark.sum(), backgrounds[1] - backgrounds[0]

@@ -1,6 +1,7 @@
 """The daily check: whether a bench still measures as it did when it was calibrated."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -9,10 +10,8 @@ import numpy as np
 from gaitbench.analysis.errors import Remedy
 from gaitbench.analysis.moments.corrections.registration import find_shift
 from gaitbench.analysis.moments.digital import ORDER_NAMES
-from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.plane import Image
 from gaitbench.calibration.calibrating import latest, note_check
-from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.errors import BenchChanged, CalibrationRefused
 from gaitbench.calibration.indicators import (
     ERROR_INDICATORS,
@@ -22,17 +21,16 @@ from gaitbench.calibration.indicators import (
     limits_of,
     warning_limit,
 )
+from gaitbench.calibration.landmark import expose_landmark, stored_landmark
 from gaitbench.calibration.logbook import LogEntry, enter, read_logbook
 from gaitbench.calibration.photometry import TRIAL_GREYS
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.routines.axis import Axis, find_axis
-from gaitbench.calibration.routines.exposure import Exposure
-from gaitbench.calibration.routines.geometry import Geometry
 from gaitbench.calibration.routines.linearity import try_camera
 from gaitbench.calibration.routines.verification import (
-    Verification,
+    CheckErrors,
+    calibrated_errors,
     error_limit,
-    measure_check_shapes,
     require_accuracy,
 )
 from gaitbench.config.profile import Profile
@@ -41,6 +39,9 @@ from gaitbench.drivers.rig import Rig
 
 SPOT_EXPOSURES = 4
 """Averaged, so that the laser's flicker stays well under the changes of light that matter."""
+
+MeasureShapes = Callable[[Rig, Calibration], CheckErrors]
+"""Measures check shapes with a calibration, or raises `BenchChanged`."""
 
 _CALIBRATE = Remedy("measure with the bench as it is now", command="calibrate")
 
@@ -97,14 +98,10 @@ class Check:
         return self.ok and any(trend.heading_for_limit for trend in self.errors.values())
 
 
-def check(rig: Rig, profile: Profile) -> Check:
-    """Measure check shapes with the latest calibration, and enter the outcome in the logbook.
-
-    A calibration that fails is out of force until a later check passes, so the next capture
-    calibrates again. A device that fails says nothing about the calibration, which then stays.
-    """
+def check_with(rig: Rig, profile: Profile, measure: MeasureShapes) -> Check:
+    """Check the latest calibration on the shapes that `measure` shows, and log the outcome."""
     if calibration := latest(rig, profile):
-        checked = _check(rig, profile, calibration)
+        checked = _check(rig, profile, calibration, measure)
     else:
         remedy = Remedy("make one", command="calibrate")
         checked = Check(False, "This bench has no calibration.", remedies=(remedy,))
@@ -112,13 +109,13 @@ def check(rig: Rig, profile: Profile) -> Check:
     return checked
 
 
-def _check(rig: Rig, profile: Profile, calibration: Calibration) -> Check:
+def _check(rig: Rig, profile: Profile, calibration: Calibration, measure: MeasureShapes) -> Check:
     checked = Check(True, "", calibration)
     try:
         calibration.apply(rig)
         with rig.restoring_state():
             checked = replace(checked, spot=_compare_spot(rig, calibration))
-            measured = measure_check_shapes(rig, calibration)
+            measured = measure(rig, calibration)
         errors = _trends(measured, calibration, read_logbook(profile, rig))
         checked = replace(checked, verification=RoutineRecord.of(measured), errors=errors)
         require_accuracy(measured, calibration)
@@ -148,11 +145,11 @@ def _camera_problem(rig: Rig) -> str:
 
 
 def _trends(
-    measured: Verification, calibration: Calibration, logbook: list[LogEntry]
+    measured: CheckErrors, calibration: Calibration, logbook: list[LogEntry]
 ) -> dict[str, ErrorTrend]:
     checks = [e.figures for e in logbook if (e.kind, e.calibration) == ("check", calibration.id)]
     trends = {}
-    for order, calibrated in calibration.result(Verification).errors.items():
+    for order, calibrated in calibrated_errors(calibration).items():
         name, now = ERROR_INDICATORS[order], measured.errors[order]
         limit = error_limit(order, calibrated)
         earlier = tuple(figures[name] / 100 for figures in checks if name in figures)
@@ -162,9 +159,7 @@ def _trends(
 
 
 def _compare_spot(rig: Rig, calibration: Calibration) -> SpotComparison:
-    exposure, before = calibration.result(Exposure), calibration.result(Geometry).landmark
-    exposures = rig.grab(exposure.layout.pattern(False, SIDES[0]), SPOT_EXPOSURES)
-    now = detector_of(calibration, exposure.region).signal(exposures)
+    before, now = stored_landmark(calibration), expose_landmark(rig, calibration, SPOT_EXPOSURES)
     light = float(np.sum(now) / np.sum(before))
     if shift := find_shift(before, now):
         return SpotComparison(before, now, light, shift)

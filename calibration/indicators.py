@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 from gaitbench.analysis.moments.corrections.registration import LARGEST_SHIFT_PX
 from gaitbench.analysis.moments.digital import ORDER_NAMES
 from gaitbench.calibration.baselines import LIGHT_RANGE
 from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.routines.verification import error_limit
+from gaitbench.calibration.routines.verification import calibrated_errors, error_limit
 
 Limits = tuple[float | None, float | None]
 
@@ -34,19 +37,22 @@ Less would warn of noise: on a steady simulated bench, errors scatter by a tenth
 def indicators_of(calibration: Calibration) -> dict[str, float]:
     """Return those of the `INDICATORS` that a calibration has measured."""
 
-    def value(routine: str, field: str) -> float:
+    def value(routine: str, *fields: str) -> float:
         entry = calibration.entry(routine)
-        with suppress(TypeError, ValueError):
-            return float(entry.values.get(field)) if entry else math.nan  # type: ignore[arg-type]
+        found: Any = entry.values if entry else {}
+        with suppress(KeyError, TypeError, ValueError):
+            return float(reduce(getitem, fields, found))
         return math.nan
 
+    phase = calibration.kind == "phase"
+    spot = ("geometry", "landmark") if phase else ("exposure",)
     figures = {
-        **error_indicators(_errors_of(calibration)),
-        "light_percent_per_ms": 0.1 * value("exposure", "level") / value("exposure", "exposure_s"),
+        **error_indicators(calibrated_errors(calibration)),
+        "light_percent_per_ms": 0.1 * value(*spot, "level") / value(*spot, "exposure_s"),
         "contrast": value("lcd", "contrast"),
         "axis_col_px": value("axis", "col"),
         "axis_row_px": value("axis", "row"),
-        "defocus_mm": 1e3 * value("focus", "defocus_m"),
+        "defocus_mm": 1e3 * value("wavefront" if phase else "focus", "defocus_m"),
         "settling_ms": 1e3 * value("settling", "settling_s"),
     }
     return finite(figures)
@@ -55,7 +61,9 @@ def indicators_of(calibration: Calibration) -> dict[str, float]:
 def limits_of(calibration: Calibration) -> dict[str, Limits]:
     """Return the limits beyond which a calibration no longer serves, for figures that have any."""
     figures = indicators_of(calibration)
-    most = {order: error_limit(order, error) for order, error in _errors_of(calibration).items()}
+    most = {
+        order: error_limit(order, error) for order, error in calibrated_errors(calibration).items()
+    }
     limits: dict[str, Limits] = {name: (None, e) for name, e in error_indicators(most).items()}
     if light := figures.get("light_percent_per_ms"):
         limits["light_percent_per_ms"] = LIGHT_RANGE[0] * light, LIGHT_RANGE[1] * light
@@ -79,8 +87,3 @@ def warning_limit(calibrated: float, limit: float) -> float:
 def finite(figures: Mapping[str, float]) -> dict[str, float]:
     """Leave out what was not measured."""
     return {name: float(value) for name, value in figures.items() if math.isfinite(value)}
-
-
-def _errors_of(calibration: Calibration) -> dict[str, float]:
-    entry = calibration.entry("verification")
-    return entry.values.get("errors", {}) if entry else {}

@@ -23,6 +23,15 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.errors import DeviceError, DeviceTimeout
 from gaitbench.drivers.rig import Rig
 
+LARGEST_LCOS_PITCH_M = 20e-6
+"""Transmissive panels have pixels of 26 µm or more."""
+PHASE_PANEL_SYMPTOMS = {
+    "too-much-light",
+    "polarizer-angle",
+    "polarizer-mount",
+    "input-polarization",
+}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -85,6 +94,7 @@ def run_routines(
                 except CalibrationRefused as refusal:
                     if isinstance(refusal, Unexplained) and calibration.entry("lcd"):
                         _explain(refusal, rig, calibration)
+                    _suggest_phase_panel(refusal, calibration)
                     refusal.amend(before=f"Calibration stopped at `{routine.name}`.")
                     raise
                 calibration = calibration.with_entry(entry)
@@ -136,6 +146,18 @@ def _run(
         raise TypeError(f"Routine `{routine.name}` returned a result of `{result.routine}`.")
     exposures, seconds = rig.exposure_count - first_exposure, rig.clock.now_s() - start_s
     return RoutineRecord.of(result, tuple(routine.needs), exposures, seconds)
+
+
+def _suggest_phase_panel(refusal: CalibrationRefused, earlier: Calibration) -> None:
+    """A phase panel's bench has far more light than an LCD's, and no angle gives it contrast."""
+    pitch_m = earlier.optics.slm_pitch_m
+    early = earlier.kind == "amplitude" and earlier.entry("lcd") is None
+    if early and pitch_m <= LARGEST_LCOS_PITCH_M and PHASE_PANEL_SYMPTOMS & {*refusal.causes}:
+        refusal.amend(
+            before=f"With pixels of {1e6 * pitch_m:g} µm this is probably a phase-only panel "
+            "(LCoS), though the profile says `slm.kind: amplitude`. If so, set `slm.kind: phase`."
+        )
+        refusal.causes = ("phase-panel", *refusal.causes)
 
 
 def _explain(

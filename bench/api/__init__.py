@@ -105,6 +105,7 @@ if TYPE_CHECKING:
         export_study as export_study,
         study_table as study_table,
     )
+    from gaitbench.bench.workflows.check import check as check
     from gaitbench.bench.workflows.demo import demo as demo
     from gaitbench.bench.workflows.histories import (
         read_crossings as read_crossings,
@@ -124,11 +125,11 @@ if TYPE_CHECKING:
         synthetic_recording as synthetic_recording,
     )
     from gaitbench.calibration.calibrating import calibrate as calibrate
-    from gaitbench.calibration.checking import check as check
     from gaitbench.calibration.errors import CalibrationRefused as CalibrationRefused
     from gaitbench.calibration.logbook import read_logbook as read_logbook
     from gaitbench.calibration.record import Calibration as Calibration
     from gaitbench.calibration.routine import installed_routines as installed_routines
+    from gaitbench.calibration.routines.phase.export import export_panel as export_panel
     from gaitbench.calibration.store import Store as Store
     from gaitbench.config.default_bench import (
         default_bench as default_bench,

@@ -92,6 +92,33 @@ def calibrate(
     )
 
 
+@app.command()
+def export_panel(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
+    bench: Bench = "sim",
+    overrides: Overrides = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a phase panel's calibrated phase curve and wavefront, for use in other software.
+
+    The folder gets phase.csv (the phase of each grey level), wavefront.npy (in waves, at each
+    pixel) and correction.png (the grey levels that make the light flat).
+
+    Example:
+        gaitbench export-panel --bench lcos.yaml --out panel
+    """
+    profile = api.load_profile(bench, overrides or ())
+    with api.open_rig(profile) as rig:
+        calibration = api.calibration.in_force(rig, profile)
+        if calibration is None:
+            uncalibrated = api.BenchError(api.calibration.why_uncalibrated(rig, profile))
+            raise api.with_remedies(uncalibrated, api.Remedy("make one", command="calibrate"))
+    paths = api.export_panel(calibration, out, force=force)
+    result = {"calibration": calibration.id, "simulated": calibration.simulated, "files": paths}
+    emit(as_json, result, *(f"Wrote {path}." for path in paths))
+
+
 def emit_refusal(as_json: bool, refusal: BaseException, report: Path | None = None) -> None:
     """Fail with a refused calibration, and say where its page and its file are."""
     left = api.calibration.report_refusal(refusal, report)

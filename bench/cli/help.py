@@ -7,7 +7,7 @@ from typer.core import TyperCommand, TyperGroup
 
 JOBS = {
     "Set up a bench": ("demo", "init", "use", "doctor", "emulate"),
-    "Keep it calibrated": ("calibrate", "check", "log"),
+    "Keep it calibrated": ("calibrate", "check", "log", "export-panel"),
     "Measure with light": ("capture", "console", "measure", "sweep"),
     "Work with runs and studies": ("info", "report", "export", "label", "reanalyse"),
     "Prepare walks": ("silhouettes", "manifest", "moments", "fetch-pose-model"),

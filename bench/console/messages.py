@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.bench.api import Calibration, Region
-from gaitbench.bench.api.calibration import CameraResponse, Geometry, Mounts, PanelPattern
+from gaitbench.bench.api.calibration import CameraResponse, Mounts, PanelPattern, plane_of
 from gaitbench.bench.api.capturing import KnownOptics, Purpose, StillPlacement
 from gaitbench.bench.api.devices import DeviceInfo, Sensor
 from gaitbench.bench.console.traces import Traces
@@ -81,8 +81,7 @@ class Seen(Fleeting):
         cls, calibration: Calibration, counts: NDArray[np.uint16], region: Region, exposure_s: float
     ) -> Self:
         """An exposure on a calibrated bench."""
-        geometry, top = calibration.result(Geometry), calibration.result(CameraResponse)
-        col, row = geometry.col - region.left, geometry.row - region.top
+        (col, row), top = plane_of(calibration, region).axis, calibration.result(CameraResponse)
         axis = (col, row) if 0 <= col < region.width and 0 <= row < region.height else None
         return cls(
             counts, exposure_s, top.saturation_counts, cycles_per_mm(calibration.optics), axis

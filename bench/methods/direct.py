@@ -1,6 +1,7 @@
 """The `direct` method: finite differences of the field at the first order of fine stripes.
 
-With `measurement.stripes` off, the recipe as published takes over.
+On a phase panel the stripes are two grey levels half a wave apart, and all else is the same. With
+`measurement.stripes` off, the recipe as published takes over.
 """
 
 import math
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments import shapes
@@ -29,9 +31,9 @@ from gaitbench.analysis.moments.differences.stripes import (
     possible_stripes,
 )
 from gaitbench.analysis.moments.estimate import Floats, window_moments
-from gaitbench.analysis.moments.layout import Layout, Pattern, Picture
+from gaitbench.analysis.moments.layout import Layout, Pattern, Picture, choose_layout
 from gaitbench.analysis.moments.plane import FourierPlane
-from gaitbench.analysis.moments.reading import Reading, Rejection
+from gaitbench.analysis.moments.reading import Reading, Rejection, shift_of_phases
 from gaitbench.bench.methods import overrides, published
 from gaitbench.bench.methods.protocol import (
     Allocation,
@@ -47,7 +49,8 @@ from gaitbench.calibration.errors import BenchChanged
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
-from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.routines.phase.wavefront import Wavefront
+from gaitbench.calibration.tiling.modulator import plane_of
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig, encloses
@@ -59,11 +62,16 @@ KNOWN_SHAPES = 32
 def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setup:
     """Choose the stripes, the region and the exposure time, and expose the known shapes."""
     if not measurement.stripes:
+        if calibration.kind == "phase":
+            raise InputError(
+                "A phase panel has no dark grey level, so it shows a picture only as stripes. "
+                "Leave measurement.stripes on."
+            )
         return published.set_up(rig, calibration, measurement)
-    layout, sensor = calibration.result(Exposure).layout, rig.camera.sensor.whole
+    layout, sensor = _layout(calibration), rig.camera.sensor.whole
     drift = overrides.apply_overrides(rig, calibration, measurement)
     drift = drift or overrides.find_drift(rig, calibration)
-    plane = calibration.result(Geometry).plane(sensor).moved(*drift)
+    plane = _plane(calibration, sensor).moved(*drift)
     stripes, region = _stripes_in_view(layout, plane, sensor)
     rig.set_region(region)
     overrides.expose_for(rig, stripes.patterns(True), detector_of(calibration, region), measurement)
@@ -78,7 +86,7 @@ def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setu
         "known_moments": [window_moments(shape).tolist() for shape in known],
     }
     bare = Differences(_field_reader(calibration, settings), settings["h_px"])
-    crosstalk = calibration.result(Beam).crosstalk
+    crosstalk = _crosstalk(calibration)
     takes = [_take(rig, _patterns(stripes, crosstalk, shape), bare) for shape in known]
     return Setup(settings, np.concatenate(takes))
 
@@ -89,10 +97,47 @@ def scheme(calibration: Calibration, setup: Setup) -> Scheme:
     return kind(calibration, setup)
 
 
+def expose_alone(
+    rig: Rig, calibration: Calibration, measurement: Measurement, picture: Picture
+) -> tuple[Pattern, NDArray[np.uint16], FourierPlane]:
+    """Expose a picture's stripes with no reference beams, to show its plain transform.
+
+    Returns the window, the counts, and their plane with the first order as its axis.
+    """
+    layout, sensor = _layout(calibration), rig.camera.sensor.whole
+    stripes, region = _stripes_in_view(layout, _plane(calibration, sensor), sensor)
+    window = layout.fit(picture)
+    pattern = stripes.patterns(window)[0] & layout.pattern(True)
+    rig.set_region(region)
+    rig.set_exposure(measurement.exposure_s or 1 / rig.refresh_hz)
+    overrides.expose_for(rig, [pattern], detector_of(calibration, region), measurement)
+    plane = _plane(calibration, region)
+    return window, rig.grab(pattern)[0], plane.moved(*plane.pixels(stripes.carrier) - plane.axis)
+
+
+def _layout(calibration: Calibration) -> Layout:
+    if calibration.kind == "phase":
+        return choose_layout(calibration.result(Wavefront).panel, calibration.optics.frequency_step)
+    return calibration.result(Exposure).layout
+
+
+def _plane(calibration: Calibration, region: Region) -> FourierPlane:
+    """Return the plane whose axis is that of the light through the window."""
+    plane = plane_of(calibration, region)
+    if calibration.kind == "phase":
+        return plane.moved(*plane.pixels(calibration.result(Wavefront).middle_slope) - plane.axis)
+    return plane
+
+
+def _crosstalk(calibration: Calibration) -> Floats:
+    """A phase panel's is not measured. The fit to known shapes takes up most of it."""
+    return np.zeros(1) if calibration.kind == "phase" else calibration.result(Beam).crosstalk
+
+
 def _field_reader(calibration: Calibration, settings: dict[str, Any]) -> FieldReader:
-    layout, region = calibration.result(Exposure).layout, Region(*settings["region"])
+    layout, region = _layout(calibration), Region(*settings["region"])
     period, across, down = settings["stripes"]
-    plane = calibration.result(Geometry).plane(region).moved(*settings["drift_px"])
+    plane = _plane(calibration, region).moved(*settings["drift_px"])
     overrides.require_h_within(
         settings["h_px"], h_px_of(WIDEST_H_CYCLES, layout, plane), calibration
     )
@@ -100,8 +145,11 @@ def _field_reader(calibration: Calibration, settings: dict[str, Any]) -> FieldRe
     return FieldReader(stripes, plane, detector_of(calibration, region))
 
 
-def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimator:
-    """The exposures are of known shapes, whose window moments the settings hold."""
+def _striped_estimator(calibration: Calibration, setup: Setup) -> tuple[StripedEstimator, float]:
+    """Return the estimator, and the scatter of the picture's place in the set-up's exposures.
+
+    Those are of known shapes, whose window moments the settings hold.
+    """
     settings, field = setup.settings, _field_reader(calibration, setup.settings)
     frames = setup.exposures.reshape(-1, SHIFTS, *setup.exposures.shape[1:])
 
@@ -115,17 +163,21 @@ def _striped_estimator(calibration: Calibration, setup: Setup) -> StripedEstimat
     correction = Correction.fit(np.array(settings["known_moments"]), usual, in_use)
     pilot = float(np.mean([reading.pilots for reading in usual]))
     phases = np.angle(np.sum([np.exp(1j * reading.phases) for reading in usual], axis=0))
-    return StripedEstimator(differences, correction, pilot, phases)
+    lags = field.stripes.patch_centres
+    shifts_px = [shift_of_phases(one.phases - phases, lags, field.plane.step) for one in usual]
+    return StripedEstimator(differences, correction, pilot, phases), float(np.std(shifts_px))
 
 
 class StripedScheme(Scheme):
     """A frame is four patterns, whose stripes are shifted by a quarter of their period in turn."""
 
     def __init__(self, calibration: Calibration, setup: Setup) -> None:
-        self.estimator = _striped_estimator(calibration, setup)
+        self.estimator, self.restless_px = _striped_estimator(calibration, setup)
         field = self.estimator.differences.field
-        self._stripes, self._crosstalk = field.stripes, calibration.result(Beam).crosstalk
-        self.restless_px = restless_px(calibration, field.stripes.patch_centres, field.plane.step)
+        self._stripes, self._crosstalk = field.stripes, _crosstalk(calibration)
+        if calibration.kind == "amplitude":  # It has a measure of its own.
+            lags = field.stripes.patch_centres
+            self.restless_px = restless_px(calibration, lags, field.plane.step)
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
         return [*_patterns(self._stripes, self._crosstalk, windows[0])]
@@ -180,4 +232,5 @@ METHOD = Method(
     scheme,
     usual_errors={"area": 0.02, "order2": 0.04, "order3": 0.2},
     keys=("h", "stripes"),
+    kinds=("amplitude", "phase"),
 )

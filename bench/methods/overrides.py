@@ -9,8 +9,9 @@ import numpy as np
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.moments.layout import Pattern
 from gaitbench.analysis.moments.plane import Detector
-from gaitbench.calibration.baselines import calibrated_model, drift_px
+from gaitbench.calibration.baselines import drift_px
 from gaitbench.calibration.errors import BenchChanged
+from gaitbench.calibration.landmark import expose_landmark
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.exposure import PATIENCE_S
 from gaitbench.config.measurement import Measurement
@@ -48,8 +49,7 @@ def keeping_exposure(rig: Rig, profile: Profile) -> Iterator[Profile]:
 
 def find_drift(rig: Rig, calibration: Calibration) -> Drift:
     """Look at the landmark, on a rig with the calibration's settings, or raise `BenchChanged`."""
-    model = calibrated_model(calibration)
-    return drift_px(calibration, model.detector.signal(rig.grab(model.layout.pattern(False, 1))))
+    return drift_px(calibration, expose_landmark(rig, calibration))
 
 
 def apply_overrides(rig: Rig, calibration: Calibration, measurement: Measurement) -> Drift | None:

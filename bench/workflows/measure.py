@@ -33,6 +33,7 @@ from gaitbench.bench.capture.engine import Engine, Frame
 from gaitbench.bench.capture.headers import Choices, header_for
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
+from gaitbench.bench.methods.direct import expose_alone
 from gaitbench.bench.methods.overrides import keeping_exposure
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.records import Event, Labels
@@ -217,7 +218,9 @@ def _frame(number: int, name: str, picture: Weights, placement: StillPlacement) 
 def _plain_transform(
     shown: Weights, bench: Recalibration, profile: Profile
 ) -> tuple[Pattern, NDArray[np.uint16], FourierPlane]:
-    """Expose the picture alone, seen on the axis. Return the window, the counts and their plane."""
+    """Expose the picture alone. Return the window, the counts and their plane."""
+    if bench.calibration.kind == "phase":
+        return expose_alone(bench.rig, bench.calibration, profile.measurement, shown)
     model, calibrated = calibrated_model(bench.calibration), bench.calibration.result(Exposure)
     rig, pattern = bench.rig, model.layout.fit(shown)
     rig.set_region(calibrated.region)

@@ -10,7 +10,7 @@ from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.calibrating import ensure_calibrated
 from gaitbench.calibration.detector import detector_of
 from gaitbench.calibration.record import Calibration
-from gaitbench.calibration.routines.geometry import Geometry
+from gaitbench.calibration.tiling.modulator import plane_of
 from gaitbench.config.profile import Profile
 from gaitbench.drivers.rig import Rig
 
@@ -95,5 +95,5 @@ def expose_spectrum(rig: Rig, calibration: Calibration, repeats: int = 1) -> Spe
     detector = detector_of(calibration, rig.region)
     counts = detector.signal(exposures).astype(np.float32)
     counts[detector.hot | (exposures.max(axis=0) >= detector.saturation)] = np.nan
-    fx, fy = calibration.result(Geometry).plane(rig.region).frequencies(counts.shape)
+    fx, fy = plane_of(calibration, rig.region).frequencies(counts.shape)
     return Spectrum(counts, fx, fy, calibration.optics.slm_pitch_m, rig.exposure_s)

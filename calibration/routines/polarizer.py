@@ -56,6 +56,8 @@ LEAST_CONTRAST = 5
 MOST_MISS_DEG, HARMLESS_MISS_DEG = 4.0, 1.5
 """Misses of the null, judged by the light that they would leak. The first is refused. Within the
 second, a hand-turned polarizer keeps its last angle, which saves seven turns."""
+SHARED_NULL_DEG, SHARED_NULL_DEPTH = 15, 0.15
+"""Greys whose nulls are this close and this deep leave the panel polarized alike."""
 
 
 class Extinction(Result):
@@ -170,6 +172,7 @@ def _find_null(sweep: "_Sweep", start_deg: float) -> Extinction:
     for step_deg in COARSE_DEG[rig.motion]:
         sweep.turn(start_deg + step_deg, *GREYS)
     sweep.require_response()
+    sweep.require_turned_polarization()
 
     contrasts, nulls_deg = {}, {}
     for grey in sweep.dark_candidates():
@@ -336,6 +339,19 @@ class _Sweep:
                 "the LCD seems frozen. Check its power and video cable, that the patterns go to "
                 "its screen, and that the light entering it is polarized along one of its axes.",
                 ["frozen-lcd", "input-polarization"],
+            )
+
+    def require_turned_polarization(self) -> None:
+        """A twisted cell's greys have nulls a right angle apart. A phase panel's share one."""
+        laws = [self.law(grey) for grey in GREYS]
+        nulls = np.exp(2j * np.radians([law.darkest_deg(0) for law in laws]))
+        apart_deg = np.degrees(abs(np.angle(nulls[:, None] / nulls)).max()) / 2
+        if apart_deg < SHARED_NULL_DEG and max(law.depth for law in laws) < SHARED_NULL_DEPTH:
+            raise CalibrationRefused(
+                "Every grey level is dark at the same angle of the polarizer, so the panel does "
+                "not turn the light's polarization. It is a phase-only panel, though the profile "
+                "says `slm.kind: amplitude`. Set `slm.kind: phase`, and take the polarizer out.",
+                ["phase-panel"],
             )
 
     def require_malus(self, grey: int) -> float:

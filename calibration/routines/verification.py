@@ -39,26 +39,16 @@ NEGLIGIBLE = 0.1
 """No check fails with errors under this part of `MOST_ERROR`, however good the calibration was."""
 
 
-class Verification(Result):
-    """The errors on the check shapes, and the noise that the camera does not explain."""
+class CheckErrors(Result):
+    """The errors on the check shapes."""
 
     routine = "verification"
 
     errors: dict[str, float]
     """By order: the root sum of squares of the errors, over that of the true values."""
-    excess: Array
-    """The covariance of window moments beyond read and shot noise: with one side, and with two."""
-    texture: Array = np.zeros(len(SIDES))
-    """Likewise, the `Excess.texture`. Version 1 has none."""
-    one_side_cost: float | None = None
-    """The error from two exposures of one side, over that from one of each. Version 1 has none."""
     known: Array
     measured: Array
     """A row of the moments table for each figure."""
-
-    def excess_with(self, sides: int) -> Excess:
-        """Return the excess noise of a frame that is exposed on one side, or on two."""
-        return Excess(self.excess[sides - 1], float(self.texture[sides - 1]))
 
     def summary(self) -> str:
         figures = ", ".join(
@@ -95,6 +85,21 @@ class Verification(Result):
             )
             for order in ("order2", "order3")
         ]
+
+
+class Verification(CheckErrors):
+    """Those errors, and the noise that the camera does not explain."""
+
+    excess: Array
+    """The covariance of window moments beyond read and shot noise: with one side, and with two."""
+    texture: Array = np.zeros(len(SIDES))
+    """Likewise, the `Excess.texture`. Version 1 has none."""
+    one_side_cost: float | None = None
+    """The error from two exposures of one side, over that from one of each. Version 1 has none."""
+
+    def excess_with(self, sides: int) -> Excess:
+        """Return the excess noise of a frame that is exposed on one side, or on two."""
+        return Excess(self.excess[sides - 1], float(self.texture[sides - 1]))
 
 
 name = Verification.routine
@@ -139,9 +144,15 @@ def error_limit(order: str, calibrated: float) -> float:
     return min(max(MOST_WORSENING * calibrated, NEGLIGIBLE * MOST_ERROR[order]), MOST_ERROR[order])
 
 
-def require_accuracy(measured: Verification, calibration: Calibration | None = None) -> None:
+def calibrated_errors(calibration: Calibration) -> dict[str, float]:
+    """Return the errors by order with which a check is compared: on a phase panel, one tile's."""
+    entry = calibration.entry("tiles" if calibration.kind == "phase" else Verification.routine)
+    return entry.values.get("errors", {}) if entry else {}
+
+
+def require_accuracy(measured: CheckErrors, calibration: Calibration | None = None) -> None:
     """Raise `BenchChanged` if an error is too large, or much larger than at a `calibration`."""
-    calibrated = calibration.result(Verification).errors if calibration else {}
+    calibrated = calibrated_errors(calibration) if calibration else {}
     for order, error in measured.errors.items():
         found = f"{ORDER_NAMES[order]} of the check shapes is {error:.2%} off"
         if not error < MOST_ERROR[order]:

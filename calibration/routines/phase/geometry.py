@@ -12,6 +12,7 @@ from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.result import Array, Reading, Result
 from gaitbench.calibration.routines.phase.curve import PhaseCurve
+from gaitbench.calibration.routines.phase.landmark import Landmark
 from gaitbench.calibration.routines.phase.orders import Orders
 from gaitbench.calibration.routines.phase.shack_hartmann import Cells, measure_spots
 from gaitbench.calibration.routines.phase.surface import fit_surface
@@ -43,6 +44,7 @@ class PanelMap(Result):
     residual_px: float
     rough_wavefront: Array
     """The coefficients of a surface, in waves."""
+    landmark: Landmark
 
     def plane(self, region: Region) -> FourierPlane:
         """Return the frequency that each pixel of a region sees."""
@@ -115,4 +117,5 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         scale=np.linalg.norm(matrix, 2) / optics.frequency_step,
         residual_px=residual_px,
         rough_wavefront=wavefront,
+        landmark=Landmark.take(rig, earlier),
     )

@@ -57,11 +57,11 @@ class Interferometer:
         lag = max(test_side, side) + math.ceil(1 / radius)
         lag = min(lag, int(longest_lag))
         first = -3 * lag // 2
-        references = [square_of_stripes(shape, side, carrier, first + n * lag) for n in (0, 3)]
+        references = [square_of_stripes(shape, side, carrier, (first + n * lag, 0)) for n in (0, 3)]
         self._ground = np.where(np.any(references, axis=0), orders.high_grey, orders.low_grey)
         self._ground = self._ground.astype(np.uint8)
-        self._square = square_of_stripes(shape, test_side, np.zeros(2), first + lag)
-        self._stripes = square_of_stripes(shape, test_side, carrier, first + lag)[self._square]
+        self._square = square_of_stripes(shape, test_side, np.zeros(2), (first + lag, 0))
+        self._stripes = square_of_stripes(shape, test_side, carrier, (first + lag, 0))[self._square]
 
         rig.set_region(orders.region(sensor, carrier, radius))
         wanted_s = min(REFERENCE_LEVEL / (orders.light * side**4), LONGEST_S)

@@ -10,7 +10,7 @@ from itertools import product
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.plane import FourierPlane
@@ -109,11 +109,11 @@ def room_cycles(plane: FourierPlane, sensor: Sensor, frequencies: Floats) -> Flo
 
 
 def square_of_stripes(
-    shape: tuple[int, int], side: int, carrier: Floats, offset_px: int = 0
+    shape: tuple[int, int], side: int, carrier: Floats, offset_px: ArrayLike = (0, 0)
 ) -> NDArray[np.bool_]:
-    """Return a mask with stripes in a square, which lies `offset_px` right of the middle."""
+    """Return a mask with stripes in a square, whose middle is (x, y) from the panel's."""
     mask = np.zeros(shape, bool)
-    top, left = (shape[0] - side) // 2, (shape[1] - side) // 2 + offset_px
+    left, top = (np.array(shape[::-1]) - side) // 2 + offset_px
     y, x = np.ogrid[:side, :side]
     mask[top : top + side, left : left + side] = (carrier[0] * x + carrier[1] * y + 1e-6) % 1 < 0.5
     return mask
@@ -123,8 +123,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     """Make sure that the panel shifts phase, choose two greys, and follow four gratings."""
     axis, sensor = earlier.result(Axis), rig.camera.sensor
     contrast = uniform_contrast(rig, axis)
-    if contrast > MOST_CONTRAST:
-        raise amplitude_panel(f"Uniform grey levels change the light by {contrast:.0f} to 1.")
+    if (most := max(contrast, _contrast_aside(rig, axis))) > MOST_CONTRAST:
+        raise amplitude_panel(f"Uniform grey levels change the light by {most:.1f} to 1.")
     # One of a grating's two orders is on the sensor as long as a half disc is.
     margins_px = sorted([axis.col, axis.row, sensor.width - axis.col, sensor.height - axis.row])
     finest = min(0.75 * margins_px[1] * optics.frequency_step, FINEST_CYCLES)
@@ -171,6 +171,20 @@ def amplitude_panel(evidence: str) -> CalibrationRefused:
         "polarize the light along its director.",
         ["amplitude-panel", "polarization"],
     )
+
+
+def _contrast_aside(rig: Rig, axis: Axis) -> float:
+    """Return the contrast with a motorised polarizer 45° away, or 1 if the bench has none.
+
+    At a few angles of its polarizer, a twisted-nematic LCD looks much like a phase panel.
+    """
+    if rig.motion != "motor":
+        return 1.0
+    angle_deg = rig.angle_deg()
+    rig.rotate_to(angle_deg + (45 if angle_deg < 180 else -45))
+    contrast = uniform_contrast(rig, axis)
+    rig.rotate_to(angle_deg)
+    return contrast
 
 
 def _cramped() -> CalibrationRefused:

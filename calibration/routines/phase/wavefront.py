@@ -56,6 +56,12 @@ class Wavefront(Result):
         heights = surface.heights(self.coefficients, self.panel, every_px)
         return heights - heights.mean()
 
+    @property
+    def middle_slope(self) -> Floats:
+        """The frequency (fx, fy) by which the wavefront moves light from the panel's middle."""
+        middle = (np.array([self.panel[::-1]], float) - 1) / 2
+        return surface.slopes(self.coefficients, self.panel, middle)[0]
+
     def summary(self) -> str:
         return (
             f"{self.peak_to_valley_waves:.2f} waves from peak to valley, which patterns cancel; "

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.bench.workflows.check import check
 from gaitbench.calibration.calibrating import calibrate, ensure_calibrated
-from gaitbench.calibration.checking import check
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.routine import BUILT_IN
 from gaitbench.config.loading import load_profile

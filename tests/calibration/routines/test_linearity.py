@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gaitbench.calibration.checking import check
+from gaitbench.bench.workflows.check import check
 from gaitbench.calibration.errors import CalibrationRefused
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.linearity import CameraLinearity
