@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from gaitbench.config.document import Document, key_name
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.origins import KeyPath, Origins
@@ -61,7 +59,11 @@ def _overridden(values: dict[str, Any], origins: Origins, overrides: Sequence[st
 
 def _read_text(bench: str | Path) -> str:
     shipped = shipped_profiles()
-    path = shipped.get(bench, Path(bench)) if isinstance(bench, str) else bench
+    if isinstance(bench, str) and bench in shipped:
+        return shipped[bench].read_text("utf-8")
+    from bs4 import UnicodeDammit
+
+    path = Path(bench)
     if not path.is_file():
         raise ProfileError(
             f"{bench} is neither a file nor a shipped profile ({', '.join(shipped)})."

@@ -17,6 +17,13 @@ _QUANTITY = re.compile(
     r"\s*(?P<unit>[a-zμ_]{1,24}|°)?"
 )
 THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_EVERYDAY = {
+    "m": {"m": 1.0, "mm": 1e-3, "um": 1e-6, "nm": 1e-9},
+    "s": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0, "h": 3600.0},
+    "deg": {"deg": 1.0},
+    "W": {"W": 1.0, "mW": 1e-3},
+}
+"""Starting Pint takes half a second, which most profiles can then do without."""
 _LOOKALIKES = str.maketrans("º˚−", "°°-")
 
 
@@ -41,8 +48,8 @@ def _registry() -> "UnitRegistry":
 
 def _factor(written_unit: str, unit: str) -> float | None:
     """Return how many of `unit` make one `written_unit`, or None if they differ in kind."""
-    if written_unit == unit:
-        return 1.0
+    if written_unit in _EVERYDAY[unit]:
+        return _EVERYDAY[unit][written_unit]
     from pint import PintError
 
     try:

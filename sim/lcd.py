@@ -1,11 +1,11 @@
 """A twisted-nematic panel between a fixed polarizer and a turning one, by Jones matrices."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
 
 
 def cell_matrix(twist_rad: float, retardance_rad: ArrayLike) -> NDArray[np.complex128]:
@@ -108,7 +108,10 @@ class TwistedNematic:
     @cached_property
     def _least_rad(self) -> float:
         """The retardance that full drive leaves."""
-        return brentq(lambda beta: abs(self._leak(beta)) - self.contrast**-0.5, 0, 1)
+        # Importing `scipy.optimize` for this one root would add a tenth to a short capture.
+        steps = range(2**40)
+        found = bisect(steps, self.contrast**-0.5, key=lambda k: abs(self._leak(k / len(steps))))
+        return found / len(steps)
 
     def _light(self, drive: NDArray) -> NDArray[np.complex128]:
         """Return the Jones vector that leaves the panel at each drive."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import signal
+from scipy import ndimage
 
 from gaitbench.sim.beam import mottle
 from gaitbench.sim.draws import Draws
@@ -42,7 +42,8 @@ class Panel:
         self.coupling = _coupling(settings.lcd.crosstalk, settings.lcd.row_smear)
         """The kernel that mixes the drives of neighbouring pixels, centred."""
         if isinstance(lcd, ParallelAligned):
-            self.coupling = signal.convolve2d(self.coupling, lcd.fringing).astype(np.float32)
+            padded = np.pad(self.coupling, [(size // 2, size // 2) for size in lcd.fringing.shape])
+            self.coupling = ndimage.convolve(padded, lcd.fringing, np.float32, "constant")
         self.leak_excess: NDArray[np.float32] | None = None
         """Each pixel's leak over the mean, less 1. The cell's thickness is uneven."""
         self.speckle: Field | None = None

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.constants import Planck, speed_of_light
 
 from gaitbench.config.errors import ProfileError
 from gaitbench.config.profile import KnownOptics, Profile, Role
@@ -187,7 +187,7 @@ def gaussian_amplitude(
 
 def electrons_per_joule(wavelength_m: float, frequency_step: float, amplitude: NDArray) -> float:
     """Return what a camera pixel collects per unit of |F|², from Parseval's theorem."""
-    photons = wavelength_m / (Planck * speed_of_light)
+    photons = wavelength_m / (scipy.constants.Planck * scipy.constants.speed_of_light)
     share = frequency_step**2 / float(np.sum(amplitude**2))
     return THROUGHPUT * QUANTUM_EFFICIENCY * photons * share
 

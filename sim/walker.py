@@ -4,13 +4,15 @@ The body is a set of ellipsoids joined in pairs. It is posed by typical joint an
 walking, and filmed by a pinhole camera. Points are (forward, up, left), in body heights.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.interpolate import CubicSpline
 
 Array = NDArray[np.float64]
 Ellipsoid = tuple[Array, Array]  # Its centre in each frame [frames, 3], and its radii [3].
@@ -19,12 +21,12 @@ CAMERA_DISTANCE_HEIGHTS = 6.0
 _SUBPIXEL_BITS = 4
 
 
-def _over_stride(angles_deg: dict[int, float]) -> CubicSpline:
+def _over_stride(angles_deg: dict[int, float]) -> Callable[[Array], Array]:
     """A periodic curve in radians through {percent of the stride since heel strike: angle}."""
-    phases = np.array([*angles_deg, 100]) / 100
-    return CubicSpline(
-        phases, np.radians([*angles_deg.values(), angles_deg[0]]), bc_type="periodic"
-    )
+    phases, angles = np.array([*angles_deg, 100]) / 100, [*angles_deg.values(), angles_deg[0]]
+    # Built when first used, since every capture imports this module and few need SciPy's splines.
+    spline = cache(lambda: scipy.interpolate.CubicSpline(phases, np.radians(angles), 0, "periodic"))
+    return lambda phase: spline()(phase)
 
 
 _THIGH = _over_stride({0: 22, 10: 20, 20: 11, 30: 0, 40: -10, 52: -18, 60: -10, 70: 11, 85: 25})

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.output import writing
 
@@ -61,6 +59,8 @@ class OpenTable:
 
 def read_text(path: Path | str, max_bytes: int = MAX_BYTES) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, of at most `max_bytes`."""
+    from bs4 import UnicodeDammit
+
     path = Path(path)
     require_file(path, max_bytes)
     content = path.read_bytes() or b"\n"

@@ -116,7 +116,7 @@ def choose_layout(panel: tuple[int, int], frequency_step: float) -> Layout:
     return Layout(panel, max(SMALLEST_UNIT, min(wanted, panel[1] // 100, panel[0] // 75)))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=128)
 def _overlaps(source: int, target: int) -> NDArray[np.float64]:
     """Return how far each source pixel (columns) covers each target pixel, which is `source` long.
 

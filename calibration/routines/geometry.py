@@ -12,8 +12,9 @@ scale. The centre of each aperture's own diffraction peak gives the beam's tilt 
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft, ndimage, optimize
+from scipy import fft, ndimage
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.response import patch_envelope
@@ -161,7 +162,7 @@ def _strongest_wave(fringes: Image) -> Floats:
 
     start = np.array([col, (row + size // 2) % size - size // 2], float)
     options = {"initial_simplex": start + np.eye(3, 2), "xatol": 1e-4, "fatol": np.inf}
-    return optimize.minimize(weakness, start, method="Nelder-Mead", options=options).x / size
+    return scipy.optimize.minimize(weakness, start, method="Nelder-Mead", options=options).x / size
 
 
 def _fit_similarity(
@@ -221,4 +222,4 @@ def _spot_centre(spot: Image, weight: Image, plane: FourierPlane, layout: Layout
         shape = patch_envelope(frequencies, layout, offset_px * plane.step).ravel() ** 2 * weight
         return seen - shape * (shape @ seen) / (shape @ shape)
 
-    return optimize.least_squares(misfit, np.zeros(2), xtol=1e-4).x * plane.step
+    return scipy.optimize.least_squares(misfit, np.zeros(2), xtol=1e-4).x * plane.step

@@ -1,7 +1,7 @@
 """What tiles need to know of the modulator and the camera, from the routines before them."""
 
 import numpy as np
-from scipy import interpolate
+import scipy
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.plane import FourierPlane
@@ -63,7 +63,7 @@ def drive_of(calibration: Calibration) -> Drive:
     light = np.maximum.accumulate(light) - light[0]
     field = np.sqrt(light / light[-1])
     rising = np.diff(field, prepend=-1) > LEAST_RISE
-    grey_of_field = interpolate.PchipInterpolator(field[rising], greys[rising])
+    grey_of_field = scipy.interpolate.PchipInterpolator(field[rising], greys[rising])
     # Between crossed polarizers, the field goes as the sine of half the retardance.
     wanted = np.sin(np.pi / 2 * DEEPEST_LEVEL * LEVELS).clip(max=field[rising][-1])
     return Drive(grey_of_field(wanted), rest=REST)

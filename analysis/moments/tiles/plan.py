@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize
 
 from gaitbench.analysis.moments.estimate import Complexes, Floats
 from gaitbench.analysis.moments.plane import FourierPlane
@@ -180,7 +180,7 @@ def _pairing(places: NDArray[np.intp], spots: Complexes, tile: Tile) -> NDArray[
     confusion = np.exp(-2 * np.sum(misses**2, axis=-1)).sum(axis=-1)
     np.fill_diagonal(confusion, 0)
     trials = (
-        optimize.quadratic_assignment(
+        scipy.optimize.quadratic_assignment(
             overlap, confusion, options={"P0": "randomized", "rng": np.random.default_rng(seed)}
         )
         for seed in range(20)

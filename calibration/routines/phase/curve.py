@@ -8,8 +8,8 @@ the fields between neighbouring pixels dim all of them alike, but would distort 
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import interpolate
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.calibration.errors import CalibrationRefused
@@ -120,7 +120,7 @@ def run(
             "LCD has little phase range too: for one, set `slm.kind: amplitude`.",
             ["phase-range", "amplitude-panel"],
         )
-    table = interpolate.CubicSpline(GREYS, sign * waves)(np.arange(256))
+    table = scipy.interpolate.CubicSpline(GREYS, sign * waves)(np.arange(256))
     unmodulated = unmodulated_share(rig, earlier.result(Axis), *_half_wave_pair(table))
     if unmodulated > MOST_UNMODULATED:
         angle_deg = np.degrees(np.arcsin(np.sqrt(min(unmodulated, 1))))

@@ -6,7 +6,7 @@ carries them on over parts of the panel that the beam does not light.
 """
 
 import numpy as np
-from scipy import interpolate
+import scipy
 
 from gaitbench.analysis.moments.estimate import Floats
 
@@ -69,4 +69,4 @@ def _slope_design(panel: tuple[int, int], shape: tuple[int, ...], places: Floats
 
 def _basis(size: int, count: int, places: Floats, derivative: int = 0) -> Floats:
     knots = np.arange(-3, count + 1) * (size - 1) / (count - 3)
-    return np.asarray(interpolate.BSpline(knots, np.eye(count), 3)(places, derivative))
+    return np.asarray(scipy.interpolate.BSpline(knots, np.eye(count), 3)(places, derivative))
