@@ -161,7 +161,7 @@ class ManifestSheet:
         if self._changed:
             width = len(self.headings)
             rows = ([*row, *[""] * (width - len(row))] for row in self.rows)
-            first, *rest = *self._above, self.headings, *rows
+            first, *rest = [*self._above, self.headings, *rows]
             write_table(self.path, first, rest, force=True, separator=self._separator)
         return self._changed
 

@@ -203,6 +203,11 @@ def crossings_of(history: History, empty_frames: NDArray[np.int64]) -> list[Hist
     return [history.part(frames[walk.start], frames[walk.stop - 1] + 1) for walk in walks]
 
 
+def crossings_in(table: MomentsTable, name: str, region: BodyPart) -> list[History]:
+    """Make a history of each walk in a table, as `crossings_of` splits it."""
+    return crossings_of(history_of(table, name, region), table.frames[table.status == "empty"])
+
+
 def are_several_people(crossings: Iterable[History]) -> bool:
     """Whether the crossings of one video are known to be of more than one walker."""
     return len({history.person for history in crossings} - {None}) > 1

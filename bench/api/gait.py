@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         Walk as Walk,
         are_several_people as are_several_people,
         caveats_of as caveats_of,
+        crossings_in as crossings_in,
         history_of as history_of,
     )
     from gaitbench.analysis.gait.illustrated import Illustrated as Illustrated

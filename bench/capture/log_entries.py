@@ -26,7 +26,7 @@ def entering_capture(run: Path, rig: Rig, profile: Profile) -> Iterator[None]:
         yield
         outcome = _finished(run)
     except BaseException as error:
-        outcome = {"ok": False, "message": _cause(error)}
+        outcome = {"ok": False, "message": _cause(error, run)}
         raise
     finally:
         ended = begun.model_dump(exclude={"time"}) | outcome
@@ -49,10 +49,10 @@ def _finished(path: Path) -> dict[str, object]:
     }
 
 
-def _cause(error: BaseException) -> str:
+def _cause(error: BaseException, run: Path) -> str:
     if isinstance(error, Stopped | KeyboardInterrupt):
         return "Stopped by the operator."
     if isinstance(error, BenchChanged | CalibrationRefused | DeviceError):
-        return str(error)
+        return str(error).replace(str(run), "its run")
     # Any other message may name the walker's files.
     return "It ended with an error in its source, its options or its run file."

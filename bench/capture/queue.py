@@ -53,11 +53,11 @@ class QueuedWalk(BaseModel):
     state: WalkState = "waiting"
     remark: str = ""
     remedies: tuple[Remedy, ...] = ()
-    fingerprint: str = Field("", exclude=True)
+    fingerprint: str = Field(default="", exclude=True)
     """Of its frames when it was listed; empty if they could not be read."""
-    stated: frozenset[str] = Field(frozenset(), exclude=True)
+    stated: frozenset[str] = Field(default=frozenset(), exclude=True)
     """The labels for which its manifest has a column, so that an empty one means none."""
-    force: bool = Field(False, exclude=True)
+    force: bool = Field(default=False, exclude=True)
     """Whether its run is to be replaced, rather than carried on."""
 
     @property

@@ -22,7 +22,7 @@ from gaitbench.bench.api import (
 )
 from gaitbench.bench.api.experiments import worded_moments
 from gaitbench.bench.api.files import writing
-from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle
+from gaitbench.bench.api.gait import Cycle, History, Identification, NoCycle, crossings_in
 from gaitbench.bench.api.runs import RunSummary, is_being_written
 from gaitbench.bench.console.failures import explained
 from gaitbench.bench.console.messages import Seen, Shown
@@ -75,7 +75,13 @@ def review(path: Path, known: tuple[object, ...] = ()) -> Review | None:
         return None
     summary, traces = summarise(run), Traces.of(run)
     is_bad = summary.complete and summary.verdict.level == "bad"
-    cycle = "No gait is sought in a bad run." if is_bad else cycle_of(traces.history())
+    crossings = len(crossings_in(run.optical(), path.name, run.header.region))
+    if is_bad:
+        cycle: Cycle | str = "No gait is sought in a bad run."
+    elif crossings > 1:
+        cycle = f"This run holds {crossings} crossings. Its report gives the gait cycle of each."
+    else:
+        cycle = cycle_of(traces.history())
     return Review(traces, summary, cycle, being_written, stamp)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
@@ -86,15 +87,16 @@ def control_charts(entries: Sequence[LogEntry]) -> Figure | None:
     rows = -(-len(charts) // 3)
     figure = Figure(figsize=(10, 0.6 + 2.2 * rows))
     failures = [entry.time for entry in entries if entry.kind != "capture" and not entry.ok]
-    legend = {}
+    legend: dict[str, Artist] = {}
     for place, chart in enumerate(charts, 1):
         axes = figure.add_subplot(rows, 3, place, title=INDICATORS[chart.name])
         date_axis(axes, entries[0].time, entries[-1].time)
         _draw(chart, axes)
         for time in failures:
             axes.axvline(date2num(time), color="C1", alpha=0.25, label="failed or refused")
-        legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend))
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+    figure.legend(legend.values(), list(legend), loc="outside upper center", ncols=len(legend))
     return figure
 
 
@@ -116,19 +118,13 @@ def _draw(chart: Chart, axes: Axes) -> None:
     when = date2num([entry.time for entry in chart.entries])
     kinds = np.array([entry.kind for entry in chart.entries])
     axes.plot(when, chart.values, color="#999999", linewidth=0.8)
-    for label, chosen, style in (
-        ("calibration", kinds == "calibration", {"marker": "s", "color": "black"}),
-        ("check", kinds == "check", {"marker": "o", "color": "C0"}),
-        (
-            "outside the limits",
-            chart.outside,
-            {"marker": "o", "color": "C1", "ms": 9, "mfc": "none"},
-        ),
+    for label, chosen, style, size, face in (
+        ("calibration", kinds == "calibration", "ks", 4, None),
+        ("check", kinds == "check", "C0o", 4, None),
+        ("outside the limits", chart.outside, "C1o", 9, "none"),
     ):
         if chosen.any():
-            axes.plot(
-                when[chosen], chart.values[chosen], label=label, **{"ms": 4, "ls": ""} | style
-            )
+            axes.plot(when[chosen], chart.values[chosen], style, label=label, ms=size, mfc=face)
     edges = [*when, axes.get_xlim()[1]]
     for label, limit, color in (
         ("limit", chart.low, "C1"),

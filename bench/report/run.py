@@ -11,7 +11,7 @@ import yaml
 from gaitbench.analysis.errors import remedies_of
 from gaitbench.analysis.files.output import require_distinct, require_free, require_suffix
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
-from gaitbench.analysis.gait.history import history_of
+from gaitbench.analysis.gait.history import History, crossings_in
 from gaitbench.analysis.moments.agreement import HEADLINE_NAMES, agreement_by_moment
 from gaitbench.analysis.moments.table import STATUS_MEANINGS, MomentsTable, describe_statuses
 from gaitbench.bench.report.gait_cycle import cycle_figure
@@ -22,6 +22,9 @@ from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Header
 from gaitbench.bench.runs.summary import RunSummary, summarise
 from gaitbench.bench.runs.verdict import BadRun
+
+CROSSINGS_DRAWN = 8
+"""A long live run may hold hundreds of crossings, and each plot takes a moment to draw."""
 
 
 def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSummary:
@@ -50,7 +53,7 @@ def write_run_report(run: Run, out: Path | str, *, force: bool = False) -> RunSu
         histories_plot=histories_figure(optical, digital) if agreed.frames else None,
         example=example,
         **_fourier(run, example),
-        **_gait(run),
+        crossings=_gait(run),
         flagged=_flagged(optical),
         meanings=STATUS_MEANINGS,
         command=_command(header),
@@ -83,15 +86,26 @@ def _fourier(run: Run, frame: int | None) -> dict[str, object]:
     }
 
 
-def _gait(run: Run) -> dict[str, object]:
+def _gait(run: Run) -> list[dict[str, object]]:
+    """The gait cycle of each crossing, or why it has none."""
     try:
-        history = history_of(run.for_analysis()[0], run.path.name, run.header.region)
-        cycle = find_cycle(history)
+        crossings = crossings_in(run.for_analysis()[0], run.path.name, run.header.region)
     except BadRun:
-        return {"cycle": None, "no_cycle": "None is sought in a bad run."}
+        return [{"cycle": None, "reason": "None is sought in a bad run."}]
+    sections = []
+    for number, history in enumerate(crossings):
+        span = (history.frame_number(0), history.frame_number(len(history) - 1))
+        sections.append(_cycle(history, drawn=number < CROSSINGS_DRAWN) | {"span": span})
+    return sections
+
+
+def _cycle(history: History, *, drawn: bool) -> dict[str, object]:
+    try:
+        cycle = find_cycle(history)
     except NoCycle as reason:
-        return {"cycle": None, "no_cycle": advising(str(reason), remedies_of(reason))}
-    return {"cycle": cycle, "cycle_plot": cycle_figure(history, cycle)}
+        return {"cycle": None, "reason": advising(str(reason), remedies_of(reason))}
+    strikes = list(map(history.frame_number, cycle.heel_strikes))
+    return {"cycle": cycle, "strikes": strikes, "plot": drawn and cycle_figure(history, cycle)}
 
 
 def _flagged(optical: MomentsTable) -> dict[str, list[str]]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import require_one_spelling
 from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
-from gaitbench.analysis.gait.history import history_of
+from gaitbench.analysis.gait.history import History, crossings_in
 from gaitbench.analysis.progress import Progress
 from gaitbench.bench.runs.info import notes_on_files
 from gaitbench.bench.runs.reader import Run
 from gaitbench.bench.runs.records import Labels
 from gaitbench.bench.runs.summary import summarise
-from gaitbench.bench.runs.verdict import BadRun, RunVerdict
+from gaitbench.bench.runs.verdict import RunVerdict
 from gaitbench.bench.studies.study import Member, PassedOver, open_study, passed_over_error
 from gaitbench.calibration.logbook import LogEntry
 
@@ -43,7 +43,7 @@ class RunOverview:
     errors: dict[str, float]
     """Of each order and of `hu5`, against the digital values; NaN where there is none."""
     cadence_per_min: float
-    """NaN if the run is bad, has no frame rate, or shows no regular steps."""
+    """NaN if the run is bad, has no frame rate, or is not one crossing with regular steps."""
     fingerprint: str = field(repr=False)
     notes: tuple[str, ...]
 
@@ -108,6 +108,9 @@ def inspect_study(study: Path | str, *, progress: Progress | None = None) -> Stu
 
 def _overview(member: Member, run: Run) -> RunOverview:
     summary, header = summarise(run), run.header
+    is_walk = summary.verdict.level != "bad" and not header.placement
+    crossings = crossings_in(run.optical(), member.name, header.region) if is_walk else []
+    several = f"It holds {len(crossings)} crossings. Its own report gives the cadence of each."
     corrected = (
         f"Its {name} is {text!r} in the manifest, which is used, and {own!r} in the run itself."
         for name, text in member.listed_as.items()
@@ -126,17 +129,17 @@ def _overview(member: Member, run: Run) -> RunOverview:
         calibrations=tuple(dict.fromkeys(run.setups().values())),
         verdict=summary.verdict,
         errors={name: result.error for name, result in summary.agreement.headlines.items()},
-        cadence_per_min=_cadence(run),
+        cadence_per_min=_cadence(crossings),
         fingerprint=header.fingerprint,
-        notes=(*corrected, *notes_on_files(run)),
+        notes=(*corrected, *[several] * (len(crossings) > 1), *notes_on_files(run)),
     )
 
 
-def _cadence(run: Run) -> float:
-    with suppress(BadRun, NoCycle):
-        if run.header.fps:
-            history = history_of(run.for_analysis()[0], run.path.name, run.header.region)
-            return find_cycle(history).cadence_per_min or math.nan
+def _cadence(crossings: list[History]) -> float:
+    """Several crossings may be of several people, and so have no one cadence."""
+    with suppress(NoCycle):
+        if len(crossings) == 1 and crossings[0].fps:
+            return find_cycle(crossings[0]).cadence_per_min or math.nan
     return math.nan
 
 

@@ -95,7 +95,7 @@ def open_study(path: Path | str) -> Study:
             raise InputError(f"{path} is neither a folder of runs nor a manifest.")
         return Study(path, _listed(path, path.parent), [])
     members, passed_over = dict[Path, Member](), list[PassedOver]()
-    listed = {}
+    listed: dict[Path, Member] = {}
     for folder, inner, names in os.walk(path):
         inner[:] = sorted(name for name in inner if not name.startswith("."))
         if not (runs := [file for name in sorted(names) if _is_member(file := Path(folder, name))]):

@@ -4,10 +4,13 @@ Filing is what is tested here, so a stand-in method gives each window's exact mo
 """
 
 import csv
+import math
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
 from tempfile import mkdtemp
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -50,13 +53,15 @@ INTERRUPTS = st.sampled_from([None, None, 1, 3])
 class Exact(Scheme):
     def __init__(self, calibration, setup):
         self._dark = np.zeros(setup.settings["panel"], bool)
+        self._windows = {}
 
     def encode(self, windows, allocation):
-        self._windows = windows
+        self._windows[allocation.turn] = windows
         return [self._dark]
 
     def decode(self, exposures, allocation):
-        return [Reading.of_moments(window_moments(w), 1e-6 * np.eye(10)) for w in self._windows]
+        (window,) = self._windows[allocation.turn]
+        return [Reading.of_moments(window_moments(window), 1e-6 * np.eye(10))]
 
 
 def set_up(rig, calibration, measurement):
@@ -126,6 +131,7 @@ class Operator(RuleBasedStateMachine):
     @initialize(region=REGIONS)
     def begin(self, region):
         self.batch({"a": ("ann", "00"), "b": ("bo", "00")}, "", region, None)
+        assert api.inspect_study(self.folder).verdicts == {"good": 2}
 
     @rule(source=SOURCES, take=st.sampled_from([2, 3, None]))
     def film(self, source, take):
@@ -267,3 +273,30 @@ def test_a_folder_that_is_queued_twice_gets_no_invented_subject(operator):
     for walk in reader.list_path(operator.root) + reader.list_path(operator.root):
         capture_queued(walk, operator.folder, session, reader)
     assert listed(operator) == [("", "")] * 4
+
+
+def test_the_logbook_does_not_name_the_run_of_a_capture_that_failed(operator, monkeypatch):
+    def unplug(what, done, total):
+        monkeypatch.setattr(operator.rig, "expose", Mock(side_effect=api.DeviceError("Unplugged.")))
+
+    source = api.source_from_masks(MASKS, "zelda", 25)
+    with pytest.raises(api.DeviceError, match="zelda"):
+        api.capture(source, operator.folder / "zelda.run", operator.rig, PROFILE, progress=unplug)
+    last = api.read_logbook(PROFILE)[-1]
+    assert (last.kind, last.ok, last.message[:10]) == ("capture", False, "Unplugged.")
+    assert "zelda" not in last.model_dump_json()
+
+
+def test_two_walkers_in_one_run_get_a_cadence_each(operator, tmp_path):
+    first, second = (api.synthetic_walk(frames=50, cadence_per_min=c).masks for c in (100, 130))
+    size = np.maximum(first.shape, second.shape)
+    first, second = (np.pad(m, [(0, more) for more in size - m.shape]) for m in (first, second))
+    masks = np.concatenate([first, np.zeros_like(first), second])
+    out = operator.folder / "hall.run"
+    api.capture(api.source_from_masks(masks, "hall", 25), out, operator.rig, PROFILE)
+    (run,) = api.inspect_study(operator.folder).runs
+    assert (math.isnan(run.cadence_per_min), "2 crossings" in run.notes[0]) == (True, True)
+    with patch("gaitbench.bench.report.run._fourier", return_value={"fourier_plot": None}):
+        api.write_run_report(api.open_run(out), tmp_path / "hall.html")
+    cadences = re.findall(r"(\d+) steps a minute", (tmp_path / "hall.html").read_text("utf-8"))
+    assert list(map(int, cadences)) == pytest.approx([100, 130], abs=3)
