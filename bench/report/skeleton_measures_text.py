@@ -60,7 +60,12 @@ def of_measures(measures: GaitMeasures) -> Account:
 
 def of_trials(trials: Sequence[Trial]) -> Account:
     """Put a study's chief means in a table, and list what could not be measured."""
-    shown = ("speed_m_s", "cadence_per_min", "step_length_m", "stance_percent")
+    shown = {
+        "speed_m_s": "Speed (m/s)",
+        "cadence_per_min": "Steps/min",
+        "step_length_m": "Step (m)",
+        "stance_percent": "Stance (%)",
+    }
     rows, left_out, notes = [], [], []
     assumed: Counter[str] = Counter()
     for trial, name in zip(trials, _names(trials), strict=True):
@@ -77,7 +82,7 @@ def of_trials(trials: Sequence[Trial]) -> Account:
     notes += [
         f"{count} of {len(trials)} recordings: {note}" for note, count in assumed.most_common(5)
     ]
-    header = ("Recording", "Side", "Strides", *(_MEASURES[name][0] for name in shown))
+    header = ("Recording", "Side", "Strides", *shown.values())
     measured = sum(bool(trial.measures and trial.measures.strides) for trial in trials)
     return Account(
         f"{measured} of {len(trials)} recordings gave strides.",

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy, remedies_of
 from gaitbench.analysis.skeleton.cleaning import Faults
-from gaitbench.analysis.skeleton.joints import HEELS, PELVIS, SIDES, lengths
+from gaitbench.analysis.skeleton.joints import SIDES, lengths
 from gaitbench.analysis.skeleton.kinematics.angles import JOINT_ANGLES, foot_pitch, joint_angles
 from gaitbench.analysis.skeleton.kinematics.gait import EventSource, Gait, Selection
 from gaitbench.analysis.skeleton.kinematics.strides import Cycle, LeftOut
@@ -167,8 +167,8 @@ def measures_of(gait: Gait) -> GaitMeasures:
             missing.append(
                 "Foot-offs, stance and double support need FootLeft and FootRight (the toes)."
             )
-        notes += _notes_on_angles(recording) if gait.cycles else []
     curves = stride_angles(gait)
+    notes += _notes_on_angles(recording, curves) if gait.cycles else []
     strikes, offs = (
         {
             side: [e.time_s for e in gait.events if (e.foot, e.is_strike) == (foot, is_strike)]
@@ -205,14 +205,16 @@ def stride_angles(gait: Gait) -> NDArray[np.floating]:
     return curves
 
 
-def _notes_on_angles(recording: Recording) -> list[str]:
+def _notes_on_angles(recording: Recording, curves: NDArray[np.floating]) -> list[str]:
     if recording.unit == IMAGE_UNIT:
         return ["Angles are missing, since a picture's axes may have unequal scales."]
     needs = {
-        PELVIS: "Hip flexion needs markers on the pelvis. The thigh angle is taken from upright.",
-        HEELS: "The ankle's angle needs a point on each heel.",
+        "hip_flexion": "Hip flexion needs markers on the pelvis, seen throughout a stride. The "
+        "thigh angle is taken from upright instead.",
+        "ankle_dorsiflexion": "The ankle's angle needs heel and toe, seen throughout a stride.",
     }
-    return [note for points, note in needs.items() if not set(points) <= set(recording.landmarks)]
+    known = _mean_curves(curves)
+    return [note for angle, note in needs.items() if not known[angle]]
 
 
 def _mean_curves(curves: NDArray[np.floating]) -> dict[str, list[float] | None]:

@@ -136,13 +136,20 @@ class Passage:
     def speed(self) -> NDArray[np.floating]:
         """The walking speed around each sample. In a pause it stays at half the usual speed."""
         speed = self._averaged(self.forward(self.ground_velocities(HIPS).mean(axis=1)))
-        return np.maximum(speed, np.median(np.abs(speed[self.walking])) / 2)
+        usual = np.median(np.abs(speed[self.walking])) or self.leg_length  # It may all be pause.
+        return np.maximum(speed, usual / 2)
 
     @cached_property
     def lead(self) -> NDArray[np.floating]:
         """How much further than usual the right ankle is ahead of the left."""
         ahead = self.forward(self.poses[:, ANKLES[1]] - self.poses[:, ANKLES[0]])
         return ahead - ahead[self.walking].mean()
+
+    @cached_property
+    def bone_error(self) -> NDArray[np.floating]:
+        """The share by which the worst of the thighs and shanks is off its usual length."""
+        bones = lengths(self.poses[:, HIPS + KNEES] - self.poses[:, KNEES + ANKLES])
+        return np.abs(bones / np.median(bones, axis=0) - 1).max(axis=1)
 
     @cached_property
     def belt(self) -> NDArray[np.floating]:

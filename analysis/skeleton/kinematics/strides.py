@@ -19,6 +19,9 @@ from gaitbench.analysis.skeleton.kinematics.walking import WALKING
 POSSIBLE_STRIDE_S = (0.5, 4.0)
 POSSIBLE_STRIDE_LEGS = (0.1, 3.0)
 POSSIBLE_STEP_SHARE = (0.15, 0.85)  # Of the stride's time.
+# A joint that is mistaken for another changes its bone by more than this. It costs none of the
+# clinics' strides, and 1 to 4% of those before a depth camera.
+MOST_BONE_ERROR = 0.4
 # However uneven a limp, its left and right strides are equally long and take equally long. So a
 # stride is compared with its neighbours of both sides, few enough to follow a change of pace.
 NEIGHBOURS = 6  # On either hand.
@@ -133,10 +136,15 @@ def _impossible(cycle: Cycle) -> str | None:
     share = (cycle.end_s - cycle.other_strike_s) / cycle.duration_s
     if np.isnan(cycle.footprints).any():
         return "a foot is lost at its strike"
+    during = slice(
+        *map(cycle.passage.sample_at, (cycle.start_s, cycle.end_s + cycle.passage.step_s))
+    )
+    off = cycle.passage.bone_error[during].max(initial=0)
     for value, (low, high), words in [
         (cycle.duration_s, POSSIBLE_STRIDE_S, f"it would take {cycle.duration_s:.2f} s"),
         (legs, POSSIBLE_STRIDE_LEGS, f"it would be {legs:.2f} leg lengths long"),
         (share, POSSIBLE_STEP_SHARE, f"one step would take {share:.0%} of it"),
+        (off, (-1, MOST_BONE_ERROR), f"a thigh or a shank would change its length by {off:.0%}"),
     ]:
         if not low < value < high:
             return f"impossible: {words}"

@@ -56,8 +56,9 @@ def measure_trials(
     listed = [each for path in paths for each in _listed(path, selection)]
     trials = []
     for trial, own, fps in listed:
+        options: dict[str, Any] = reading | ({"fps": fps} if fps else {})
         try:
-            recording = read_recording(trial.file, **reading | ({"fps": fps} if fps else {}))
+            recording = read_recording(trial.file, **options)
             trials.append(replace(trial, measures=measures_of(Gait.of(recording, own))))
         except (InputError, OSError) as error:
             trials.append(replace(trial, error=error.with_traceback(None)))

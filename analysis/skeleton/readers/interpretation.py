@@ -61,7 +61,7 @@ class Interpretation:
 
     def __init__(self, points: Points, options: ReadingOptions, *, is_whole: bool) -> None:
         if is_whole and not options.joint_map and has_kinect_names(points.names):
-            points = orders.with_headings_mended(points)
+            points = orders.with_headings_recovered(points)
         points, usual_rate_hz = _named(points, options.joint_map)
         seen = _seen(points) if is_whole else np.ones((1, len(points.names)), dtype=bool)
         self._placement = place_joints(points.source, points.names, seen, options.joint_map)

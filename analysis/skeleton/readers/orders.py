@@ -94,8 +94,8 @@ def is_numbered(name: str) -> bool:
     return bool(_NUMBERED.fullmatch(plain(name)))
 
 
-def with_headings_mended(points: Points) -> Points:
-    """Kinect's joints in its own order, if their headings make no body and that order does."""
+def with_headings_recovered(points: Points) -> Points:
+    """Rename the points in Kinect's order, if their headings make no body and that order does."""
     count = len(points.names)
     if count not in KINECT.counts or is_possible(points.names, points.xyz):
         return points

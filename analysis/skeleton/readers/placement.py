@@ -121,7 +121,7 @@ def _mean(xyz: NDArray, at: list[int]) -> NDArray[np.float64]:
 
 def _landmarks(finder: Finder, joint_map: JointMap) -> dict[str, list[int]]:
     """Those that the map does not name. Where it chose among people, it must name them all."""
-    found = {}
+    found: dict[str, list[int]] = {}
     with suppress(InputError):
         for part, recipes in ("Heel", marker_sets.HEEL), ("Asis", marker_sets.PELVIS_FRONT):
             found |= {part + side: at for side, at in finder.sided(recipes).items()}

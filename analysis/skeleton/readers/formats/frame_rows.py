@@ -40,7 +40,7 @@ def read(source: str, table: OpenTable) -> Points:
     opening = next(batches, [])
     layout = find_layout(source, table.above, header + opening)
     one_person = layout.one_person(source, header[0].cells if header else [], opening)
-    parts = []
+    parts: list[Points] = []
     for batch in chain([opening], batches):
         one_person.require(batch)
         if (len(parts) + 1) * len(opening) * len(layout.points) > _MOST_POSITIONS:

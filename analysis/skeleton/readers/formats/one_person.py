@@ -10,7 +10,8 @@ from gaitbench.analysis.skeleton.readers.names import plain
 
 _PERSON = re.compile(
     r"id|name|pid|sid|(subj(ect)?|person|participant|patient|body|skeleton|user|actor|walker|player"
-    r"|track(ing)?)(id|no|nr|num|number|index|idx|name|code)?"
+    r"|track(ing)?|volunteer|individual|human|athlete|proband|sujet|sujeto)"
+    r"(id|no|nr|num|number|index|idx|name|code)?"
 )
 # One person's clock may well start again where one of these changes.
 _REPETITION = re.compile(r".*(trial|walk|take|pass|lap|rep|minute|min$|time|state|conf|visib).*")
@@ -18,7 +19,7 @@ _STEADY_ROWS = 10  # A column that has stood still for this long is a label, and
 
 
 class OnePerson:
-    """Watches the columns that hold neither points nor the clock, as the rows go by.
+    """Checks the columns that hold neither points nor the clock, as the rows go by.
 
     A column tells people apart if its heading says so. Under any other heading, or none, it does
     if it stands still at first and then changes just where the clock starts again.

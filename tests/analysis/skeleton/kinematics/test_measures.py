@@ -119,6 +119,14 @@ def test_a_stopping_step_is_left_out_but_a_limp_is_not(planted):
     assert measure_gait(walk).left_out == []
 
 
+def test_an_ankle_that_is_taken_for_the_other_enters_no_mean(planted):
+    walk = planted(seconds=2.3)
+    assert len(measure_gait(walk).strides) == 2
+    walk.positions[130:150, 2] = walk.positions[130:150, 6]
+    found = measure_gait(walk)
+    assert (found.strides, set(reasons(found))) == ([], {"impossible"})
+
+
 def test_a_change_of_pace_is_followed(planted):
     walk = planted(seconds=30, fps=30)
     slowing_s = walk.times_s * (1 + walk.times_s / 60)
@@ -213,6 +221,14 @@ def test_toe_walking_shows_and_what_is_not_marked_has_no_angle(planted):
     known = [name for name, curve in bare.angles_deg["left"].items() if curve]
     assert known == ["knee_flexion", "thigh_angle"]
     assert "markers on the pelvis" in bare.notes[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frozen_pose_after_a_gap_spoils_nothing(planted):
+    walk = planted(seconds=9)
+    walk.positions[600:] = walk.positions[600]
+    walk.positions[600:700] = np.nan
+    assert means(measure_gait(walk)) == pytest.approx(means(measure_gait(planted())), rel=0.01)
 
 
 def test_a_guessed_unit_is_told(planted):

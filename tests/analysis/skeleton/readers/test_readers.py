@@ -216,7 +216,7 @@ AGAIN_S, ONWARD_S = np.tile(np.arange(12) / 30, 2), np.arange(24) / 30
     [
         ("subject", "a" * 12 + "b" * 12, ONWARD_S),
         ("Body ID", "01" * 12, np.sort(AGAIN_S)),
-        ("Proband", "a" * 12 + "b" * 12, AGAIN_S),
+        ("Who", "a" * 12 + "b" * 12, AGAIN_S),
     ],
     ids=["in turn", "interleaved", "unknown heading"],
 )
