@@ -55,6 +55,7 @@ class OpenBench:
         self.spots: Sequence[tuple[float, float, str]] = ()
         """What the spots of the next exposures show."""
         self._shown: NDArray[np.uint8] | None = None
+        self._seen_on: tuple[object, ...] = ()
         self._devices = ExitStack()
         self.reader = WalkReader(self.progress)
         self.session: CaptureSession | None = None
@@ -116,7 +117,11 @@ class OpenBench:
             self._shown = rig.shown
             self.tell(Shown(rig.shown, rig.dark_level, rig.lit_level, self._purpose))
         if self.calibration:
-            seen = Seen.on(self.calibration, counts, region, rig.exposure_s)
+            # Decoding the calibration for each exposure would slow a capture by a third.
+            if self._seen_on != (self.calibration.id, region):
+                self._seen_on = self.calibration.id, region
+                self._seen = Seen.on(self.calibration, counts, region, rig.exposure_s)
+            seen = replace(self._seen, counts=counts, exposure_s=rig.exposure_s)
         else:
             scale = cycles_per_mm(self.profile.known_optics)
             seen = Seen(counts, rig.exposure_s, self.saturation_counts, scale)

@@ -1,8 +1,8 @@
 """How well the `reference` method agrees with OpenCV on real walks, on the simulated benches.
 
 python tests/benchmarks/accuracy.py standard   # `sim`, `sim-rough` and `sim-green`
-python tests/benchmarks/accuracy.py lab        # 30 of `sim-lab`, and 10 with every flaw doubled
-python tests/benchmarks/accuracy.py rate       # at 30 frames a second, and settled, with more light
+python tests/benchmarks/accuracy.py lab        # `sim-lab`, also with every flaw doubled
+python tests/benchmarks/accuracy.py refresh    # panels of 50, 60 and 75 Hz
 """
 
 import argparse
@@ -10,19 +10,17 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import recordings
 from joblib import Parallel, delayed
+from measuring import measure_walk, print_higher, print_row
 
-from gaitbench.analysis.moments.agreement import agreement
 from gaitbench.bench import api
 from gaitbench.calibration.calibrating import in_force
 
 BY_HAND = "polarizer.driver=manual", "sim.hand.unattended=true"
-BRIGHT = ("sim.laser.optical_density=-0.8",)
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,6 @@ class Case:
     seeds: int = 5
     region: str = "body"
     repeats: int = 1
-    rate: float | None = None
     as_in_a_lab: bool = False
     """Odd seeds are turned by hand, and seed n measures n minutes after it was aligned."""
 
@@ -50,14 +47,12 @@ GROUPS = {
         Case("`sim-green`", "sim-green"),
     ],
     "lab": [
-        Case("`sim-lab`", "sim-lab", walks=30, seeds=30, as_in_a_lab=True),
+        Case("`sim-lab`", "sim-lab", walks=20, seeds=10, as_in_a_lab=True),
         Case("`sim-lab`, doubled", "sim-lab", ("sim.flaw_scale=2",), seeds=10, as_in_a_lab=True),
     ],
-    "rate": [
-        Case("`sim`, no rate", overrides=BRIGHT, walks=20, seeds=10),
-        Case("`sim`", overrides=BRIGHT, walks=20, seeds=10, rate=30),
-        Case("`sim-lab`", "sim-lab", BRIGHT, walks=20, seeds=10, rate=30),
-        Case("`sim-rough`", "sim-rough", BRIGHT, walks=6, seeds=3, rate=30),
+    "refresh": [
+        Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=6, seeds=3)
+        for hz in (50, 60, 75)
     ],
 }
 
@@ -74,23 +69,6 @@ def calibrate(profile):
         return seconds, by_hand * np.count_nonzero(np.diff(angles, prepend=np.nan))
 
 
-def measure_walk(rig, profile, walk, **choices):
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "walk.run")
-        summary = api.capture(walk.path, out, rig, profile, **choices)
-        optical, digital = api.open_run(out).tables()
-    agreed = agreement(optical, digital)
-    return {
-        "errors": [order.error for order in agreed.orders.values()],
-        "covered": [order.within_two_sd for order in agreed.orders.values()],
-        "frames": agreed.frames,
-        "lost": np.isfinite(digital["m00"]).sum() - agreed.frames,
-        "rate": agreed.frames / (summary.bench_seconds - summary.setup_seconds),
-        "good": summary.verdict.level == "good",
-        "events": [event.message for event in summary.events],
-    }
-
-
 def measure_seed(case, seed, walks, home):
     """Calibrate in one session, and measure in another."""
     os.environ["GAITBENCH_HOME"] = home
@@ -101,7 +79,7 @@ def measure_seed(case, seed, walks, home):
         seconds, turns = calibrate(api.load_profile(case.bench, overrides))
         profile = api.load_profile(case.bench, overrides + later)
         with api.open_rig(profile) as rig:
-            choices = {"region": case.region, "repeats": case.repeats, "rate": case.rate}
+            choices = {"region": case.region, "repeats": case.repeats}
             results = [measure_walk(rig, profile, walk, **choices) for walk in walks]
     except (api.BenchError, api.InputError) as failure:
         print(f"{case.label}, seed {seed}: {failure}", flush=True)
@@ -120,34 +98,20 @@ def report(case, home):
         for seed in range(case.seeds)
     )
     print_row(case.label, by_seed)
-
-
-def print_row(label, by_seed):
-    results = [result for results in by_seed for result in results]
-    if not results:
-        return
-    of = {key: [result[key] for result in results] for key in results[0]}
-    errors = [f"{np.median(e):.2%} / {max(e):.2%}" for e in np.transpose(of["errors"])]
-    covered = " / ".join(f"{100 * c:.0f}" for c in np.average(of["covered"], 0, of["frames"]))
-    print(
-        f"| {label} | {len(results)} | {' | '.join(errors)} | {covered}% |",
-        f"{np.median(of['rate']):.1f} | ({sum(map(bool, by_seed))} of {len(by_seed)} benches;",
-        f"at most {max(of['seconds']):.0f} s and {max(of['turns'])} turns by hand;",
-        f"{sum(of['good'])} good runs; {sum(of['lost'])} frames with no values;",
-        f"{sum(map(len, of['events']))} events)",
-        flush=True,
-    )
+    if any(by_seed):
+        print_higher(by_seed)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("group", choices=GROUPS, nargs="?", default="standard")
     parser.add_argument("--home", help="a folder that keeps the calibrations for another time")
+    parser.add_argument("--cases", type=int, help="run only the first so many")
     given = parser.parse_args()
     print("The median walk / the worst")
     print("| | Walks | Area | Order 2 | Order 3 | Within 2 sd | Frames a second |")
     with tempfile.TemporaryDirectory() as home:
-        for case in GROUPS[given.group]:
+        for case in GROUPS[given.group][: given.cases]:
             report(case, given.home or home)
 
 

@@ -9,11 +9,10 @@ import os
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 import recordings
+from measuring import KINDS, judged, pictures
 
-from gaitbench.analysis.moments.digital import ORDERS
 from gaitbench.bench import api
 
 WALKS = [
@@ -24,7 +23,7 @@ WALKS = [
     ("sim-ideal", 2, ["measurement.stripes=false"]),
 ]
 """A bench, how many seeds of it, each with a walk of its own, and its overrides."""
-STILL_SEEDS, STILLS_OF_A_KIND, SIDE_PX = 2, 10, 200
+STILL_SEEDS = 2
 
 
 def direct(folder):
@@ -56,56 +55,6 @@ def direct(folder):
         varied = api.load_profile("sim", [f"measurement.stripes={stripes}"])
         swept = api.sweep("measurement.h", spacings, walks[0].path, varied)
         print(f"stripes {stripes}:", *swept.points, sep="\n  ")
-
-
-def strokes(rng, thickness, corners=4, closed=False):
-    points = rng.integers(10, SIDE_PX - 10, (corners, 2), dtype=np.int32)
-    return cv2.polylines(np.zeros((SIDE_PX, SIDE_PX), np.uint8), [points], closed, 255, thickness)
-
-
-def parts(rng):
-    picture = np.zeros((SIDE_PX, SIDE_PX), np.uint8)
-    for centre in rng.integers(25, SIDE_PX - 25, (rng.integers(2, 6), 2)):
-        cv2.circle(picture, centre.tolist(), int(rng.integers(12, 25)), 255, -1)
-    return picture
-
-
-def shaded(rng):
-    levels = cv2.resize(rng.uniform(0.2, 1, (3, 3)), (SIDE_PX, SIDE_PX))
-    return (strokes(rng, 40) * levels).astype(np.uint8)
-
-
-KINDS = {
-    "Bold strokes": ("fit", lambda rng: strokes(rng, 24), (0.1, 1)),
-    "Outlines": ("fit", lambda rng: strokes(rng, 6, closed=True), (0.1, 0.2)),
-    "Several parts": ("fit", parts, (0.1, 0.3)),
-    "Grey": ("fit", shaded, (0.1, 1)),
-    "Fixed placement": ("fixed", lambda rng: strokes(rng, 24), (0.1, 1)),
-    "Hairlines": ("fit", lambda rng: strokes(rng, 1), (0, 0.03)),
-}
-"""The placement, the maker, and the part of its box that a picture must fill."""
-
-
-def pictures(rng, placement, make, fills):
-    found = []
-    while len(found) < STILLS_OF_A_KIND:
-        picture = make(rng)
-        box_px = picture.size if placement == "fixed" else np.prod(cv2.boundingRect(picture)[2:])
-        if fills[0] <= picture.sum() / 255 / box_px <= fills[1]:
-            found.append(picture)
-    return found
-
-
-def judged(still, picture):
-    """Return the errors of area and order 2, and whether each moment is within 2 sd of OpenCV's."""
-    expected = cv2.moments(picture / 255)
-    off = {name: still.optical[name] - expected[name] for one in ORDERS.values() for name in one}
-    errors = [
-        np.linalg.norm([off[name] for name in names])
-        / np.linalg.norm([expected[name] for name in names])
-        for names in (ORDERS["area"], ORDERS["order2"])
-    ]
-    return *errors, np.mean([abs(off[name]) <= 2 * still.sd[name] for name in off])
 
 
 def stills(folder):

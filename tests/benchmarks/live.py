@@ -13,10 +13,13 @@ import numpy as np
 
 from gaitbench.bench import api
 
-FPS, FRAMES = 25, 150
-BRIGHT = "sim.laser.optical_density=-0.8"
-CASES = {"as shipped": ([], {}), "bright": ([BRIGHT], {})}
-CASES["bright, at a rate"] = [BRIGHT], {"rate": 30}
+FPS, FRAMES = 30, 150
+BRIGHT = ["sim.laser.optical_density=-1.5"]
+CASES = {
+    "`sim`, by `reference`": ("sim", [], "reference"),
+    "`sim`, bright": ("sim", BRIGHT, "tiles"),
+    "`sim-lab`, bright": ("sim-lab", BRIGHT, "tiles"),
+}
 
 
 class Stopwatch(api.Listener):
@@ -37,12 +40,12 @@ class Stopwatch(api.Listener):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ.setdefault("GAITBENCH_HOME", folder)
-        for name, (overrides, options) in CASES.items():
-            profile = api.load_profile("sim", overrides)
+        for number, (name, (bench, overrides, method)) in enumerate(CASES.items()):
+            profile = api.load_profile(bench, overrides)
             with api.open_rig(profile) as rig:
                 watch = Stopwatch(rig.clock)
-                source, out = api.open_live(watch.masks(), FPS), Path(folder, f"{name}.run")
-                summary = api.capture(source, out, rig, profile, listener=watch, **options)
+                source, out = api.open_live(watch.masks(), FPS), Path(folder, f"{number}.run")
+                summary = api.capture(source, out, rig, profile, listener=watch, method=method)
             cpu_ms = 1e3 * (time.process_time() - watch.cpu_began_s) / len(watch.delays_s)
             median_ms, most_ms = 1e3 * np.percentile(watch.delays_s, [50, 100])
             print(

@@ -23,9 +23,9 @@ from gaitbench.analysis.moments.holography.stencil import StencilSolver
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.analysis.moments.modes import modes_at, moments_of
 from gaitbench.analysis.moments.plane import Bins
+from gaitbench.analysis.moments.readout import estimates_of
 from gaitbench.bench import api
-from gaitbench.bench.methods.protocol import estimate_on
-from gaitbench.bench.methods.table import open_meter
+from gaitbench.bench.capture.measurer import Measurer
 from gaitbench.calibration.baselines import calibrated_model
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
@@ -78,10 +78,16 @@ def calibrated(seed, *overrides, bench="sim"):
         yield rig, run_routines(rig, profile.known_optics, profile.measurement).calibration
 
 
-def by_meter(rig, calibration, repeats=1, **settings):
-    meter = open_meter(rig, calibration, Measurement(**settings))
+def by_reference(rig, calibration, repeats=1, **settings):
+    method = api.methods.method_named("reference")
+    measurer = Measurer(rig, calibration, Measurement(**settings), method)
 
-    return lambda body: estimate_on(rig, meter, body.mask, box_of(body), repeats).values
+    def measure(body):
+        group = measurer.encode([body.mask])
+        outcomes = measurer.decode(group, measurer.acquire(group, repeats))
+        return estimates_of(outcomes, [box_of(body)])[0].values
+
+    return measure
 
 
 def two_exposure_times(rig, calibration):
@@ -148,8 +154,8 @@ def one_patch_differenced(rig, calibration):
 
 
 SCHEMES = {
-    "Two patches, two exposures (default)": by_meter,
-    "Two patches, one exposure": lambda *bench: by_meter(*bench, exposures_per_frame=1),
+    "Two patches, two exposures (default)": by_reference,
+    "Two patches, one exposure": lambda *bench: by_reference(*bench, exposures_per_frame=1),
     "Two patches, two exposure times": two_exposure_times,
     "One patch, with and without it": one_patch_differenced,
 }
@@ -175,7 +181,7 @@ def schemes():
 def floor_and_reached(seed, region):
     """The floor knows the beam and the brightness, and has no leak, saturation or read noise."""
     with calibrated(seed) as (rig, calibration):
-        reached = errors(by_meter(rig, calibration), region)
+        reached = errors(by_reference(rig, calibration), region)
     model = calibrated_model(calibration)
     layout, detector, step = model.layout, model.detector, model.plane.step
     electrons = detector.saturation / detector.counts_per_electron
@@ -219,7 +225,9 @@ EXPOSURES = (1, 2, 4, 8, 16)
 
 def against_exposures(seed):
     with calibrated(seed) as bench:
-        meters = (by_meter(*bench, -(-n // 2), exposures_per_frame=min(n, 2)) for n in EXPOSURES)
+        meters = (
+            by_reference(*bench, -(-n // 2), exposures_per_frame=min(n, 2)) for n in EXPOSURES
+        )
         return [errors(meter) for meter in meters]
 
 

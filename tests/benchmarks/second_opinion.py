@@ -2,7 +2,7 @@
 
 python tests/benchmarks/second_opinion.py likely doubled   # real side walks, by `reference`
 python tests/benchmarks/second_opinion.py direct           # by `direct`
-python tests/benchmarks/second_opinion.py rate slipping    # at 30 frames a second
+python tests/benchmarks/second_opinion.py rate             # at 30 frames a second
 python tests/benchmarks/second_opinion.py stills           # `measure`, on drawn pictures
 """
 
@@ -12,11 +12,9 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 
-import experiments
 import numpy as np
 import recordings
-from accuracy import measure_walk, print_row
-from second_model import Parts, open_bench
+from measuring import KINDS, Parts, judged, measure_walk, open_bench, pictures, print_row
 
 from gaitbench.bench import api
 from gaitbench.calibration.calibrating import in_force
@@ -43,8 +41,7 @@ CASES = {
     "likely": Case("Every flaw at its likely size"),
     "doubled": Case("Every flaw doubled", flaw_scale=2.0),
     "direct": Case("`direct`", method="direct"),
-    "rate": Case("`--rate 30`, at exactly 60 Hz", rate=30, sizes={"refresh_error": 0}),
-    "slipping": Case("`--rate 30`, at 59.94 Hz", rate=30),
+    "rate": Case("`--rate 30`", method="tiles", rate=30),
 }
 
 
@@ -80,10 +77,10 @@ def report_stills(seeds):
     for seed in seeds:
         rig, *_ = calibrated_rig(CASES["likely"].parts(seed))
         rng = np.random.default_rng(seed)
-        for kind, (placement, make, fills) in experiments.KINDS.items():
-            shown = experiments.pictures(rng, placement, make, fills)
+        for kind, (placement, make, fills) in KINDS.items():
+            shown = pictures(rng, placement, make, fills)
             got = api.measure(shown, rig, PROFILE, placement=placement)
-            results.setdefault(kind, []).extend(map(experiments.judged, got, shown))
+            results.setdefault(kind, []).extend(map(judged, got, shown))
     for kind, rows in results.items():
         *errors, covered = np.transpose(rows)
         cells = [f"{np.nanmedian(one):.2%} / {np.nanmax(one):.2%}" for one in errors]

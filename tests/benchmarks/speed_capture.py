@@ -1,6 +1,7 @@
 """How fast `capture` runs on `sim`, and whether its memory stays flat.
 
 Frames are PNG files of a synthetic walk, and each is on the disk before the next is stored.
+With --against, whole commands are timed in turn with another installation's `gaitbench`.
 """
 
 import argparse
@@ -15,14 +16,10 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gaitbench.bench.capture.control import Listener
-from gaitbench.bench.capture.walk import capture
-from gaitbench.config.loading import load_profile
-from gaitbench.drivers.opening import open_rig
-from gaitbench.sim.walker import synthetic_walk
+from gaitbench.bench import api
 
 
-class Stopwatch(Listener):
+class Stopwatch(api.Listener):
     """Times from the first stored frame to the last, which leaves the set-up aside."""
 
     def __init__(self):
@@ -37,7 +34,7 @@ class Stopwatch(Listener):
 
 def write_walk(folder, frames):
     folder.mkdir()
-    masks = synthetic_walk(frames=50, height_px=160).masks
+    masks = api.synthetic_walk(frames=50, height_px=160).masks
     files = [cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes() for mask in masks]
     for frame in range(frames):
         (folder / f"{frame}.png").write_bytes(files[frame % len(files)])
@@ -45,9 +42,9 @@ def write_walk(folder, frames):
 
 
 def speed(source, out):
-    profile, stopwatch = load_profile("sim"), Stopwatch()
-    with threadpool_limits(1), open_rig(profile) as rig:
-        capture(source, out, rig, profile, listener=stopwatch)
+    profile, stopwatch = api.load_profile("sim"), Stopwatch()
+    with threadpool_limits(1), api.open_rig(profile) as rig:
+        api.capture(source, out, rig, profile, listener=stopwatch)
     return stopwatch.frames_per_second()
 
 
@@ -67,6 +64,33 @@ def cost_of_command(source, out):
         sys.exit("The capture failed.")
     after = os.times()
     return peak_kb / 1024, sum(after[2:4]) - sum(before[2:4])
+
+
+def against(other, rounds=3):
+    """Print the least processor time of each job, for the other installation and for this one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        short, long = (write_walk(folder / str(n), n) for n in (10, 310))
+
+        def cpu_s(home, *command):
+            before, env = os.times(), os.environ | {"GAITBENCH_HOME": str(folder / home)}
+            subprocess.run(command, check=True, capture_output=True, env=env)
+            return sum(os.times()[2:4]) - sum(before[2:4])
+
+        both = {"other": other, "this": Path(sys.executable).with_name("gaitbench")}
+        jobs = [["measure", short / "0.png"]]
+        jobs += [["capture", walk, "--out", folder / "a.run"] for walk in (short, long)]
+        for home, program in both.items():
+            cpu_s(home, program, "calibrate")
+        times = np.empty((rounds, len(jobs), len(both)))
+        for round_, job, which in np.ndindex(times.shape):
+            home, program = list(both.items())[which]
+            times[round_, job, which] = cpu_s(home, program, *jobs[job])
+            (folder / "a.run").unlink(missing_ok=True)
+    one, ten, many = times.min(axis=0)
+    rows = {"measure, s": one, "10 frames, s": ten, "each further frame, ms": (many - ten) / 0.3}
+    for name, (theirs, ours) in rows.items():
+        print(f"{name}: {ours:.2f} against {theirs:.2f}, {ours / theirs:.2f}x")
 
 
 def main(frames=500):
@@ -92,4 +116,6 @@ def main(frames=500):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=500, help="of the shorter walk")
-    main(parser.parse_args().frames)
+    parser.add_argument("--against", metavar="PROGRAM", help="another `gaitbench`")
+    given = parser.parse_args()
+    against(given.against) if given.against else main(given.frames)

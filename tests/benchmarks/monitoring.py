@@ -1,8 +1,9 @@
 """Whether a capture on `sim` notices faults, raises false alarms, and lasts a night.
 
-python tests/benchmarks/watch.py faults    # every fault at ten moments
-python tests/benchmarks/watch.py healthy   # 10,000 frames with no fault
-python tests/benchmarks/watch.py night     # a batch over eight hours of the virtual clock
+python tests/benchmarks/monitoring.py faults    # every fault at ten moments
+python tests/benchmarks/monitoring.py healthy   # 10,000 frames with no fault
+python tests/benchmarks/monitoring.py knocks    # 1,000 frames, with six knocks a minute
+python tests/benchmarks/monitoring.py night     # a batch over eight hours of the virtual clock
 """
 
 import argparse
@@ -82,6 +83,24 @@ def healthy(folder, frames=10_000):
     print(f"{wrong_but_ok(api.open_run(summary.run))} frames wrong but ok")
 
 
+def knocks(folder, frames=500):
+    os.environ["GAITBENCH_HOME"] = str(folder)
+    masks = api.synthetic_walk(frames=50, treadmill=True).masks
+    source = api.source_from_masks(masks[np.arange(frames) % len(masks)], "walk", 25)
+    for seed in range(2):
+        with api.open_rig(quiet := api.load_profile("sim-lab", [f"sim.seed={seed}"])) as rig:
+            api.apply_calibration(rig, quiet)
+        profile = api.load_profile("sim-lab", [f"sim.seed={seed}", "sim.knocks.per_minute=6"])
+        with api.open_rig(profile) as rig:
+            summary = api.capture(source, folder / f"{seed}.run", rig, profile)
+        optical, digital = api.open_run(summary.run).tables()
+        worst = np.nanmax(abs(optical["m00"] - digital["m00"]) / optical["m00_sd"])
+        print(
+            f"{summary.statuses} in {summary.bench_seconds:.0f} s, {summary.exposures} exposures;",
+            f"the worst area is {worst:.1f} sd off; {[event.message for event in summary.events]}",
+        )
+
+
 class Waiter(api.Listener):
     """Spreads a batch out by letting time pass before each walk's first frame."""
 
@@ -116,4 +135,4 @@ def run_chosen(description, *choices):
 
 
 if __name__ == "__main__":
-    run_chosen(__doc__, faults, healthy, night)
+    run_chosen(__doc__, faults, healthy, knocks, night)
