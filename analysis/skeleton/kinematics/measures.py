@@ -15,6 +15,9 @@ from gaitbench.analysis.skeleton.kinematics.strides import Cycle, LeftOut
 from gaitbench.analysis.skeleton.recording import IMAGE_UNIT, METRES_PER_UNIT, Recording, unit_of
 
 FEWEST_FOR_VARIABILITY = 3  # Strides of one side.
+# A left and a right step make a stride. If their means miss it by this share, they come from
+# unlike strides and their difference is no asymmetry. A lower limit would blank more short walks.
+STEPS_ADD_UP = 0.15
 CURVE_PHASES = np.linspace(0, 1, 101)
 
 
@@ -269,4 +272,8 @@ def _summarised(measures: GaitMeasures, name: str) -> MeasureSummary:
     spread = float(np.sqrt(np.mean(variances))) if variances else np.nan
     has_true_zero = name in MEASURES or name.endswith("_range_deg")
     percent = 100 / abs(mean) if mean and has_true_zero else np.nan
-    return MeasureSummary(mean, left, right, (right - left) * percent, spread * percent)
+    asymmetry = (right - left) * percent
+    if name in ("step_length_m", "step_time_s"):
+        stride = _summarised(measures, name.replace("step", "stride")).mean
+        asymmetry = asymmetry if abs(left + right - stride) < STEPS_ADD_UP * stride else np.nan
+    return MeasureSummary(mean, left, right, asymmetry, spread * percent)

@@ -127,6 +127,12 @@ def test_an_ankle_that_is_taken_for_the_other_enters_no_mean(planted):
     assert (found.strides, set(reasons(found))) == ([], {"impossible"})
 
 
+def test_steps_that_do_not_make_a_stride_give_no_asymmetry(planted):
+    found = measure_gait(planted(seconds=2.3))
+    strides = [replace(found.strides[0], step_length_m=1.0), found.strides[1]]
+    assert np.isnan(replace(found, strides=strides).summary["step_length_m"].asymmetry_percent)
+
+
 def test_a_change_of_pace_is_followed(planted):
     walk = planted(seconds=30, fps=30)
     slowing_s = walk.times_s * (1 + walk.times_s / 60)
