@@ -1,5 +1,7 @@
 """The light on the panel: its fixed shape, the laser's wander, and moving air."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -96,7 +98,8 @@ def polarizer_ripple(truth: Truth, polarizer_deg: float) -> Field:
 def mean_sine(hz: float, start_s: float, exposure_s: float) -> float:
     """Return the mean over an exposure of a sine whose rms is 1."""
     middle_rad = 2 * np.pi * hz * (start_s + exposure_s / 2)
-    return float(np.sqrt(2) * np.sin(middle_rad) * np.sinc(hz * exposure_s))
+    half_rad = math.pi * hz * exposure_s
+    return math.sqrt(2) * math.sin(middle_rad) * (math.sin(half_rad) / half_rad if half_rad else 1)
 
 
 def instants_s(start_s: float, exposure_s: float) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """The `gaitbench` command: gathers the commands, and starts the one that is asked for."""
 
+import gc
 import io
 import json
 import sys
@@ -71,6 +72,7 @@ def _options(
 
 def main() -> None:
     """Exit with 0 when done, 1 if the bench failed, 2 for bad input, 130 if interrupted."""
+    gc.set_threshold(50_000)  # At the usual 700, importing sets off many collections.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most letters.
     try:

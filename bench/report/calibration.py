@@ -141,7 +141,7 @@ def entry_figure(entry: RoutineRecord) -> Figure:
     columns = min(len(entry.plots), 2)
     rows = math.ceil(len(entry.plots) / columns)
     # Placing the axes by hand takes less than half the time of a layout that measures the text.
-    figure = Figure(figsize=(4.6 * columns, 3.1 * rows), layout="none")
+    figure = Figure(figsize=(4.6 * columns, 3.1 * rows), constrained_layout=False)
     for index, plot in enumerate(entry.plots):
         row, column = divmod(index, columns)
         left, bottom = (column + 0.17) / columns, (rows - row - 0.85) / rows

@@ -41,7 +41,7 @@ def png_of(figure: Figure) -> bytes:
     """Draw a figure as the contents of a PNG file."""
     save_if_asked(figure)
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130)
+    figure.savefig(image, format="png", dpi=130, pil_kwargs={"compress_level": 3})
     return image.getvalue()
 
 

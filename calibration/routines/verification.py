@@ -227,10 +227,11 @@ def _read(
 ) -> tuple[WindowReading, list[WindowReading]]:
     """Return a shape's reading by both sides, and by each alone."""
     for _ in range(TAKES):
-        exposures = [rig.grab(pattern) for pattern in patterns]
-        both = whole.read(np.concatenate(exposures))
+        sides = zip(whole.readers, patterns, strict=True)
+        read = [reader.read(rig.grab(pattern)[0]) for reader, pattern in sides]
+        both = whole.pool(read)
         if isinstance(both, WindowReading):
-            each = (one.read(exposure) for one, exposure in zip(alone, exposures, strict=True))
+            each = (one.pool([holograms]) for one, holograms in zip(alone, read, strict=True))
             return both, [reading for reading in each if isinstance(reading, WindowReading)]
         if both.cause is Cause.SATURATED:
             raise BenchChanged("Check shapes saturate the camera.")

@@ -55,11 +55,11 @@ def configure(camera: Any, options: SfncOptions) -> dict[str, str]:
     if gain := _name_of(camera, "Gain", "GainRaw"):
         read_back[gain] = _require(camera, gain, getattr(camera, gain).Min)
     for key, names in OPTIONAL.items():
-        name, chosen = _name_of(camera, *names), getattr(options, key)
+        feature, chosen = _name_of(camera, *names), getattr(options, key)
         if chosen is not None:
-            _set_option(camera, name, key, chosen)
-        if name:
-            read_back[name] = str(getattr(camera, name).Value)
+            _set_option(camera, feature, key, chosen)
+        if feature:
+            read_back[feature] = str(getattr(camera, feature).Value)
     read_back["region steps"] = f"{camera.Width.Inc} x {camera.Height.Inc} pixels"
     return read_back
 

@@ -10,7 +10,7 @@ from gaitbench.analysis.moments.corrections.bias import Bias
 from gaitbench.analysis.moments.corrections.excess import Excess
 from gaitbench.analysis.moments.corrections.flat_field import FlatField
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.holography.hologram import HologramReader, OpticalModel
+from gaitbench.analysis.moments.holography.hologram import HologramReader, Holograms, OpticalModel
 from gaitbench.analysis.moments.holography.response import BODY_SD
 from gaitbench.analysis.moments.modes import moments_of
 from gaitbench.analysis.moments.reading import (
@@ -65,6 +65,11 @@ class ReferenceEstimator:
         """Pool the holograms of a frame's exposures, which come side by side."""
         repeats = len(exposures) // len(self.readers)
         read = [self.readers[k // repeats].read(exposure) for k, exposure in enumerate(exposures)]
+        return self.pool(read)
+
+    def pool(self, read: list[Holograms | None]) -> WindowReading | Rejection:
+        """Do the same from what this estimator's readers made of each exposure."""
+        repeats = len(read) // len(self.readers)
         holograms = [pair for pair in read if pair is not None]
         if len(holograms) < len(read):
             return SATURATED

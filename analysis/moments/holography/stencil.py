@@ -6,14 +6,21 @@ from scipy import linalg
 
 from gaitbench.analysis.moments.estimate import Floats
 
+FAINTEST = 1e-3
+"""An unknown that adds less than this to all the samples together, in standard deviations of their
+noise, is left out of the solution. About one in ten is, and the stencils hardly change."""
+
 
 class StencilSolver:
     """For `samples = response @ unknowns + noise`, in which each unknown has unit variance."""
 
     def __init__(self, response: Floats, noise_sd: NDArray[np.floating]) -> None:
         self.noise_sd = noise_sd
-        self._whitened = response / noise_sd[:, None]
-        precision = self._whitened.T @ self._whitened + np.eye(response.shape[1])
+        whitened = response.T / noise_sd
+        self._seen = np.einsum("ij,ij->i", whitened, whitened) > FAINTEST**2
+        self._whitened = whitened[self._seen].T
+        precision = self._whitened.T @ self._whitened
+        precision[np.diag_indices_from(precision)] += 1
         self._factor = linalg.cho_factor(precision, overwrite_a=True, check_finite=False)
 
     def stencils(self, targets: Floats) -> tuple[Floats, Floats]:
@@ -23,9 +30,9 @@ class StencilSolver:
         returns by how much each stencil's response falls short of its target, for less noise.
         """
         wanted = targets.shape[1]
-        padded = np.pad(targets, ((0, 0), (0, self._whitened.shape[1] - wanted)))
-        shortfall = self._solved(padded)
-        return shortfall @ self._whitened.T / self.noise_sd, shortfall[:, :wanted]
+        shortfall = np.pad(targets, ((0, 0), (0, len(self._seen) - wanted)))
+        shortfall[:, self._seen] = solved = self._solved(shortfall[:, self._seen])
+        return solved @ self._whitened.T / self.noise_sd, shortfall[:, :wanted]
 
     def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the best stencils that give no weight to the samples `lost`."""

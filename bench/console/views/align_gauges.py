@@ -62,8 +62,8 @@ class MountsCard(Card):
 
     @property
     def mounts(self) -> Mounts:
-        lengths_m = (1e-3 * box.value() for box in (self.focus, self.across, self.down))
-        return Mounts(*lengths_m, optical_density=self.filter.value())
+        focus_mm, across_mm, down_mm, density = (box.value() for box in self._boxes)
+        return Mounts(1e-3 * focus_mm, 1e-3 * across_mm, 1e-3 * down_mm, density)
 
     def reset(self) -> None:
         for box in self._boxes:
