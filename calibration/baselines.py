@@ -37,7 +37,7 @@ MOST_ROOM_CHANGE = 0.3
 
 
 def take_baselines(rig: Rig, layout: Layout, sides: int = len(SIDES)) -> NDArray[np.uint16]:
-    """Return blanks and then, side by side, lit windows and dark ones beside the patches."""
+    """Return blanks and then, side by side, lit windows and dark ones beside the apertures."""
     stacks = [rig.grab(layout.pattern(False), BLANKS)]
     for side in SIDES[:sides]:
         stacks += [
@@ -54,6 +54,7 @@ def by_side(exposures: NDArray[np.uint16]) -> tuple[NDArray[np.uint16], NDArray[
 
 
 def calibrated_model(calibration: Calibration) -> OpticalModel:
+    """Return the optics as the calibration found them, before any drift."""
     exposure, geometry = calibration.result(Exposure), calibration.result(Geometry)
     detector = detector_of(calibration, exposure.region)
     return OpticalModel(exposure.layout, geometry.plane(exposure.region), detector, geometry.tilts)
@@ -90,12 +91,12 @@ def readers_for(
     return model, make_readers(model, baselines)
 
 
-def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
-    """Return how far the picture of the first side's patches has moved since the calibration."""
+def drift_px(calibration: Calibration, apertures: Image) -> tuple[float, float]:
+    """Return how far the picture of the first side's apertures has moved since the calibration."""
     landmark = stored_landmark(calibration)
-    backgrounds = _background(landmark), _background(patches)
-    landmark, patches = landmark - backgrounds[0], patches - backgrounds[1]
-    light, added = patches.sum() / landmark.sum(), backgrounds[1] - backgrounds[0]
+    backgrounds = _background(landmark), _background(apertures)
+    landmark, apertures = landmark - backgrounds[0], apertures - backgrounds[1]
+    light, added = apertures.sum() / landmark.sum(), backgrounds[1] - backgrounds[0]
     if light < 0.1:
         raise BenchChanged("The camera sees almost no light: the laser is off or the beam blocked.")
     if abs(added) > MOST_ROOM_CHANGE * landmark.mean() and LIGHT_RANGE[0] < light < LIGHT_RANGE[1]:
@@ -103,7 +104,7 @@ def drift_px(calibration: Calibration, patches: Image) -> tuple[float, float]:
             f"The room light has changed since the calibration: the camera's background has "
             f"{'risen' if added > 0 else 'fallen'} by {abs(added):.0f} counts."
         )
-    shift = find_shift(landmark, patches)
+    shift = find_shift(landmark, apertures)
     if shift is None:
         raise BenchChanged(
             f"The picture has changed, or moved by more than {LARGEST_SHIFT_PX} pixels, since the "

@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from matplotlib.apertures import Rectangle
 from matplotlib.colors import CenteredNorm, PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.bench import api
@@ -20,10 +20,10 @@ def draw_layout(axes, layout, pattern):
     rows, cols = layout.panel
     axes.imshow(pattern, "gray", extent=(-cols / 2, cols / 2, rows / 2, -rows / 2))
     boxes = [((0, 0), layout.window, "window")]
-    boxes += [(centre, layout.patch, "patch") for centre in layout.patch_centres(SIDES[0])]
-    boxes += [(centre, layout.patch, "next") for centre in layout.patch_centres(SIDES[1])]
+    boxes += [(centre, layout.aperture, "aperture") for centre in layout.aperture_centres(SIDES[0])]
+    boxes += [(centre, layout.aperture, "next") for centre in layout.aperture_centres(SIDES[1])]
     for (x, y), (width, height), name in boxes:
-        axes.add_patch(Rectangle((x - width / 2, y - height / 2), width, height, **OUTLINE))
+        axes.add_aperture(Rectangle((x - width / 2, y - height / 2), width, height, **OUTLINE))
         axes.text(x, y - height / 2 - 8, name, color="white", ha="center")
     reach = 29 * layout.unit
     axes.set(xlim=(-reach, reach), ylim=(0.8 * reach, -0.8 * reach))

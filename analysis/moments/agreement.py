@@ -57,6 +57,8 @@ class OrderAgreement:
 
 @dataclass(frozen=True)
 class Agreement:
+    """How a walk's optical moments differ from its digital ones, order by order."""
+
     frames: int
     """How many frames have both optical and digital values."""
     area: OrderAgreement
@@ -67,6 +69,7 @@ class Agreement:
 
     @property
     def orders(self) -> dict[str, OrderAgreement]:
+        """The area and both orders, by the names in `ORDERS`."""
         return {"area": self.area, "order2": self.order2, "order3": self.order3}
 
     @property

@@ -1,4 +1,4 @@
-"""Where things go on the LCD: a window for the body, and two reference patches beside it.
+"""Where things go on the LCD: a window for the body, and two reference apertures beside it.
 
 Lengths are LCD pixels. x (right) and y (down) are measured from the window's centre.
 """
@@ -15,7 +15,7 @@ Picture = NDArray[np.bool_] | NDArray[np.floating]
 Point = tuple[int, int]
 
 SIDES = (1, -1)
-"""The patches are to the right of the window in a frame's first pattern, and then to the left."""
+"""The apertures are to the right of the window in a frame's first pattern, and then to the left."""
 SMALLEST_UNIT = 5
 """Below this, the window has too few pixels to hold a body's moments."""
 REACH_CYCLES = 0.28
@@ -33,7 +33,7 @@ CELL_CENTRES_UNITS = (-42, -2), (-46, 2), (-46, -2), (-42, 2)
 class Layout:
     """One arrangement, scaled by `unit`.
 
-    The patches lie far enough out that their fringes with the body are finer than anything the
+    The apertures lie far enough out that their fringes with the body are finer than anything the
     body makes alone, and near enough that they are coarser than those of the panel's edges.
     """
 
@@ -49,7 +49,7 @@ class Layout:
         return 10 * self.unit, 16 * self.unit
 
     @property
-    def patch(self) -> Point:
+    def aperture(self) -> Point:
         """Width and height."""
         return 4 * self.unit, 5 * self.unit
 
@@ -60,6 +60,7 @@ class Layout:
 
     @property
     def cell_centres(self) -> list[Point]:
+        """The (x, y) of each cell of the code."""
         return [(x * self.unit, y * self.unit) for x, y in CELL_CENTRES_UNITS]
 
     @property
@@ -71,20 +72,20 @@ class Layout:
         """Return how many camera pixels a side can be summed with no harm to the fringes."""
         return max(1, int(FRINGE_CYCLES / (frequency_step * LONGEST_LAG_UNITS * self.unit)))
 
-    def patch_centres(self, side: int) -> tuple[Point, Point]:
+    def aperture_centres(self, side: int) -> tuple[Point, Point]:
         """They are staggered, so that their own fringes tell which side the LCD is showing."""
         return (side * 20 * self.unit, 11 * self.unit), (side * 18 * self.unit, -11 * self.unit)
 
-    def patches_at(self, *centres: Point) -> Pattern:
-        """Return a dark panel with a patch at each centre."""
+    def apertures_at(self, *centres: Point) -> Pattern:
+        """Return a dark panel with an aperture at each centre."""
         pattern = np.zeros(self.panel, bool)
         for centre in centres:
-            pattern[self._slices(centre, self.patch)] = True
+            pattern[self._slices(centre, self.aperture)] = True
         return pattern
 
     def pattern(self, contents: Pattern | bool, side: int | None = None) -> Pattern:
-        """Return the panel with `contents` in the window, and the patches of `side`, if any."""
-        pattern = self.patches_at(*(self.patch_centres(side) if side else ()))
+        """Return the panel with `contents` in the window, and the apertures of `side`, if any."""
+        pattern = self.apertures_at(*(self.aperture_centres(side) if side else ()))
         pattern[self._slices((0, 0), self.window)] = contents
         return pattern
 

@@ -54,6 +54,7 @@ class FourierPlane:
         return np.asarray(frequencies) @ np.linalg.inv(self.matrix).T + self.axis
 
     def moved(self, cols: float, rows: float) -> Self:
+        """Return the plane after its picture has shifted by so many pixels."""
         return replace(self, axis=(self.axis[0] + cols, self.axis[1] + rows))
 
 
@@ -94,9 +95,11 @@ class Bins:
         return len(self._kept)
 
     def mean(self, image: NDArray[np.generic]) -> Image:
+        """Return the mean of each bin that is kept, as a vector."""
         return self._all_means(image).ravel()[self._kept]
 
     def sum(self, image: NDArray[np.generic]) -> Image:
+        """Return the sum of each bin that is kept, as a vector."""
         return self.mean(image) * self.pixels
 
     def _all_means(self, image: NDArray[np.generic]) -> Image:

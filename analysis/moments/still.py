@@ -41,7 +41,7 @@ class StillMoments:
     pattern: Pattern = field(compare=False)
     """The LCD's window, as it shows the picture."""
     transform: NDArray[np.uint16] = field(compare=False)
-    """The camera's counts: the plain Fourier transform, with no patches or stripes."""
+    """The camera's counts: the plain Fourier transform, with no apertures or stripes."""
     plane: FourierPlane
 
     def __repr__(self) -> str:

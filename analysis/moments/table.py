@@ -108,6 +108,7 @@ class MomentsTable:
         simulated: bool | None = None,
         verdict: str | None = None,
     ) -> Self:
+        """Stack rows into a table. Only an `optical` one has standard deviations."""
         band_count = max((len(row.bands) for row in rows if row.bands is not None), default=0)
         return cls(
             frames=np.array([row.frame for row in rows], np.int64),
@@ -153,6 +154,7 @@ class MomentsTable:
         return iter(self.columns())
 
     def keys(self) -> list[str]:
+        """Return the names of its columns."""
         return list(self.columns())
 
     def columns(self) -> dict[str, NDArray]:
@@ -195,10 +197,12 @@ class MomentsTable:
 
     @property
     def time_s(self) -> NDArray[np.float64]:
+        """Each frame's time from the first; NaN if the frame rate is unknown."""
         return self.frames / (self.fps or np.nan)
 
     @property
     def status_counts(self) -> dict[str, int]:
+        """How many frames have each status."""
         names, counts = np.unique(self.status, return_counts=True)
         return dict(zip(names.tolist(), counts.tolist(), strict=True))
 

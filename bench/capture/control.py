@@ -28,23 +28,29 @@ class Control:
 
     @property
     def paused(self) -> bool:
+        """Whether the capture has been asked to wait."""
         return not (self._running.is_set() or self._stopped.is_set())
 
     def pause(self) -> None:
+        """Make the capture wait before its next frame."""
         self._running.clear()
 
     def resume(self) -> None:
+        """Let a paused capture go on. It takes fresh baseline exposures first."""
         self._running.set()
 
     def stop(self) -> None:
+        """End the capture before its next exposure."""
         self._stopped.set()
         self._running.set()
 
     def raise_if_stopped(self) -> None:
+        """Raise `Stopped` once `stop` has been called."""
         if self._stopped.is_set():
             raise Stopped("Stopped by the operator.")
 
     def wait_while_paused(self) -> None:
+        """Return on `resume`, or raise `Stopped` on `stop`."""
         while self.paused:
             self._running.wait(0.2)  # An endless wait would hold back Ctrl-C on Windows.
         self.raise_if_stopped()
@@ -75,7 +81,7 @@ class Listener:
         """A frame is on the disk. One that is measured again is announced again."""
 
     def frames_verified(self, frames: list[int]) -> None:
-        """A check of the bench has vouched for these frames."""
+        """A check shape has come out right with these frames, or after them."""
 
     def event(self, event: Event) -> None:
-        """How the source was read, or why the bench is about to be mended, or that it stopped."""
+        """How the source was read, or why the bench is being recovered, or that it stopped."""

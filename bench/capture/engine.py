@@ -47,6 +47,7 @@ class Frame(NamedTuple):
 
     @property
     def box(self) -> Box:
+        """Where the window lies in the source frame."""
         assert self.row.box is not None
         return Box(*self.row.box, self.lit)
 
@@ -104,7 +105,7 @@ class _Encoded(NamedTuple):
 
 
 class Engine:
-    """Measures frames until each is verified, and has the bench mended whenever it changes.
+    """Measures frames until each is verified, and recovers whenever the bench changes.
 
     `arrivals` gives frames in lists. A `live` list is whatever came while the bench was busy. It is
     measured at once, without waiting for a group to fill.
@@ -130,7 +131,7 @@ class Engine:
         self._walker_has_left = False
 
     def run(self) -> None:
-        """Measure every frame. Raises `BenchError` if the bench fails beyond what can be mended."""
+        """Measure every frame. Raises `BenchError` if the bench fails beyond recovery."""
         self._begin()
         self._tell_if_too_slow()
         while True:
@@ -144,7 +145,7 @@ class Engine:
                 self._follow_drift()
             except BenchChanged as change:
                 self._take_back()
-                self._bench.mend(change)
+                self._bench.recover(change)
                 self._begin()
             except _Paused:
                 # The bench drifts meanwhile, so no later check could verify earlier frames.

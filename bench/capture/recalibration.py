@@ -84,7 +84,7 @@ class Recalibration:
         self.take_setup()
 
     def begin_unmonitored(self, calibration: Calibration) -> None:
-        """Measure with this calibration however badly it fits, and mend nothing."""
+        """Measure with this calibration however badly it fits, and never recover."""
         self.calibration, self.monitored = calibration, False
         self._measurer = Measurer(self.rig, calibration, self._profile.measurement, self._method)
 
@@ -99,7 +99,7 @@ class Recalibration:
         self._tried.clear()
 
     def take_setup(self) -> None:
-        """Take fresh baseline exposures, mending the bench if it has changed."""
+        """Take fresh baseline exposures, and recover if the bench has changed."""
         self._tried.add("set-up")
         self._measurer = None  # Two sets of its large stencils would raise the peak of memory.
         try:
@@ -110,9 +110,9 @@ class Recalibration:
                 self._measurer = Measurer(self.rig, self.calibration, measurement, self._method)
                 self._measurer.check_at_setup()
         except BenchChanged as change:
-            self.mend(change.with_traceback(None))
+            self.recover(change.with_traceback(None))
 
-    def mend(self, change: BenchChanged) -> None:
+    def recover(self, change: BenchChanged) -> None:
         """Make a measurer that suits the changed bench, or raise with the cause."""
         if not self.monitored:
             raise change

@@ -18,7 +18,7 @@ from gaitbench.bench.capture.headers import Choices, new_header, resumed_header
 from gaitbench.bench.capture.live import LiveSource, open_live
 from gaitbench.bench.capture.log_entries import entering_capture
 from gaitbench.bench.capture.recalibration import Recalibration
-from gaitbench.bench.capture.sitting import Sitting
+from gaitbench.bench.capture.run_session import RunSession
 from gaitbench.bench.methods.overrides import keeping_exposure
 from gaitbench.bench.runs.integrity import verify_contents
 from gaitbench.bench.runs.reader import open_run
@@ -58,7 +58,7 @@ def capture(
     measured, and not only those of one body.
 
     With `force`, an older run stays until the new one is whole. Raises `BenchError`
-    with the cause if the bench fails beyond what recalibration mends, and `Stopped` if `control`
+    with the cause if the bench fails beyond what recalibration cures, and `Stopped` if `control`
     says so. Either way the run can be resumed.
 
     An iterator of masks, or what `open_live` gives, is measured as it arrives, until it ends or is
@@ -120,6 +120,7 @@ class CaptureSession:
         resume: bool,
         force: bool,
     ) -> RunSummary:
+        """Measure one walk into the run `out`, as the function `capture` does."""
         require_usable_output(out, source, resume=resume, force=force)
         with ExitStack() as stack:
             path = stack.enter_context(writing_run(out, resume=resume, force=force))
@@ -149,14 +150,14 @@ class CaptureSession:
                     with appending(path, header):
                         pass  # It stores new labels, and leaves the run as one file.
                 return 0, 0
-        sitting = Sitting(source, path, header, frames, self.progress, self.listener)
+        session = RunSession(source, path, header, frames, self.progress, self.listener)
         recalibration = Recalibration(
             self.rig,
             profile,
             header.method,
             self.progress,
             self.listener,
-            sitting.tell,
+            session.tell,
         )
         last_walk, self._last_walk = self._last_walk, None
         with entering_capture(path, self.rig, self.profile):
@@ -164,7 +165,7 @@ class CaptureSession:
             with (
                 _ending_live_run(path, source) if isinstance(source, LiveSource) else nullcontext()
             ):
-                sitting.measure(recalibration, self.control)
+                session.measure(recalibration, self.control)
                 self._last_walk = recalibration
         return recalibration.calibration_exposures, recalibration.calibration_seconds
 

@@ -161,11 +161,13 @@ def _striped_estimator(calibration: Calibration, setup: Setup) -> tuple[StripedE
     in_use = read_all(differences)
     usual = in_use if settings["h_px"] == usual_px else read_all(Differences(field, usual_px))
     correction = Correction.fit(np.array(settings["known_moments"]), usual, in_use)
-    pilot = float(np.mean([reading.pilots for reading in usual]))
+    reference_term = float(np.mean([reading.reference_terms for reading in usual]))
     phases = np.angle(np.sum([np.exp(1j * reading.phases) for reading in usual], axis=0))
-    lags = field.stripes.patch_centres
+    lags = field.stripes.aperture_centres
     shifts_px = [shift_of_phases(one.phases - phases, lags, field.plane.step) for one in usual]
-    return StripedEstimator(differences, correction, pilot, phases), float(np.std(shifts_px))
+    return StripedEstimator(differences, correction, reference_term, phases), float(
+        np.std(shifts_px)
+    )
 
 
 class StripedScheme(Scheme):
@@ -176,7 +178,7 @@ class StripedScheme(Scheme):
         field = self.estimator.differences.field
         self._stripes, self._crosstalk = field.stripes, _crosstalk(calibration)
         if calibration.kind == "amplitude":  # It has a measure of its own.
-            lags = field.stripes.patch_centres
+            lags = field.stripes.aperture_centres
             self.restless_px = restless_px(calibration, lags, field.plane.step)
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:

@@ -91,6 +91,7 @@ def h_px(measurement: Measurement, calibration: Calibration) -> float | None:
 
 
 def require_h_within(chosen_px: float, widest_px: float, calibration: Calibration) -> None:
+    """Refuse a spacing that the samples cannot have, and say in micrometres what they can."""
     um_per_px = 1e6 * calibration.optics.camera_pitch_m
     if not NARROWEST_H_PX <= chosen_px <= widest_px:
         raise InputError(

@@ -81,7 +81,7 @@ class ReferenceScheme(Scheme):
             side: SharpnessGauge(model.detector.signal(empty), model.usable, model.detector, finest)
             for side, empty in zip(SIDES, by_side(setup.exposures)[1], strict=False)
         }
-        self.regularisation_bias = whole.readers[0].shortfall
+        self.regularisation_bias = whole.readers[0].regularisation_bias
         self.mode_covariance = whole.mode_covariance(len(alone))
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
@@ -114,7 +114,7 @@ class ReferenceScheme(Scheme):
         return Reading(pooled.modes, covariance, shift_px, disagreement, contrasts)
 
     def _lags(self, sides: Sequence[int]) -> np.ndarray:
-        return np.concatenate([self._layout.patch_centres(side) for side in sides])
+        return np.concatenate([self._layout.aperture_centres(side) for side in sides])
 
 
 METHOD = Method(

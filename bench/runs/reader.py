@@ -92,6 +92,7 @@ class Run:
 
     @property
     def stored_frames(self) -> int:
+        """How many frames the file holds, verified or not."""
         return self._one("SELECT count(*) FROM frames")[0]
 
     @property
@@ -101,7 +102,7 @@ class Run:
 
     @property
     def effort(self) -> Effort:
-        """Of all the run's sittings. Version 1 kept no times, so they are NaN."""
+        """Of all the run's sessions. Version 1 kept no times, so they are NaN."""
         _, exposures, _, *seconds = self._one("SELECT * FROM run")
         return Effort(exposures, *(math.nan if s is None else s for s in seconds or (None, None)))
 
@@ -121,6 +122,7 @@ class Run:
             )
 
     def results(self, first_frame: int = 0) -> list[FrameResult]:
+        """Return the optical and digital rows of every stored frame from `first_frame` on."""
         with self.connection() as db:
             rows = db.execute("SELECT * FROM frames WHERE frame >= ? ORDER BY frame", [first_frame])
             return [storage.frame_from(row) for row in rows]
@@ -169,9 +171,9 @@ class Run:
         of_run, of_frames = judge_run(*evidence), judge_frames(*evidence)
         if of_frames.level == "bad" and (refusal := of_run.refusal(self.path)):
             raise refusal
-        doubts = dict.fromkeys(v.text for v in (of_run, of_frames) if v.level != "good")
+        concerns = dict.fromkeys(v.text for v in (of_run, of_frames) if v.level != "good")
         state = "doubtful" if of_run == of_frames else "unfinished"
-        return optical, f"{self.path.name} is {state}. {' '.join(doubts)}" if doubts else ""
+        return optical, f"{self.path.name} is {state}. {' '.join(concerns)}" if concerns else ""
 
     def optical(self, *, order: int = 3, zernike: int | None = None) -> MomentsTable:
         """Return the moments that light measured. The keywords are those of `tables`."""
@@ -294,6 +296,7 @@ class Run:
             return dict(db.execute("SELECT id, calibration FROM setups ORDER BY id"))
 
     def setup(self, number: int) -> Setup:
+        """Return a set-up's baseline exposures and settings."""
         settings, counts = self._one("SELECT settings, exposures FROM setups WHERE id = ?", number)
         with storage.naming_damage(self.path):
             return Setup(json.loads(unsealed(settings)), storage.counts_from(counts))
@@ -308,16 +311,19 @@ class Run:
             return cell and storage.array_from(cell).astype(float)
 
     def read_backs(self, setup: int) -> ReadBacks:
+        """Return what the devices reported when a set-up was taken."""
         (cell,) = self._one("SELECT read_backs FROM setups WHERE id = ?", setup)
         with storage.naming_damage(self.path):
             return ReadBacks.model_validate_json(unsealed(cell))
 
     def calibration(self, identifier: str) -> Calibration:
+        """Return one of the calibrations that `setups` names."""
         (cell,) = self._one("SELECT record FROM calibrations WHERE id = ?", identifier)
         with storage.naming_damage(self.path):
             return Calibration.from_json(storage.unpacked(cell), f"The calibration in {self.path}")
 
     def events(self) -> list[Event]:
+        """Return what happened to the run, oldest first."""
         with self.connection() as db:
             cells = db.execute("SELECT event FROM events ORDER BY rowid")
             return [Event.model_validate_json(unsealed(cell)) for (cell,) in cells]

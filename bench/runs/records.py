@@ -99,6 +99,7 @@ class Header(_Record):
 
     @property
     def simulated(self) -> bool:
+        """Whether any device was simulated."""
         return any(device.simulated for device in self.devices.values())
 
 
@@ -182,7 +183,7 @@ class FrameResult:
 
     @property
     def published(self) -> MomentsRow:
-        """The optical row as tables give it: without values until a check has vouched for them."""
+        """The optical row as tables give it: without values until a check has verified them."""
         if self.verified:
             return self.optical
         return replace(self.optical, status="unverified", values=None, sd=None, bands=None)
@@ -206,10 +207,12 @@ class CapturedFrame:
 
     @classmethod
     def without_body(cls, row: MomentsRow) -> "CapturedFrame":
+        """Return a frame that had nothing to show, and so needs no check."""
         return cls(FrameResult(row, row, verified=True))
 
     @classmethod
     def skipped(cls, frame: int) -> "CapturedFrame":
+        """Return a live frame that the bench did not get to."""
         return cls.without_body(MomentsRow(frame, "", "skipped"))
 
     @property

@@ -104,16 +104,19 @@ def sealed(data: bytes) -> bytes:
 
 
 def unsealed(cell: bytes) -> bytes:
+    """Undo `sealed`, or raise `ValueError` if the cell has changed."""
     if zlib.crc32(cell[:-4]).to_bytes(4) != cell[-4:]:
         raise ValueError("a checksum does not match")
     return cell[:-4]
 
 
 def record_cell(record: BaseModel) -> bytes:
+    """A record as JSON, sealed."""
     return sealed(record.model_dump_json().encode())
 
 
 def header_from(cell: bytes) -> Header:
+    """Undo `record_cell` for a header."""
     return Header.model_validate_json(unsealed(cell))
 
 
@@ -136,6 +139,7 @@ def array_cell(array: NDArray[Any]) -> bytes:
 
 
 def array_from(cell: bytes) -> NDArray[Any]:
+    """Undo `array_cell`."""
     return np.lib.format.read_array(io.BytesIO(unpacked(cell)), allow_pickle=False)
 
 
@@ -176,6 +180,7 @@ def contents_from(cell: bytes | None, group: int) -> GroupContents:
 
 
 def bits_cell(pictures: Sequence[NDArray[np.bool_]]) -> bytes:
+    """Masks of one shape, at a bit for each pixel, compressed."""
     return zlib.compress(b"".join(np.packbits(p, axis=1).tobytes() for p in pictures), 1)
 
 
@@ -191,11 +196,13 @@ def mask_cell(mask: NDArray[np.bool_]) -> bytes:
 
 
 def mask_from(cell: bytes) -> NDArray[np.bool_]:
+    """Undo `mask_cell`."""
     data = unsealed(cell)
     return bits_from(data[_SHAPE.size :], _SHAPE.unpack_from(data))[0]
 
 
 def frame_cells(result: FrameResult) -> tuple[object, ...]:
+    """The row of the table `frames`, for `PUT_FRAME`."""
     optical, digital = result.optical, result.digital
     arrays = (optical.values, optical.sd, optical.bands, digital.values, digital.bands)
     cells = (
@@ -209,6 +216,7 @@ def frame_cells(result: FrameResult) -> tuple[object, ...]:
 
 
 def frame_from(row: Sequence[Any]) -> FrameResult:
+    """Read a row of the table `frames`, of any version, and test its checksum."""
     *cells, checksum, verified = row[:16]
     left_out, number, group, reading = added = padded(row, 20)[16:]
     if _checksum(cells, added) != checksum:

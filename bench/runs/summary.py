@@ -28,6 +28,8 @@ class StoredRun(Protocol):
 
 @dataclass(frozen=True)
 class RunSummary:
+    """A run's verdict, its errors against the digital moments, and what it cost."""
+
     run: Path
     frames: int
     """How many are stored."""

@@ -38,6 +38,8 @@ class BadRun(BenchError):
 
 @dataclass(frozen=True)
 class RunVerdict:
+    """Whether a run can be trusted, why, and what would help."""
+
     level: VerdictLevel
     text: str
     remedies: tuple[Remedy, ...] = ()

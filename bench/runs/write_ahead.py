@@ -28,6 +28,7 @@ def log_of(path: Path) -> Path:
 
 
 def has_own_log(path: Path) -> bool:
+    """Whether a log of this very run lies beside it."""
     return _log_has_content(path) and not has_foreign_log(path)
 
 
@@ -57,6 +58,7 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
 
 
 def remove_side_files(path: Path) -> None:
+    """Delete SQLite's files beside a run."""
     for suffix in SIDE_FILES:
         storage.beside(path, suffix).unlink(missing_ok=True)
 

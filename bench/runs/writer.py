@@ -103,7 +103,7 @@ def appending(path: Path, header: Header) -> Iterator["RunWriter"]:
 
 
 def close_live_run(path: Path, *, moving_camera: bool | None = None) -> None:
-    """Give a live run its length. What no check has vouched for cannot be measured again.
+    """Give a live run its length. What no check has verified cannot be measured again.
 
     `moving_camera` replaces what was assumed of the source when the run began.
     """
@@ -171,6 +171,7 @@ class RunWriter:
             )
 
     def log(self, event: Event) -> None:
+        """Store an event."""
         with self._transaction() as db:
             db.execute("INSERT INTO events VALUES (?)", [storage.record_cell(event)])
 

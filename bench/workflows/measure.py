@@ -53,6 +53,8 @@ USUAL_REPEATS = 8
 
 @dataclass(frozen=True, repr=False)
 class MeasuredStills:
+    """What `measure` returns: a sequence of each picture's moments."""
+
     pictures: list[StillMoments]
     method: str
     placement: StillPlacement

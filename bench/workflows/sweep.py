@@ -83,6 +83,7 @@ class ErrorSweep:
     unit2: str = ""
 
     def keys(self) -> list[str]:
+        """Return the names of its columns."""
         errors = [f"{order}_error" for order in ORDERS]
         second = ["value2", "unit2"] if self.key2 else []
         return ["value", *errors, "unit", "frames", "note", *(f"{e}_sd" for e in errors), *second]

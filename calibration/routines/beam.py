@@ -175,11 +175,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     measured = np.array([[_read(r, t.counts).modes.real for t in taken] for r, taken in by_side])
     measured = measured.swapaxes(1, 2)  # [side, patch, shape, mode]
     ideal = modes_of(np.array(shown))
-    areas = ideal[:, 0] - ideal @ np.mean([reader.shortfall[0] for reader in readers], axis=0)
+    areas = ideal[:, 0] - ideal @ np.mean(
+        [reader.regularisation_bias[0] for reader in readers], axis=0
+    )
     crosstalk = fit_crosstalk(measured.mean(axis=(0, 1)), areas, edge_modes[:, :, 0])
     fields = ideal + crosstalk @ edge_modes
     biases = [
-        [fit_bias(hologram, fields - fields @ reader.shortfall.T) for hologram in side]
+        [fit_bias(hologram, fields - fields @ reader.regularisation_bias.T) for hologram in side]
         for reader, side in zip(readers, measured, strict=True)
     ]
     lit = _unbiased(measured[:, :, [shape.all() for shape in shown]], biases)

@@ -115,7 +115,7 @@ needs = ("camera",)
 def layout_for(rig: Rig, optics: KnownOptics) -> Layout:
     """Return the bench's layout, or refuse optics that cannot serve one. It takes no exposure."""
     layout = choose_layout(rig.slm.shape, optics.frequency_step)
-    (x, y), (width, height) = layout.patch_centres(1)[0], layout.patch
+    (x, y), (width, height) = layout.aperture_centres(1)[0], layout.aperture
     if 2 * x + width > layout.panel[1] or 2 * y + height > layout.panel[0]:
         raise CalibrationRefused(
             f"The LCD is too small: it needs {2 * x + width} x {2 * y + height} pixels.",
@@ -152,13 +152,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     region = region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
     rig.set_region(region)
     row, col = np.mgrid[region.slices]
-    patch_px = photometry.spot_radius_px(optics, sum(layout.patch) / 2)
+    patch_px = photometry.spot_radius_px(optics, sum(layout.aperture) / 2)
     radii = np.hypot(col - axis.col, row - axis.row) / patch_px
     core = radii < 0.45
 
     def level_at(exposure_s: float) -> tuple[float, float]:
         rig.set_exposure(exposure_s)
-        blank, lit = (rig.grab(layout.patches_at(*at))[0].astype(float) for at in ([], [(0, 0)]))
+        blank, lit = (rig.grab(layout.apertures_at(*at))[0].astype(float) for at in ([], [(0, 0)]))
         glare = ndimage.uniform_filter(blank, 5)
         clear = core & (glare <= np.median(glare[core]))
         if np.mean(lit[clear] >= camera.saturation_counts) > 0.3:
@@ -189,7 +189,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         )
     for _ in range(MOST_SHORTENINGS):
         rig.set_exposure(_whole_refreshes_s(min(wanted_s, PATIENCE_S), rig.refresh_hz))
-        saturated = np.sum(rig.grab(layout.patches_at()) >= camera.saturation_counts)
+        saturated = np.sum(rig.grab(layout.apertures_at()) >= camera.saturation_counts)
         if saturated <= MOST_SATURATED * math.pi * reach_px**2:
             break
         wanted_s = 0.75 * min(wanted_s, PATIENCE_S)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from gaitbench.analysis.moments.estimate import Floats
-from gaitbench.analysis.moments.holography.response import patch_envelope
+from gaitbench.analysis.moments.holography.response import aperture_envelope
 from gaitbench.analysis.moments.layout import SIDES, Layout, Point
 from gaitbench.analysis.moments.plane import FourierPlane, Image
 from gaitbench.calibration.detector import detector_of
@@ -108,9 +108,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     detector = detector_of(earlier, region)
 
     def picture(*centres: Point) -> Image:
-        return detector.signal(rig.grab(layout.patches_at(*centres), REPEATS))
+        return detector.signal(rig.grab(layout.apertures_at(*centres), REPEATS))
 
-    corners = [centre for side in SIDES for centre in layout.patch_centres(side)]
+    corners = [centre for side in SIDES for centre in layout.aperture_centres(side)]
     blank, middle = picture(), picture((0, 0))
     alone = [picture(corner) for corner in corners]
     paired = [picture((0, 0), corner) for corner in corners]
@@ -219,7 +219,7 @@ def _spot_centre(spot: Image, weight: Image, plane: FourierPlane, layout: Layout
     weight, seen = weight[::2, ::2].ravel(), (spot * weight)[::2, ::2].ravel()
 
     def misfit(offset_px: Floats) -> Floats:
-        shape = patch_envelope(frequencies, layout, offset_px * plane.step).ravel() ** 2 * weight
+        shape = aperture_envelope(frequencies, layout, offset_px * plane.step).ravel() ** 2 * weight
         return seen - shape * (shape @ seen) / (shape @ shape)
 
     return scipy.optimize.least_squares(misfit, np.zeros(2), xtol=1e-4).x * plane.step

@@ -97,9 +97,9 @@ def run(
     """Expose one pattern many times, and split the scatter into flicker, shake and air."""
     layout = earlier.result(Exposure).layout
     detector = detector_of(earlier, rig.region)
-    corners = [centre for side in SIDES for centre in layout.patch_centres(side)]
-    blank = detector.signal(rig.grab(layout.patches_at()))
-    exposures = rig.grab(layout.patches_at((0, 0), *corners), EXPOSURES)
+    corners = [centre for side in SIDES for centre in layout.aperture_centres(side)]
+    blank = detector.signal(rig.grab(layout.apertures_at()))
+    exposures = rig.grab(layout.apertures_at((0, 0), *corners), EXPOSURES)
 
     # The blur removes the leak's fine fringes, which no linear fit could follow.
     blur_px = 0.12 / (optics.frequency_step * 2 * corners[0][0])

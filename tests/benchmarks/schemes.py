@@ -124,13 +124,13 @@ def one_patch_differenced(rig, calibration):
     calibration.apply(rig)
     model = calibrated_model(calibration)
     layout, detector = model.layout, model.detector
-    patch = layout.patches_at(layout.patch_centres(1)[0])
-    blank, alone = (detector.signal(rig.grab(p, 12)) for p in (layout.patches_at(), patch))
+    patch = layout.apertures_at(layout.aperture_centres(1)[0])
+    blank, alone = (detector.signal(rig.grab(p, 12)) for p in (layout.apertures_at(), patch))
     brightest = rig.grab(layout.pattern(True) | patch)[0]
     frequencies = model.plane.frequencies(blank.shape)
     usable = (np.hypot(*frequencies) < layout.reach) & ~detector.clipped(brightest, 0.6)
     bins = Bins(usable & ~detector.hot, layout.binning(model.plane.step))
-    light = calibration.result(Exposure).level * detector.saturation / np.prod(layout.patch) ** 2
+    light = calibration.result(Exposure).level * detector.saturation / np.prod(layout.aperture) ** 2
     u, v = estimate.window_points(layout.window[::-1])
     beam = calibration.result(Beam).profiles()[0][0].gain(u, v)
     targets = estimate.monomials(u, v) / beam @ body_modes(u, v) / len(u)
@@ -185,7 +185,7 @@ def floor_and_reached(seed, region):
     model = calibrated_model(calibration)
     layout, detector, step = model.layout, model.detector, model.plane.step
     electrons = detector.saturation / detector.counts_per_electron
-    light = calibration.result(Exposure).level * electrons / np.prod(layout.patch) ** 2
+    light = calibration.result(Exposure).level * electrons / np.prod(layout.aperture) ** 2
     # The information varies slowly with frequency, so one pixel in nine stands for the rest.
     frequency = np.arange(-layout.reach, layout.reach, 3 * step)
     down, across = (

@@ -1,8 +1,8 @@
 """The steady error of a hologram, as a function of what it measures, and its fit to known shapes.
 
 Echoes, stops, ripple and speckle all leave a hologram linear in the window's field, so their error
-is a matrix times its modes, whatever the cause. They also let a little of the body into the pilot,
-by which every mode is divided. `docs/derivation.md` has the reasoning.
+is a matrix times its modes, whatever the cause. They also let a little of the body into the
+reference term, by which every mode is divided. `docs/derivation.md` has the reasoning.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _GAIN_SIZE = _EDGE_SIZE = 2.0
 
 @dataclass(frozen=True)
 class Bias:
+    """One hologram's steady error."""
+
     gain: Floats
     """What each resolved mode adds to the scale of all."""
     matrix: Floats
@@ -30,9 +32,11 @@ class Bias:
 
     @classmethod
     def none(cls) -> Self:
+        """Return the bias that changes nothing."""
         return cls(np.zeros(len(RESOLVED)), np.zeros((len(RESOLVED), MODES)))
 
     def removed_from(self, modes: Floats) -> Floats:
+        """Correct modes `[..., mode]`: z = ẑ·(1 + g·ẑ)·(1 + E), with g `gain` and E `matrix`."""
         scaled = modes * (1 + modes[..., RESOLVED] @ self.gain)[..., None]
         return scaled + scaled[..., RESOLVED] @ self.matrix
 

@@ -15,6 +15,8 @@ _TEXTURES = np.append(0, np.geomspace(1e-3, 0.3, 24))
 
 @dataclass(frozen=True)
 class Excess:
+    """Error beyond the camera's noise: a usual part, and one that grows with fine detail."""
+
     usual: Floats
     """The covariance that figures show in their window moments."""
     texture: float = 0.0
@@ -22,9 +24,11 @@ class Excess:
 
     @classmethod
     def none(cls) -> Self:
+        """Return no excess at all."""
         return cls(np.zeros((MOMENTS, MOMENTS)))
 
     def covariance(self, modes: Floats) -> Floats:
+        """Return what it adds to the window moments of a picture with these modes, `[10, 10]`."""
         return self.usual + self.texture**2 * _of_texture(modes)
 
 

@@ -20,7 +20,7 @@ LEAST_VARIANCE = 1e-12
 """A simulated camera with no noise gives the same exposure every time."""
 UNSEEN = 0.2
 """Of the noise's variance: an allowance for a change that is too small to be believed."""
-DOUBT = 0.9
+LEFT_OVER = 0.9
 """What is left of a change, in every mode alike, over its rms: a ghost also blurs, which is no map
 of gain. Chosen on seeds 4, 8 and 12 of `sim-lab`, for error bars that hold half a wave later."""
 
@@ -34,6 +34,7 @@ class FlatField:
 
     @classmethod
     def unchanged(cls) -> Self:
+        """Return the flat field of a bench that is as it was calibrated."""
         return cls(np.zeros(len(RESOLVED)), np.zeros(len(RESOLVED)))
 
     @classmethod
@@ -46,11 +47,12 @@ class FlatField:
         power = near @ (change**2 / variance) / near.sum(axis=1)
         believed = np.where(power > LEAST_POWER, 1 - 1 / np.maximum(power, 1), 0)
         kept = believed * change
-        return cls(kept, variance * np.maximum(believed, UNSEEN) + DOUBT**2 * np.mean(kept**2))
+        return cls(kept, variance * np.maximum(believed, UNSEEN) + LEFT_OVER**2 * np.mean(kept**2))
 
     def removed_from(self, modes: Floats) -> Floats:
+        """Divide a picture's modes by the map of gain 1 + `change`, to first order."""
         return modes - times_gain(modes, self.change)
 
     def covariance(self, modes: Floats) -> Floats:
-        """Return what the doubt in this flat field adds to the moments of a reading."""
+        """Return what the uncertainty of this flat field adds to the moments of a reading."""
         return gain_covariance(modes, self.variance)

@@ -39,7 +39,7 @@ DERIVATIVES = np.linalg.inv(np.vander(POINTS, increasing=True))[:4] * [
 USUAL_H_CYCLES = 0.2
 """Across the window's height. A walker's third order is then truncated by under 1%."""
 WIDEST_H_CYCLES = 0.8
-"""The outermost samples then have under a third of the patches' amplitude."""
+"""The outermost samples then have under a third of the apertures' amplitude."""
 
 PENALTIES = np.geomspace(1e-6, 0.1, 11)
 """From a fit that is nearly free to one that is nearly a single gain."""
@@ -67,17 +67,17 @@ def h_px_of(cycles: float, layout: Layout, plane: FourierPlane) -> float:
 
 @dataclass(frozen=True)
 class FieldReading:
-    """A frame's window moments, pooled over the two patches."""
+    """A frame's window moments, pooled over the two apertures."""
 
     moments: Floats
     covariance: Floats
     phases: Floats
-    """Of the area, as each patch sees it. A shift of the picture shows here."""
-    pilots: Floats
+    """Of the area, as each aperture sees it. A shift of the picture shows here."""
+    reference_terms: Floats
     follows_shifts: bool
     """Whether the fringes stepped with the stripes, as they do if the LCD showed each pattern."""
     scatter: float
-    """The variance between the areas that the patches and the shifts give."""
+    """The variance between the areas that the apertures and the shifts give."""
 
 
 class Differences:
@@ -108,7 +108,7 @@ class Differences:
 
         weights = self._by_pixel * np.abs(turns @ waves) * np.sqrt(fringes.variance / 2)
         noise = (weights @ weights.conj().T).real
-        noise += fringes.pilot_variance * np.outer(moments, moments)
+        noise += fringes.reference_term_variance * np.outer(moments, moments)
         by_shift = fringes.by_shift @ (self._by_pixel[0] * waves).T
         # The field at the first order should turn evenly with the shifts, as harmonic 1.
         unshifted, area, uneven, _ = np.abs(np.fft.fft(by_shift, axis=0) / SHIFTS).mean(axis=1)
@@ -116,7 +116,7 @@ class Differences:
         follows = unshifted < MOST_UNSHIFTED * area
         follows &= uneven < MOST_UNEVENNESS * area + 5 * np.sqrt(noise[0, 0])
         scatter = float(np.abs(each[:, 0]).var() + uneven**2)
-        return FieldReading(moments, noise, phases, fringes.pilots, bool(follows), scatter)
+        return FieldReading(moments, noise, phases, fringes.reference_terms, bool(follows), scatter)
 
 
 @dataclass(frozen=True)
@@ -166,9 +166,11 @@ class Correction:
 
 @dataclass(frozen=True)
 class StripedEstimator:
+    """Reads a frame's moments by differences, and corrects them."""
+
     differences: Differences
     correction: Correction
-    pilot: float
+    reference_term: float
     """The mean strength of the reference beams' own fringes, in the baseline exposures."""
     phases: Floats
     """The mean of `FieldReading.phases` there."""
@@ -183,11 +185,11 @@ class StripedEstimator:
         raw, field = self.differences.read(exposures), self.differences.field
         if raw is None:
             return SATURATED
-        if rejection := brightness_rejection(raw.pilots / self.pilot):
+        if rejection := brightness_rejection(raw.reference_terms / self.reference_term):
             return rejection
         if not raw.follows_shifts:
             return UNSHIFTED
-        turned, lags = raw.phases - self.phases, field.stripes.patch_centres
+        turned, lags = raw.phases - self.phases, field.stripes.aperture_centres
         shift_px = shift_of_phases(turned, lags, field.plane.step)
         moments, covariance = self.correction.apply(raw.moments, raw.covariance)
         return Reading.of_moments(
@@ -195,5 +197,5 @@ class StripedEstimator:
             covariance,
             shift_px=shift_px,
             disagreement=raw.scatter / covariance[0, 0],
-            contrasts=np.array([raw.pilots.mean()]),
+            contrasts=np.array([raw.reference_terms.mean()]),
         )

@@ -35,6 +35,7 @@ USUAL_H_CYCLES = 0.09
 
 
 def usual_h_px(layout: Layout, plane: FourierPlane) -> float:
+    """Return the default spacing of the samples, in whole camera pixels."""
     return max(1, round(USUAL_H_CYCLES / (layout.window[1] * plane.step)))
 
 
@@ -48,6 +49,8 @@ def about_centroid(moments: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class PublishedEstimator:
+    """Reads the area and second order from nine samples around the optical axis."""
+
     layout: Layout
     plane: FourierPlane
     detector: Detector
@@ -69,6 +72,7 @@ class PublishedEstimator:
         return replace(self, error=errors.T @ errors / len(errors), swamped=swamped)
 
     def samples(self) -> Floats:
+        """Return the (col, row) of each sample in an exposure."""
         return self.plane.pixels(STEPS * self.h_px * self.plane.step)
 
     def moments(self, exposures: NDArray[np.uint16]) -> Floats:

@@ -3,14 +3,14 @@
 The window is filled with diagonal stripes, so that its transform F appears again around their first
 order. The leak comes from an unstriped rectangle, and sends almost nothing along a diagonal.
 
-Two striped patches stand beside the window, and light the same order with the fields R1 and R2.
-Moving the window's stripes by k quarters of a period multiplies F by i^k, and leaves the patches:
+Two striped apertures stand beside the window, and light the same order with the fields R1 and R2.
+Moving the window's stripes by k quarters of a period multiplies F by i^k, and leaves the apertures:
 
     I_k = |i^k·F + R1 + R2|²        so        Σ (-i)^k·I_k / 4 = F·R1* + F·R2*
 
-A patch's field is a known envelope times a plane wave. Multiplying by that wave and averaging over
-a few fringes leaves F times the envelope. The patches' fringes with each other, R1·R2*, are the
-pilot: the brightness of each exposure.
+An aperture's field is a known envelope times a plane wave. Multiplying by that wave and averaging
+over a few fringes leaves F times the envelope. The apertures' fringes with each other, R1·R2*, are the
+reference_term: the brightness of each exposure.
 """
 
 from dataclasses import dataclass
@@ -55,10 +55,11 @@ class Stripes:
 
     @property
     def reach(self) -> float:
+        """The highest frequency about the carrier that is read, in cycles per LCD pixel."""
         return REACH_CYCLES / self.layout.unit
 
     @property
-    def patch_centres(self) -> tuple[Point, Point]:
+    def aperture_centres(self) -> tuple[Point, Point]:
         """Both lie below the window's middle, so that neither's twin image falls on the other."""
         unit = self.layout.unit
         return (20 * unit, 11 * unit), (-20 * unit, 11 * unit)
@@ -74,11 +75,11 @@ class Stripes:
 
     def patterns(self, contents: Pattern | bool) -> list[Pattern]:
         """Return the panel for each shift, with `contents` in the window."""
-        return [self.layout.pattern(contents & lit) | self._patches for lit in self._in_window]
+        return [self.layout.pattern(contents & lit) | self._apertures for lit in self._in_window]
 
     def envelope(self, offsets: Floats) -> Floats:
-        """Return a patch's amplitude at frequencies `[2, ...]` from the order."""
-        width, height = self.layout.patch
+        """Return an aperture's amplitude at frequencies `[2, ...]` from the order."""
+        width, height = self.layout.aperture
         return np.sinc(width * offsets[0]) * np.sinc(height * offsets[1])
 
     @cached_property
@@ -86,8 +87,8 @@ class Stripes:
         return [self._lit(self.layout.window[::-1], shift) for shift in range(SHIFTS)]
 
     @cached_property
-    def _patches(self) -> Pattern:
-        return self.layout.patches_at(*self.patch_centres) & self._lit(self.layout.panel, 0)
+    def _apertures(self) -> Pattern:
+        return self.layout.apertures_at(*self.aperture_centres) & self._lit(self.layout.panel, 0)
 
     def _lit(self, shape: tuple[int, ...], shift: int) -> Pattern:
         y, x = np.ogrid[: shape[0], : shape[1]]
@@ -107,15 +108,15 @@ def possible_stripes(layout: Layout) -> list[Stripes]:
 
 @dataclass(frozen=True)
 class Fringes:
-    """A frame's exposures over their pilots, scaled so that a lit window's F is 1 at the order."""
+    """A frame's exposures over their reference terms. A lit window's F is then 1 at the order."""
 
     by_shift: Image
     """`[shift, pixel]`."""
     variance: Image
     """Of each pixel of `stepped`, from read and shot noise."""
-    pilots: Floats
+    reference_terms: Floats
     """Of each exposure, in counts."""
-    pilot_variance: float
+    reference_term_variance: float
     """Of their mean, as a fraction."""
 
     @property
@@ -132,31 +133,40 @@ class FieldReader:
         self.stripes, self.plane, self.detector = stripes, plane, detector
         frequencies = plane.frequencies(detector.dark.shape).reshape(2, -1)
         self._offsets = offsets = frequencies - stripes.carrier[:, None]
-        self.waves = np.exp(-2j * np.pi * np.array(stripes.patch_centres) @ offsets)
-        """Each patch's plane wave, as `[patch, pixel]`."""
+        self.waves = np.exp(-2j * np.pi * np.array(stripes.aperture_centres) @ offsets)
+        """Each aperture's plane wave, as `[aperture, pixel]`."""
         taper = np.cos(np.pi / 2 * np.minimum(np.hypot(*offsets) / stripes.reach, 1)) ** 2
         power = stripes.envelope(offsets) ** 2
-        self._pilot = self.waves[0] * self.waves[1].conj() * taper * power / (taper @ power**2)
+        self._reference_term = (
+            self.waves[0] * self.waves[1].conj() * taper * power / (taper @ power**2)
+        )
 
     def fringes(self, exposures: NDArray[np.uint16]) -> Fringes:
         """The exposures come pattern by pattern, with any number of repeats."""
         signals = np.array([self._signal(exposure).ravel() for exposure in exposures], float)
         variances = self.detector.variance(signals)
-        pilots = np.abs(signals @ self._pilot).clip(1e-9)
+        reference_terms = np.abs(signals @ self._reference_term).clip(1e-9)
         layout = self.stripes.layout
-        scales = np.prod(layout.patch) / np.prod(layout.window) / pilots
+        scales = np.prod(layout.aperture) / np.prod(layout.window) / reference_terms
         return Fringes(
             (signals * scales[:, None]).reshape(SHIFTS, -1, signals.shape[1]).mean(axis=1),
             (scales / len(signals)) ** 2 @ variances,
-            pilots,
-            float(np.sum(variances @ np.abs(self._pilot) ** 2 / 2 / (len(signals) * pilots) ** 2)),
+            reference_terms,
+            float(
+                np.sum(
+                    variances
+                    @ np.abs(self._reference_term) ** 2
+                    / 2
+                    / (len(signals) * reference_terms) ** 2
+                )
+            ),
         )
 
     def sampler(self, offsets: Floats) -> Floats:
         """Return weights `[sample, pixel]` that take `stepped * wave` to F at `offsets[2, sample]`.
 
         They are a raised-cosine filter, which passes all that the window can send, and then the
-        division by the patch's envelope.
+        division by the aperture's envelope.
         """
         layout = self.stripes.layout
         roll_off = ROLL_OFF_UNITS * layout.unit

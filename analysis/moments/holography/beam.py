@@ -16,18 +16,20 @@ TERMS = 6
 
 @dataclass(frozen=True)
 class BeamProfile:
-    """The beam's field across the window, as the fringes with one patch show it."""
+    """The beam's field across the window, as the fringes with one aperture show it."""
 
     coefficients: Complexes
     """Of the first `TERMS` monomials."""
     offset: Floats
-    """The (u, v) by which uneven light on the patch moves the body's image."""
+    """The (u, v) by which uneven light on the aperture moves the body's image."""
 
     @classmethod
     def flat(cls) -> Self:
+        """Return the profile of an even, plane beam."""
         return cls(np.eye(1, TERMS, dtype=complex)[0], np.zeros(2))
 
     def gain(self, u: Floats, v: Floats) -> Complexes:
+        """Return the complex field at points of the window."""
         return np.tensordot(self.coefficients, monomials(u, v)[:TERMS], axes=1)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.beam import Complexes
 from gaitbench.analysis.moments.holography.hologram import OpticalModel
-from gaitbench.analysis.moments.holography.response import cell_fields, patch_fields
+from gaitbench.analysis.moments.holography.response import aperture_fields, cell_fields
 from gaitbench.analysis.moments.layout import CELL_CENTRES_UNITS, SIDES
 from gaitbench.analysis.moments.plane import Image
 
@@ -20,7 +20,7 @@ GLARE_RADIUS, LEAK_WIDTH = 0.2, 0.2
 
 
 class CodeReader:
-    """`empty` is the patches' mean exposure, and `lit` the same with each cell settled in turn."""
+    """`empty` is the mean exposure of a dark window, and `lit` that with each cell lit in turn."""
 
     def __init__(self, model: OpticalModel, empty: Image, lit: Image) -> None:
         layout, frequencies = model.layout, model.plane.frequencies(empty.shape)
@@ -28,8 +28,8 @@ class CodeReader:
         radii = np.interp(np.hypot(*frequencies) / layout.reach, [GLARE_RADIUS, 1], [0, 1])
         taper = np.sin(np.pi * radii) ** 2
         taper *= -np.expm1(-((frequencies[1] / (LEAK_WIDTH * layout.reach)) ** 2))
-        patches = patch_fields(frequencies, layout, SIDES[0], model.tilts[0])
-        fringes = cell_fields(frequencies, layout).conj()[:, None] * patches
+        apertures = aperture_fields(frequencies, layout, SIDES[0], model.tilts[0])
+        fringes = cell_fields(frequencies, layout).conj()[:, None] * apertures
         filters = (fringes * taper * ~model.detector.hot).reshape(-1, empty.size)
         stencils = np.linalg.pinv(filters @ (lit - empty).reshape(CELLS, -1).T) @ filters
         self._stencils = np.vstack([stencils.real, stencils.imag], dtype=np.float32)

@@ -17,11 +17,12 @@ with none, the error bars are several times too small, and with 5 twice too larg
 
 
 def confined(
-    modes: Floats, covariance: Floats, shortfall: Floats, window: Box, lit: Box
+    modes: Floats, covariance: Floats, regularisation_bias: Floats, window: Box, lit: Box
 ) -> tuple[Floats, Floats]:
     """Return the likeliest modes of a shape within `lit`, and the covariance of its moments.
 
-    `modes` were read with this `covariance` of their moments, by stencils with this `shortfall`.
+    `modes` were read with this `covariance` of their moments, by stencils with this
+    `regularisation_bias`.
     """
     half_u, half_v = lit.width / window.width, lit.height / window.height
     u = 2 * (lit.left - window.left) / window.width - 1 + half_u * (1 + U)
@@ -29,8 +30,8 @@ def confined(
     from_own_modes = modes_at(u, v) @ PROJECTION * (half_u * half_v * LATITUDE * BODY_SD)
     prior = from_own_modes @ from_own_modes.T
 
-    response = np.eye(MODES) - shortfall
-    variances, directions = np.linalg.eigh(response @ shortfall * BODY_SD**2)
+    response = np.eye(MODES) - regularisation_bias
+    variances, directions = np.linalg.eigh(response @ regularisation_bias * BODY_SD**2)
     noise = directions * variances.clip(0) @ directions.T
     noise *= np.mean(np.diag(covariance) / np.diag(_of_moments(noise)))
     noise += UNMODELLED_NOISE * np.mean(np.diag(noise)[: len(covariance)]) * np.eye(MODES)

@@ -14,7 +14,7 @@ from gaitbench.analysis.moments.holography.beam import BeamProfile
 from gaitbench.analysis.moments.holography.response import (
     BODY_SD,
     Response,
-    patch_fields,
+    aperture_fields,
     typical_power,
 )
 from gaitbench.analysis.moments.holography.stencil import StencilSolver
@@ -55,7 +55,7 @@ class OpticalModel:
     plane: FourierPlane
     detector: Detector
     tilts: Floats
-    """The beam's tilt at each patch, as a frequency: `[side, patch, 2]`."""
+    """The beam's tilt at each aperture, as a frequency: `[side, aperture, 2]`."""
     usable: NDArray[np.bool_] | None = None
     """The pixels that the stencils read, once they are chosen."""
 
@@ -66,9 +66,9 @@ class Baselines:
 
     blank: Image
     empty: list[Image]
-    """The patches, with a dark window."""
+    """The apertures, with a dark window."""
     full: list[Image]
-    """The patches, with the whole window lit."""
+    """The apertures, with the whole window lit."""
     averaged: int = 1
     """How many exposures each of `empty` is the mean of."""
 
@@ -90,8 +90,10 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
     usable = usable_pixels(model, baselines)
     bins = Bins(usable, layout.binning(model.plane.step))
 
-    patches = np.abs(patch_fields(frequencies, layout, SIDES[0], model.tilts[0]).sum(axis=0)) ** 2
-    light = float(np.sum((baselines.empty[0] - blank)[usable]) / np.sum(patches[usable]))
+    apertures = (
+        np.abs(aperture_fields(frequencies, layout, SIDES[0], model.tilts[0]).sum(axis=0)) ** 2
+    )
+    light = float(np.sum((baselines.empty[0] - blank)[usable]) / np.sum(apertures[usable]))
     panel = np.prod(layout.panel) * np.sinc(frequencies.T * layout.panel[::-1]).prod(axis=-1).T
     leak = max(np.sum(blank[usable]), 0) / (light * np.sum(panel[usable] ** 2))
     response = Response(layout, frequencies, bins, float(np.sqrt(leak)))
@@ -114,19 +116,22 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
 
 
 def _fringe_contrasts(model: OpticalModel, side: int) -> list[Floats]:
-    """Return what a bin leaves of each hologram's fringes over the window, against the pilot's."""
+    """Return what a bin leaves of each hologram's fringes, over what it leaves of R1·R2*."""
 
     def contrast(lags: Floats) -> Floats:
         cycles = model.layout.binning(model.plane.step) * lags @ model.plane.matrix
         return np.sinc(cycles).prod(axis=-1)
 
-    patches = np.array(model.layout.patch_centres(side), float)
+    apertures = np.array(model.layout.aperture_centres(side), float)
     points = np.transpose([U, V]) * model.layout.window / 2
-    return [contrast(points - patch) / contrast(patches[0] - patches[1]) for patch in patches]
+    return [
+        contrast(points - aperture) / contrast(apertures[0] - apertures[1])
+        for aperture in apertures
+    ]
 
 
 class HologramReader:
-    """The stencils for one side's patches. `empty` is their mean picture with a dark window."""
+    """The stencils for one side's apertures. `empty` is their mean picture with a dark window."""
 
     def __init__(
         self,
@@ -139,7 +144,7 @@ class HologramReader:
     ) -> None:
         self._solver, self._bins, self._detector = solver, bins, detector
         self._contrasts = contrasts
-        self.shortfall = np.empty((0, MODES))
+        self.regularisation_bias = np.empty((0, MODES))
         """Takes a picture's modes to the part of them that the stencils give up, for less noise."""
         self._empty, self._dark = bins.sum(empty), bins.sum(detector.dark)
         self._empty_variance = detector.variance(self._empty, bins.pixels) / averaged
@@ -152,11 +157,11 @@ class HologramReader:
             blocks.append(wanted / (contrast * beam.gain(U, V)) @ PROJECTION * BODY_SD)
         as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
         targets = linalg.block_diag(*as_real, np.eye(2))
-        stencils, shortfall = self._solver.stencils(targets)
+        stencils, regularisation_bias = self._solver.stencils(targets)
         self._stencils = stencils.astype(np.float32, order="C")
         # Real and imaginary parts of both holograms fall short alike.
-        own = np.einsum("kikj->ij", shortfall[:-2, :-2].reshape(4, modes, 4, MODES)) / 4
-        self.shortfall = own / BODY_SD
+        own = np.einsum("kikj->ij", regularisation_bias[:-2, :-2].reshape(4, modes, 4, MODES)) / 4
+        self.regularisation_bias = own / BODY_SD
         self._baseline = self._outputs(self._stencils, self._empty)
 
     def mode_noise(self) -> Floats:
@@ -166,23 +171,23 @@ class HologramReader:
         return weights @ weights.T
 
     def brightness(self, exposure: NDArray[np.uint16]) -> float:
-        """Return the pilot's strength against the set-up's. The other side has none."""
-        pilot = self._stencils[-2:] @ (self._bins.sum(exposure) - self._dark)
-        return float(np.hypot(*pilot)) / abs(self._baseline[1])
+        """Return the reference term's strength against the set-up's. The other side has none."""
+        reference_term = self._stencils[-2:] @ (self._bins.sum(exposure) - self._dark)
+        return float(np.hypot(*reference_term)) / abs(self._baseline[1])
 
     def read(self, exposure: NDArray[np.uint16]) -> Holograms | None:
         """Return None if too much of the exposure is saturated."""
-        stencils, (baseline, setup_pilot) = self._stencils, self._baseline
+        stencils, (baseline, setup_reference_term) = self._stencils, self._baseline
         lost = np.flatnonzero(self._bins.mean(self._detector.clipped(exposure)))
         if len(lost) > MOST_CLIPPED * len(self._bins):
             return None
         if len(lost):
             stencils = self._solver.without(stencils, lost)
-            baseline, setup_pilot = self._outputs(stencils, self._empty)
+            baseline, setup_reference_term = self._outputs(stencils, self._empty)
         samples = self._bins.sum(exposure) - self._dark
-        modes, pilot = self._outputs(stencils, samples)
-        strength = max(abs(pilot), 1e-9)
-        modes = modes / strength - baseline / abs(setup_pilot)
+        modes, reference_term = self._outputs(stencils, samples)
+        strength = max(abs(reference_term), 1e-9)
+        modes = modes / strength - baseline / abs(setup_reference_term)
         phases = np.angle(modes[:, 0])
         modes *= np.exp(-1j * phases)[:, None]
 
@@ -190,12 +195,16 @@ class HologramReader:
         turns = np.array([np.cos(phases), np.sin(phases)], np.float32).T.ravel() / 2
         blocks = stencils[:-2].reshape(len(turns), -1, len(samples))
         weights = np.einsum("k,kmn->mn", turns, blocks[:, :MOMENTS])
-        common_noise = _moments_covariance(weights / abs(setup_pilot), self._empty_variance)
-        by_pilot = np.outer(modes.real.mean(axis=0)[:MOMENTS], [pilot.real, pilot.imag])
-        weights -= (by_pilot / strength).astype(np.float32) @ stencils[-2:]
+        common_noise = _moments_covariance(
+            weights / abs(setup_reference_term), self._empty_variance
+        )
+        by_reference_term = np.outer(
+            modes.real.mean(axis=0)[:MOMENTS], [reference_term.real, reference_term.imag]
+        )
+        weights -= (by_reference_term / strength).astype(np.float32) @ stencils[-2:]
         variance = self._detector.variance(samples, self._bins.pixels)
         noise = _moments_covariance(weights / strength, variance)
-        return Holograms(modes, phases, strength / abs(setup_pilot), noise, common_noise)
+        return Holograms(modes, phases, strength / abs(setup_reference_term), noise, common_noise)
 
     @staticmethod
     def _outputs(

@@ -92,6 +92,7 @@ class Sight:
         return float(self.cells.sum() - 1)
 
     def proves(self, own: int) -> bool:
+        """Return whether the code shows enough of the pattern that lit the cell `own`."""
         sound = isinstance(self.reading, WindowReading)
         return sound and self.cells[own] > LEAST_OWN_SHARE and abs(self.imbalance) < MOST_IMBALANCE
 

@@ -1,4 +1,4 @@
-"""The `reference` method: every moment, from the body's fringes with patches beside it."""
+"""The `reference` method: every moment, from the body's fringes with apertures beside it."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -42,20 +42,23 @@ class WindowReading:
     phases: Floats
     """Of each side's two holograms, in the side's first exposure."""
     area_scatter: float = 0.0
-    """The variance between the areas of each patch's holograms, early and late in the frame."""
+    """The variance between the areas of each aperture's holograms, early and late in the frame."""
     brightness: float = 1.0
 
     @property
     def moments(self) -> Floats:
+        """The ten window moments."""
         return moments_of(self.modes)
 
 
 @dataclass(frozen=True)
 class ReferenceEstimator:
+    """Pools a frame's holograms, and corrects them. It has a reader for each side."""
+
     model: OpticalModel
     readers: list[HologramReader]
     biases: list[list[Bias]]
-    """By side, then by patch."""
+    """By side, then by aperture."""
     excess: Excess = field(default_factory=Excess.none)
     flat_field: FlatField = field(default_factory=FlatField.unchanged)
     shaken: bool = False
@@ -106,7 +109,7 @@ class ReferenceEstimator:
         It is their noise, and the regularisation bias that a body's fine detail brings.
         """
         noise = np.mean([reader.mode_noise() for reader in self.readers], axis=0) / exposures
-        lost = self.readers[0].shortfall * BODY_SD / 2
+        lost = self.readers[0].regularisation_bias * BODY_SD / 2
         return noise + lost @ lost.T
 
     def one_side(self, side: int) -> Self:

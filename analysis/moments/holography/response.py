@@ -1,9 +1,9 @@
 """The plain optical model: what each unknown of an exposure adds to the camera's samples.
 
-With S, R1, R2 and L the fields of the window, the two patches and the LCD's leak,
+With S, R1, R2 and L the fields of the window, the two apertures and the LCD's leak,
 
     I = 2 Re(S·R1*) + 2 Re(S·R2*)        two holograms of the body
-      + 2 Re(R1·R2*)                     the pilot, which gives the exposure's brightness
+      + 2 Re(R1·R2*)                     the reference term, which gives the exposure's brightness
       + |S|² + |R1|² + |R2|²             coarser than any of those fringes
       + 2 Re(L·(S + R1 + R2)*) + |L|²    finer than them, except near the axis
 
@@ -31,7 +31,7 @@ TYPICAL_FILL = 0.45
 """The part of its bounding box that a body covers: 0.44 in CASIA A's side views."""
 MARGIN = 3
 """How far a nuisance may exceed its typical size."""
-LEAK_DEGREE_WITH_PATCH, LEAK_DEGREE_WITH_BODY = 6, 2
+LEAK_DEGREE_WITH_APERTURE, LEAK_DEGREE_WITH_BODY = 6, 2
 """The degree to which the leak may vary across the panel, in its fringes with each."""
 LEAKING_BODY_DEGREE = 4
 """Finer detail of the body is too faint for its fringes with the leak to matter."""
@@ -62,21 +62,23 @@ def mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.i
     return np.reshape(field, (-1, *frequencies.shape[1:]))
 
 
-def patch_envelope(frequencies: Floats, layout: Layout, tilt: Floats) -> Floats:
-    """Return a patch's field but for its phase. The beam's local tilt moves it off the axis."""
-    (fx, fy), (width, height) = frequencies, layout.patch
+def aperture_envelope(frequencies: Floats, layout: Layout, tilt: Floats) -> Floats:
+    """Return an aperture's field but for its phase. The beam's local tilt moves it off the axis."""
+    (fx, fy), (width, height) = frequencies, layout.aperture
     return width * height * np.sinc(width * (fx - tilt[0])) * np.sinc(height * (fy - tilt[1]))
 
 
-def patch_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) -> Field:
+def aperture_fields(frequencies: Floats, layout: Layout, side: int, tilts: Floats) -> Field:
+    """Return the far field of each of a side's two reference apertures, `[2, ...]`."""
     fields = []
-    for centre, tilt in zip(layout.patch_centres(side), tilts, strict=True):
+    for centre, tilt in zip(layout.aperture_centres(side), tilts, strict=True):
         phase = -2 * np.pi * np.tensordot(centre, frequencies, axes=1)
-        fields.append(patch_envelope(frequencies, layout, tilt) * np.exp(1j * phase))
+        fields.append(aperture_envelope(frequencies, layout, tilt) * np.exp(1j * phase))
     return np.array(fields, np.complex64)
 
 
 def cell_fields(frequencies: Floats, layout: Layout) -> Field:
+    """Return the far field of each cell of the code, `[cell, ...]`."""
     envelope = mode_fields(frequencies, layout.cell, _orders(0))
     return envelope * np.exp(-2j * np.pi * np.tensordot(layout.cell_centres, frequencies, axes=1))
 
@@ -111,8 +113,8 @@ def sinc_basis(
 
 
 def typical_power(frequencies: Floats, layout: Layout) -> Floats:
-    """Return the intensity of a typical body and two patches, without fringes or zeros."""
-    (fx, fy), (width, height) = frequencies, layout.patch
+    """Return the intensity of a typical body and two apertures, without fringes or zeros."""
+    (fx, fy), (width, height) = frequencies, layout.aperture
     return body_power(frequencies, layout.window) + 2 * (width * height) ** 2 / (
         (1 + (2 * fx * width) ** 2) * (1 + (2 * fy * height) ** 2)
     )
@@ -130,14 +132,14 @@ class Response:
     """The field that a dark pixel of the LCD passes."""
 
     def columns(self, side: int, tilts: Floats) -> Floats:
-        """Return `[bins, unknowns]`: real then imaginary parts of each hologram and the pilot.
+        """Return `[bins, unknowns]`: real then imaginary parts of each hologram and of R1·R2*.
 
         The nuisances follow.
         """
-        first, second = patch_fields(self._centres, self.layout, side, tilts)
+        first, second = aperture_fields(self._centres, self.layout, side, tilts)
         fringes = [self._body * first.conj(), self._body * second.conj(), [first * second.conj()]]
-        patches = patch_fields(self.frequencies, self.layout, side, tilts)
-        fringes += [self._with_leak(patches, LEAK_DEGREE_WITH_PATCH), self._body_with_leak]
+        apertures = aperture_fields(self.frequencies, self.layout, side, tilts)
+        fringes += [self._with_leak(apertures, LEAK_DEGREE_WITH_APERTURE), self._body_with_leak]
         if self.layout.coded:
             fringes += self._with_cells(np.array([first, second]))
         parts = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
@@ -158,7 +160,7 @@ class Response:
 
     @cached_property
     def _leak(self) -> Field:
-        orders = _orders(LEAK_DEGREE_WITH_PATCH)
+        orders = _orders(LEAK_DEGREE_WITH_APERTURE)
         rows, cols = self.layout.panel
         size = (MARGIN * self.leak_amplitude / (1 + orders.sum(axis=0))).astype(np.float32)
         return mode_fields(self.frequencies, (cols, rows), orders) * size[:, None, None]
@@ -170,14 +172,14 @@ class Response:
         fields = mode_fields(self.frequencies, self.layout.window, orders)
         return self._with_leak(fields * size[:, None, None], LEAK_DEGREE_WITH_BODY)
 
-    def _with_cells(self, patches: Field) -> list[Field]:
-        others = np.vstack([patches, self._body[ORDERS.sum(axis=0) <= BODY_DEGREE_WITH_CELL]])
+    def _with_cells(self, apertures: Field) -> list[Field]:
+        others = np.vstack([apertures, self._body[ORDERS.sum(axis=0) <= BODY_DEGREE_WITH_CELL]])
         fringes = [cell * others.conj() for cell in cell_fields(self._centres, self.layout)]
         cells = cell_fields(self.frequencies, self.layout)
         return [*fringes, self._with_leak(cells, LEAK_DEGREE_WITH_BODY)]
 
     def _with_leak(self, fields: Field, degree: int) -> Field:
         """The leak's fringes are finer than a bin, so they are formed first and binned after."""
-        leaks = self._leak[_orders(LEAK_DEGREE_WITH_PATCH).sum(axis=0) <= degree]
+        leaks = self._leak[_orders(LEAK_DEGREE_WITH_APERTURE).sum(axis=0) <= degree]
         fringes = (leak * field for field in fields.conj() for leak in leaks)
         return np.array([self.bins.mean(z.real) + 1j * self.bins.mean(z.imag) for z in fringes])

@@ -27,12 +27,12 @@ class StencilSolver:
         """Return a row of weights over the samples for each row of weights over the unknowns.
 
         Unknowns beyond the last column of `targets` are nuisances, which a stencil ignores. Also
-        returns by how much each stencil's response falls short of its target, for less noise.
+        returns the regularisation bias: what each response gives up of its target, for less noise.
         """
         wanted = targets.shape[1]
-        shortfall = np.pad(targets, ((0, 0), (0, len(self._seen) - wanted)))
-        shortfall[:, self._seen] = solved = self._solved(shortfall[:, self._seen])
-        return solved @ self._whitened.T / self.noise_sd, shortfall[:, :wanted]
+        bias = np.pad(targets, ((0, 0), (0, len(self._seen) - wanted)))
+        bias[:, self._seen] = solved = self._solved(bias[:, self._seen])
+        return solved @ self._whitened.T / self.noise_sd, bias[:, :wanted]
 
     def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the best stencils that give no weight to the samples `lost`."""

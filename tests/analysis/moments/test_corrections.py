@@ -48,8 +48,8 @@ def test_modes_hold_the_moments():
 
 def test_an_echo_and_ripple_are_removed_from_shapes_that_the_fit_never_saw(shown):
     fields = (shown + 0.04 * np.roll(shown, 12, axis=1)) * (1 + 0.03 * np.sin(4 * U + 3 * V))
-    pilots = 1 + 0.1 * np.mean(shown * V, axis=(1, 2))
-    measured, true = noisy(modes_of(fields / pilots[:, None, None])), modes_of(shown)
+    reference_terms = 1 + 0.1 * np.mean(shown * V, axis=(1, 2))
+    measured, true = noisy(modes_of(fields / reference_terms[:, None, None])), modes_of(shown)
     removed = fit_bias(measured[KNOWN], true[KNOWN]).removed_from(measured[UNSEEN])
     assert rms((measured - true)[UNSEEN, :28]) > 8 * NOISE
     assert rms((removed - true[UNSEEN])[:, :28]) < 2 * NOISE

@@ -28,13 +28,13 @@ def test_dithering_keeps_the_moments_of_an_exact_resampling(walker):
         assert shown[name] == pytest.approx(exact[name], abs=1e-3 * exact["nu02"])
 
 
-def test_a_pattern_holds_the_window_and_two_separate_patches():
+def test_a_pattern_holds_the_window_and_two_separate_apertures():
     for side in (1, -1):
         pattern = LAYOUT.pattern(True, side).astype(np.uint8)
         _, _, stats, centres = cv2.connectedComponentsWithStats(pattern)
         assert sorted(stats[1:, cv2.CC_STAT_AREA]) == [32 * 40, 32 * 40, 80 * 128]
         found = {tuple(centre) for centre in centres[1:] - (399.5, 299.5)}
-        assert found == {(0, 0), *LAYOUT.patch_centres(side)}
+        assert found == {(0, 0), *LAYOUT.aperture_centres(side)}
 
 
 def test_the_layout_shrinks_for_a_short_lens_and_never_outgrows_the_panel():

@@ -27,6 +27,6 @@ def test_losing_samples_is_the_same_as_never_having_them():
     assert stencils @ spoilt == pytest.approx(ridge_answer(np.delete(range(60), lost)), abs=1e-4)
 
 
-def test_the_shortfall_is_what_a_stencil_misses_of_its_target():
-    stencils, shortfall = StencilSolver(RESPONSE, NOISE_SD).stencils(TARGETS)
-    assert (stencils @ RESPONSE)[:, :5] + shortfall == pytest.approx(TARGETS)
+def test_the_regularisation_bias_is_what_a_stencil_misses_of_its_target():
+    stencils, regularisation_bias = StencilSolver(RESPONSE, NOISE_SD).stencils(TARGETS)
+    assert (stencils @ RESPONSE)[:, :5] + regularisation_bias == pytest.approx(TARGETS)

@@ -24,7 +24,9 @@ from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.drivers.errors import BenchError
 
 
-class Sitting:
+class RunSession:
+    """Measures into one run file, from opening it until the capture ends or is interrupted."""
+
     def __init__(
         self,
         source: Source | LiveSource,
@@ -50,6 +52,7 @@ class Sitting:
         self._log(Event(frame=self._frame, message=message))
 
     def measure(self, bench: Recalibration, control: Control) -> None:
+        """Run the engine on the frames that the run lacks."""
         path, header = self._path, self._header
         if not path.exists():  # Only now, so that a bench which cannot measure leaves no file.
             create_run(path, header, force=False)
