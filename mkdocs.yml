@@ -34,6 +34,7 @@ nav:
       - gait-measures.md
       - skeletons.md
       - writing-a-driver.md
+      - writing-a-method.md
   - Reference:
       - profiles.md
       - drivers.md

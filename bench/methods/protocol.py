@@ -35,15 +35,15 @@ Exposures = NDArray[np.uint16]
 class Setup:
     """A method's baseline exposures and settings. A run stores both, beside the calibration.
 
-    `settings` are plain JSON, and hold the method's name under `method`. A method whose samples
-    are spaced h keeps that under `h_px`, where a reanalysis may change it.
+    `settings` are plain JSON. A method whose samples are spaced h keeps that under `h_px`, where a
+    reanalysis may change it.
     """
 
     settings: dict[str, Any]
     exposures: Exposures
 
     def __repr__(self) -> str:
-        return f"<Setup: {self.settings['method']} method, {len(self.exposures)} exposures>"
+        return f"<Setup of {len(self.exposures)} exposures>"
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,10 @@ def method_named(name: str) -> Method:
         if not isinstance(method, Method):
             raise InputError(f"{point.value} is no measuring method: it must be a `Method`.")
         return method
-    raise InputError(f"The method is {' or '.join(method_names())}, not {name!r}.")
+    raise InputError(
+        f"There is no method {name!r} here. Choose {' or '.join(method_names())}, or install the "
+        "package that provides it."
+    )
 
 
 def choose_method(
@@ -56,10 +59,10 @@ def choose_method(
     return name
 
 
-def scheme_for(calibration: Calibration, setup: Setup) -> Scheme:
+def scheme_for(method: str, calibration: Calibration, setup: Setup) -> Scheme:
     """Rebuild the scheme of a stored set-up, whichever version stored it."""
     if "lag" in setup.settings:
         from gaitbench.bench.methods.stored_stream import StreamScheme
 
         return StreamScheme(calibration, setup)
-    return method_named(setup.settings["method"]).scheme(calibration, setup)
+    return method_named(method).scheme(calibration, setup)

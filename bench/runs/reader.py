@@ -339,7 +339,7 @@ class Run:
 def _scheme(path: Path, identifier: str, setup: int, settings: bytes) -> Scheme:
     """The identifier and the settings tell this run from another that has had its name."""
     run = Run(path)
-    return scheme_for(run.calibration(run.setups()[setup]), run.setup(setup))
+    return scheme_for(run.header.method, run.calibration(run.setups()[setup]), run.setup(setup))
 
 
 def _first_bytes(path: Path) -> bytes:

@@ -52,7 +52,7 @@ def reanalyse(
         @lru_cache(maxsize=1)
         def scheme(setup: int) -> Scheme:
             stored = _respaced(run, setup, changed) if changed else run.setup(setup)
-            rebuilt = scheme_for(run.calibration(run.setups()[setup]), stored)
+            rebuilt = scheme_for(run.header.method, run.calibration(run.setups()[setup]), stored)
             cell = storage.covariance_cell(rebuilt.mode_covariance)
             copy.execute("UPDATE setups SET mode_covariance = ? WHERE id = ?", [cell, setup])
             return rebuilt

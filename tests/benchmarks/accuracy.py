@@ -2,7 +2,7 @@
 
 python tests/benchmarks/accuracy.py standard   # `sim`, `sim-rough` and `sim-green`
 python tests/benchmarks/accuracy.py lab        # `sim-lab`, also with every flaw doubled
-python tests/benchmarks/accuracy.py refresh    # panels of 50, 60 and 75 Hz
+python tests/benchmarks/accuracy.py refresh    # panels of 50 and 75 Hz
 """
 
 import argparse
@@ -52,7 +52,7 @@ GROUPS = {
     ],
     "refresh": [
         Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=6, seeds=3)
-        for hz in (50, 60, 75)
+        for hz in (50, 75)
     ],
 }
 

@@ -9,8 +9,8 @@ Moving the window's stripes by k quarters of a period multiplies F by i^k, and l
     I_k = |i^k·F + R1 + R2|²        so        Σ (-i)^k·I_k / 4 = F·R1* + F·R2*
 
 An aperture's field is a known envelope times a plane wave. Multiplying by that wave and averaging
-over a few fringes leaves F times the envelope. The apertures' fringes with each other, R1·R2*, are the
-reference_term: the brightness of each exposure.
+over a few fringes leaves F times the envelope. The apertures' fringes with each other, R1·R2*, are
+the reference term, which gives the brightness of each exposure.
 """
 
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ import pytest
 from gaitbench.bench import api
 from gaitbench.bench.capture.measurer import deal_slots
 from gaitbench.bench.methods import reference, table
-from gaitbench.bench.methods.protocol import Allocation, Method, Scheme, Setup
+from gaitbench.bench.methods.protocol import Allocation, Method, Scheme
 from gaitbench.calibration import routine
 from gaitbench.calibration.result import Result
 
@@ -42,8 +42,7 @@ class InTurn(Scheme):
 
 def set_up(rig, calibration, measurement):
     one_side = measurement.model_copy(update={"exposures_per_frame": 1})
-    taken = reference.set_up(rig, calibration, one_side)
-    return Setup(taken.settings | {"method": "in-turn"}, taken.exposures)
+    return reference.set_up(rig, calibration, one_side)
 
 
 class Extra(Result):

@@ -91,7 +91,7 @@ def test_a_wide_h_truncates_the_third_order_and_the_error_bars_say_so(direct, ca
 
     def at(h_px):
         setup = replace(meter.setup, settings=meter.setup.settings | {"h_px": h_px})
-        estimator = scheme_for(calibration, setup).estimator
+        estimator = scheme_for("direct", calibration, setup).estimator
         spacings = np.linalg.norm(np.diff(estimator.samples().reshape(7, 7, 2), axis=1), axis=2)
         assert spacings == pytest.approx(h_px)
         return against_opencv(
