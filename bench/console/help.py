@@ -5,7 +5,8 @@ HELP = {
 Use this tab to set the bench up by hand, before you calibrate it.
 
 Press Start the camera, and choose a pattern. Turn the polarizer until the contrast is highest. \
-Then slide the camera along the beam until the spot is narrowest.
+On a phase panel, turn the laser's polarization instead. Then slide the camera along the beam \
+until the spot is narrowest.
 
 In the Fourier plane, the wheel zooms, dragging pans, and a double click shows it whole again.""",
     "Calibrate": """\

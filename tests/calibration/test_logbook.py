@@ -1,10 +1,11 @@
 import lzma
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from gaitbench.calibration.logbook import LogEntry, enter, read_logbook
+from gaitbench.calibration.logbook import LogEntry, enter, read_entries, read_logbook
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.store import Store
 from gaitbench.config.loading import load_profile
@@ -64,3 +65,16 @@ def test_calibrations_of_earlier_releases_appear_once(rig):
         )
     contrast = stored[1].entry("lcd").readings[2]
     assert (contrast.name, earlier[1].figures["contrast"]) == ("Contrast", contrast.value)
+
+
+def test_a_logbook_of_version_1_opens_whole(tmp_path):
+    shutil.copy(FORMATS / "logbook-v1.jsonl", tmp_path / "logbook.jsonl")
+    entries = {entry.kind: entry for entry in read_entries(tmp_path)}
+    assert {kind: entry.ok for kind, entry in entries.items()} == {
+        "calibration": True,
+        "check": True,
+        "capture": True,
+        "refusal": False,
+    }
+    assert entries["capture"].figures["frames"] == 10
+    assert entries["check"].limits["area_error_percent"] == (None, pytest.approx(0.68, abs=0.01))
