@@ -150,7 +150,6 @@ class Gauge:
             return self._figures(note=NO_SPOT)
         col, row = _centre(plain)
         rig.set_region(region_around(rig.camera.sensor, col, row, 2 * REGION_PX))
-        plain = plain[rig.region.slices]
 
         # Diagonal orders miss the spot's cross, and a spot at the sensor's edge keeps one of them.
         period_px = photometry.spot_radius_px(self._optics, 0.6 * REGION_PX)
@@ -159,14 +158,20 @@ class Gauge:
         def grating(low: int, high: int) -> None:
             rig.show_grey(np.where(stripes, high, low).astype(np.uint8))
 
-        grating(0, ROUGHLY_HALF_A_WAVE)
-        emptied = photometry.settled_image(rig)
         rows, cols = np.ogrid[rig.region.slices]
         near = np.hypot(cols - col, rows - row) < 0.3 * REGION_PX
-        used = near & (_spot(plain) > 0) & ~photometry.near_clipping(plain, clip_counts)
-        full, left = (float((one - np.median(plain))[used].sum()) for one in (plain, emptied))
+        # A longer exposure averages out flicker. The spot saturates, so its skirts are compared.
+        spot_s = rig.exposure_s
+        rig.set_exposure(max(spot_s, min(1 / rig.refresh_hz, 200 * spot_s)))
+        plain = photometry.settled_image(rig)
+        grating(0, ROUGHLY_HALF_A_WAVE)
+        emptied, floor = photometry.settled_image(rig), np.percentile(plain, 10)
+        lit = cv2.blur(plain, (3, 3)) > floor + VISIBLE_FRACTION * clip_counts
+        used = near & lit & ~photometry.near_clipping(plain, clip_counts)
+        full, left = (float((one - floor)[used].sum()) for one in (plain, emptied))
         contrast = full / left if left > 0 else math.nan
 
+        rig.set_exposure(spot_s)
         grating(*FAINT_GREYS)
         orders = photometry.auto_expose(rig, clip_counts, ~near, longest_s=LONGEST_EXPOSURE_S)
         orders = np.where(near, np.median(orders), orders)
