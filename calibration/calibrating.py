@@ -16,6 +16,7 @@ from gaitbench.calibration.refusal import RefusalAccount, RefusedCalibration, Ri
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis, find_axis
 from gaitbench.calibration.routines.exposure import layout_for
+from gaitbench.calibration.routines.verification import calibrated_errors
 from gaitbench.calibration.runner import Outcome, run_routines
 from gaitbench.calibration.store import Store
 from gaitbench.config.profile import Profile
@@ -61,6 +62,9 @@ def calibrate(
     # A wait that the profile shortens must stay out of a record that serves other profiles too.
     with rig.settling_in_full() if stored else nullcontext():
         outcome = _run_on_tape(rig, profile, names, previous, progress, on_start, on_result)
+    if names and previous and calibrated_errors(outcome.calibration) == calibrated_errors(previous):
+        # Routines that leave the check shapes unmeasured cannot clear a failed check.
+        store.note_failure(outcome.calibration, store.failure_of(previous))
     record = store.save(outcome.calibration) if stored else None
     remark = "" if stored else " It served one command's overrides, and was not stored."
     enter(LogEntry.of_calibration(outcome.calibration, record, remark), rig, profile)

@@ -71,3 +71,13 @@ def test_a_home_that_cannot_be_written_is_found_before_any_exposure(bench, tmp_p
     with pytest.raises(api.InputError, match="GAITBENCH_HOME"):
         api.calibrate(rig, profile)
     assert rig.exposure_count == 0
+
+
+def test_only_a_calibration_that_measures_the_errors_again_clears_a_failed_check(bench, mocker):
+    mocker.patch("gaitbench.calibration.calibrating._spot_has_moved", return_value=False)
+    rig, profile = bench()
+    store = api.Store(rig, profile.known_optics)
+    store.note_failure(ensure_calibrated(rig, profile), "The spot has moved.")
+    partial = api.calibrate(rig, profile, ["wait"]).calibration
+    assert (store.in_force(), store.failure_of(partial)) == (None, "The spot has moved.")
+    assert ensure_calibrated(rig, profile) == store.in_force() != partial
