@@ -1,8 +1,8 @@
-"""Choose the classifier's `NamingRule` by nested cross-validation over the GIST subjects.
+"""Choose the classifier's `LEAST_LIKENESS` by nested cross-validation over the GIST subjects.
 
-For each subject, the rule is chosen on the other six, each of them judged by a model that has seen
-neither. Then the subject is judged by that rule, on trained gaits and on gaits that were left out
-of training. The rule that ships is the one chosen in the same way on all seven.
+For each subject, the limit is chosen on the other six, each of them judged by a model that has seen
+neither. Then the subject is judged by that limit, on trained gaits and on gaits that were left out
+of training. The limit that ships is the one chosen in the same way on all seven.
 """
 
 from collections import Counter
@@ -12,14 +12,13 @@ from itertools import combinations
 import numpy as np
 from skeleton_data import examples
 
-from gaitbench.analysis.skeleton.classifier.decision import NORMAL, Evidence, NamingRule, decide
+from gaitbench.analysis.skeleton.classifier.decision import LEAST_LIKENESS, NORMAL, Evidence, decide
 from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, fit, prepare
 from gaitbench.analysis.skeleton.joints import JOINTS
 
 SETTINGS = SkeletonSettings(max_windows=2400)  # Fewer than the default, for the sake of 43 models.
-WEIGHTS = (0, 0.25, 0.5, 1, 2, 4)
 LIMITS = np.arange(0, 1.01, 0.05).round(2).tolist()
-BUDGET = 0.01  # The share of all recordings that may lose their right name to plain `abnormal`.
+BUDGET = 0.02  # The share of all recordings that may lose their right name to plain `abnormal`.
 GROUPS = (("1", "4", "7"), ("2", "8"), ("5", "10"))
 
 
@@ -73,32 +72,31 @@ def gather_evidence():
     return subjects, trained, untrained
 
 
-def answers(rows, rule):
-    decisions = (decide(labels, Evidence.of(evidence), rule) for _, _, labels, evidence in rows)
+def answers(rows, limit):
+    decisions = (decide(labels, Evidence.of(evidence), limit) for _, _, labels, evidence in rows)
     return [decision.label if decision else None for decision in decisions]
 
 
-def accuracy(rows, rule):
-    return np.mean([row[1] == label for row, label in zip(rows, answers(rows, rule), strict=True)])
+def accuracy(rows, limit):
+    return np.mean([row[1] == label for row, label in zip(rows, answers(rows, limit), strict=True)])
 
 
 def choose(rows):
-    """The most accurate weight, and then the highest limit that stays within the budget."""
-    rows = [row for row in rows if row[1] != NORMAL]
-    weight = max(WEIGHTS, key=lambda weight: accuracy(rows, NamingRule(weight, -np.inf)))
-    enough = accuracy(rows, NamingRule(weight, -np.inf)) - BUDGET * 6 / 5
-    rules = (NamingRule(weight, limit) for limit in reversed(LIMITS))
-    return next((rule for rule in rules if accuracy(rows, rule) >= enough), NamingRule(weight, 0))
+    """The highest limit whose cost in accuracy stays within the budget."""
+    enough = accuracy(rows, -np.inf) - BUDGET
+    return next(limit for limit in reversed(LIMITS) if accuracy(rows, limit) >= enough)
 
 
 def report(subjects, trained, untrained):
     right, unknown = [], Counter()
     for subject in subjects:
         pairs = [sets for some, sets in trained.items() if len(some) == 2 and subject in some]
-        rule = choose([row for sets in pairs for rows in sets for row in rows if row[0] != subject])
-        right.append(accuracy(trained[subject,][0], rule))
-        unknown.update(answers([row for row in untrained if row[0] == subject], rule))
-        print(f"Subject {subject}: {right[-1]:.1%} by {rule}")
+        limit = choose(
+            [row for sets in pairs for rows in sets for row in rows if row[0] != subject]
+        )
+        right.append(accuracy(trained[subject,][0], limit))
+        unknown.update(answers([row for row in untrained if row[0] == subject], limit))
+        print(f"Subject {subject}: {right[-1]:.1%} with a limit of {limit}")
     misnamed = unknown.total() - sum(unknown[label] for label in (NORMAL, "abnormal", None))
     print(f"Trained gaits: {np.mean(right):.1%} named.")
     print(
@@ -106,7 +104,7 @@ def report(subjects, trained, untrained):
         f"abnormal, {unknown[None]} inconclusive, {misnamed} misnamed."
     )
     chosen = choose([row for subject in subjects for rows in trained[subject,] for row in rows])
-    print(f"Chosen on all subjects: {chosen}. Shipped: {NamingRule()}.")
+    print(f"Chosen on all subjects: {chosen}. Shipped: {LEAST_LIKENESS}.")
 
 
 if __name__ == "__main__":

@@ -2,30 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 NORMAL, ABNORMAL = "normal", "abnormal"
-
-
-@dataclass(frozen=True)
-class NamingRule:
-    """How an abnormal walk is given the name of a trained gait.
-
-    Its likeness to a gait is its cosine with that gait's template, over the cosine that is usual
-    for a new person, plus `forest_weight` times the forest's votes for the gait beyond those for
-    the average gait. The cosine is the more accurate. The forest is less upset by a walker's
-    habits, such as hands on hips. Below `least_likeness`, the walk is plain `abnormal`: a higher
-    limit misnames fewer untrained gaits, and names fewer trained ones.
-
-    Both were chosen by nested cross-validation over the GIST subjects, in `skeleton_naming.py`.
-    """
-
-    forest_weight: float = 1.0
-    least_likeness: float = 0.55
+# Below this likeness to every trained gait, a walk is plain `abnormal`. A higher limit misnames
+# fewer untrained gaits, and names fewer trained ones. It is the highest that costs two points of
+# accuracy, by nested cross-validation over the GIST subjects (tests/benchmarks/skeleton_naming.py).
+LEAST_LIKENESS = 0.5
 
 
 class Evidence(NamedTuple):
@@ -62,21 +48,26 @@ class Decision(NamedTuple):
 
 
 def decide(
-    labels: Sequence[str], evidence: Evidence, rule: NamingRule | None = None
+    labels: Sequence[str], evidence: Evidence, least_likeness: float = LEAST_LIKENESS
 ) -> Decision | None:
     """Choose one of a model's labels or `abnormal`, or None if the evidence is inconclusive.
 
     A walk is `normal` only if neither the forest nor the novelty detector objects. It is
     inconclusive if a poor recording of a normal walk could have raised the same objection.
+
+    Any other walk gets the name of the gait that it is most like. Its likeness is its similarity
+    to the gait's template, plus the forest's votes for that gait beyond those for the average one.
+    The templates are the more accurate, and the forest is less upset by a walker's habits, such as
+    hands on hips.
     """
     noise, excess, allowance, votes, similarities = evidence
     if labels[0] != NORMAL:
         best, second = np.argsort(-votes)[:2]
         return Decision(labels[best], None, labels[second])
-    has_forest, rule = votes.any(), rule or NamingRule()
+    has_forest = votes.any()
     forest_score = float(votes[1:].max() / (votes[1:].max() + votes[0])) if has_forest else 0.0
     score = max(forest_score, (1 + math.tanh(excess)) / 2)
-    likeness = similarities[1:] + rule.forest_weight * (votes[1:] - votes[1:].mean())
+    likeness = similarities[1:] + votes[1:] - votes[1:].mean()
     ranked = 1 + np.argsort(-likeness)
     nearest = labels[ranked[0]] if has_forest else None
     if score <= 0.5:
@@ -84,7 +75,7 @@ def decide(
     # The forest stands up to more noise than the detector does: to about 1 cm on the GIST set.
     if excess <= allowance and (forest_score <= 0.5 or noise > 1):
         return None
-    if not has_forest or (similarities.any() and likeness.max() < rule.least_likeness):
+    if not has_forest or (similarities.any() and likeness.max() < least_likeness):
         return Decision(ABNORMAL, score, nearest)
     second = ranked[1] if len(ranked) > 1 and votes[ranked[1]] > votes[0] else 0
     return Decision(labels[ranked[0]], score, labels[second])
