@@ -34,7 +34,7 @@ def write_verdict_report(
     *,
     force: bool = False,
 ) -> None:
-    """The verdict, with the pose, the measures and the curves to check it against."""
+    """Write a page of the verdict, with the pose, the measures and the curves to check it against."""
     account = text.of_verdict(verdict, model)
     judged_by = model.legs if model.legs and verdict.joints == model.legs.joints else model
     figures = []
@@ -55,21 +55,22 @@ def write_verdict_report(
 def write_evaluation_report(
     evaluation: "SkeletonEvaluation", out: Path | str, *, force: bool = False
 ) -> None:
-    """A cross-validation, by subject, by speed and by label."""
-    figures = [(plots.evaluation_figure(evaluation), "Test recordings, at the recorded pace.")]
+    """Write a page of a cross-validation, by subject, by speed and by label."""
+    caption = "The test recordings, at the recorded pace. Each label has its 95% interval."
+    figures = [(plots.evaluation_figure(evaluation), caption)]
     _write("Skeleton gait: evaluation", text.of_evaluation(evaluation), figures, out, force)
 
 
 def write_windows_report(
     evaluations: Sequence["SkeletonEvaluation"], out: Path | str, *, force: bool = False
 ) -> None:
-    """Accuracy against window size."""
+    """Write a page of accuracy against window size."""
     figures = [(plots.windows_figure(evaluations), "Accuracy against the size of the window.")]
     _write("Skeleton gait: window sizes", text.of_windows(evaluations), figures, out, force)
 
 
 def write_relevance_report(relevance: "Relevance", out: Path | str, *, force: bool = False) -> None:
-    """Every single distance's accuracy, the best on a skeleton, and their mean curves."""
+    """Write a page of every single distance's accuracy, and the best ones' mean curves."""
     figures = [
         (plots.ranking_figure(relevance), "Each distance alone. Guessing gives 50%."),
         (plots.curves_figure(relevance), "Mean over the recordings, with one standard deviation."),

@@ -16,7 +16,7 @@ from gaitbench.analysis.skeleton.classifier.verdict import SkeletonVerdict
 from gaitbench.analysis.skeleton.joints import JOINTS, bones_of, lengths, opposite
 from gaitbench.analysis.skeleton.playback import Playback
 from gaitbench.bench.report.page import plot_style
-from gaitbench.bench.report.skeleton_text import PAPER_ACCURACY, PROTOCOLS
+from gaitbench.bench.report.skeleton_text import MOST_SUBJECTS, PAPER_ACCURACY, PROTOCOLS
 
 if TYPE_CHECKING:
     from gaitbench.analysis.skeleton.classifier.relevance import Relevance
@@ -42,7 +42,7 @@ _DIAGRAM = _SPINE | _RIGHT | {opposite(name): (-x, y) for name, (x, y) in _RIGHT
 
 @plot_style()
 def verdict_figure(verdict: SkeletonVerdict, walk: Playback) -> Figure:
-    """The score over time, above the three distances that drove the verdict most."""
+    """Draw the score over time, above the three distances that drove the verdict most."""
     shown = verdict.drivers[:3]
     figure = Figure(figsize=(WIDTH_IN, 2.2 + 1.2 * len(shown)))
     grid = figure.add_gridspec(1 + len(shown), 2, width_ratios=(3, 1))
@@ -67,32 +67,42 @@ def verdict_figure(verdict: SkeletonVerdict, walk: Playback) -> Figure:
 
 @plot_style()
 def evaluation_figure(evaluation: "SkeletonEvaluation") -> Figure:
-    """Each test recording's abnormal score by its true label, and accuracy by subject."""
-    truths, subjects = {o.truth for o in evaluation.outcomes[1]}, evaluation.by_subject
-    labels = [label for label in evaluation.labels if label in truths]
-    figure = Figure(figsize=(WIDTH_IN, 1.6 + 0.25 * min(max(len(labels), len(subjects)), 40)))
-    scores, people = figure.subplots(1, 2, width_ratios=(3, 2))
-    scores.set_visible(NORMAL in labels)
-    jitter = np.random.default_rng(0)
-    for row, label in enumerate(labels):
-        values = [o.abnormal_score for o in evaluation.outcomes[1] if o.truth == label]
-        rows = row + jitter.uniform(-0.3, 0.3, len(values))
-        scores.plot(values, rows, ".", color="C0" if label == NORMAL else "C1", alpha=0.5, ms=4)
-    scores.axvline(0.5, color=GREY, linestyle="--")
-    scores.set_yticks(range(len(labels)), labels)
-    scores.set(xlim=(-0.02, 1.02), xlabel="Abnormal score of each recording")
-    bars = people.barh(list(subjects), [each.recording_accuracy for each in subjects.values()])
-    people.bar_label(bars, fmt="{:.1%}", label_type="center", color="white")
-    people.set(xlim=(0, 1), xlabel="Balanced accuracy per recording", ylabel="Subject")
-    people.xaxis.set_major_formatter(PercentFormatter(1))
-    scores.invert_yaxis()
-    people.invert_yaxis()
+    """Draw the accuracy by label and by subject, and each test recording's abnormal score."""
+    by_label, subjects = evaluation.by_label, evaluation.by_subject
+    has_scores, has_subjects = NORMAL in by_label, len(subjects) <= MOST_SUBJECTS
+    rows = max(len(by_label), len(subjects) * has_subjects)
+    figure = Figure(figsize=(WIDTH_IN, 1.6 + 0.25 * min(rows, 40)))
+    panels = iter(figure.subplots(1, 1 + has_scores + has_subjects, squeeze=False)[0])
+    named = next(panels)
+    share, low, high = np.array(list(by_label.values())).T
+    reach = np.maximum([share - low, high - share], 0)
+    named.errorbar(share, range(len(share)), xerr=reach, fmt="o", capsize=3)
+    named.set_yticks(range(len(share)), list(by_label))
+    named.set(xlim=(-0.03, 1.03), ylim=(len(share) - 0.5, -0.5), xlabel="Named correctly")
+    named.xaxis.set_major_formatter(PercentFormatter(1))
+    if has_scores:
+        scores, jitter = next(panels), np.random.default_rng(0)
+        for row, label in enumerate(by_label):
+            values = [o.abnormal_score for o in evaluation.outcomes[1] if o.truth == label]
+            heights = row + jitter.uniform(-0.3, 0.3, len(values))
+            scores.plot(values, heights, ".", color=f"C{int(label != NORMAL)}", alpha=0.5, ms=4)
+        scores.axvline(0.5, color=GREY, linestyle="--")
+        scores.sharey(named)
+        scores.tick_params(labelleft=False)
+        scores.set(xlim=(-0.02, 1.02), xlabel="Abnormal score of each recording")
+    if has_subjects:
+        people = next(panels)
+        bars = people.barh(list(subjects), [each.recording_accuracy for each in subjects.values()])
+        people.bar_label(bars, fmt="{:.1%}", label_type="center", color="white")
+        people.set(xlim=(0, 1), xlabel="Balanced accuracy", ylabel="Subject")
+        people.xaxis.set_major_formatter(PercentFormatter(1))
+        people.invert_yaxis()
     return figure
 
 
 @plot_style()
 def windows_figure(evaluations: Sequence["SkeletonEvaluation"]) -> Figure:
-    """Accuracy per window against the window's size."""
+    """Draw accuracy per window against the window's size."""
     figure = Figure(figsize=(WIDTH_IN, 3.6))
     axes = figure.subplots()
     for i, protocol in enumerate(dict.fromkeys(e.protocol for e in evaluations)):
@@ -113,7 +123,7 @@ def windows_figure(evaluations: Sequence["SkeletonEvaluation"]) -> Figure:
 
 @plot_style()
 def ranking_figure(relevance: "Relevance") -> Figure:
-    """Each distance's accuracy by its number, and the best ones on a skeleton."""
+    """Draw each distance's accuracy by its number, and the best ones on a skeleton."""
     figure = Figure(figsize=(WIDTH_IN, 4.4))
     bars, body = figure.subplots(1, 2, width_ratios=(2.6, 1))
     ranking, best = relevance.ranking, relevance.ranking[:CURVES]
@@ -128,7 +138,7 @@ def ranking_figure(relevance: "Relevance") -> Figure:
 
 @plot_style()
 def curves_figure(relevance: "Relevance") -> Figure:
-    """The best distances' mean curves for normal and abnormal gait."""
+    """Draw the best distances' mean curves for normal and abnormal gait."""
     figure = Figure(figsize=(WIDTH_IN, 4.4))
     panels = figure.subplots(2, CURVES // 2, sharex=True)
     for axes, distance in zip(panels.flat, relevance.ranking, strict=False):

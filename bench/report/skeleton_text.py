@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from gaitbench.analysis.skeleton.classifier.decision import ABNORMAL, NORMAL
@@ -21,6 +21,13 @@ PROTOCOLS = {"subject": "leaving one subject out", "split": "training on two wal
 PAPER_ACCURACY = {
     "split": {1: 0.81, 42: 0.9423, 60: 0.9847},
     "subject": {1: 0.7319, 42: 0.8872, 60: 0.9797},
+}
+MOST_SUBJECTS = 20  # More are not shown one by one, but `--json` has them.
+_SHARES = {
+    "window_accuracy": "Per window",
+    "recording_accuracy": "Per recording",
+    "binary_accuracy": "Normal or not",
+    "auc": "AUC",
 }
 _BALANCED = "Accuracies are balanced over the labels; a recording with no verdict counts as wrong."
 
@@ -87,31 +94,39 @@ def of_verdict(verdict: SkeletonVerdict, model: SkeletonModel) -> Account:
 def of_evaluation(evaluation: "SkeletonEvaluation") -> Account:
     """Tell a cross-validation, by subject, by speed and by label."""
     scores, settings, labels = evaluation.scores, evaluation.settings, evaluation.labels
-    header = ("Files", "No verdict", "Per window", "Per recording", "Normal or not", "AUC")
-    subjects = [*evaluation.by_subject.items(), ("All", scores)]
-    speeds = [(f"{speed:.2f}x", each) for speed, each in evaluation.by_speed.items()]
-    counts = zip(labels, evaluation.confusion.tolist(), strict=True)
     bounds = evaluation.intervals
+    shown = [name for name in _SHARES if not math.isnan(getattr(scores, name))]
     ranges = {name: " to ".join(map(percent, pair)) for name, pair in bounds.items()}
-    titles = dict(zip(bounds, header[2:], strict=True))
-    overall = [(titles[n], percent(getattr(scores, n)), ranges[n]) for n in bounds]
-    reasons = Counter(outcome.reason for outcome in evaluation.outcomes[1] if outcome.reason)
-    unjudged = ", ".join(f"{reason} {count}" for reason, count in reasons.items())
+    overall = [(_SHARES[name], percent(getattr(scores, name)), ranges[name]) for name in shown]
     by_label = [
         (label, percent(share), " to ".join(map(percent, ends)))
         for label, (share, *ends) in evaluation.by_label.items()
     ]
+
+    def broken_down(title: str, by: str, groups: Mapping[str, "Scores"]) -> Listing:
+        header = (by, "Files", "No verdict", *(_SHARES[name] for name in shown))
+        rows = [
+            (key, str(s.recordings), str(s.no_verdict), *(percent(getattr(s, n)) for n in shown))
+            for key, s in groups.items()
+        ]
+        return Listing(title, header, rows)
+
+    subjects = evaluation.by_subject
+    speeds = {f"{speed:.2f}x": each for speed, each in evaluation.by_speed.items()}
+    counts = zip(labels, evaluation.confusion.tolist(), strict=True)
     listings = [
         Listing("Overall", ("", "Accuracy", "95% interval"), overall),
         Listing("By label", ("Label", "Named correctly", "95% interval"), by_label),
-        Listing("By subject", ("Subject", *header), [_row(*item) for item in subjects]),
-        Listing("With the tests at another pace", ("Pace", *header), [_row(*s) for s in speeds]),
+        *([broken_down("By subject", "Subject", subjects)] * (len(subjects) <= MOST_SUBJECTS)),
+        broken_down("With the tests at another pace", "Pace", speeds),
         Listing(
             "Recordings by label (rows) and verdict (columns)",
             ("", *labels, "none"),
             [(label, *map(str, row)) for label, row in counts if any(row)],
         ),
     ]
+    reasons = Counter(outcome.reason for outcome in evaluation.outcomes[1] if outcome.reason)
+    unjudged = ", ".join(f"{reason} {count}" for reason, count in reasons.items())
     trained_on = "normal walks alone" if evaluation.normal_only else f"{len(by_label)} labels"
     protocol = PROTOCOLS[evaluation.protocol]
     if evaluation.folds:
@@ -189,9 +204,3 @@ def of_relevance(relevance: "Relevance", count: int) -> Account:
 
 def _inputs(distance: str | None, joints: Sequence[str]) -> str:
     return f"distance {distance}" if distance else f"{len(joints)} joints"
-
-
-def _row(name: str, scores: "Scores") -> list[str]:
-    shares = (scores.window_accuracy, scores.recording_accuracy, scores.binary_accuracy)
-    auc = "-" if math.isnan(scores.auc) else f"{scores.auc:.3f}"
-    return [name, str(scores.recordings), str(scores.no_verdict), *map(percent, shares), auc]

@@ -1,4 +1,4 @@
-"""What a GIST model says of other movements and systems (`others`), or of a new gait (`unknown`).
+"""What a GIST model says of other movements and systems (`others`), and of `poor` recordings.
 
 `sides` checks the legs that it names against the knees' own motion.
 """
@@ -6,13 +6,13 @@
 import argparse
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import recordings
-from skeleton_data import examples
+from skeleton_data import DIAGNOSES, clinic_walks, examples
 
 from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, fit, prepare
-from gaitbench.analysis.skeleton.classifier.verdict import judge
 from gaitbench.analysis.skeleton.joints import JOINTS
 from gaitbench.analysis.skeleton.kinematics.cycles import GaitCycles
 from gaitbench.analysis.skeleton.recording import Recording
@@ -39,13 +39,6 @@ MOVEMENTS = (
     "formats/*_balance*",
 )
 CURVED_WALKS = ("bandai/*walk-left*", "bandai/*walk-right*")
-HELD_OUT = {
-    "antalgic": ("1", "2"),
-    "lurch": ("4", "5"),
-    "steppage": ("7", "8"),
-    "stiff_legged": ("10", "2"),
-    "trendelenburg": ("5", "8"),
-}
 
 
 def part(recording, frames):
@@ -94,7 +87,9 @@ def others():
         + [recording for name, recording in actions if name != "walk"],
         "Kinect v1 walkers": list(readable(files(["andersson/*"])))
         + [recording for name, recording in actions if name == "walk"],
-        "Motion-capture walkers": list(readable(walks)),
+        "Motion-capture walkers": list(readable(walks))
+        + [example.recording for example in clinic_walks("reference")],
+        "Patients": [e.recording for e in clinic_walks(*DIAGNOSES, "slow", "with-angles")],
     }
     model = api.train_skeleton_model(examples())
     for title, some in sets.items():
@@ -102,28 +97,51 @@ def others():
         print(f"{title}, {len(some)}: {dict(Counter(v.label or v.reason for v in verdicts))}")
 
 
-def unknown():
-    """Each gait is left out of training in turn, with the two subjects who then act it."""
+def poor():
+    """Each fold's normal walks, on a slope, with noise and at half the frame rate."""
+    random, found = np.random.default_rng(0), defaultdict(Counter)
+    for model, tests in folds():
+        for walk in (example.recording for example in tests if example.label == "normal"):
+            points = walk.positions
+            rise = points[..., [1]] * [0, 0, 0.15]  # GIST's y is along the walk, and z is up.
+            changed = {
+                "As recorded": walk,
+                "Up 15%": replace(walk, positions=points + rise),
+                "Down 15%": replace(walk, positions=points - rise),
+                "Noise of 1 cm": replace(walk, positions=random.normal(points, 0.01)),
+                "Noise of 2 cm": replace(walk, positions=random.normal(points, 0.02)),
+                "15 frames a second": part(walk, np.s_[::2]),
+            }
+            for change, recording in changed.items():
+                verdict = api.classify(model, recording)
+                found[change][verdict.label or verdict.reason] += 1
+    for change, counts in found.items():
+        print(change, dict(counts))
+
+
+@cache
+def folds():
+    """Two models, each with the examples of the subjects whom it has not seen."""
     settings, everything = SkeletonSettings(), examples()
     prepared = prepare(everything, settings.extractor(everything))
-    for gait, subjects in HELD_OUT.items():
-        known = {e: w for e, w in prepared.items() if e.label != gait and e.subject not in subjects}
-        model = fit(known, settings)
-        tests = [w for e, w in prepared.items() if e.label == gait and e.subject in subjects]
-        print(gait, dict(Counter(judge(model, windows, 3).label for windows in tests)))
+    return [
+        (
+            fit({e: each for e, each in prepared.items() if e.subject not in subjects}, settings),
+            [example for example in everything if example.subject in subjects],
+        )
+        for subjects in (("1", "4", "7", "10"), ("2", "5", "8"))
+    ]
 
 
 def sides():
-    """A stiff knee bends less than the other, and a steppage knee more."""
-    everything, named = examples(), defaultdict(Counter)
-    for subjects in (("1", "4", "7", "10"), ("2", "5", "8")):
-        model = api.train_skeleton_model([e for e in everything if e.subject not in subjects])
-        for example in everything:
-            if example.subject in subjects and example.label != "normal":
-                side = api.classify(model, example.recording).side
-                named[example.label][side] += 1
-                if side and example.label in ("steppage", "stiff_legged"):
-                    named[example.label][by_the_knees(example, side)] += 1
+    """Every fifth file. A stiff knee bends less than the other, and a steppage knee more."""
+    named = defaultdict(Counter)
+    for model, tests in folds():
+        for example in [each for each in tests if each.label != "normal"][::5]:
+            side = api.classify(model, example.recording).side
+            named[example.label][side] += 1
+            if side and example.label in ("steppage", "stiff_legged"):
+                named[example.label][by_the_knees(example, side)] += 1
     for gait, counts in named.items():
         print(gait, dict(counts))
 
@@ -138,7 +156,7 @@ def by_the_knees(example, side):
 
 
 if __name__ == "__main__":
-    experiments = {each.__name__: each for each in (others, unknown, sides)}
+    experiments = {each.__name__: each for each in (others, poor, sides)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="?", choices=experiments, default="others")
     experiments[parser.parse_args().experiment]()

@@ -1,4 +1,4 @@
-"""The default skeleton method on the GIST set, leaving one subject out. One experiment a run."""
+"""Cross-validation by subject, on the GIST set or on a clinic's `diagnoses`. One a run."""
 
 import argparse
 from collections import Counter
@@ -7,24 +7,23 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from skeleton_data import examples, print_account
+from skeleton_data import DIAGNOSES, clinic_walks, examples, print_account
 
 from gaitbench.analysis.skeleton.classifier.evaluation import evaluate_skeletons
-from gaitbench.analysis.skeleton.classifier.scores import Scores
 from gaitbench.analysis.skeleton.classifier.training import SkeletonSettings, train_skeleton_model
 from gaitbench.analysis.skeleton.classifier.verdict import classify
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
 from gaitbench.bench.report.skeleton import write_evaluation_report
 from gaitbench.bench.report.skeleton_text import of_evaluation
 
-# The features and the forest were chosen on the other four subjects.
 UNSEEN_SUBJECTS = ("2", "5", "8")
 EXPERIMENTS = {
     "labels": {},
     "binary": {"binary": True},
     "normal-only": {"normal_only": True},
     "legs": {"settings": SkeletonSettings(joints=LEGS), "speeds": ()},
-    "paper": {"settings": SkeletonSettings("paper", max_windows=2000), "speeds": ()},
+    "distance": {"settings": SkeletonSettings("paper", distance="179"), "binary": True},
+    "diagnoses": {"folds": 5},
 }
 
 
@@ -70,10 +69,9 @@ def main() -> None:
     if options.experiment == "invariance":
         invariance()
         return
-    evaluation = evaluate_skeletons(examples(), **EXPERIMENTS[options.experiment])
+    some = clinic_walks(*DIAGNOSES) if options.experiment == "diagnoses" else examples()
+    evaluation = evaluate_skeletons(some, **EXPERIMENTS[options.experiment])
     print_account(of_evaluation(evaluation))
-    unseen = [outcome for outcome in evaluation.outcomes[1] if outcome.subject in UNSEEN_SUBJECTS]
-    print(f"Subjects {', '.join(UNSEEN_SUBJECTS)}: {Scores.of(unseen)}")
     if options.report:
         write_evaluation_report(evaluation, options.report)
 
