@@ -34,7 +34,7 @@ def write_verdict_report(
     *,
     force: bool = False,
 ) -> None:
-    """Write a page of the verdict, with the pose, the measures and the curves to check it against."""
+    """Write a page of the verdict, with the pose, measures and curves to check it against."""
     account = text.of_verdict(verdict, model)
     judged_by = model.legs if model.legs and verdict.joints == model.legs.joints else model
     figures = []

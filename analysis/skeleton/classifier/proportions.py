@@ -88,8 +88,8 @@ class Proportions:
         """Learn from `traits[recording, trait]`, each subject against the mean of the others."""
         known = np.ma.masked_invalid(traits)
         mean, people = known.mean(axis=0).filled(np.nan), np.unique(subjects)
-        if len(people) < 2:
-            return cls(mean, LEAST_SPREAD)
+        if len(people) < 3:  # One difference between two people would be no estimate.
+            return cls(mean, np.maximum(known.std(axis=0).filled(0), LEAST_SPREAD))
         apart = [known[subjects == s] - known[subjects != s].mean(axis=0) for s in people]
         spread = np.sqrt((np.ma.concatenate(apart) ** 2).mean(axis=0).filled(0))
         return cls(mean, np.maximum(spread, LEAST_SPREAD))

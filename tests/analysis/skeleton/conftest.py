@@ -1,3 +1,5 @@
+import tarfile
+
 import numpy as np
 import pytest
 
@@ -52,3 +54,11 @@ def planted():
         return Recording("planted", tuple(joints), np.stack(points, axis=1), times_s, "m")
 
     return legs
+
+
+@pytest.fixture(scope="session")
+def clinics(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clinics")
+    with tarfile.open(data / "skeleton" / "clinics.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "clinics"

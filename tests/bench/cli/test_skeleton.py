@@ -102,13 +102,24 @@ def test_standard_input_is_answered_frame_by_frame(folder):
 
 
 def test_evaluate(folder, tmp_path, few_trees):
-    options = ("--max-windows", 40, "--json", "--report", tmp_path / "e.html")
+    options = ("--folds", 2, "--max-windows", 40, "--json", "--report", tmp_path / "e.html")
     found = json.loads(run("evaluate", folder / "walks.csv", *options))
     assert (found["recording_accuracy"], found["confusion"]) == (1, [[6, 0, 0], [0, 6, 0]])
     assert found["window_accuracy"] > 0.9
     assert 0.5 < found["intervals"]["recording_accuracy"][0] < 0.9
+    assert [row["accuracy"] for row in found["by_label"]] == [1, 1]
     assert [row["subject"] for row in found["subjects"]] == ["0", "1"]
     assert "thinned" in (tmp_path / "e.html").read_text("utf-8")
+
+
+def test_a_model_of_one_distance(folder, tmp_path, few_trees):
+    model, page = tmp_path / "model", tmp_path / "v.html"
+    said = run("train", folder / "walks.csv", "--out", model, "--distance", "hip_right-ankle_right")
+    assert "distance HipRight-AnkleRight" in said
+    walk = folder / "stiff_legged10.csv"
+    verdict = json.loads(run("classify", model, walk, "--json", "--report", page))
+    assert verdict["label"] == LIMP
+    assert [driver["distance"] for driver in verdict["drivers"]] == ["HipRight-AnkleRight"]
 
 
 def test_windows(folder, tmp_path, few_trees):

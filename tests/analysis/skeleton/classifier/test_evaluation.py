@@ -27,6 +27,23 @@ def test_no_subject_is_on_both_sides():
     assert subjects == [[{"1", "2"}, {"0"}], [{"0", "2"}, {"1"}], [{"0", "1"}, {"2"}]]
 
 
+def test_folds_test_each_subject_once_and_share_out_the_diagnoses():
+    patients = [
+        Example(synthetic_recording(seed=number), str(number), label, "")
+        for number, label in enumerate("aaaaaabbb")
+    ]
+    parts = split_examples(patients * 2, "subject", folds=3)
+    tested = [{e.subject for e in unknown} for _, unknown in parts]
+    assert sorted(subject for some in tested for subject in some) == list("012345678")
+    for (known, unknown), subjects in zip(parts, tested, strict=True):
+        assert not subjects & {e.subject for e in known}
+        assert Counter(e.label for e in unknown) == {"a": 4, "b": 2}
+    with pytest.raises(InputError, match="2 to 9 folds"):
+        split_examples(patients, "subject", folds=10)
+    with pytest.raises(InputError, match="protocol `subject`"):
+        split_examples(patients, "split", folds=3)
+
+
 def test_the_split_takes_two_whole_walks_of_each_kind():
     two_sensors = as_binary(synthetic_examples(2, 3) * 2)
     ((known, unknown),) = split_examples(two_sensors, "split")

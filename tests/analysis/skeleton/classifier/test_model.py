@@ -7,7 +7,7 @@ import pytest
 from sklearn.covariance import ShrunkCovariance
 
 from gaitbench.analysis.errors import InputError
-from gaitbench.analysis.skeleton.classifier.features import WindowStatistics
+from gaitbench.analysis.skeleton.classifier.features import WindowStatistics, extractor_for
 from gaitbench.analysis.skeleton.classifier.forest import Forest
 from gaitbench.analysis.skeleton.classifier.model_file import (
     load_skeleton_model,
@@ -15,13 +15,14 @@ from gaitbench.analysis.skeleton.classifier.model_file import (
 )
 from gaitbench.analysis.skeleton.classifier.normal_gait import NormalRange, NoveltyDetector
 from gaitbench.analysis.skeleton.classifier.training import (
+    Example,
     SkeletonSettings,
     new_forest,
     train_skeleton_model,
 )
 from gaitbench.analysis.skeleton.classifier.verdict import classify
 from gaitbench.analysis.skeleton.classifier.windows import Windows
-from gaitbench.analysis.skeleton.joints import JOINTS, opposite
+from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, opposite
 from gaitbench.bench.workflows.synthetic_skeletons import synthetic_examples, synthetic_recording
 
 pytestmark = pytest.mark.slow
@@ -70,6 +71,7 @@ def test_a_saved_model_gives_the_same_verdict(models, walk, tmp_path, kind):
         ("paper-v1", "steppage"),
         ("normal-v1", "abnormal"),
         ("summary-v2", "steppage"),
+        ("summary-v3", "steppage"),
     ],
 )
 def test_stored_models_open_and_are_guarded(name, label):
@@ -77,8 +79,47 @@ def test_stored_models_open_and_are_guarded(name, label):
     walk = synthetic_recording("steppage", 1, take=5)
     assert classify(model, walk).label == label
     assert classify(model, replace(walk, positions=walk.positions[::-1])).reason == "not-walking"
-    walk.positions[:, [12, 16], 0] *= 2
+    wide, jittery = walk.positions.copy(), walk.positions.copy()
+    wide[:, [12, 16], 0] *= 2
+    jittery[:, [13, 17], 2] += np.random.default_rng(0).normal(0, 0.06, (120, 2))
+    for positions in (wide, jittery):
+        assert classify(model, replace(walk, positions=positions)).reason == "other-system"
+
+
+@pytest.mark.parametrize("name", ["summary-v1", "normal-v1", "summary-v2"])
+def test_stored_models_take_neither_a_slope_for_a_gait_nor_another_system_for_normal(name):
+    model = load_skeleton_model(FORMATS / f"skeleton-{name}.model")
+    walk = synthetic_recording("normal", 1, take=5)
+    level = classify(model, walk).abnormal_score
+    for slope in (-0.1, 0.1):
+        ramp = replace(walk, positions=walk.positions + walk.positions[..., [1]] * [0, 0, slope])
+        assert classify(model, ramp).abnormal_score == pytest.approx(level, abs=0.15)
+    walk.positions[:, [12, 13, 14, 15], 0] -= 0.09
+    walk.positions[:, [16, 17, 18, 19], 0] += 0.09
     assert classify(model, walk).reason == "other-system"
+
+
+def test_an_old_model_gives_the_same_verdict_once_it_is_saved_again(walk, tmp_path):
+    old = load_skeleton_model(FORMATS / "skeleton-summary-v2.model")
+    save_skeleton_model(old, tmp_path / "m")
+    assert classify(load_skeleton_model(tmp_path / "m"), walk) == classify(old, walk)
+
+
+def test_the_paper_s_labels_are_balanced_however_many_recordings_each_has():
+    """Both labels are of one gait, so the forest can only vote as its training set is mixed."""
+    examples = [
+        Example(synthetic_recording(take=take), "0", "abnormal" if take % 6 else "normal", "")
+        for take in range(24)
+    ]
+    for most in (16, 6000):
+        settings = SkeletonSettings("paper", 100, LEGS, max_windows=most, distance="179")
+        forest = train_skeleton_model(examples, settings).forest
+        assert forest.shares[forest.roots].mean(axis=0) == pytest.approx([0.5, 0.5], abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["179", "ankle_right - ankle_left", "AnkleLeft,AnkleRight"])
+def test_a_single_distance_by_name_or_number(name):
+    assert extractor_for("paper", JOINTS, distance=name).pairs == [("AnkleLeft", "AnkleRight")]
 
 
 def test_a_model_is_private_and_keeps_all_its_parts(models, tmp_path):
@@ -118,6 +159,10 @@ def test_training_refusals():
         (examples, SkeletonSettings(window=200), "200 frames of unbroken"),
         (examples, SkeletonSettings(window=1), "10 to 300"),
         (examples, SkeletonSettings(joints=JOINTS[:16]), "no HipRight"),
+        (examples, SkeletonSettings(distance="179"), "for the paper method"),
+        (examples, SkeletonSettings("paper", distance="191"), "from 1 to 190"),
+        (examples, SkeletonSettings("paper", distance="Head-Head"), "two joints"),
+        (examples, SkeletonSettings("paper", joints=LEGS, distance="184"), "not a distance"),
     ]:
         with pytest.raises(InputError, match=cause):
             train_skeleton_model(some, settings)

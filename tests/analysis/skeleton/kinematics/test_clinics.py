@@ -1,7 +1,5 @@
 """Real patients, against their laboratories' own events and angles."""
 
-import tarfile
-
 import ezc3d
 import numpy as np
 import pytest
@@ -10,14 +8,6 @@ from gaitbench.analysis.skeleton.kinematics.measures import measure_gait
 from gaitbench.analysis.skeleton.readers.files import read_recording
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def clinics(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clinics")
-    with tarfile.open(data / "skeleton" / "clinics.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "clinics"
 
 
 def test_a_slow_patient_s_strikes_and_double_support(clinics):
