@@ -75,11 +75,15 @@ def posed_crossings(
     """The crossings that the pose model finds, whose sightings have joints."""
     tracker, flow = PersonTracker(PoseNetworks(weights), HINDSIGHT_S), SceneFlow()
     sightings = []
-    for frame, picture in enumerate(footage.for_pose_model()):
-        sightings += tracker.push(frame, footage.times_s[frame], picture)
-        flow.push(footage.times_s[frame], picture)
+    timed = zip(footage.times_s, footage.for_pose_model(), strict=True)
+    frame, following = 0, next(timed, None)
+    while now := following:
+        following = next(timed, None)
+        sightings += tracker.push(frame, *now, following)
+        flow.push(*now)
+        frame += 1
         if progress:
-            progress("Finding the walkers", frame + 1, len(footage))
+            progress("Finding the walkers", frame, len(footage))
     walks = walks_among(sightings, footage.times_s, flow)
     if not walks:
         raise InputError(

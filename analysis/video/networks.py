@@ -4,6 +4,7 @@ The input ranges, the anchors and the crop are those that MediaPipe's own pipeli
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import cv2
@@ -77,11 +78,12 @@ class Pose:
 
 
 class PoseNetworks:
-    """Not to be shared between threads."""
+    """The two networks. `pose` may be called from several threads at once."""
 
     def __init__(self, weights: PoseWeights) -> None:
         self._detector = _Network(weights, weights.detector, len(_ANCHORS))
-        self._landmarker = _Network(weights, weights.landmarker, _CROP_PX**2)
+        self._new_landmarker = partial(_Network, weights, weights.landmarker, _CROP_PX**2)
+        self._idle = [self._new_landmarker()]
 
     def people(self, picture: ColourPicture, window: Crop) -> list[Crop]:
         """Return a rough crop for each person in an upright square, the surest first."""
@@ -98,7 +100,12 @@ class PoseNetworks:
 
     def pose(self, picture: ColourPicture, crop: Crop) -> Pose | None:
         """Return None if nobody is in the crop."""
-        found = self._landmarker(crop.cut_from(picture, _CROP_PX, cv2.BORDER_REPLICATE))
+        try:
+            landmarker = self._idle.pop()
+        except IndexError:
+            landmarker = self._new_landmarker()
+        found = landmarker(crop.cut_from(picture, _CROP_PX, cv2.BORDER_REPLICATE))
+        self._idle.append(landmarker)
         if found[1][0] < LEAST_SCORE:
             return None
         rough = found[5 * _OUTPUTS].reshape(_OUTPUTS, 5)[:, :2]

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import combinations, count
 
@@ -22,6 +23,10 @@ LOST_AFTER_S = 0.25
 CONFIRMED_AFTER_S = 0.5
 """A shadow or a coat may be taken for someone, but rarely for so long."""
 LEAST_CROP_PX = 16  # From its centre to its top. The network sees nothing in a smaller one.
+
+LOOKAHEAD_S = 1 / 45
+"""A picture that follows so soon is read alongside this one, on another core. Its crop is then two
+pictures old, which is no older than in a video of 25 frames a second."""
 
 _SAME_PERSON = 0.08  # The mean distance between two poses' landmarks, in sides of their crops.
 
@@ -57,10 +62,21 @@ class PersonTracker:
         self._past: deque[tuple[int, float, ColourPicture, list[Pose]]] = deque()
         self._numbers, self._searches = count(), count()
         self._searched_s = -np.inf
+        self._workers = ThreadPoolExecutor(MOST_PEOPLE)  # They end with the tracker.
+        self._started: dict[int, tuple[Crop, Future[Pose | None]]] = {}
 
-    def push(self, frame: int, time_s: float, picture: ColourPicture) -> list[Sighting]:
-        """Return who is in a picture, and by hindsight in earlier ones."""
-        followed, confirmed = self._follow(picture, time_s)
+    def push(
+        self,
+        frame: int,
+        time_s: float,
+        picture: ColourPicture,
+        following: tuple[float, ColourPicture] | None = None,
+    ) -> list[Sighting]:
+        """Return who is in a picture, and by hindsight in earlier ones.
+
+        `following` is the next time and picture, if they are known. It only saves time.
+        """
+        followed, confirmed = self._follow(picture, time_s, following)
         poses = [track.pose for track in followed]
         sightings: list[Sighting] = []
         if time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
@@ -80,11 +96,26 @@ class PersonTracker:
     def _pose(self, picture: ColourPicture, crop: Crop) -> Pose | None:
         return self._networks.pose(picture, crop) if abs(crop.up) >= LEAST_CROP_PX else None
 
-    def _follow(self, picture: ColourPicture, time_s: float) -> tuple[list[_Track], list[Pose]]:
+    def _start(
+        self, track: _Track, time_s: float, picture: ColourPicture
+    ) -> tuple[Crop, Future[Pose | None]]:
+        crop = track.expected(time_s)
+        return crop, self._workers.submit(self._pose, picture, crop)
+
+    def _follow(
+        self, picture: ColourPicture, time_s: float, following: tuple[float, ColourPicture] | None
+    ) -> tuple[list[_Track], list[Pose]]:
         """Return the tracks that are found again, and the poses that may hide someone."""
         self._tracks = [one for one in self._tracks if time_s - one.seen_s <= LOST_AFTER_S]
-        expected = {one.number: one.expected(time_s) for one in self._tracks}
-        found = {n: pose for n, crop in expected.items() if (pose := self._pose(picture, crop))}
+        reading = {
+            one.number: self._started.get(one.number) or self._start(one, time_s, picture)
+            for one in self._tracks
+        }
+        self._started = {}
+        if following and following[0] - time_s <= LOOKAHEAD_S:
+            self._started = {one.number: self._start(one, *following) for one in self._tracks}
+        expected = {n: crop for n, (crop, _) in reading.items()}
+        found = {n: pose for n, (_, read) in reading.items() if (pose := read.result())}
         old = {one.number for one in self._tracks if time_s - one.found_s >= CONFIRMED_AFTER_S}
         confirmed = [pose for number, pose in found.items() if number in old]
         for pair in combinations(list(found), 2):

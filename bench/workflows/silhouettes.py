@@ -111,7 +111,7 @@ def _write_masks(crossing: Crossing, folder: Path) -> None:
     folder.mkdir()
     # Numbered without gaps, which would be lost time: a varying rate has been evened out.
     for number, mask in enumerate(crossing.masks, start=crossing.frames[0]):
-        _, png = cv2.imencode(".png", mask * np.uint8(255))
+        _, png = cv2.imencode(".png", mask.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
         (folder / f"frame-{number:06}.png").write_bytes(png.tobytes())
     if crossing.moving_camera:
         (folder / MOVING_CAMERA).write_text(f"{MOVING_CAMERA_NOTE}\n", encoding="utf-8")
