@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,8 @@ class Identification:
     scores: tuple[float, ...]
     threshold: float
     view: str
+    crossings: dict[str, str | None] = field(default_factory=dict)
+    """If several were given, whom each is taken for alone, by its name."""
 
     def __repr__(self) -> str:
         return (
@@ -133,14 +135,15 @@ def identify(
         (one for one in galleries if one.descriptor == descriptor),
         key=lambda one: one.unlikeness(samples),
     )
+    alone = {}
     if len(crossings) > 1 and not model.method.takes_three_steps:
-        _require_one_person(model, crossings, gallery.view)
+        alone = _each_alone(model, crossings, gallery.view)
     scores = gallery.matcher.scores(samples)
     order = np.argsort(-scores)
     ranking = tuple(gallery.subjects[index] for index in order)
     subject = ranking[0] if scores.max() >= gallery.threshold else None
     return Identification(
-        subject, ranking, tuple(scores[order].tolist()), gallery.threshold, gallery.view
+        subject, ranking, tuple(scores[order].tolist()), gallery.threshold, gallery.view, alone
     )
 
 
@@ -199,7 +202,8 @@ def _rebuilt(kind: Any, name: str, arrays: Mapping[str, Array]) -> Any:
     return kind(*(_rebuilt(one.type, f"{name}/{one.name}", arrays) for one in fields(kind)))  # type: ignore[operator]
 
 
-def _require_one_person(model: GaitModel, crossings: Sequence[History], view: str) -> None:
+def _each_alone(model: GaitModel, crossings: Sequence[History], view: str) -> dict[str, str | None]:
+    """Identify the crossings one by one. Raises SeveralPeople if they get different names."""
     named = []
     for history in crossings:
         with suppress(TooShort):
@@ -211,3 +215,4 @@ def _require_one_person(model: GaitModel, crossings: Sequence[History], view: st
             "Identify them one at a time.",
             _ONE_CROSSING,
         )
+    return dict(named)

@@ -29,6 +29,8 @@ DEPTH_PER_GROWTH = 1.5
 """The travel that the logarithm of the height counts for. The true factor is the distance from the
 camera, which is unknown and larger; with this one, ragged masks are not taken for turns."""
 
+_STEADYING_FRAMES = 9  # Their median passes over four ragged masks in a row.
+
 
 def split_into_walks(
     times_s: Signal, boxes: Signal, empty_s: Signal, *, moving_camera: bool = False
@@ -40,7 +42,7 @@ def split_into_walks(
     parts = [
         slice(stretch.start + part.start, stretch.start + part.stop)
         for stretch in unbroken_stretches(times_s, boxes, empty_s)
-        for part in one_way_parts(course_of(boxes[stretch]) * (not moving_camera))
+        for part in one_way_parts(times_s[stretch], course_of(boxes[stretch]) * (not moving_camera))
     ]
     parts = [part for part in parts if np.ptp(times_s[part]) >= SHORTEST_WALK_S]
     # If nobody travels, it is a treadmill or centred frames, and only specks are left out.
@@ -62,7 +64,7 @@ def unbroken_stretches(times_s: Signal, boxes: Signal, empty_s: Signal) -> list[
     # Medians keep a leap as it is, but pass over a stray frame or two.
     middles, heights = (median_filter(one, 5, mode="nearest") for one in _middles_heights(boxes))
     gaps_s, moves = np.diff(times_s), np.diff(middles) / np.maximum(heights[1:], heights[:-1])
-    speeds = median_filter(moves / gaps_s, 9, mode="mirror")
+    speeds = median_filter(moves / gaps_s, _STEADYING_FRAMES, mode="mirror")
     breaks = np.abs(moves - speeds * gaps_s) > MOST_LEAP
     breaks |= np.abs(np.diff(np.log(heights))) > np.log(MOST_RESIZING)
     breaks |= gaps_s > LONGEST_GAP_S
@@ -82,10 +84,11 @@ def travels(boxes: Signal) -> bool:
     return bool(abs(course[-1] - course[0]) >= LEAST_TRAVEL)
 
 
-def one_way_parts(course: Signal) -> list[slice]:
+def one_way_parts(times_s: Signal, course: Signal) -> list[slice]:
     """Split a course at each farthest point from which it comes back by `LEAST_TRAVEL`."""
     places = course.tolist()
-    turns, way, lowest, highest = [0], 0, 0, 0
+    turns: list[int] = []
+    way = lowest = highest = 0
     for at, place in enumerate(places):
         lowest = at if place < places[lowest] else lowest
         highest = at if place > places[highest] else highest
@@ -95,7 +98,14 @@ def one_way_parts(course: Signal) -> list[slice]:
         elif way >= 0 and places[highest] - place >= LEAST_TRAVEL:
             turns += [highest] if way else []
             way, lowest = -1, at
-    return _between([*turns, len(places)])
+    return _between(sorted({0, *(_at_gap(times_s, turn) for turn in turns), len(places)}))
+
+
+def _at_gap(times_s: Signal, turn: int) -> int:
+    """Someone who is unseen for a while, close to the farthest point, turned while out of sight."""
+    first = max(0, turn - _STEADYING_FRAMES // 2)
+    gaps_s = np.diff(times_s[first : turn + _STEADYING_FRAMES])
+    return first + 1 + int(gaps_s.argmax()) if gaps_s.max() > SHORT_GAP_S else turn
 
 
 def subject_name(name: str, person: int | None) -> str:
@@ -108,7 +118,7 @@ def _middles_heights(boxes: Signal) -> tuple[Signal, Signal]:
 
 
 def _steadied(values: Signal) -> Signal:
-    return median_filter(values, 9, mode="nearest")
+    return median_filter(values, _STEADYING_FRAMES, mode="nearest")
 
 
 def _between(bounds: list[int]) -> list[slice]:

@@ -57,7 +57,8 @@ def walks_among(sightings: Sequence[Sighting], times_s: Signal, flow: SceneFlow)
             for moving in _segments(_while_moving(segment, times_s), times_s):
                 is_followed = moving[0].points is not None and camera_moves(moving, times_s, flow)
                 course = _heading_course(moving, times_s) if is_followed else _course(moving)
-                parts = (moving[part] for part in one_way_parts(course))
+                seen_s = times_s[[one.frame for one in moving]]
+                parts = (moving[part] for part in one_way_parts(seen_s, course))
                 walks += [part for part in parts if _is_walk(part, times_s, is_followed)]
     return sorted(walks, key=lambda walk: walk[0].frame)
 

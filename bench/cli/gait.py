@@ -28,6 +28,7 @@ Moments = Annotated[
     list[str] | None,
     typer.Option(
         "--moment",
+        metavar="NAMES",
         help="For hmh: a moment, several with commas between them, or a group: hu, zernike, "
         "central, or up to an order as in zernike8.  [default: hu5]",
     ),

@@ -140,6 +140,7 @@ def of_identification(found: Identification, histories: Sequence[History]) -> Pr
         "unknown" if found.subject is None else found.subject,
         table,
         f"A name needs a score of {found.threshold:.2f}. From {result['moments']} moments{view}.",
+        *_some([f"Alone, {name} is {who or 'unknown'}." for name, who in found.crossings.items()]),
         *result["notes"],
     )
 

@@ -54,7 +54,8 @@ def boxes_alone(walk):
         mask[2 : 2 + height, 2 : 2 + width] = True
     source = api.source_from_masks(masks, "boxes", recordings.CASIA_FPS)
     table = api.digital_table(source, clean=False, **HIGHER)
-    return replace(walk, history=api.gait.history_of(table, walk.history.name, "lower"))
+    filled = api.gait.history_of(table, walk.history.name, "lower")
+    return replace(walk, history=replace(walk.history, values=filled.values))
 
 
 def unseen_people():
@@ -66,8 +67,10 @@ def unseen_people():
 
 
 def main(bench, views, rate):
+    digital = api.read_walks(recordings.casia_walks(), fps=recordings.CASIA_FPS, region="lower")
+    report("Digital", digital)
+    report("Boxes alone", list(map(boxes_alone, digital)), ("zernike",))
     entries = [entry for entry in recordings.casia_walks() if entry.view in views]
-    report("Digital", api.read_walks(entries, fps=recordings.CASIA_FPS, region="lower"))
     report("CASIA B", list(unseen_people()), ("hu5", "zernike"))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["GAITBENCH_HOME"] = scratch
@@ -77,12 +80,11 @@ def main(bench, views, rate):
                 listed = [entry for entry in entries if (entry.view, entry.walk) == take]
                 optical += through_light(listed, rig, profile, Path(scratch, "walks.run"), rate)
     report("Optical", optical, ("hu5", "zernike"))
-    report("Boxes alone", list(map(boxes_alone, optical)), ("zernike",))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", default="sim-lab")
-    parser.add_argument("--views", nargs="+", default=["00", "45", "90"])
+    parser.add_argument("--views", nargs="+", default=["00"], help="to capture, of 00, 45 and 90")
     parser.add_argument("--rate", help="frames a second, or max")
     main(**vars(parser.parse_args()))

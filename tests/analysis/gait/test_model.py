@@ -94,6 +94,11 @@ def test_crossings_of_different_people_are_not_blended(model, walk_of):
         identify(model, [walk_of(1, 2).history, walk_of(2, 2).history])
 
 
+def test_a_stranger_who_follows_a_subject_is_shown_as_unknown(model, walk_of):
+    found = identify(model, [walk_of(1, 1).history, walk_of(9, 2).history])
+    assert found.crossings == {"p1/0_1": "p1", "p9/0_2": None}
+
+
 def test_a_short_walk_is_passed_over_unless_it_is_a_subject_s_only_one(walk_of):
     (short,) = enroll([walk_of(0), walk_of(1), walk_of(1, 1, frames=12)]).too_short
     assert "p1/0_1 is too short" in short

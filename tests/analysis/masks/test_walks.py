@@ -43,6 +43,7 @@ def crossings(folder, *parts):
         ((SLOW, specks(40), QUICK), [0, 85]),
         ((SLOW, SLOW[::-1]), [0, 45]),
         ((SLOW, nobody(20), SLOW[::-1], SLOW), [0, 65, 110]),
+        ((SLOW, np.ones_like(SLOW[:30]) * np.nan, SLOW[::-1]), [0, 75]),
         ((ON_THE_SPOT, nobody(12), ON_THE_SPOT), [0, 57]),
         ((QUICK[-5:], nobody(20), SLOW), [25]),
         ((hidden(QUICK, 15, 30),), [0]),
@@ -50,7 +51,15 @@ def crossings(folder, *parts):
         ((SLOW[:20], np.roll(SLOW[20:21], 90, axis=2), SLOW[21:]), [0]),
     ],
     ids=[
-        *("a pause", "no pause", "specks between", "a turn", "three", "turns on a treadmill"),
+        *(
+            "a pause",
+            "no pause",
+            "specks between",
+            "a turn",
+            "three",
+            "an unseen turn",
+            "turns on a treadmill",
+        ),
         *("a glimpse", "behind a pillar", "a dropout", "a stray frame"),
     ],
 )
