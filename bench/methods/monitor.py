@@ -157,12 +157,14 @@ class KnockMonitor:
         """Take a window's reading, or that of its next take, and reject it if the bench shook."""
         shaking = self._disagreeing(reading.disagreement) + self._fading(reading.contrasts)
         confirmed = sum(_agree(reading, earlier) for earlier in self._suspects) == CONFIRMATIONS
-        if shaking > MOST_SHAKING and not confirmed:
+        shaken = shaking > MOST_SHAKING and not confirmed
+        # What outlasts two waits is no knock, and so becomes part of what is usual.
+        if reading.contrasts is not None and (not shaken or len(self._suspects) == CONFIRMATIONS):
+            self._contrasts.append(reading.contrasts)
+        if shaken:
             self._suspects.append(reading)
             return Rejection(Cause.MOVED, "The picture shook during the exposures.")
         self._suspects.clear()
-        if reading.contrasts is not None:
-            self._contrasts.append(reading.contrasts)
         return None
 
     def _disagreeing(self, disagreement: float | None) -> float:

@@ -81,6 +81,15 @@ class ReferenceScheme(Scheme):
             side: SharpnessGauge(model.detector.signal(empty), model.usable, model.detector, finest)
             for side, empty in zip(SIDES, by_side(setup.exposures)[1], strict=False)
         }
+        # The beam's own wavefront gives each hologram a phase, which is no shift.
+        lit = (
+            r.read(full[-1])
+            for r, full in zip(whole.readers, by_side(setup.exposures)[0], strict=True)
+        )
+        self._phases = {
+            side: pair.phases if pair else np.zeros(2)
+            for side, pair in zip(SIDES, lit, strict=False)
+        }
         self.regularisation_bias = whole.readers[0].regularisation_bias
         self.mode_covariance = whole.mode_covariance(len(alone))
 
@@ -105,7 +114,8 @@ class ReferenceScheme(Scheme):
         pooled = estimator.read(exposures)
         if isinstance(pooled, Rejection):
             return pooled
-        shift_px = shift_of_phases(pooled.phases, self._lags(sides), estimator.model.plane.step)
+        turned = pooled.phases - np.concatenate([self._phases[side] for side in sides])
+        shift_px = shift_of_phases(turned, self._lags(sides), estimator.model.plane.step)
         covariance = estimator.covariance(pooled)
         disagreement = pooled.area_scatter / covariance[0, 0]
         shown = zip(np.repeat(sides, len(exposures) // len(sides)), exposures, strict=True)

@@ -21,7 +21,7 @@ from gaitbench.analysis.moments.optical_modes import OpticalModes
 from gaitbench.analysis.moments.shapes import check_shape
 from gaitbench.analysis.moments.table import MomentsTable
 from gaitbench.bench.methods.protocol import PanelPattern, Scheme, Setup
-from gaitbench.bench.methods.table import scheme_for
+from gaitbench.bench.methods.table import method_names, scheme_for
 from gaitbench.bench.runs import storage
 from gaitbench.bench.runs.records import (
     CapturedFrame,
@@ -256,7 +256,7 @@ class Run:
     def spot_labels(self, captured: CapturedFrame) -> tuple[SpotLabel, ...]:
         """Say which spot of a frame's exposures shows what, if they have several."""
         contents, setup = captured.contents, captured.result.setup
-        if contents is None or setup is None or len(contents.labels) == 1:
+        if not (contents and setup and len(contents.labels) > 1 and self._has_method):
             return ()
         return contents.spot_labels(self.scheme(setup).spots())
 
@@ -265,6 +265,11 @@ class Run:
         if "h_px" not in json.loads(unsealed(self._one(_SETTINGS, setup)[0])):
             return np.empty((0, 2))
         return self.scheme(setup).samples()
+
+    @property
+    def _has_method(self) -> bool:
+        """A colleague may lack the package that provides it, and can still read the run."""
+        return self.header.method in method_names()
 
     def _result(self, frame: int) -> FrameResult:
         with self.connection() as db:
@@ -285,7 +290,7 @@ class Run:
     def _encoded(self, setup: int, contents: GroupContents) -> tuple[PanelPattern, ...]:
         """Grey patterns are not stored, since they follow from the windows."""
         bodies = [body for frame in contents.frames if (body := self.window(frame)) is not None]
-        if len(bodies) < len(contents.frames):
+        if len(bodies) < len(contents.frames) or not self._has_method:
             return ()
         windows = [*bodies, *map(check_shape, contents.checks)]
         return tuple(self.scheme(setup).encode(windows, contents.allocation))

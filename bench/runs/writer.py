@@ -201,8 +201,9 @@ class RunWriter:
     def _drop_earlier_take(self, frame: int) -> None:
         """Its exposures go too, once no other frame rests on them."""
         group = "coalesce(exposures, frame)"
-        earlier = f"DELETE FROM frames WHERE frame = ? AND setup IS NOT NULL RETURNING {group}"
+        earlier = f"SELECT {group} FROM frames WHERE frame = ? AND setup IS NOT NULL"
         for (number,) in self._db.execute(earlier, [frame]).fetchall():
+            self._db.execute("DELETE FROM frames WHERE frame = ?", [frame])
             self._db.execute(
                 "DELETE FROM exposures WHERE id = ?1 AND NOT EXISTS "
                 f"(SELECT 1 FROM frames WHERE setup IS NOT NULL AND {group} = ?1)",

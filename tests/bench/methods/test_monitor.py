@@ -8,7 +8,7 @@ import pytest
 from gaitbench.analysis.moments.modes import MOMENTS, TO_MOMENTS, modes_of
 from gaitbench.analysis.moments.reading import Cause, Reading, shift_of_phases
 from gaitbench.analysis.moments.shapes import check_shape
-from gaitbench.bench.methods.monitor import BiasMonitor, DriftMonitor, misreading
+from gaitbench.bench.methods.monitor import BiasMonitor, DriftMonitor, KnockMonitor, misreading
 from gaitbench.calibration.errors import BenchChanged
 
 SD = 0.002
@@ -89,3 +89,26 @@ def test_usual_shaking_is_neither_a_creep_nor_a_jump():
     assert drift_through([0.4] * 4, restless_px=0.05) is True
     assert drift_through([0.9], restless_px=0.05) is False
     assert "moved on the camera" in drift_through([1.1], restless_px=0.05)
+
+
+def knocks_found(readings):
+    """Each reading is (area, disagreement, contrast), after ten of a quiet bench."""
+    monitor, rng = KnockMonitor(), np.random.default_rng(0)
+    quiet = [(0.4, 2, contrast) for contrast in rng.normal(1, 0.003, 10)]
+    return [
+        monitor.see(Reading(np.eye(10)[0] * area, SD**2 * np.eye(10), None, odd, np.array([faded])))
+        is not None
+        for area, odd, faded in [*quiet, *readings]
+    ][10:]
+
+
+def test_a_knock_shows_in_holograms_that_disagree_or_in_fringes_that_fade():
+    assert knocks_found([(0.4, 20, 1), (0.4, 12, 1)]) == [True, False]
+    assert knocks_found([(0.4, 2, 0.975), (0.4, 2, 1.025)]) == [True, False]
+
+
+def test_what_reads_the_same_three_times_or_lasts_is_no_knock():
+    assert knocks_found([(0.4, 30, 1)] * 3) == [True, True, False]
+    assert knocks_found([(0.4, 30, 1), (0.42, 30, 1), (0.38, 30, 1)]) == [True] * 3
+    dimmed = [(area, 2, 0.95) for area in (0.2, 0.3, 0.4, 0.5, 0.6)]
+    assert not knocks_found(dimmed)[-1]

@@ -117,3 +117,10 @@ def test_an_order_near_zero_is_judged_by_its_error_bars(ellipses, sds, level):
 )
 def test_lost_frames_count(walk, statuses, level):
     assert verdict(measured(walk, "area", 0, 1), walk, **statuses).level == level
+
+
+def test_a_rate_earns_no_wider_limit(walk):
+    error = 1.05 * 0.02 * np.sqrt(np.mean(walk["m00"] ** 2))
+    header = Header.model_construct(frames=FRAMES, region="body", method="tiles", rate=30)
+    agreed = api.agreement(measured(walk, "area", error, error), walk)
+    assert judge_run(header, walk.status_counts, agreed).level == "doubtful"

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gaitbench.calibration.diagnosis.flaws import diagnose
+from gaitbench.calibration.diagnosis.flaws import FLAWS, diagnose
 from gaitbench.calibration.diagnosis.survey import survey
 from gaitbench.calibration.errors import CalibrationRefused, Unexplained
 from gaitbench.calibration.routines import axis, lcd, polarizer
@@ -65,3 +65,18 @@ def test_a_routine_that_cannot_say_why_it_failed_gets_a_survey(open_sim, calibra
             rig, truth.optics, Measurement(), ["last"], previous=previous, routines=routines
         )
     assert refusal.value.causes[0] == "ghost"
+
+
+@pytest.mark.parametrize(
+    "flaw", [flaw for flaw in FLAWS if flaw.mimicked_by], ids=lambda f: f.figure
+)
+def test_a_flaw_is_not_blamed_for_what_another_large_one_would_mimic(flaw):
+    tolerances = {one.figure: one.tolerance for one in FLAWS}
+
+    def causes(**excesses):
+        figures = {name: excesses.get(name, 0) * size for name, size in tolerances.items()}
+        return diagnose(SimpleNamespace(**figures))[1]
+
+    own = causes(**{flaw.figure: 4})[0]
+    assert own not in causes(**{flaw.figure: 4, flaw.mimicked_by[0]: 3})
+    assert own in causes(**{flaw.figure: 4, flaw.mimicked_by[0]: 1.5})
