@@ -42,8 +42,8 @@ def test_a_stopped_capture_is_exported_with_a_warning_and_resumed(gaitbench, sho
 
 def test_a_bad_run_exits_with_1_and_says_so_in_every_row(gaitbench, run_copy, tmp_path):
     with closing(sqlite3.connect(run_copy)) as db, db:  # Each frame gets another's exposures.
-        cells = db.execute("SELECT counts, frame + 7 FROM exposures").fetchall()
-        db.executemany("UPDATE exposures SET counts = ? WHERE frame = ?", cells)
+        cells = db.execute("SELECT counts, id + 7 FROM exposures").fetchall()
+        db.executemany("UPDATE exposures SET counts = ? WHERE id = ?", cells)
     done = gaitbench("reanalyse", run_copy, "--out", tmp_path / "bad.run", "--json", status=1)
     assert json.loads(done.stdout)["verdict"]["level"] == "bad"
     run = api.open_run(tmp_path / "bad.run")

@@ -115,8 +115,8 @@ def test_roles_are_evaluated_enrolled_and_answered_row_by_row(manifest, tmp_path
 
 def test_a_bad_run_is_refused_alone_or_in_a_manifest(run_copy, tmp_path):
     with closing(sqlite3.connect(run_copy)) as db, db:  # Each frame gets another's exposures.
-        cells = db.execute("SELECT counts, frame + 7 FROM exposures").fetchall()
-        db.executemany("UPDATE exposures SET counts = ? WHERE frame = ?", cells)
+        cells = db.execute("SELECT counts, id + 7 FROM exposures").fetchall()
+        db.executemany("UPDATE exposures SET counts = ? WHERE id = ?", cells)
     refused("reanalyse", run_copy, "--out", tmp_path / "bad.run", status=1)
     assert "is a bad run" in refused("gait", "cycle", tmp_path / "bad.run", status=1)
     (tmp_path / "walks.csv").write_text("path,subject\nbad.run,ann\n")
