@@ -24,7 +24,7 @@ times this, which is within 3% of its greatest."""
 REST = 0.3
 """The level between an LCD's stripes. Stripes that only rose from dark would change phase with
 their depth, which spreads their other orders over the spots: on `sim` that doubled the errors.
-A brighter rest gains no more, and adds glare."""
+A brighter rest adds glare, so it is raised only for windows that need deeper stripes."""
 LEAST_RISE = 0.02
 """Of the lit field, from one measured grey to the next. Less is a plateau, or noise."""
 

@@ -98,6 +98,9 @@ class Tuner:
     def tune(self, light: float) -> None:
         """Do the rest, given what `probe` returned."""
         rig = self._rig
+        level = light * exposure_for(light, rig.wait_s, self._beat_s)
+        depth, drive = amplitudes_for(np.full((1, 3), level))[0, 0], self.stripes.drive
+        self.stripes = replace(self.stripes, drive=replace(drive, rest=max(drive.rest, depth / 2)))
         rig.set_exposure(min(1.5 * DEEP_REFERENCE_LEVEL / light, LONGEST_S))
         self._set_amplitudes(2 / RATIO, 1.0)
         self._linearise(1.0)
