@@ -25,6 +25,9 @@ from gaitbench.analysis.moments.tiles.plan import REACH_CYCLES
 from gaitbench.analysis.moments.tiles.spots import SpotSampler
 from gaitbench.analysis.moments.tiles.tile import WINDOW_UNITS, Tile
 
+BACKGROUND = 10.0
+"""An even light that the stencils ignore, over a reference's peak: the room's lamp may change."""
+
 
 class SpotStencils:
     """`peak` is a typical reference aperture's spot, in counts, and `window` the amplitude of a lit
@@ -49,6 +52,7 @@ class SpotStencils:
         columns = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
         sincs, nodes = sinc_basis(frequencies, size, REACH_CYCLES * np.array(WINDOW_UNITS))
         columns.append(sincs * MARGIN * power(nodes)[:, None])
+        columns.append(BACKGROUND * np.ones((1, frequencies.shape[1])))
         light = peak * sampler.pixels
         noise_sd = np.sqrt(detector.variance(light * power(frequencies), sampler.pixels))
         solver = StencilSolver(light * np.vstack(columns).T, noise_sd)
