@@ -70,6 +70,9 @@ class Reading:
     contrasts: Floats | None = None
     """The strengths of fringes that are the same whatever the window shows, in any fixed units.
     Shaking that is the same throughout a frame lowers these, though its holograms may agree."""
+    allowance: Floats | float = 0.0
+    """The part of `covariance` that is there because these exposures looked disturbed. A check
+    shape is judged without it, or the disturbance would excuse itself."""
     unmeasured: frozenset[str] = frozenset()
     """Columns of the moments table that the method cannot give."""
     swamped: frozenset[str] = frozenset()

@@ -18,6 +18,8 @@ from gaitbench.analysis.moments.plane import Image
 from gaitbench.analysis.moments.reading import Cause, Reading, Rejection
 from gaitbench.analysis.moments.shapes import CHECK_SHAPES, check_shape
 from gaitbench.bench.methods.monitor import (
+    MOST_SDS,
+    MOST_SDS_IN_A_GROUP,
     BiasMonitor,
     DriftMonitor,
     KnockMonitor,
@@ -202,7 +204,8 @@ class Measurer:
             self.check()
 
     def _misreading(self, reading: Reading, shape: Picture) -> Rejection | None:
-        rejection = misreading(reading, shape)
+        most_sds = MOST_SDS_IN_A_GROUP if self.scheme.checks_per_group else MOST_SDS
+        rejection = misreading(reading, shape, most_sds)
         self._misread.append(rejection is not None)
         if rejection and sum(self._misread) >= MOST_MISREAD:
             raise BenchChanged(rejection.message)

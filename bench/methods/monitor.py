@@ -20,6 +20,9 @@ from gaitbench.calibration.errors import BenchChanged
 
 MOST_SDS = 5.0
 """Of one shape's error. With true error bars, one check in 100,000 passes it by chance."""
+MOST_SDS_IN_A_GROUP = 4.0
+"""Likewise beside frames, which a fault moves as far as it moves their check shape. The stricter
+limit keeps those within 6, and a false alarm costs one exposure."""
 MOST_STEADY_SDS = 1.0
 """The error common to a run, which its error bars already hold, may be this much of them.
 
@@ -60,13 +63,13 @@ FOLLOW_BRIGHTNESS, MOST_PICTURE_CHANGE = 0.03, 0.2
 
 def errors_in_sds(reading: Reading, shape: Picture) -> Floats:
     """Return the errors of a known shape's window moments, over their standard deviations."""
-    sds = np.sqrt(np.diag(reading.covariance) + NEGLIGIBLE_SD**2)
+    sds = np.sqrt(np.diag(reading.covariance - reading.allowance) + NEGLIGIBLE_SD**2)
     return np.nan_to_num((reading.moments - window_moments(shape)) / sds)
 
 
-def misreading(reading: Reading, shape: Picture) -> Rejection | None:
+def misreading(reading: Reading, shape: Picture, most_sds: float = MOST_SDS) -> Rejection | None:
     """Return why a reading cannot be of this known shape, if it cannot."""
-    if (worst := np.abs(errors_in_sds(reading, shape)).max()) > MOST_SDS:
+    if (worst := np.abs(errors_in_sds(reading, shape)).max()) > most_sds:
         message = f"A check shape came out {worst:.0f} standard deviations wrong."
         return Rejection(Cause.INCONSISTENT, message)
     if len(reading.modes) == MODES:

@@ -1,5 +1,6 @@
 """Plan, tune and calibrate the tiles, with which one exposure measures many frames."""
 
+import math
 from dataclasses import asdict
 
 import numpy as np
@@ -35,6 +36,7 @@ from gaitbench.calibration.tiling.choosing import (
     tile_counts,
 )
 from gaitbench.calibration.tiling.fitting import fit_tiles
+from gaitbench.calibration.tiling.light import SHALLOW_WINDOW, SHARE_OF_WAIT
 from gaitbench.calibration.tiling.modulator import plane_of
 from gaitbench.calibration.tiling.tuning import Tuner
 from gaitbench.config.measurement import Measurement
@@ -138,6 +140,13 @@ class Tiles(Result):
         """With a frame in every usable tile but the one that holds the check shape."""
         return float(self.usable.sum() - 1) / self.pattern_s
 
+    @property
+    def spare_density(self) -> float:
+        """The optical density to remove for shallow stripes in a short exposure; 0 if little."""
+        deep = (np.median(self.amplitudes[:, 0]) / SHALLOW_WINDOW) ** 2
+        density = math.log10(deep * self.exposure_s / (SHARE_OF_WAIT * self.settling_s))
+        return round(density, 1) if density > 0.25 else 0.0
+
     def summary(self) -> str:
         width, height = self.plan.tile.window
         left_out = f", and {spoilt} left out" if (spoilt := np.sum(~self.usable)) else ""
@@ -148,6 +157,10 @@ class Tiles(Result):
             f"{self.exposure_s * 1e3:.3g} ms",
             f"errors in one tile: {figures}",
         ]
+        if self.spare_density:
+            parts.append(
+                f"for more speed and less error, remove OD {self.spare_density} of filters"
+            )
         return "; ".join([*parts, self.slide.advice()] if self.slide else parts)
 
     def readings(self) -> list[Reading]:

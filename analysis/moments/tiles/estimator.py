@@ -189,8 +189,9 @@ class TileEstimator:
         usual = np.tensordot(weights**2, covariances[tiles], axes=1)
         excess = Excess(usual + (1 - independent) * errors.shared.usual, float(np.sqrt(texture)))
         moments = moments_of(modes)
-        covariance = excess.covariance(modes) + flat_field.covariance(modes)
-        return Reading(modes, covariance + shaking * np.outer(moments, moments), shift_px)
+        allowance = shaking * np.outer(moments, moments)
+        covariance = excess.covariance(modes) + flat_field.covariance(modes) + allowance
+        return Reading(modes, covariance, shift_px, allowance=allowance)
 
 
 def unbiased(modes: Floats, biases: Sequence[Bias]) -> Floats:
