@@ -110,7 +110,7 @@ class TilesScheme(Scheme):
 
 def _require_unchanged(calibrated: _Calibrated, baseline: Baseline, drift: Floats) -> None:
     tiles = calibrated.tiles
-    light = np.median(abs(baseline.dark.pilots)) / tiles.pilot
+    light = np.median(abs(baseline.dark.reference_terms)) / tiles.reference_term
     if light < 0.1:
         raise BenchChanged(
             "The camera sees almost none of the tiles' fringes: the laser is off, the beam is "

@@ -35,6 +35,9 @@ MOST_SATURATED = 0.01
 SHORTEST_S, LONGEST_S = 0.0005, 2.0
 """The exposures that are accepted. The fringes between the references cancel flicker however short
 the exposure, but with more light than this even thin stripes saturate the camera."""
+BEST_REFRESHES = 0.15
+"""The exposure that the advice on filters aims at. It suits every method: tiles then need two or
+three refreshes, and the reference term cancels the flicker of this one."""
 PATIENCE_S = 0.4
 """A dim bench makes do with the light of this long, so that a calibration takes under 5 minutes."""
 MOST_SHORTENINGS = 8
@@ -71,11 +74,11 @@ class Exposure(Result):
         width, height = self.layout.window
         line = f"{self.exposure_s * 1e3:.3g} ms, for a window of {width} x {height} LCD pixels"
         refreshes = self.exposure_s * self.refresh_hz
-        if 0.9 < refreshes < 1.1:
+        if BEST_REFRESHES / 3 < refreshes < 3 * BEST_REFRESHES:
             return line
-        goal = "average out flicker" if refreshes < 1 else "capture faster"
+        goal = "have less glare" if refreshes < BEST_REFRESHES else "capture faster"
         advice = _filter_advice((self.wanted_s or self.exposure_s) * self.refresh_hz)
-        return f"{line}; to {goal}, {advice} for an exposure of one refresh"
+        return f"{line}; to {goal}, {advice}"
 
     def readings(self) -> list[Reading]:
         level, sd = 100 * self.level, 100 * self.level_sd
@@ -214,8 +217,8 @@ def _whole_refreshes_s(exposure_s: float, refresh_hz: float) -> float:
 
 
 def _filter_advice(refreshes: float) -> str:
-    """Say which change of filters turns an exposure of so many refreshes into one of one."""
-    density = -math.log10(refreshes)
+    """Say which change of filters turns an exposure of so many refreshes into the best one."""
+    density = -math.log10(refreshes / BEST_REFRESHES)
     return (
         f"add a filter of OD {density:.1f}"
         if density > 0

@@ -75,8 +75,8 @@ class Tiles(Result):
     peak: float
     window: float
     """As in `SpotStencils`."""
-    pilot: float
-    """The median pilot's strength, by which a change of the light is seen."""
+    reference_term: float
+    """The median reference term's strength, by which a change of the light is seen."""
     landmark: Array
     """Where the lit windows' spots were found, from their planned places."""
     beams: Array
@@ -299,7 +299,7 @@ def _calibrated(rig: Rig, tuner: Tuner, slide: Slide | None) -> Tiles:
         tilts=stripes.tilts,
         peak=tuner.peak,
         window=tuner.window,
-        pilot=np.median(abs(baseline.dark.pilots)),
+        reference_term=np.median(abs(baseline.dark.reference_terms)),
         landmark=landmark_of(reader, dark, lit),
         beams=fit.beams,
         bias_gains=np.array([bias.gain for bias in fit.biases]),

@@ -4,7 +4,7 @@
 #   gaitbench doctor --bench THIS_FILE      (it lists the screens, ports and cameras it finds)
 #   gaitbench calibrate --bench THIS_FILE
 #
-# With 1 mW, filters of about OD 2.8 give an exposure of one refresh. Every quantity needs its unit.
+# With 1 mW, filters of about OD 2 serve every method. Every quantity needs its unit.
 version: 1
 
 optics:

@@ -25,6 +25,7 @@ sim:
   seed: 0
   flaw_scale: 1                 # 2 doubles every flaw
   laser:
+    optical_density: -1.5       # the filters that calibration asks for, which serve every method
     swing: 0.02                 # every 40 s
     hum: 0.002                  # rms, at 100 Hz
   beam:

@@ -27,8 +27,8 @@ MOST_SHIFT_PX = 3.0
 NOTICED_SDS = 1.5
 """How far the fringes' contrast may stray, in its usual scatter, before the error bars grow."""
 ERROR_PER_CONTRAST = 1.8
-"""The most that shaking can scale a reading by, for each part of contrast that it costs. It is
-reached by shaking up and down, which blurs the pilot four times as much as the holograms."""
+"""The most that shaking can scale a reading by, for each part of contrast that it costs. Shaking up
+and down reaches it, since that blurs the reference term four times as much as the holograms."""
 
 _SHAKEN = Rejection(Cause.MOVED, "The picture shook during the exposure, and blurred its fringes.")
 _MOVED = Rejection(Cause.MOVED, "The picture has moved on the camera.")

@@ -23,8 +23,8 @@ class TileHolograms:
     """What one exposure says of every tile."""
 
     modes: Complexes
-    """`[tile, hologram, mode]`, divided by the pilot's strength. Each has an arbitrary phase."""
-    pilots: Complexes
+    """`[tile, hologram, mode]`, over the reference term's strength. Each has an arbitrary phase."""
+    reference_terms: Complexes
     """The fringes between each tile's two reference apertures."""
     lights: Floats
     """Each spot's light, whether or not it makes fringes."""
@@ -62,12 +62,12 @@ class TileReader:
         samples, peaks = self._sampler.samples(signal, shift)
         outputs = (samples @ self.stencils.weights).astype(float)
         parts = outputs[:, :-3].reshape(-1, 2, 2, MODES)
-        pilots = outputs[:, -3] + 1j * outputs[:, -2]
-        strengths = abs(pilots).clip(1e-9)[:, None, None]
+        reference_terms = outputs[:, -3] + 1j * outputs[:, -2]
+        strengths = abs(reference_terms).clip(1e-9)[:, None, None]
         variances = self.detector.variance(samples, self._sampler.pixels)
         return TileHolograms(
             modes=(parts[:, :, 0] + 1j * parts[:, :, 1]) / strengths,
-            pilots=pilots,
+            reference_terms=reference_terms,
             lights=outputs[:, -1],
             noise=np.tensordot(variances, self.stencils.noise, axes=1) / strengths**2,
             peaks=(peaks + self._black) / self.detector.saturation,
@@ -84,8 +84,10 @@ class Baseline:
         self.reader, self._shift = reader, shift
         self.dark = reader.read(dark, shift)
         self.lit = self._above_dark(reader.read(lit, shift))
-        self._references_light = self.dark.lights / abs(self.dark.pilots).clip(1e-9)
-        lit_light = self.lit.lights / abs(self.lit.pilots).clip(1e-9) - self._references_light
+        self._references_light = self.dark.lights / abs(self.dark.reference_terms).clip(1e-9)
+        lit_light = (
+            self.lit.lights / abs(self.lit.reference_terms).clip(1e-9) - self._references_light
+        )
         self._window_light = lit_light / self._light_of(self.lit.modes).clip(1e-9)
 
     def read(self, exposure: NDArray[np.number]) -> tuple[TileHolograms, Floats]:
@@ -98,17 +100,19 @@ class Baseline:
         return holograms, moved
 
     def brightness(self, holograms: TileHolograms) -> Floats:
-        """Return the strength of each tile's pilot, over that in the baseline."""
-        return abs(holograms.pilots) / abs(self.dark.pilots).clip(1e-9)
+        """Return the strength of each tile's reference term, over that in the baseline."""
+        return abs(holograms.reference_terms) / abs(self.dark.reference_terms).clip(1e-9)
 
     def contrast(self, holograms: TileHolograms) -> Floats:
         """Return the contrast of each tile's fringes, over that in the baseline.
 
-        The holograms and the pilot say how much light a spot should hold. A picture that shakes
-        during the exposure keeps its light but loses fringes, so they then say too little.
+        The holograms and the reference term say how much light a spot should hold. A picture that
+        shakes during the exposure keeps its light but loses fringes, so they then say too little.
         """
-        per_pilot = self._references_light + self._window_light * self._light_of(holograms.modes)
-        return abs(holograms.pilots) * per_pilot / holograms.lights.clip(1e-9)
+        per_reference_term = self._references_light + self._window_light * self._light_of(
+            holograms.modes
+        )
+        return abs(holograms.reference_terms) * per_reference_term / holograms.lights.clip(1e-9)
 
     def _above_dark(self, holograms: TileHolograms) -> TileHolograms:
         return replace(holograms, modes=holograms.modes - self.dark.modes)
@@ -120,7 +124,7 @@ class Baseline:
     def _movement(self, holograms: TileHolograms) -> Floats:
         """A shift d turns the fringes of a separation s by -2π·s·(matrix·d), in every tile."""
         areas = np.sum(holograms.modes[:, :, 0] * self.lit.modes[:, :, 0].conj(), axis=0)
-        pilot = np.sum(holograms.pilots * self.lit.pilots.conj())
+        reference_term = np.sum(holograms.reference_terms * self.lit.reference_terms.conj())
         first, second, between = self.reader.plan.tile.lags
         radians_per_px = -2 * np.pi * np.array([first, second, -between]) @ self.reader.plane.matrix
-        return np.linalg.lstsq(radians_per_px, np.angle([*areas, pilot]))[0]
+        return np.linalg.lstsq(radians_per_px, np.angle([*areas, reference_term]))[0]

@@ -61,8 +61,8 @@ class SpotStencils:
         # The light in the spot's core, whose modes are all resolved, less any even background.
         weights = envelope**4 - np.mean(envelope**4)
         self.weights = np.vstack([stencils, weights]).T.astype(np.float32)
-        """`[sample, output]`: real and imaginary modes of each hologram and of the pilot, and then
-        the spot's light."""
+        """`[sample, output]`: real and imaginary modes of each hologram and of the reference term,
+        and then the spot's light."""
         self.light_of_modes: Floats = (body * weights @ body.conj().T).real.astype(float)
         """The quadratic form that takes the window's modes to its part of that light."""
         own = np.einsum("kikj->ij", lost[:-2, :-2].reshape(4, MODES, 4, MODES)) / 4

@@ -22,12 +22,12 @@ def test_the_exposure_follows_the_light_in_whole_refreshes(calibrated_until):
         assert result.level == pytest.approx(0.045, rel=0.15)
 
 
-def test_the_filter_that_it_names_gives_one_refresh(calibrated_until):
+def test_the_filter_that_it_names_gives_a_short_exposure(calibrated_until):
     summary = calibrated_until("exposure", "sim.laser.power=240 nW")[0].result(Exposure).summary()
-    density = re.search(r"remove OD (\d\.\d) of filters for an exposure of one refresh", summary)[1]
+    density = re.search(r"remove OD (\d\.\d) of filters", summary)[1]
     overrides = "sim.laser.power=240 nW", f"sim.laser.optical_density=-{density}"
     result = calibrated_until("exposure", *overrides)[0].result(Exposure)
-    assert result.exposure_s == pytest.approx(1 / 60, rel=0.01)
+    assert result.exposure_s == pytest.approx(0.15 / 60, rel=0.2)
     assert "OD" not in result.summary()
 
 
