@@ -1,6 +1,6 @@
 """The `tiles` method on real walks: its errors and rates, and whether a fault gets past it.
 
-python tests/benchmarks/tiles.py accuracy --bench lab   # or: sim, lab-dim, lab-centred, lcos
+python tests/benchmarks/tiles.py accuracy --bench lab   # --help lists the benches
 python tests/benchmarks/tiles.py mixups                 # 10,000 frames on a troubled bench
 python tests/benchmarks/tiles.py faults                 # every fault, from slight to gross
 """
@@ -16,18 +16,21 @@ import cv2
 import numpy as np
 import recordings
 from joblib import Parallel, delayed
+from measuring import Parts, open_bench
+from second_lcos import open_phase_bench
 
 from gaitbench.bench import api
 
 SLID = "sim.camera.offset_y_px=-330"
-BRIGHT = "sim.laser.optical_density=-1.7"
-BENCHES = {
-    "lab": ("sim-lab", [SLID, BRIGHT]),
-    "lab-dim": ("sim-lab", [SLID]),
-    "lab-centred": ("sim-lab", [BRIGHT]),
+SIMULATED = {
+    "lab": ("sim-lab", [SLID]),
+    "lab-centred": ("sim-lab", []),
+    "lab-doubled": ("sim-lab", [SLID, "sim.flaw_scale=2"]),
+    "lab-dim": ("sim-lab", [SLID, "sim.laser.optical_density=0"]),
     "sim": ("sim", ["sim.laser.optical_density=-0.8"]),
     "lcos": ("sim-lcos", []),
 }
+INDEPENDENT = "second", "second-lcos"
 MODES = {"max": 25, 30: 20, None: 24}
 """Each rate, and for about how many patterns it is run."""
 ORDERS = ["m00"], ["nu20", "nu11", "nu02"], ["nu30", "nu21", "nu12", "nu03"]
@@ -55,26 +58,37 @@ def real_masks(count, seed, every=1):
     return np.array([cv2.imread(files[k % len(files)], 0) for k in range(count)])
 
 
+def opened(bench, seed, later_s=0, overrides=()):
+    """Return a rig and its profile, that long after the bench was aligned."""
+    if bench == "second":
+        profile = api.load_profile("hardware")
+        return open_bench(Parts(seed, optical_density=2.8), profile, later_s)[0], profile
+    if bench == "second-lcos":
+        rig, profile, *_ = open_phase_bench(seed)
+        rig.clock.sleep(later_s)
+        return rig, profile
+    name, own = SIMULATED[bench]
+    settings = [f"sim.seed={seed}", f"sim.elapsed={later_s} s", *own, *overrides]
+    profile = api.load_profile(name, settings)
+    return api.open_rig(profile), profile
+
+
 def calibrated(bench, seed, home):
-    """Return the bench's profile name and overrides, and its calibration."""
-    name, overrides = BENCHES[bench]
-    overrides = [f"sim.seed={seed}", *overrides]
     os.environ["GAITBENCH_HOME"] = str(Path(home, f"{bench}-{seed}"))
-    profile = api.load_profile(name, overrides)
-    with api.open_rig(profile) as rig:
-        calibration = api.apply_calibration(rig, profile)
-        if calibration.entry("tiles") is None:
-            calibration = api.calibrate(rig, profile, ["tiles"]).calibration
-    return name, overrides, calibration
+    rig, profile = opened(bench, seed)
+    calibration = api.apply_calibration(rig, profile)
+    if calibration.entry("tiles") is None:
+        calibration = api.calibrate(rig, profile, ["tiles"]).calibration
+    return calibration
 
 
-def capture(name, overrides, masks, rate):
+def capture(rig, profile, masks, rate):
     """Return the summary, each frame's misses and sds against OpenCV, and the slots that showed it.
 
     The summary is None if the bench failed for good.
     """
-    profile, source = api.load_profile(name, overrides), api.source_from_masks(masks, "walks", 25)
-    with tempfile.TemporaryDirectory() as folder, api.open_rig(profile) as rig:
+    source = api.source_from_masks(masks, "walks", 25)
+    with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "walks.run")
         try:
             summary = api.capture(source, out, rig, profile, method="tiles", rate=rate)
@@ -106,14 +120,14 @@ def by_order(values):
 
 
 def figures_of(bench, seed, home):
-    name, overrides, calibration = calibrated(bench, seed, home)
+    calibration = calibrated(bench, seed, home)
     tiles = int(calibration.entry("tiles").readings[0].value)
-    later = [*overrides, f"sim.elapsed={2 + seed} min"]
+    print(f"seed {seed}: {calibration.entry('tiles').summary}", flush=True)
     rows = {}
     for rate, patterns in MODES.items():
         per_pattern = {"max": tiles - 1, 30: min(6, tiles - 1), None: 1}[rate]
         masks = real_masks(patterns * per_pattern, seed, every=1 if rate else 7)
-        summary, found = capture(name, later, masks, rate)
+        summary, found = capture(*opened(bench, seed, 300 + 60 * (seed % 10)), masks, rate)
         covered = abs(found["misses"]) <= 2 * found["sds"]
         by_slot = defaultdict(list)
         for slots, row in zip(found["slots"], covered, strict=True):
@@ -129,7 +143,7 @@ def figures_of(bench, seed, home):
             "good": summary.verdict.level == "good",
         }
         print(
-            f"seed {seed}, {tiles} tiles, rate {rate}: {rows[rate]['rate']:.1f} a second,",
+            f"  rate {rate}: {rows[rate]['rate']:.1f} a second,",
             *(np.round(rows[rate][key], 2).tolist() for key in ("errors", "covered")),
             *(event.message for event in summary.events),
             flush=True,
@@ -159,8 +173,9 @@ def mixups(given, frames=2500):
     """A frame that held another's moments would be far more than 6 sd off."""
     worst, coverage = [], []
     for seed in range(given.first_seed, given.first_seed + 4):
-        name, overrides, _ = calibrated(given.bench, seed, given.home)
-        summary, found = capture(name, overrides + TROUBLES, real_masks(frames, seed), "max")
+        calibrated(given.bench, seed, given.home)
+        troubled = opened(given.bench, seed, 300, TROUBLES)
+        summary, found = capture(*troubled, real_masks(frames, seed), "max")
         in_sds = abs(found["misses"] / found["sds"])
         worst += list(in_sds.max(axis=1))
         slots = np.array([slots[0] for slots in found["slots"]])
@@ -174,15 +189,20 @@ def mixups(given, frames=2500):
 
 
 def faults(given):
-    name, overrides, _ = calibrated(given.bench, given.first_seed, given.home)
+    calibrated(given.bench, given.first_seed, given.home)
     kept = Path(os.environ["GAITBENCH_HOME"])
     print("| Fault | Rate | Frames with values | Worst, in sd | First event |")
     for fault in FAULTS:
         for rate, frames in (30, 40), (None, 12):
             with tempfile.TemporaryDirectory() as folder:
                 os.environ["GAITBENCH_HOME"] = str(shutil.copytree(kept, Path(folder, "home")))
-                struck = [*overrides, *fault, f"sim.fault_at_frame={frames // 2}"]
-                summary, found = capture(name, struck, real_masks(frames, 0, every=3), rate)
+                struck = opened(
+                    given.bench,
+                    given.first_seed,
+                    300,
+                    [*fault, f"sim.fault_at_frame={frames // 2}"],
+                )
+                summary, found = capture(*struck, real_masks(frames, 0, every=3), rate)
             worst = np.max(abs(found["misses"] / found["sds"]), initial=0)
             events = [event.message for event in summary.events] if summary else ["It stopped."]
             kept_frames = f"{len(found['sds'])} of {frames}"
@@ -193,7 +213,7 @@ def main():
     parts = {part.__name__: part for part in (accuracy, mixups, faults)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--bench", choices=BENCHES, default="lab")
+    parser.add_argument("--bench", choices=[*SIMULATED, *INDEPENDENT], default="lab")
     parser.add_argument("--first-seed", type=int, default=10, help="0 to 9 served to tune it")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=-1)

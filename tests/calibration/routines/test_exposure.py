@@ -65,7 +65,7 @@ def test_a_blooming_sensor_gets_less_light(calibrated_until):
 
 
 @pytest.mark.parametrize(
-    ("power", "advice", "density"), [("66 uW", "add a filter of", 1.6), ("6 nW", "remove", 2.4)]
+    ("power", "advice", "density"), [("66 uW", "add a filter of", 0.8), ("6 nW", "remove", 3.2)]
 )
 def test_the_wrong_light_is_refused_with_the_filter_to_change(
     calibrated_until, power, advice, density
@@ -76,11 +76,11 @@ def test_the_wrong_light_is_refused_with_the_filter_to_change(
     assert float(advised) == pytest.approx(density, abs=0.3)
 
 
-def test_a_bench_that_is_bright_for_one_refresh_serves_and_names_its_filter(calibrated_until):
+def test_a_bench_that_is_bright_for_one_refresh_serves_as_it_is(calibrated_until):
     result = calibrated_until("exposure", "sim.laser.power=24 uW")[0].result(Exposure)
     assert result.exposure_s < 0.002
     assert result.level == pytest.approx(0.045, rel=0.15)
-    assert "add a filter of OD 1." in result.summary()
+    assert "OD" not in result.summary()
 
 
 def test_a_spot_at_the_sensors_edge_is_refused_with_the_way_to_move(calibrated_until):
