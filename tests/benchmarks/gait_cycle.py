@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 import recordings
 
-from gaitbench.analysis.gait.cycle import NoCycle, find_cycle
-from gaitbench.analysis.gait.history import history_of
 from gaitbench.analysis.gait.hmh import step_search
-from gaitbench.analysis.gait.invariance import invariance
 from gaitbench.analysis.gait.subsequences import evolve
-from gaitbench.analysis.gait.views import compare_views
-from gaitbench.analysis.masks.sources import source_from_masks
-from gaitbench.analysis.moments.table import digital_table
-from gaitbench.bench.workflows.histories import read_crossings, read_walks
-from gaitbench.sim.walker import synthetic_walk
+from gaitbench.bench.api import (
+    compare_views,
+    digital_table,
+    find_cycle,
+    read_crossings,
+    read_walks,
+    source_from_masks,
+    synthetic_walk,
+)
+from gaitbench.bench.api.gait import NoCycle, history_of, invariance
 
 
 def cycle_or_none(history):

@@ -14,8 +14,8 @@ import recordings
 from scipy import ndimage
 
 from gaitbench.analysis.masks.cleaning import clean_source
-from gaitbench.analysis.masks.sources import open_source, source_from_masks
-from gaitbench.analysis.moments.table import describe_statuses, digital_table
+from gaitbench.bench.api import digital_table, open_source, source_from_masks
+from gaitbench.bench.api.runs import describe_statuses
 
 VIEWS = {"00": "side", "45": "oblique", "90": "frontal"}
 

@@ -14,12 +14,10 @@ import cv2
 import numpy as np
 import recordings
 
-from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.masks.cleaning import clean
-from gaitbench.analysis.masks.sources import open_source
-from gaitbench.analysis.video.crossings import find_crossings
 from gaitbench.analysis.video.footage import Footage
 from gaitbench.analysis.video.pose_model import find_weights
+from gaitbench.bench.api import InputError, find_crossings, open_source
 
 # The tones of jacket and trousers, in (blue, green, red). The backgrounds are about 130.
 CLOTHES = {
