@@ -27,7 +27,7 @@ from gaitbench.drivers.rig import Rig
 
 REPEATS = 4
 """Exposures in each mean. The survey only ranks flaws, so it needs few."""
-PATCH_LEVEL = 0.05
+APERTURE_LEVEL = 0.05
 """One aperture's peak, as a part of the camera's range: about that of a measurement."""
 GRID_UNITS = [(x, y) for y in (0, -11, 11) for x in (0, -20, -10, 10, 20)]
 """Apertures over the part of the LCD that measurements use, the centre first."""
@@ -174,11 +174,13 @@ class _Apertures:
         for _ in range(2):
             self._blank = self._picture(self._pattern())
             level = np.median(self.spot((0, 0))[self._radii < 0.4]) / axis.clip_counts
-            wanted_s = rig.exposure_s * PATCH_LEVEL / max(level, PATCH_LEVEL / 10)
+            wanted_s = rig.exposure_s * APERTURE_LEVEL / max(level, APERTURE_LEVEL / 10)
             rig.set_exposure(min(wanted_s, photometry.LONGEST_EXPOSURE_S / 2))
         self._blank = self._picture(self._pattern())
         glare = cv2.blur(self._blank - self._black, (5, 5)).clip(0)
-        self._clear = glare <= max(np.percentile(glare, 75), 0.2 * PATCH_LEVEL * axis.clip_counts)
+        self._clear = glare <= max(
+            np.percentile(glare, 75), 0.2 * APERTURE_LEVEL * axis.clip_counts
+        )
 
     def spot(self, *places: Point) -> Image:
         return self._picture(self._pattern(*places)) - self._blank

@@ -61,7 +61,7 @@ class Beam(Result):
     routine = "beam"
 
     coefficients: Array
-    """`[side, patch, term]` of each hologram's `BeamProfile`."""
+    """`[side, aperture, term]` of each hologram's `BeamProfile`."""
     offsets: Array
     residual: float
     """The rms misfit of one hologram's window moments, as a fraction of a shape's area."""
@@ -69,7 +69,7 @@ class Beam(Result):
     """The field that each kind of edge adds. Version 1 has neither this nor what follows."""
     bias_gains: Array | None = None
     bias_matrices: Array | None = None
-    """`[side, patch, ...]` of each hologram's `Bias`."""
+    """`[side, aperture, ...]` of each hologram's `Bias`."""
     lit_window: Array | None = None
     """Its modes as each side reads them, `[side, mode]`: the flat field that set-ups follow."""
     lit_variance: Array | None = None
@@ -78,16 +78,16 @@ class Beam(Result):
     """The camera pixels that were read."""
 
     def profiles(self) -> list[list[BeamProfile]]:
-        """Return them by side, then by patch."""
+        """Return them by side, then by aperture."""
         sides = zip(self.coefficients, self.offsets, strict=True)
-        return [[BeamProfile(*patch) for patch in zip(*side, strict=True)] for side in sides]
+        return [[BeamProfile(*aperture) for aperture in zip(*side, strict=True)] for side in sides]
 
     def biases(self) -> list[list[Bias]]:
-        """Return them by side, then by patch."""
+        """Return them by side, then by aperture."""
         if self.bias_gains is None or self.bias_matrices is None:
             return [[Bias.none()] * 2 for _ in SIDES]
         sides = zip(self.bias_gains, self.bias_matrices.astype(float), strict=True)
-        return [[Bias(*patch) for patch in zip(*side, strict=True)] for side in sides]
+        return [[Bias(*aperture) for aperture in zip(*side, strict=True)] for side in sides]
 
     def summary(self) -> str:
         amplitude, phase, crosstalk = self.readings()
@@ -173,7 +173,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     for reader, side in zip(readers, fits, strict=True):
         reader.correct_for([beam for beam, _ in side])
     measured = np.array([[_read(r, t.counts).modes.real for t in taken] for r, taken in by_side])
-    measured = measured.swapaxes(1, 2)  # [side, patch, shape, mode]
+    measured = measured.swapaxes(1, 2)  # [side, aperture, shape, mode]
     ideal = modes_of(np.array(shown))
     areas = ideal[:, 0] - ideal @ np.mean(
         [reader.regularisation_bias[0] for reader in readers], axis=0
@@ -235,10 +235,10 @@ def _read(reader: HologramReader, exposure: NDArray[np.uint16]) -> Holograms:
 def _fit_beams(known: Floats, read: list[Holograms]) -> list[tuple[BeamProfile, float]]:
     moments = moments_of(np.array([pair.modes for pair in read]))
     noise = np.mean([pair.noise for pair in read], axis=0)
-    return [fit_beam(known, moments[:, patch], noise) for patch in range(2)]
+    return [fit_beam(known, moments[:, aperture], noise) for aperture in range(2)]
 
 
 def _unbiased(measured: Floats, biases: list[list[Bias]]) -> Floats:
-    """Take `[side, patch, shape, mode]` to each side's reading, `[side, shape, mode]`."""
+    """Take `[side, aperture, shape, mode]` to each side's reading, `[side, shape, mode]`."""
     sides = (zip(*side, strict=True) for side in zip(biases, measured, strict=True))
     return np.mean([[bias.removed_from(modes) for bias, modes in side] for side in sides], axis=1)

@@ -27,7 +27,7 @@ from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.protocols import USUAL_REFRESH_HZ, Region, region_around
 from gaitbench.drivers.rig import Rig
 
-PATCH_LEVEL = 0.045
+REFERENCE_LEVEL = 0.045
 """One reference aperture's peak, as a part of the camera's range. More light means less shot noise,
 but more saturated pixels: at this level a body saturates only those near the axis."""
 MOST_SATURATED = 0.01
@@ -135,7 +135,7 @@ def layout_for(rig: Rig, optics: KnownOptics) -> Layout:
 
 
 def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration) -> Exposure:
-    """Scale the exposure until one reference aperture's peak is at `PATCH_LEVEL`."""
+    """Scale the exposure until one reference aperture's peak is at `REFERENCE_LEVEL`."""
     layout, axis, sensor = layout_for(rig, optics), earlier.result(Axis), rig.camera.sensor
     camera = earlier.result(CameraResponse)
     reach_px = layout.reach / optics.frequency_step
@@ -155,8 +155,8 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     region = region_around(sensor, axis.col, axis.row, 8 * math.ceil(reach_px / 4))
     rig.set_region(region)
     row, col = np.mgrid[region.slices]
-    patch_px = photometry.spot_radius_px(optics, sum(layout.aperture) / 2)
-    radii = np.hypot(col - axis.col, row - axis.row) / patch_px
+    peak_px = photometry.spot_radius_px(optics, sum(layout.aperture) / 2)
+    radii = np.hypot(col - axis.col, row - axis.row) / peak_px
     core = radii < 0.45
 
     def level_at(exposure_s: float) -> tuple[float, float]:
@@ -174,7 +174,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     for _ in range(8):
         level, _ = level_at(min(wanted_s, LONGEST_S))
         sweep.append((rig.exposure_s, level))
-        factor = PATCH_LEVEL / max(level, PATCH_LEVEL / 30)
+        factor = REFERENCE_LEVEL / max(level, REFERENCE_LEVEL / 30)
         wanted_s = rig.exposure_s * factor
         if 0.5 < factor < 2 or (factor > 1 and rig.exposure_s > 0.99 * LONGEST_S):
             break

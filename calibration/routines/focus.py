@@ -135,7 +135,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         2 * MOST_DEFOCUS_WAVES * optics.wavelength_m * (optics.focal_length_m / half_width_m) ** 2
     )
     slope_per_m = -optics.slm_pitch_m / (optics.focal_length_m * optics.camera_pitch_m)
-    patches = np.array(
+    places = np.array(
         [
             complex(round(x * SUBAPERTURE_REACH * cols), round(y * SUBAPERTURE_REACH * rows))
             for y in (0, -1, 1)
@@ -145,12 +145,12 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     furthest_px = abs(slope_per_m) * RANGE_IN_LIMITS * limit_m * SUBAPERTURE_REACH * cols
     axis = earlier.result(Axis)
     test = _HartmannTest(rig, optics, axis, furthest_px)
-    patches, landings = np.transpose([test.landing_near(patch) for patch in patches])
+    places, landings = np.transpose([test.landing_near(place) for place in places])
     shifts = test.along_lcd(landings - landings.mean())
 
-    slope, stretch, slope_sd, stretch_sd = _fit_wavefront(patches, shifts)
-    unfocused = shifts - _slope(patches, shifts) * patches
-    residual_px = math.sqrt(np.sum(np.abs(unfocused) ** 2) / (2 * len(patches) - 3))
+    slope, stretch, slope_sd, stretch_sd = _fit_wavefront(places, shifts)
+    unfocused = shifts - _slope(places, shifts) * places
+    residual_px = math.sqrt(np.sum(np.abs(unfocused) ** 2) / (2 * len(places) - 3))
     if residual_px > 1.5 * test.radius_px:
         raise CalibrationRefused(
             f"Light from different parts of the LCD lands {residual_px:.0f} px apart in a way "
@@ -168,7 +168,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         residual_px=residual_px,
         axis_col=axis.col + landings[0].real,
         axis_row=axis.row + landings[0].imag,
-        patch_px=patches,
+        patch_px=places,
         shift_px=shifts,
     )
     if abs(focus.defocus_m) > limit_m:
@@ -199,10 +199,10 @@ def _fit_wavefront(
     return fitted[0], math.hypot(*fitted[1:3]), sd[0], sd[1]
 
 
-def _slope(patches: NDArray[np.complex128], shifts: NDArray[np.complex128]) -> float:
+def _slope(places: NDArray[np.complex128], shifts: NDArray[np.complex128]) -> float:
     """Return the s that explains the most of the shifts by itself."""
-    patches = patches - patches.mean()
-    return float(np.vdot(patches, shifts).real / np.vdot(patches, patches).real)
+    places = places - places.mean()
+    return float(np.vdot(places, shifts).real / np.vdot(places, places).real)
 
 
 class _HartmannTest:
@@ -243,9 +243,9 @@ class _HartmannTest:
                 ["video-mode", "decentre", "profile"],
             )
 
-    def landing_near(self, patch: complex) -> tuple[complex, complex]:
+    def landing_near(self, outer: complex) -> tuple[complex, complex]:
         """Return a lit place at or inside a subaperture's, and where the light from there lands."""
-        for place in (patch, patch / 2):
+        for place in (outer, outer / 2):
             spots = self._spots(place) if place else self._central
             if np.ptp(spots) > LEAST_LIGHT * np.ptp(self._central):
                 return place, self._landing_px(spots)
@@ -257,7 +257,7 @@ class _HartmannTest:
         )
 
     def _landing_px(self, spots: Image) -> complex:
-        """Return where a patch's light lands, in camera pixels from the whole panel's spot."""
+        """Return where a subaperture's light lands, in camera pixels from the panel's spot."""
         reach = math.ceil(self._furthest_px)
         size = (2 * reach + 1, 2 * reach + 1)
         match = np.zeros(size)
@@ -282,19 +282,19 @@ class _HartmannTest:
         along = (shifts / turn).conjugate() if mirrored else shifts / turn
         return along if down.imag > 0 else -along
 
-    def _pattern(self, patch: complex, tilt_deg: float) -> NDArray[np.bool_]:
+    def _pattern(self, place: complex, tilt_deg: float) -> NDArray[np.bool_]:
         side = self._side
         pattern = np.zeros(self._rig.slm.shape, bool)
-        top = (pattern.shape[0] - side) // 2 + round(patch.imag)
-        left = (pattern.shape[1] - side) // 2 + round(patch.real)
+        top = (pattern.shape[0] - side) // 2 + round(place.imag)
+        left = (pattern.shape[1] - side) // 2 + round(place.real)
         stripes = photometry.grating((side, side), side / STRIPES_PER_SUBAPERTURE, tilt_deg)
         pattern[top : top + side, left : left + side] = stripes
         return pattern
 
-    def _spots(self, patch: complex) -> Image:
+    def _spots(self, place: complex) -> Image:
         images = []
         for tilt_deg in (TILT_DEG, -TILT_DEG):
-            self._rig.show(self._pattern(patch, tilt_deg))
+            self._rig.show(self._pattern(place, tilt_deg))
             images.append(photometry.settled_image(self._rig))
         difference = images[0] - images[1]
         difference[photometry.near_clipping(np.maximum(*images), self._clip_counts)] = 0

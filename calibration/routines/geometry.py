@@ -131,7 +131,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     rough = FourierPlane(start, step, rotation_deg, mirrored)
     centres = np.array([_spot_centre(s - blank, weight, rough, layout) for s in (middle, *alone)])
     col, row = rough.pixels(centres[0])
-    # Uneven light moves each patch's centre a little, and no averaging takes that out.
+    # Uneven light moves each aperture's centre a little, and no averaging takes that out.
     relative_sd = math.hypot(residual, UNEVEN_LIGHT_SD)
     return Geometry(
         col=col + region.left,
@@ -214,7 +214,7 @@ def require_scale(optics: KnownOptics, scale: float) -> None:
 
 
 def _spot_centre(spot: Image, weight: Image, plane: FourierPlane, layout: Layout) -> Floats:
-    """Return the frequency at the middle of one patch's spot."""
+    """Return the frequency at the middle of one aperture's spot."""
     frequencies = plane.frequencies(spot.shape)[:, ::2, ::2]
     weight, seen = weight[::2, ::2].ravel(), (spot * weight)[::2, ::2].ravel()
 

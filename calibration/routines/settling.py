@@ -7,6 +7,7 @@ are measured, to dark and to lit, and the slower one sets the wait.
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -119,24 +120,23 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
 def follow_decay(rig: Rig, order: "Order", version: int) -> Settling:
     """Let stripes give way to each of the rig's two levels, for a record of that `version`."""
-    (darkening, dark_floor), (brightening, lit_floor) = (
-        _watch_change(rig, order, level) for level in (rig.dark_level, rig.lit_level)
+    darkening, brightening = (
+        _follow_change(rig, order, level) for level in (rig.dark_level, rig.lit_level)
     )
+    step_s = 1 / (TRACES * rig.refresh_hz) if version >= 3 else 0.0
     settling_s, sd_s, time_constant_s, residual_s = max(
-        _extrapolate(darkening, dark_floor),
-        _extrapolate(brightening, lit_floor),
-        key=lambda fit: fit[0],
+        (_slowest_fit(decay, step_s) for decay in (darkening, brightening)),
+        key=lambda fit: fit.wait_s,
     )
-    if version >= 3:  # The worst phase of the refresh may lie between two traces.
-        settling_s += 1 / (TRACES * rig.refresh_hz)
+    settling_s += step_s  # The worst phase of the refresh may lie between two traces.
     return Settling(
         settling_s=settling_s,
         settling_sd_s=sd_s,
         time_constant_s=time_constant_s,
         residual_s=residual_s,
         override_s=rig.settling_override_s,
-        darkening=darkening,
-        brightening=brightening,
+        darkening=darkening.samples,
+        brightening=brightening.samples,
     )
 
 
@@ -213,8 +213,24 @@ def _frame(rig: Rig, axis: Axis, period_px: float, throw_px: float) -> float:
     return angle_deg
 
 
-def _watch_change(rig: Rig, order: Order, level: int) -> tuple[NDArray[np.float64], float]:
-    """Follow the stripes' decay a few times. Return the samples, and the least that they show."""
+class _Decay(NamedTuple):
+    samples: NDArray[np.float64]
+    """Rows of seconds since the pattern was sent, and the fraction that remains."""
+    traces: NDArray[np.int_]
+    """Which trace each sample belongs to."""
+    floor: float
+    """The least fraction that stands out from noise."""
+
+
+class _Fit(NamedTuple):
+    wait_s: float
+    sd_s: float
+    time_constant_s: float | None
+    residual_s: float
+
+
+def _follow_change(rig: Rig, order: Order, level: int) -> _Decay:
+    """Follow the stripes' decay to one level, a few times."""
     photometry.show_uniform(rig, level)
     settled = [order.power(photometry.full_wait_s(rig)) for _ in range(8)]
     if math.isnan(background := float(np.mean(settled))):
@@ -224,7 +240,7 @@ def _watch_change(rig: Rig, order: Order, level: int) -> tuple[NDArray[np.float6
     noise = max(float(np.std(settled, ddof=1)), 1e-6)
     # The panel's own light there interferes with the order, and would bend the end of its decay.
     floor = max(TAIL[0], math.sqrt(5 * noise), min(math.sqrt(abs(background)), 0.1))
-    samples = []
+    samples, traces = [], []
     for trace in range(TRACES):
         rig.show(order.stripes)
         rig.clock.sleep(photometry.full_wait_s(rig))
@@ -239,8 +255,9 @@ def _watch_change(rig: Rig, order: Order, level: int) -> tuple[NDArray[np.float6
             # An order that still saturates has not come down to the tail yet.
             remainder = 1.0 if math.isnan(power) else math.sqrt(np.clip(power, noise, 1))
             samples.append((time_s + rig.exposure_s / 2, remainder))
+            traces.append(trace)
             due_s = time_s + max(SAMPLE_SPACING_S, time_s / 8)
-    return np.array(samples), floor
+    return _Decay(np.array(samples), np.array(traces), floor)
 
 
 def _lingering(remainder: float, after_s: float) -> CalibrationRefused:
@@ -251,11 +268,26 @@ def _lingering(remainder: float, after_s: float) -> CalibrationRefused:
     )
 
 
+def _slowest_fit(decay: _Decay, step_s: float) -> _Fit:
+    """Fit all traces as one, after allowing for how long each waited for a refresh.
+
+    Each was sent `step_s` later in the refresh than the last, but which one just missed it is
+    unknown, so each is tried, and also none. Without this, a crystal that is faster than a refresh
+    would seem faster still. Of the fits that are about as good as the best, the slowest counts.
+    """
+    times_s, remainders = decay.samples.T
+    head_starts = [0, *((decay.traces - latest) % TRACES for latest in range(TRACES))]
+    fits = [_extrapolate(times_s + step_s * each, remainders, decay.floor) for each in head_starts]
+    if not (fitted := [fit for fit in fits if fit.time_constant_s]):
+        return fits[0]
+    good_s = 1.3 * min(fit.residual_s for fit in fitted)
+    return max((fit for fit in fitted if fit.residual_s <= good_s), key=lambda fit: fit.wait_s)
+
+
 def _extrapolate(
-    samples: NDArray[np.float64], floor: float
-) -> tuple[float, float, float | None, float]:
-    """Return the wait, its standard deviation, the time constant and the rms residual."""
-    times_s, remainders = samples.T
+    times_s: NDArray[np.float64], remainders: NDArray[np.float64], floor: float
+) -> _Fit:
+    """Fit an exponential to the tail, and follow it down to the harmless remainder."""
     last_seen_s = times_s[remainders > floor].max(initial=-1.0)
     gone_s = times_s[times_s > last_seen_s].min()
     tail = (remainders > floor) & (remainders < max(TAIL[1], 3 * floor))
@@ -266,5 +298,5 @@ def _extrapolate(
         if slope < 0:
             # The video link's delay varies from one pattern to the next: allow for the longest.
             wait_s = max(wait_s + late_s.max(), gone_s)
-            return wait_s, math.sqrt(covariance[1, 1]), -slope, late_s.std()
-    return 1.5 * gone_s, gone_s - max(last_seen_s, 0), None, 0.0
+            return _Fit(wait_s, math.sqrt(covariance[1, 1]), -slope, late_s.std())
+    return _Fit(1.5 * gone_s, gone_s - max(last_seen_s, 0), None, 0.0)

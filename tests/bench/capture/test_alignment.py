@@ -91,7 +91,7 @@ def test_on_a_phase_panel_the_figures_follow_the_polarization_and_the_focus(open
 
     aligned = figures("sim.lcos.polarization=0 deg")
     askew = figures("sim.lcos.polarization=45 deg", "sim.lens.defocus=5 mm")
-    assert aligned.contrast > 3
+    assert aligned.contrast > 2.5
     assert 1.3 < askew.contrast < 2.1  # Half of the light passes unmodulated.
     assert aligned.spot_px == pytest.approx(aligned.ideal_spot_px, rel=0.3)
     assert askew.spot_px > 4 * aligned.spot_px

@@ -30,6 +30,13 @@ def test_a_slow_or_quick_lcd_gets_its_wait_and_spoils_nothing_before(calibrated_
     assert calibration.result(GreyCurve).contrast == pytest.approx(truth.contrast, rel=0.05)
 
 
+def test_a_crystal_faster_than_a_refresh_is_not_taken_for_a_faster_one(calibrated_until):
+    calibration, truth = calibrated_until("settling", "sim.seed=1", bench="sim-rough")
+    found = calibration.result(Settling)
+    assert found.time_constant_s == pytest.approx(truth.time_constant_s, rel=0.3)
+    assert found.settling_s == pytest.approx(truth.settling_s(0.003), rel=0.1)
+
+
 def test_an_override_holds_but_is_called_too_short(open_sim, run_until):
     rig, truth = open_sim("slm.settling=5 ms")
     found = run_until("settling", rig, truth.optics).result(Settling)
