@@ -34,6 +34,11 @@ class _SimulatedDevice:
 class SimulatedSlm(_SimulatedDevice):
     model = "simulated LCD"
 
+    def __init__(self, options: Section, context: Context) -> None:
+        if context.profile.sim.lcos:
+            self.model = "simulated phase panel"
+        super().__init__(options, context)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.bench.truth.panel_shape

@@ -26,8 +26,8 @@ from gaitbench.drivers.rig import Rig
 SHORT, LONG = (32, 16, 12, 10, 9, 8, 7, 6, 5), (4, 3, 2, 1.5, 1)
 """Exposures are one refresh over these, since most drives repeat a whole number of times in one.
 The short ones get larger squares of stripes, for more light."""
-REPEATS = 8
-"""Of each exposure time. The zeros of the scatter are so deep that few are needed to find them."""
+REPEATS = 12
+"""Of each exposure time. With 8, a rate was now and then taken for the next multiple."""
 PLACES = (0.06, 0.5, 0.94)
 """The parts of the phase range that are tried. The one that flickers most is followed."""
 STEP_WAVES = 0.04

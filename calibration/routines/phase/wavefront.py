@@ -46,7 +46,7 @@ class Wavefront(Result):
     defocus_m: float
     """The move of the camera along the beam that gives that defocus. Its sign is unknown."""
     light: Array
-    """Each cell's spot, over the brightest, `[row, col]`. It is 0 where there was none."""
+    """The light in each cell, over the brightest, `[row, col]`. It is 0 where there was none."""
 
     def waves(self, every_px: int = 1) -> Floats:
         """Return the wavefront at each pixel of the panel, `[row, col]`, with a mean of 0.
@@ -148,8 +148,6 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     defocus_waves, half_width_m = (xx + yy) / 2, panel[1] / 2 * optics.slm_pitch_m
     # A camera that is z from the focus adds z·r²/(2·λ·f²) waves.
     metres_per_wave = 2 * optics.wavelength_m * (optics.focal_length_m / half_width_m) ** 2
-    light = np.zeros(len(cells.corners))
-    np.maximum.at(light, spots.cells, spots.peaks)
     return Wavefront(
         panel=panel,
         coefficients=coefficients,
@@ -158,7 +156,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
         defocus_waves=defocus_waves,
         astigmatism_waves=np.hypot(xx - yy, xy) / 2,
         defocus_m=abs(defocus_waves) * metres_per_wave,
-        light=light.reshape(len(np.unique(cells.corners[:, 1])), -1),
+        light=_light(spots, cells),
     )
 
 
@@ -172,6 +170,14 @@ def _camera_errors(spots: Spots) -> Floats:
     shaken = np.eye(spots.exposures.max() + 1)[spots.exposures]
     columns = np.column_stack([shaken, fx, fy, fx * fx, fx * fy, fy * fy])
     return columns - np.average(columns, axis=0, weights=spots.peaks)
+
+
+def _light(spots: Spots, cells: Cells) -> Floats:
+    """Return the light in each cell, `[row, col]`, allowing for finer stripes being dimmer."""
+    own = np.eye(len(cells.corners))[spots.cells]
+    logs = np.linalg.lstsq(np.hstack([own, spots.carriers**2]), np.log(spots.peaks))[0]
+    light = np.exp(logs[:-2]) * own.any(axis=0)
+    return np.reshape(light / light.max(), (len(np.unique(cells.corners[:, 1])), -1))
 
 
 def _quadratic(waves: Floats) -> tuple[Floats, Floats]:
