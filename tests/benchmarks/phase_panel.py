@@ -91,7 +91,13 @@ def slmsuite_on(rig):
     truth, sensor = rig.camera.bench.truth, rig.camera.sensor
     optics = truth.optics
 
+    pitch_um, wavelength_um = 1e6 * optics.slm_pitch_m, 1e6 * optics.wavelength_m
+
     class Panel(SLM):
+        def __init__(self):
+            size, pitches = rig.slm.shape[::-1], (pitch_um, pitch_um)
+            super().__init__(size, wav_um=wavelength_um, pitch_um=pitches, settle_time_s=0)
+
         def _set_phase_hw(self, display):
             rig.show_grey(np.array(display, np.uint8))
 
@@ -99,6 +105,9 @@ def slmsuite_on(rig):
             pass
 
     class Sensor(Camera):
+        def __init__(self):
+            super().__init__((sensor.width, sensor.height), sensor.bits)
+
         def _get_exposure_hw(self):
             return rig.exposure_s
 
@@ -114,10 +123,7 @@ def slmsuite_on(rig):
         def close(self):
             pass
 
-    pitch_um, wavelength_um = 1e6 * optics.slm_pitch_m, 1e6 * optics.wavelength_m
-    panel = Panel(rig.slm.shape[::-1], 8, "", wavelength_um, None, (pitch_um,) * 2, settle_time_s=0)
-    camera = Sensor((sensor.width, sensor.height), sensor.bits, 1e6 * optics.camera_pitch_m)
-    both = FourierSLM(camera, panel)
+    both = FourierSLM(Sensor(), Panel())
     # It takes the phase to fall as the grey level rises.
     to_pixels = np.linalg.inv(truth.frequency_matrix) * (1 if truth.lcd.inverted else -1)
     both.fourier_calibrate_analytic(to_pixels * pitch_um / wavelength_um, truth.axis_px)

@@ -281,19 +281,20 @@ class Transform:
     Turning is not separable, so the rows come out sheared, and each is shifted back by FFT.
     """
 
-    def __init__(self, region, axis, step, rotation, mirror):
+    def __init__(self, region, axis, step, rotation, mirror, fill, squeeze):
         cos, sin, tan = np.cos(rotation), np.sin(rotation), np.tan(rotation)
         v = np.arange(-MARGIN_PX, region.height + MARGIN_PX) + region.top - axis[1]
         pad = MARGIN_PX + TAPER_PX + int(abs(tan) * len(v) / 2) + 2
         index = np.arange(fft.next_fast_len(region.width + 2 * pad))
         w = index - pad + region.left - axis[0] + tan * v.mean()
         x, y = mirror * (np.arange(COLS) - (COLS - 1) / 2), np.arange(ROWS) - (ROWS - 1) / 2
+        x = squeeze * x
         from_edge = np.minimum(index, index[::-1])
-        taper = special.ndtr((from_edge - TAPER_PX / 2) / 2.5) * np.sinc(np.sqrt(FILL) * step * w)
+        taper = special.ndtr((from_edge - TAPER_PX / 2) / 2.5) * np.sinc(np.sqrt(fill) * step * w)
         self._across = turn(-step * cos * np.outer(x, w)) * taper.astype(np.float32)
         self._skew = turn(step * sin * np.outer(y, w))
         self._down = turn(-step / cos * np.outer(v, y))
-        self._down *= np.sinc(np.sqrt(FILL) * step * v)[:, None].astype(np.float32)
+        self._down *= np.sinc(np.sqrt(fill) * step * v)[:, None].astype(np.float32)
         self._unshear = turn(np.outer(tan * (v - v.mean()), fft.fftfreq(len(index))))
         self._kept = slice(pad - MARGIN_PX, pad + region.width + MARGIN_PX)
 
@@ -308,6 +309,10 @@ class Transform:
 class Optics:
     """From the laser to the sensor's surface. Fields are in units of one lit LCD pixel's."""
 
+    fill = FILL
+    squeeze = 1.0
+    """How much a slanting view shortens the panel's rows."""
+
     def __init__(self, parts, known, panel, rng):
         flaw, self._panel = parts.flaw, panel
         self._flaw, self._step = flaw, known.frequency_step
@@ -315,7 +320,7 @@ class Optics:
         irradiance = (
             2 * LASER_W * THROUGHPUT * 10**-parts.optical_density / np.pi / BEAM_RADIUS_M**2
         )
-        self._photons_per_s = irradiance * (FILL * pitch_m * self._step) ** 2 / PHOTON_J
+        self._photons_per_s = irradiance * (self.fill * pitch_m * self._step) ** 2 / PHOTON_J
         row, col = np.ogrid[:ROWS, :COLS]
         x, y = (col - (COLS - 1) / 2) * pitch_m, (row - (ROWS - 1) / 2) * pitch_m
         beam_at, stop_at = flaw("decentre_m") * turn(rng.random(2))
@@ -356,7 +361,7 @@ class Optics:
     def _view(self, region, analyser_deg):
         walk = self._flaw("wedge_px") * np.exp(2j * np.pi * (self._wedge + analyser_deg / 360))
         axis, step = np.add(self._axis, [walk.real, walk.imag]), self._step * self._focal_error
-        lens = Transform(region, axis, step, self._rotation, self._mirror)
+        lens = Transform(region, axis, step, self._rotation, self._mirror, self.fill, self.squeeze)
         beam, _ = self._lit(analyser_deg)
         return lens, lens(beam), lens(beam * self._ghost_tilt), lens(beam * self._unstopped)
 
@@ -403,7 +408,7 @@ class Optics:
         drive = self._panel.drive_at(time_s)
         within = slice(*drive.box[:2]), slice(*drive.box[2:])
         ground = transmissions[round(drive.ground * DRIVE_STEPS)]
-        light = transmissions.take((drive.inside * DRIVE_STEPS + 0.5).astype(np.intp)) - ground
+        light = self._passed(drive.inside, transmissions) - ground
         ghost = np.complex64(
             self._flaw("ghost") * np.exp(2j * np.pi * (self._ghost + 2 * time_s / 3600))
         )
@@ -415,6 +420,9 @@ class Optics:
             pairs = cv2.sepFilter2D(wave.view(np.float32).reshape(*wave.shape, 2), -1, *moved)
             intensity += cv2.magnitude(*cv2.split(pairs)) ** 2
         return intensity
+
+    def _passed(self, drive, transmissions):
+        return transmissions.take((drive * DRIVE_STEPS + 0.5).astype(np.intp))
 
     def _air(self, box, time_s):
         """Air's phase on the pattern. The leak, which is worked out once, is spared it."""

@@ -51,6 +51,7 @@ class Flicker(Result):
 
     period_s: float | None
     """None if the panel shows no flicker."""
+    rate_sd_hz: float = 0.0
     rms_waves: float
     exposure_s: float
     """The exposure nearest to one refresh that holds whole periods."""
@@ -61,17 +62,16 @@ class Flicker(Result):
         if self.period_s is None:
             return "none shows above the camera's noise"
         return (
-            f"{self.rms_waves:.3f} wave rms at {1 / self.period_s:.0f} Hz; it averages out in "
+            f"{self.rms_waves:.3f} wave rms at about {1 / self.period_s:.0f} Hz; it averages out in "
             f"{1e3 * self.exposure_s:.3g} ms"
         )
 
     def readings(self) -> list[Reading]:
-        rate = (
-            [Reading(name="Flicker's rate", value=1 / self.period_s, unit="Hz")]
-            if self.period_s
-            else []
-        )
-        return [Reading(name="Phase flicker", value=self.rms_waves, unit="waves"), *rate]
+        size = Reading(name="Phase flicker", value=self.rms_waves, unit="waves")
+        if self.period_s is None:
+            return [size]
+        rate_hz = 1 / self.period_s
+        return [size, Reading(name="Flicker's rate", value=rate_hz, sd=self.rate_sd_hz, unit="Hz")]
 
     def plots(self) -> list[Plot]:
         times_s, scatter, noise = self.scatter.T
@@ -123,11 +123,17 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
     place = max(PLACES, key=excess)
     rows = np.array(scatter(bright, place, SHORT) + scatter(dim, place, LONG))
-    rate_hz, rms_waves = _fit(rows, rig.refresh_hz)
+    rate_hz, sd_hz, rms_waves = _fit(rows, rig.refresh_hz)
     if rate_hz is None:
         return Flicker(period_s=None, rms_waves=rms_waves, exposure_s=refresh_s, scatter=rows)
     exposure_s = max(round(rate_hz * refresh_s), 1) / rate_hz
-    return Flicker(period_s=1 / rate_hz, rms_waves=rms_waves, exposure_s=exposure_s, scatter=rows)
+    return Flicker(
+        period_s=1 / rate_hz,
+        rate_sd_hz=sd_hz,
+        rms_waves=rms_waves,
+        exposure_s=exposure_s,
+        scatter=rows,
+    )
 
 
 def _scatter(
@@ -146,8 +152,8 @@ def _scatter(
     return rig.exposure_s, np.angle(fields / mean).std(ddof=1) / math.tau, noise_rad / math.tau
 
 
-def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float]:
-    """Return the likeliest rate and rms. The rate is None if nothing stands out from the noise."""
+def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float, float]:
+    """Return the likeliest rate, its error and the rms. There is no rate if only noise shows."""
     times_s, scatter, noise = rows.T
     locked_hz = refresh_hz * np.arange(1, RATES_HZ[-1] // refresh_hz + 1)
     rates_hz = np.concatenate([locked_hz, RATES_HZ])
@@ -160,4 +166,6 @@ def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float]:
     likelihood[:, : len(locked_hz)] += LOCKED_ODDS
     size, rate = np.unravel_index(likelihood.argmax(), likelihood.shape)
     shows = likelihood.max() - likelihood[0].max() > FLICKER_ODDS
-    return (float(rates_hz[rate]) if shows else None), float(sizes[size])
+    chances = np.exp(likelihood - likelihood.max()).sum(axis=0)
+    sd_hz = math.sqrt(np.average((rates_hz - rates_hz[rate]) ** 2, weights=chances))
+    return (float(rates_hz[rate]) if shows else None), sd_hz, float(sizes[size])
