@@ -86,7 +86,7 @@ def run_until():
     """Run the routines up to the one named on a rig, and return the calibration."""
 
     def run(last, rig, optics):
-        routines = installed_routines()
+        routines = installed_routines(rig.kind)
         count = [routine.name for routine in routines].index(last) + 1
         return run_routines(rig, optics, Measurement(), routines=routines[:count]).calibration
 

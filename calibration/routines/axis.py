@@ -116,7 +116,9 @@ def find_axis(rig: Rig, optics: KnownOptics, greys: tuple[int, ...] | None = Non
         clip_counts = _clip_counts(rig)
         if rig.kind == "amplitude":  # A phase panel is read far from its spot, which may saturate.
             _refuse_too_bright(rig, optics, overview, clip_counts)
-        _refuse_edge(sensor, optics, col, row, width_px / 2 + 2 * radius_px)
+        # On a phase panel the spot belongs near an edge, and its outskirts may cross that.
+        reach_px = width_px / (2 if rig.kind == "amplitude" else 4)
+        _refuse_edge(sensor, optics, col, row, reach_px + 2 * radius_px)
         image = photometry.auto_expose(rig, clip_counts)
         image -= np.percentile(image, 25)
         _refuse_too_dim(rig, optics, image.sum() / clip_counts / rig.exposure_s)

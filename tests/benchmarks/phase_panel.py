@@ -131,7 +131,7 @@ def slmsuite_on(rig):
 
 
 def choose_filter(rig, where, level):
-    """Bring the pattern shown to a part of the range in one refresh, in some pixels of the sensor."""
+    """Bring the pattern shown to a part of the range in one refresh, in some pixels."""
     density, top = 3.0, rig.camera.sensor.max_counts
     for _ in range(4):
         rig.camera.bench.adjust(optical_density=density)

@@ -1,9 +1,12 @@
 """The simulator against prysm and HCIPy, side by side on one thread.
 
-The job is the standard bench's: an 800 x 600 panel with its beam and leak, a new silhouette and
+The first job is the standard bench's: an 800 x 600 panel with its beam and leak, a new silhouette and
 two patches for every exposure, and 192 x 192 samples around the axis. Each peer gets its
 matrices ahead of time and works in single precision. The camera is not turned, because the peers
 cannot turn it; the simulator does the same work either way.
+
+The second job is that of tiles: a new grey pattern all over `sim-lab`'s 1024 x 768 panel, and its
+whole camera of 1280 x 960. There prysm's chirp-z transform competes too.
 """
 
 import time
@@ -23,6 +26,7 @@ from gaitbench.sim.noise import noisy_electrons
 from gaitbench.sim.panel import Panel, Reducer
 from gaitbench.sim.propagation import WHOLE, FftPropagator, FrequencyGrid
 from gaitbench.sim.truth import SUITED_ELECTRONS, draw_truth
+from gaitbench.sim.wide import WidePropagator
 
 SAMPLES, ROUNDS = 192, 9
 ROWS, COLUMNS = 600, 800
@@ -57,16 +61,17 @@ def report(title: str, times: dict[str, float]) -> None:
     print(f"{title}: {fastest_peer / times['gaitbench']:.1f}x ({each})")
 
 
-def peers(beam: np.ndarray, transmission: np.ndarray, step: float) -> dict[str, Callable]:
+def peers(beam, transmission, step, samples=(SAMPLES, SAMPLES)) -> dict[str, Callable]:
+    rows, columns = beam.shape
     beam, transmission = beam.astype(np.complex64), transmission.astype(np.complex64)
     config.precision = 32
-    padding = 1 / (step * ROWS), 1 / (step * COLUMNS)
-    panel = hcipy.make_uniform_grid([COLUMNS, ROWS], [COLUMNS, ROWS])
-    sensor = hcipy.make_uniform_grid([SAMPLES] * 2, [2 * np.pi * step * SAMPLES] * 2)
+    padding = 1 / (step * rows), 1 / (step * columns)
+    panel = hcipy.make_uniform_grid([columns, rows], [columns, rows])
+    sensor = hcipy.make_uniform_grid(samples[::-1], 2 * np.pi * step * np.array(samples[::-1]))
     transform = hcipy.MatrixFourierTransform(panel, sensor, True, True)
 
     def by_prysm(grey: np.ndarray) -> np.ndarray:
-        return fttools.mdft.dft2(beam * transmission.take(grey), padding, SAMPLES) / step
+        return fttools.mdft.dft2(beam * transmission.take(grey), padding, samples) / step
 
     def by_hcipy(grey: np.ndarray) -> np.ndarray:
         return transform.forward(
@@ -89,8 +94,52 @@ def field_errors(jobs: dict[str, Callable], exact: Callable, grey: np.ndarray, s
         print(f"Field error of {name}: {error:.1e}")
 
 
+def with_sensor(propagate: Callable, truth, rng) -> Callable:
+    """The least that a peer's user must add for an exposure: numpy's shot and read noise."""
+
+    def expose(grey: np.ndarray) -> np.ndarray:
+        mean_e = SUITED_ELECTRONS * abs(np.asarray(propagate(grey))) ** 2
+        electrons = rng.poisson(mean_e) + rng.normal(0, truth.read_noise_e, mean_e.shape)
+        return (electrons / truth.gain_e_per_count).clip(0, 4095).astype(np.uint16)
+
+    return expose
+
+
+def tiled_job() -> None:
+    profile, rng = load_profile("sim-lab", ["sim.noise_seed=0"]), np.random.default_rng(0)
+    truth, step = draw_truth(profile), profile.known_optics.frequency_step
+    y, x = np.ogrid[: truth.panel_shape[0], : truth.panel_shape[1]]
+    stripes = np.cos(2 * np.pi * (0.07 * (x // 128 - 3.5) * x + 0.07 * (y // 256 + 1) * y))
+    depths = np.kron(rng.random((3, 48, 64)), np.ones((16, 16)))
+    shown = list(np.uint8(100 + 60 * depths * stripes))
+    transmission, samples = truth.lcd.transmission(truth.extinction_deg), (960, 1280)
+    with open_rig(profile) as rig:
+        beam = rig.camera.bench.beam.astype(np.complex64)
+        theirs = peers(beam, transmission, step, samples)
+        table, padding = transmission.astype(np.complex64), 1 / (step * np.array(beam.shape))
+        theirs["prysm's chirp-z"] = lambda grey: fttools.czt.czt2(
+            beam * table.take(grey), tuple(padding), samples
+        )
+        wide = WidePropagator(beam, FrequencyGrid(np.zeros(2), step * np.eye(2), samples))
+        ours = {"gaitbench": lambda grey: wide.field(wide.sources(table.take(grey), WHOLE))}
+        report("Tiled propagation", milliseconds(ours | theirs, shown))
+
+        def through_the_rig(grey: np.ndarray) -> np.ndarray:
+            rig.show_grey(grey)
+            return rig.expose(settling_s=settling_s)
+
+        settling_s = truth.settling_s(0.003)
+        exposures = {name: with_sensor(job, truth, rng) for name, job in theirs.items()}
+        report("Tiled exposure", milliseconds({"gaitbench": through_the_rig, **exposures}, shown))
+
+
 @threadpool_limits.wrap(limits=1)
 def main() -> None:
+    standard_job()
+    tiled_job()
+
+
+def standard_job() -> None:
     profile = load_profile("sim", ["sim.noise_seed=0"])
     truth, step, rng = (
         draw_truth(profile),
@@ -120,13 +169,6 @@ def main() -> None:
         def numpy_noise(mean_e: np.ndarray) -> np.ndarray:
             return rng.poisson(mean_e) + rng.normal(0, truth.read_noise_e, mean_e.shape)
 
-        def with_sensor(propagate: Callable) -> Callable:
-            def expose(grey: np.ndarray) -> np.ndarray:
-                electrons = numpy_noise(SUITED_ELECTRONS * abs(np.asarray(propagate(grey))) ** 2)
-                return (electrons / truth.gain_e_per_count).clip(0, 4095).astype(np.uint16)
-
-            return expose
-
         settling_s = truth.settling_s()
 
         def through_the_rig(grey: np.ndarray) -> np.ndarray:
@@ -136,7 +178,7 @@ def main() -> None:
         rig.rotate_to(truth.extinction_deg)
         left, top = (round(place) - SAMPLES // 2 for place in truth.axis_px)
         rig.set_region(Region(left, top, SAMPLES, SAMPLES))
-        exposures = {name: with_sensor(job) for name, job in theirs.items()}
+        exposures = {name: with_sensor(job, truth, rng) for name, job in theirs.items()}
         report("Whole exposure", milliseconds({"gaitbench": through_the_rig, **exposures}, shown))
 
     means_e = [SUITED_ELECTRONS * abs(jobs["gaitbench"](grey)) ** 2 for grey in shown]

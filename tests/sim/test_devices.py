@@ -117,3 +117,16 @@ def test_exposures_dropped(struck):
     rig, before = struck("exposures-dropped")
     assert np.all(rig.grab(SQUARE, 200) == before)
     assert rig.dropped_count / (200 + rig.dropped_count) == pytest.approx(0.2, abs=0.07)
+
+
+def test_the_knobs_of_a_running_bench_do_what_the_profile_would(open_sim):
+    square = np.pad(np.ones((100, 100), bool), [(150, 350), (450, 250)])
+    built = "sim.lens.defocus=4 mm", "sim.camera.offset_x_px=7.5", "sim.laser.optical_density=0.3"
+    (turned, _), (other, _) = open_sim(bench="sim-ideal"), open_sim(*built, bench="sim-ideal")
+    for rig in turned, other:
+        rig.set_region(Region(290, 210, 64, 64))
+    before = turned.grab(square).astype(float)
+    turned.camera.bench.adjust(focus_m=4e-3, slide_px=(7, 0), optical_density=0.3)
+    assert turned.grab(square) == pytest.approx(other.grab(square).astype(float), abs=1)
+    turned.camera.bench.adjust()
+    assert turned.grab(square) == pytest.approx(before, abs=1)

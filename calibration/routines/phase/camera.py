@@ -55,8 +55,8 @@ def run(
 def _dark_frame(rig: Rig, black: float, saturation: float, noise: Noise) -> tuple[Image, Image]:
     """Return the whole sensor less the laser's glow, and the variance of each pixel.
 
-    The glow is what neighbouring pixels share. It is speckled, so it is as uncertain as it is
-    bright, and no hot pixel can be told near the axis.
+    The glow is what neighbouring pixels share. Its speckles may be many times brighter than
+    their mean, so no hot pixel can be told near the axis.
     """
     rig.set_region(rig.camera.sensor.whole)
     rig.set_exposure(1 / rig.refresh_hz)
@@ -68,4 +68,4 @@ def _dark_frame(rig: Rig, black: float, saturation: float, noise: Noise) -> tupl
     glow = (smooth - level).clip(0)
     variance = (noise.read_variance + (mean - black).clip(0) / noise.gain) / DARK_EXPOSURES
     nearby = cv2.dilate(glow, np.ones((5, 5), np.uint8))
-    return mean - glow, variance + nearby**2 + ROUNDING_VARIANCE
+    return mean - glow, variance + (2 * nearby) ** 2 + ROUNDING_VARIANCE

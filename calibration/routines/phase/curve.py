@@ -104,7 +104,7 @@ def run(
     rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibration
 ) -> PhaseCurve:
     """Trace the field from grey 0 to 255. Refuse a panel that cannot draw bright stripes."""
-    steps, noise = _steps(Interferometer(rig, earlier))
+    steps, noise = _steps(rig, Interferometer(rig, earlier))
     path = np.cumsum([0, *steps])
     fields = path - _centre(path)
     radius = abs(fields).mean()
@@ -140,7 +140,7 @@ def run(
     )
 
 
-def _steps(interferometer: Interferometer) -> tuple[list[complex], list[float]]:
+def _steps(rig: Rig, interferometer: Interferometer) -> tuple[list[complex], list[float]]:
     """Return the field's step from each grey to the next, and a sample of each one's noise."""
     steps, noise = [], []
     for number, pair in enumerate(pairwise(GREYS)):
@@ -148,6 +148,15 @@ def _steps(interferometer: Interferometer) -> tuple[list[complex], list[float]]:
         sign = -1 if number % 2 else 1
         interferometer.show(*pair[::sign])
         step, error = interferometer.read()
+        while np.isnan(step):
+            if rig.exposure_s <= rig.camera.sensor.min_exposure_s:
+                raise CalibrationRefused(
+                    "There is too much light: small squares of stripes saturate the shortest "
+                    "exposure. Add a filter of about OD 2 after the laser.",
+                    ["too-much-light"],
+                )
+            rig.set_exposure(rig.exposure_s / 2)
+            step, error = interferometer.read()
         steps.append(sign * step)
         noise.append(error)
     return steps, noise

@@ -37,6 +37,8 @@ FLICKER_ODDS = 15.0
 """The log likelihood by which flicker must beat noise and moving air alone."""
 LOCKED_ODDS = 4.0
 """The log likelihood by which another rate must beat the multiples of the refresh rate."""
+MOST_NOISE_WAVES = 0.02
+"""An exposure time that is noisier than this has too little light to show a phase."""
 HARMONICS = 0.06
 """The scatter that is left at a whole period, over the flicker's rms."""
 AIR_WAVES = np.array([0, 0.001, 0.003, 0.01])
@@ -50,9 +52,9 @@ class Flicker(Result):
     routine = "flicker"
 
     period_s: float | None
-    """None if the panel shows no flicker."""
+    """None if no flicker shows."""
     rate_sd_hz: float = 0.0
-    rms_waves: float
+    rms_waves: float = math.nan
     exposure_s: float
     """The exposure nearest to one refresh that holds whole periods."""
     scatter: Array
@@ -60,18 +62,22 @@ class Flicker(Result):
 
     def summary(self) -> str:
         if self.period_s is None:
+            if np.sum(self.scatter[:, 2] < MOST_NOISE_WAVES) < len(self.scatter) / 2:
+                return "not measurable: the light is too bright or too dim for short exposures"
             return "none shows above the camera's noise"
         return (
-            f"{self.rms_waves:.3f} wave rms at about {1 / self.period_s:.0f} Hz; it averages out in "
-            f"{1e3 * self.exposure_s:.3g} ms"
+            f"{self.rms_waves:.3f} wave rms at about {1 / self.period_s:.0f} Hz; it averages "
+            f"out in {1e3 * self.exposure_s:.3g} ms"
         )
 
     def readings(self) -> list[Reading]:
-        size = Reading(name="Phase flicker", value=self.rms_waves, unit="waves")
         if self.period_s is None:
-            return [size]
+            return []
         rate_hz = 1 / self.period_s
-        return [size, Reading(name="Flicker's rate", value=rate_hz, sd=self.rate_sd_hz, unit="Hz")]
+        return [
+            Reading(name="Phase flicker", value=self.rms_waves, unit="waves"),
+            Reading(name="Flicker's rate", value=rate_hz, sd=self.rate_sd_hz, unit="Hz"),
+        ]
 
     def plots(self) -> list[Plot]:
         times_s, scatter, noise = self.scatter.T
@@ -119,13 +125,13 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
     def excess(place: float) -> float:
         [(_, rms, noise)] = scatter(bright, place, SHORT[1:2])
-        return rms**2 - noise**2
+        return float(np.nan_to_num(rms**2 - noise**2))
 
     place = max(PLACES, key=excess)
     rows = np.array(scatter(bright, place, SHORT) + scatter(dim, place, LONG))
     rate_hz, sd_hz, rms_waves = _fit(rows, rig.refresh_hz)
     if rate_hz is None:
-        return Flicker(period_s=None, rms_waves=rms_waves, exposure_s=refresh_s, scatter=rows)
+        return Flicker(period_s=None, exposure_s=refresh_s, scatter=rows)
     exposure_s = max(round(rate_hz * refresh_s), 1) / rate_hz
     return Flicker(
         period_s=1 / rate_hz,
@@ -147,6 +153,8 @@ def _scatter(
         rig.clock.sleep(number**2 * GOLDEN % 1 / rig.refresh_hz)
         readings.append(interferometer.read())
     fields, noise = np.transpose(readings)
+    if np.isnan(fields).any():  # There is too much light for an exposure this long.
+        return rig.exposure_s, math.nan, math.nan
     mean = fields.mean()
     noise_rad = np.sqrt(np.mean(noise.real**2) / 2) / abs(mean)
     return rig.exposure_s, np.angle(fields / mean).std(ddof=1) / math.tau, noise_rad / math.tau
@@ -154,7 +162,7 @@ def _scatter(
 
 def _fit(rows: Floats, refresh_hz: float) -> tuple[float | None, float, float]:
     """Return the likeliest rate, its error and the rms. There is no rate if only noise shows."""
-    times_s, scatter, noise = rows.T
+    times_s, scatter, noise = rows[rows[:, 2] < MOST_NOISE_WAVES].T
     locked_hz = refresh_hz * np.arange(1, RATES_HZ[-1] // refresh_hz + 1)
     rates_hz = np.concatenate([locked_hz, RATES_HZ])
     sizes = np.geomspace(1e-4, 0.3, 40)

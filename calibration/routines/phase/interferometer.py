@@ -74,8 +74,8 @@ class Interferometer:
         self._hot = self._camera.hot_mask(region)
         window = np.cos(np.pi / 2 * np.minimum(np.hypot(*offsets) / radius, 1)) ** 2 * ~self._hot
         # The last lag is one at which nothing is shown, so it reads the noise.
-        lags = np.array([[lag, 0], [3 * lag, 0], [1.5 * lag, lag]])
-        self._waves = (window * np.exp(2j * np.pi * np.tensordot(lags, offsets, 1))).reshape(3, -1)
+        cycles = lag * offsets[0] * np.array([1, 3, 4])[:, None, None]
+        self._waves = (window * np.exp(2j * np.pi * cycles)).reshape(3, -1)
         self._first_pilot: complex | None = None
 
     def show(self, low: int, high: int) -> None:
@@ -87,22 +87,11 @@ class Interferometer:
     def read(self) -> tuple[complex, float]:
         """Return t(high) - t(low), times a constant, and a sample of its noise.
 
-        It is the conjugate if the sign of `Orders.matrix` is wrong. An exposure that saturates is
-        taken again, shorter.
+        It is the conjugate if the sign of `Orders.matrix` is wrong. Saturation gives NaN.
         """
-        rig, exposure_s = self._rig, self._rig.exposure_s
-        image = photometry.settled_image(rig)
-        while np.any(image[~self._hot] >= self._camera.saturation_counts):
-            if rig.exposure_s <= rig.camera.sensor.min_exposure_s:
-                raise CalibrationRefused(
-                    "There is too much light: small squares of stripes saturate the shortest "
-                    "exposure. Add a filter of about OD 2 after the laser.",
-                    ["too-much-light"],
-                )
-            rig.set_exposure(rig.exposure_s / 2)
-            image = photometry.settled_image(rig)
-        if rig.exposure_s != exposure_s:
-            rig.set_exposure(exposure_s)
+        image = photometry.settled_image(self._rig)
+        if np.any(image[~self._hot] >= self._camera.saturation_counts):
+            return complex(math.nan), math.nan
         signal: Floats = (image - self._camera.dark_counts).ravel()
         test, pilot, noise = self._waves @ signal
         self._first_pilot = self._first_pilot or pilot

@@ -35,20 +35,25 @@ def unmodulated_share(rig: Rig, axis: Axis, low: int, high: int) -> float:
 
 
 def _light(rig: Rig, axis: Axis, patterns: Iterable[NDArray[np.uint8]]) -> NDArray[np.float64]:
-    """Return each pattern's light around the spot, in the pixels that none of them saturates."""
+    """Return each pattern's light around the spot.
+
+    Only pixels count that a uniform pattern lights well, and that no pattern saturates.
+    """
     images: list[photometry.Image] = []
+    uniform = []
     with rig.restoring_state():
         rig.set_region(axis.region)
         rig.set_exposure(rig.camera.sensor.min_exposure_s)
         for pattern in patterns:
             rig.show_grey(pattern)
+            uniform.append(not np.ptp(pattern))
             images.append(
                 photometry.settled_image(rig)
                 if images
                 else photometry.auto_expose(rig, axis.clip_counts)
             )
     stack = np.array(images) - np.percentile(images, 5)
-    brightest = stack.max(axis=0)
+    brightest = stack[uniform].max(axis=0)
     usable = ~photometry.near_clipping(np.max(images, axis=0), axis.clip_counts)
-    usable &= brightest >= 0.05 * brightest.max(where=usable, initial=0)
+    usable &= brightest >= 0.2 * brightest.max(where=usable, initial=0)
     return np.asarray(np.maximum(stack[:, usable].sum(axis=1), 1))
