@@ -1,7 +1,7 @@
 """The simulator against prysm and HCIPy, side by side on one thread.
 
-The first job is the standard bench's: an 800 x 600 panel with its beam and leak, a new silhouette and
-two patches for every exposure, and 192 x 192 samples around the axis. Each peer gets its
+The first job is the standard bench's: an 800 x 600 panel with its beam and leak, a new silhouette
+and two patches for every exposure, and 192 x 192 samples around the axis. Each peer gets its
 matrices ahead of time and works in single precision. The camera is not turned, because the peers
 cannot turn it; the simulator does the same work either way.
 
