@@ -33,6 +33,8 @@ from gaitbench.calibration.tiling.modulator import plane_of, wavefront_of
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
+RATE_MARGIN = 1.08
+"""A walk's last pattern is seldom full. This makes up for it in a walk of a dozen patterns."""
 LIT_AREA_RANGE = 0.8, 1.25
 """What a fully lit window may read, over what it read at the calibration."""
 
@@ -102,6 +104,9 @@ class TilesScheme(Scheme):
 
     def decode(self, exposures: Exposures, allocation: Allocation) -> list[Reading | Rejection]:
         return self._estimator.read(exposures, [self._tiles[[*s]] for s in allocation.slots])
+
+    def frames_per_group(self, rate: float, group_s: float) -> int:
+        return super().frames_per_group(RATE_MARGIN * rate, group_s)
 
     def spots(self) -> Floats:
         reader = self._calibrated.reader

@@ -14,7 +14,7 @@ SMALLEST_UNIT = 5
 COARSEST_SAMPLING = 5e-3
 """The most cycles per unit that a camera pixel may span. Larger tiles make smaller spots, which
 hold fewer photons: here the noise is 1.7 times that on `sim-lab`."""
-NEARLY_AS_FAST = 0.88
+NEARLY_AS_FAST = 0.8
 """Larger tiles are brighter and have less crosstalk, so they win if they reach this of the rate."""
 READOUT_S = 0.02
 """About what an exposure takes besides its settling and its exposure time."""

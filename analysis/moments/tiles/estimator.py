@@ -25,7 +25,7 @@ CLIPPED_LEVEL = 0.985
 MOST_SHIFT_PX = 3.0
 """Since the baseline exposures. The fringes' phases cannot tell shifts of twice this apart."""
 NOTICED_SDS = 1.5
-"""How far the fringes' contrast may stray, in its usual scatter, before the error bars grow."""
+"""How far the fringes' contrast may fall, in its usual scatter, before the error bars grow."""
 ERROR_PER_CONTRAST = 1.8
 """The most that shaking can scale a reading by, for each part of contrast that it costs. Shaking up
 and down reaches it, since that blurs the reference term four times as much as the holograms."""
@@ -126,16 +126,16 @@ class TileEstimator:
         sound = used[~clipped[used]]
         if not len(sound):
             return [SATURATED] * len(windows)
-        fading = 0.0
-        for (holograms, moved), pair in zip(each, modes, strict=True):
-            contrast = np.mean(self._baseline.contrast(holograms)[sound])
-            fading = max(fading, abs(float(contrast) - self._limits.contrast))
-            if rejection := self._rejection(holograms, moved, pair, sound, fading):
+        contrasts = [float(np.mean(self._baseline.contrast(one)[sound])) for one, _ in each]
+        for (holograms, moved), pair, contrast in zip(each, modes, contrasts, strict=True):
+            if rejection := self._rejection(holograms, moved, pair, sound, contrast):
                 return [rejection] * len(windows)
 
         tile_modes = unbiased(modes.mean(axis=0), self._biases)
         noise = np.sum([holograms.noise for holograms, _ in each], axis=0) / len(each) ** 2
         covariances = noise * self._beam.noise_gains[:, None, None] + self._errors.own
+        # Smooth shapes have a contrast of 1, and ragged ones a little more.
+        fading = max(min(self._limits.contrast, 1) - min(contrasts), 0)
         unexplained = max(fading**2 - (NOTICED_SDS * self._limits.contrast_sd) ** 2, 0)
         shaking = ERROR_PER_CONTRAST**2 * unexplained
         shift_px = np.mean([moved for _, moved in each], axis=0)
@@ -152,13 +152,13 @@ class TileEstimator:
         moved: Floats,
         pairs: Floats,
         tiles: NDArray[np.intp],
-        fading: float,
+        contrast: float,
     ) -> Rejection | None:
         if rejection := brightness_rejection(self._baseline.brightness(holograms)[tiles]):
             return rejection
         if np.hypot(*moved) > MOST_SHIFT_PX:
             return _MOVED
-        if fading > self._limits.most_fading:
+        if abs(contrast - self._limits.contrast) > self._limits.most_fading:
             return _SHAKEN
         too_far = disagreements(pairs) > self._limits.most_disagreements
         return _DISAGREE if too_far[tiles].any() else None
