@@ -151,7 +151,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 
 def _strongest_wave(fringes: Image) -> Floats:
     """Return the fringes' cycles per pixel along (col, row). Their sign is arbitrary."""
-    size = 4 * max(fringes.shape)
+    size = 2 * max(fringes.shape)
     spectrum = np.abs(fft.rfft2(fringes.astype(np.float32), (size, size)))
     row, col = np.unravel_index(spectrum.argmax(), spectrum.shape)
     cols, rows = (-2j * np.pi * np.arange(n) / size for n in fringes.shape[::-1])

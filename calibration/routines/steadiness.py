@@ -81,7 +81,7 @@ class Steadiness(Result):
                 y_label="camera pixels",
                 series=tuple(series),
                 caption="Where the picture lay in each exposure of one pattern. On a good bench "
-                "the points scatter by under a tenth of a pixel, with no trend. More is "
+                "the points scatter by about a tenth of a pixel, with no trend. More is "
                 "vibration or moving air, and a trend is drift.",
             )
         ]
