@@ -59,7 +59,7 @@ class CalibrateView(BenchView):
         left = column(
             (Card("Routines", (self.routines, 1), buttons), 3), (Card("Readings", self.readings), 1)
         )
-        right = column((row((self.lcd, 1), (self.fourier, 2)), 4), (self.result, 5))
+        right = column((row((self.lcd, 1), (self.fourier, 2)), 5), (self.result, 4))
         self.setLayout(row((left, 4), (right, 5)))
 
         bench.changed.connect(self._enable)

@@ -80,7 +80,7 @@ def test_a_check_warns_before_it_fails_and_a_pass_restores_the_calibration(open_
     area = steady.errors["area"]
     values = steady.verification.values
     worse = values | {"errors": values["errors"] | {"area": 0.9 * area.limit}}
-    measuring = "gaitbench.calibration.checking.measure_check_shapes"
+    measuring = "gaitbench.bench.workflows.check.measure_check_shapes"
     mocker.patch(measuring, return_value=Verification.model_validate(worse))
     drifting = api.check(rig, profile)
     assert (drifting.ok, drifting.heading_for_limit) == (True, True)

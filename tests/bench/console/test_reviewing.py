@@ -36,7 +36,7 @@ def test_scrubbing_and_exporting(operator, finished_run, run_copy, tmp_path):
     np.testing.assert_array_equal(frame.fourier.seen.counts, finished_run.exposures(30)[0])
     optical, digital = finished_run.tables()
     assert frame.values.item(0, 1).text().startswith(f"{optical['m00'][30]:.0f}"[:3])
-    before, after = (np.count_nonzero(view.picture.image) for view in frame.mask_card.pictures)
+    before, after, _ = (np.count_nonzero(one.picture.image) for one in frame.mask_card.pictures)
     assert (before, after) == (digital["m00"][30] + 4, digital["m00"][30])
     assert operator.cut_off() == []
 

@@ -65,10 +65,10 @@ def test_a_swamped_run_shows_the_leak(measure, tiny_walk, tmp_path):
     assert "What the camera saw" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
-def test_a_run_at_a_rate_says_that_it_did_not_wait(run_copy, page, tmp_path):
-    with appending(run_copy, open_run(run_copy).header.model_copy(update={"rate": 30.0})):
+def test_a_run_at_a_rate_says_so_and_how_to_repeat_it(run_copy, page, tmp_path):
+    with appending(run_copy, open_run(run_copy).header.model_copy(update={"rate": "max"})):
         pass
     write_run_report(open_run(run_copy), tmp_path / "a.html")
     at_rate = (tmp_path / "a.html").read_text(encoding="utf-8")
-    for words in ("30 frames/s, without waiting", "not awaited", "--rate 30"):
+    for words in ("at the rate max", "--rate max"):
         assert (words in at_rate, words in page) == (True, False)
