@@ -31,7 +31,7 @@ from gaitbench.calibration.routines.verification import Verification, reference_
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
 
-MOST_ONE_SIDE_COST = 1.25
+MOST_ONE_SIDE_COST = 1.0
 """The factor by which errors may grow, for a frame that waits for the LCD only once.
 
 `sim` shows 1.05 to 1.2.

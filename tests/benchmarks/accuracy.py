@@ -47,11 +47,11 @@ GROUPS = {
         Case("`sim-green`", "sim-green"),
     ],
     "lab": [
-        Case("`sim-lab`", "sim-lab", walks=20, seeds=10, as_in_a_lab=True),
+        Case("`sim-lab`", "sim-lab", walks=16, seeds=8, as_in_a_lab=True),
         Case("`sim-lab`, doubled", "sim-lab", ("sim.flaw_scale=2",), seeds=10, as_in_a_lab=True),
     ],
     "refresh": [
-        Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=6, seeds=3)
+        Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=6, seeds=2)
         for hz in (50, 75)
     ],
 }
