@@ -12,7 +12,7 @@ from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, side_shown
 from gaitbench.analysis.moments.holography.sharpness import SharpnessGauge
 from gaitbench.analysis.moments.layout import LONGEST_LAG_UNITS, SIDES, Picture
-from gaitbench.analysis.moments.reading import Cause, Reading, Rejection, shift_of_phases
+from gaitbench.analysis.moments.reading import Reading, Rejection, shift_of_phases
 from gaitbench.bench.methods.overrides import apply_overrides
 from gaitbench.bench.methods.protocol import (
     Allocation,
@@ -26,17 +26,9 @@ from gaitbench.calibration.baselines import by_side, restless_px, take_baselines
 from gaitbench.calibration.record import Calibration
 from gaitbench.calibration.routines.beam import Beam
 from gaitbench.calibration.routines.exposure import Exposure
-from gaitbench.calibration.routines.settling import Settling
 from gaitbench.calibration.routines.verification import Verification, reference_estimator
 from gaitbench.config.measurement import Measurement
 from gaitbench.drivers.rig import Rig
-
-MOST_ONE_SIDE_COST = 1.0
-"""The factor by which errors may grow, for a frame that waits for the LCD only once.
-
-`sim` shows 1.05 to 1.2.
-"""
-_OTHER_SIDE = Rejection(Cause.WRONG_PATTERN, "The LCD does not show each pattern.")
 
 
 def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setup:
@@ -45,24 +37,16 @@ def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setu
     settings = {
         "method": "reference",
         "patterns_per_frame": sides,
-        "alternating": sides > 1 and _worth_alternating(calibration, measurement),
         "drift_px": apply_overrides(rig, calibration, measurement),
     }
     return Setup(settings, take_baselines(rig, calibration.result(Exposure).layout, sides))
 
 
-def _worth_alternating(calibration: Calibration, measurement: Measurement) -> bool:
-    """Whether a frame is mostly waiting, on a bench that one side serves nearly as well as two."""
-    cost = calibration.result(Verification).one_side_cost
-    exposing_s = (measurement.repeats or 1) * calibration.result(Exposure).exposure_s
-    waiting = calibration.result(Settling).settling_s > 2 * exposing_s
-    return waiting and cost is not None and cost < MOST_ONE_SIDE_COST
-
-
 class ReferenceScheme(Scheme):
-    """When sides alternate, a frame is two exposures of one side, and the next takes the other.
+    """The side that an exposure shows betrays a pattern that the LCD missed.
 
-    Either way, the side that an exposure shows betrays a pattern that the LCD missed.
+    On a bright bench, gaitbench 0.2 exposed one side twice, and the other for the next frame. Such
+    `alternating` runs are still decoded.
     """
 
     def __init__(self, calibration: Calibration, setup: Setup) -> None:
@@ -95,18 +79,13 @@ class ReferenceScheme(Scheme):
 
     def encode(self, windows: Sequence[Picture], allocation: Allocation) -> list[PanelPattern]:
         contents = compensated(self._layout.fit(windows[0]), self._crosstalk)
-        if self._alternating:
-            return [self._layout.pattern(contents, SIDES[(allocation.turn or 0) % 2])] * 2
         return [self._layout.pattern(contents, side) for side in SIDES[: len(self._by_side)]]
 
     def decode(self, exposures: Exposures, allocation: Allocation) -> list[Reading | Rejection]:
         if not self._alternating:
             return [self._read(self.estimator, SIDES[: len(self._by_side)], exposures)]
-        seen = side_shown(self._by_side, exposures[0])
-        sent = (seen or 0) if allocation.turn is None else allocation.turn % 2
-        if seen not in (None, sent):
-            return [_OTHER_SIDE]
-        return [self._read(self._by_side[sent], SIDES[sent : sent + 1], exposures)]
+        side = side_shown(self._by_side, exposures[0]) or 0
+        return [self._read(self._by_side[side], SIDES[side : side + 1], exposures)]
 
     def _read(
         self, estimator: ReferenceEstimator, sides: Sequence[int], exposures: Exposures

@@ -95,7 +95,7 @@ class Verification(CheckErrors):
     texture: Array = np.zeros(len(SIDES))
     """Likewise, the `Excess.texture`. Version 1 has none."""
     one_side_cost: float | None = None
-    """The error from two exposures of one side, over that from one of each. Version 1 has none."""
+    """Only version 2 has it, and nothing reads it."""
 
     def excess_with(self, sides: int) -> Excess:
         """Return the excess noise of a frame that is exposed on one side, or on two."""
@@ -188,7 +188,6 @@ def measure_check_shapes(rig: Rig, calibration: Calibration) -> Verification:
         errors=errors,
         excess=np.array([excess.usual for excess in excesses]),
         texture=np.array([excess.texture for excess in excesses]),
-        one_side_cost=_one_side_cost(by_one, by_both, truths),
         known=known,
         measured=measured,
     )
@@ -211,15 +210,6 @@ def _excess(readings: list[WindowReading], truths: Floats) -> Excess:
     modes, noises = np.array([r.modes for r in readings]), np.array([r.noise for r in readings])
     figures = FIGURES * len(readings) // len(truths)
     return fit_excess(_errors(readings, truths), noises, modes, figures)
-
-
-def _one_side_cost(
-    by_one: list[WindowReading], by_both: list[WindowReading], truths: Floats
-) -> float:
-    once, both = (np.mean(_errors(r, truths) ** 2, axis=0) for r in (by_one, by_both))
-    # A second exposure halves the noise, and leaves the rest as it is.
-    twice = once - np.diag(np.mean([reading.noise for reading in by_one], axis=0)) / 2
-    return float(np.sqrt(max(np.mean(twice / both), 1)))
 
 
 def _read(

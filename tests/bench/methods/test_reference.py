@@ -16,7 +16,6 @@ pytestmark = pytest.mark.slow
 
 WALK = [clean(mask) for seed in (1, 2) for mask in synthetic_walk(seed, frames=20).masks]
 BY_ORDER = [[COLUMNS.index(name) for name in names] for names in ORDERS.values()]
-BRIGHT = "sim.laser.optical_density=-0.8"
 
 
 @pytest.fixture
@@ -76,16 +75,13 @@ def test_thin_grey_scattered_and_small_shapes_are_measured_too(open_meter):
         assert np.abs(off / estimate.sd)[:17].max() < 4
 
 
-def test_a_bright_bench_waits_once_a_frame_and_still_sees_a_missed_pattern(open_meter):
-    rig, meter = open_meter(built=[BRIGHT])
-    assert_measures_walk(rig, meter, [0.007, 0.007, 0.04])
-    for between in (lambda: None, meter.check, meter.check):
-        between()
-        earlier, later = meter.encode([WALK[0].mask]), meter.encode([WALK[1].mask])
-        take = meter.acquire(earlier)
-        assert later.patterns[0] is later.patterns[1]
-        assert isinstance(meter.decode(earlier, take)[0], Reading)
-        assert meter.decode(later, take)[0].cause is Cause.WRONG_PATTERN
+def test_a_pattern_that_the_lcd_missed_is_seen(open_meter):
+    _, meter = open_meter()
+    group = meter.encode([WALK[0].mask])
+    exposures = meter.acquire(group).exposures
+    assert isinstance(meter.scheme.decode(exposures, group.allocation)[0], Reading)
+    for stale in ([0, 0], [1, 1]):
+        assert meter.scheme.decode(exposures[stale], group.allocation)[0].cause is Cause.BRIGHTNESS
 
 
 @pytest.mark.parametrize("fault", ["laser-off", "camera-bumped", "slm-frozen"])
