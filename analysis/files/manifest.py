@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from gaitbench.analysis.errors import InputError
@@ -161,7 +161,7 @@ class ManifestSheet:
         if self._changed:
             width = len(self.headings)
             rows = ([*row, *[""] * (width - len(row))] for row in self.rows)
-            first, *rest = [*self._above, self.headings, *rows]
+            first, *rest = chain(self._above, [self.headings], rows)
             write_table(self.path, first, rest, force=True, separator=self._separator)
         return self._changed
 
