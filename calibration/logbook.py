@@ -123,7 +123,8 @@ def read_entries(folder: Path) -> list[LogEntry]:
             entry = LogEntry.of_calibration(read_calibration(record), record)
             entries[entry.id] = entry
             _append(folder, entry)
-    return sorted(entries.values(), key=lambda entry: entry.time)
+    # A calibration may be entered late, but precedes whatever shares the second in which it ended.
+    return sorted(entries.values(), key=lambda entry: (entry.time, entry.kind != "calibration"))
 
 
 def _append(folder: Path, entry: LogEntry) -> None:
