@@ -46,10 +46,12 @@ RUNGS = np.linspace(0, 1, 15)[1:] ** 1.5
 RUNG_SHAPE = np.pad(np.ones((3, 3)), 1)
 """A lit window would saturate the camera at the higher rungs."""
 CURVE_DEGREE = 5
-HARMLESS_REMAINDER = 0.004
-"""Of the last pattern's field. Stripes move between greys, which a crystal may do more slowly than
-it moves between dark and lit."""
-LONGER_WAIT, MOST_LENGTHENINGS = 1.25, 8
+HARMLESS_REMAINDER = 0.005
+"""Of the last pattern's field. A pattern that comes a refresh late leaves about three times this,
+which moves a frame by under a standard deviation."""
+WAITS = np.array([0.6, 0.67, 0.75, 0.82, 0.9, 1.0, 1.1, 1.25, 1.4, 1.6, 1.85])
+"""Those that are tried, over the wait between dark and lit. Stripes move between nearby greys,
+which one crystal does more quickly and another more slowly."""
 
 
 class Tuner:
@@ -116,7 +118,7 @@ class Tuner:
         self.peak = float(fields[1] * fields[2] * self._range)
         self.window = float(fields[0] / fields[1:].mean())
         self.reader = self._new_reader()
-        self._wait_for_settling()
+        self._choose_settling()
         self._linearise(amplitudes[:, 0])
         self._keep_within_range()
 
@@ -158,25 +160,34 @@ class Tuner:
         responses = _responses(asked, areas, shape, shares.clip(max=1)) * shares.clip(1)
         self.stripes = self.stripes.linearised(responses)
 
-    def _wait_for_settling(self) -> None:
-        """Lengthen the wait until dark windows show nothing of the lit ones before them."""
+    def _choose_settling(self) -> None:
+        """Find the shortest wait after which dark windows show nothing of the lit ones before."""
         rig, painter = self._rig, self.painter()
         lit, dark = (painter.pattern([shape] * len(self.plan)) for shape in (RUNG_SHAPE, None))
-        for _ in range(MOST_LENGTHENINGS):
-            remainders = []
-            for _ in range(3):
-                before, after = self._areas(lit), self._areas(dark)
-                rig.clock.sleep(rig.wait_s)
-                settled = self.reader.read(self.reader.signal(rig.expose())).modes[:, :, 0]
-                change = before - settled
-                along = np.sum((after - settled) * change.conj()).real
-                remainders.append(abs(along) / np.sum(abs(change) ** 2))
-            if np.median(remainders) < HARMLESS_REMAINDER or rig.wait_s != rig.settling_s:
+        full_s = 2 * rig.settling_s
+
+        def areas_after(greys: NDArray[np.uint8], wait_s: float) -> Complexes:
+            rig.show_grey(greys)
+            signal = self.reader.signal(rig.expose(settling_s=wait_s))
+            return self.reader.read(signal).modes[:, :, 0]
+
+        def remainder(wait_s: float, part_of_refresh: float) -> float:
+            rig.show_grey(lit)
+            rig.clock.sleep(full_s + part_of_refresh / rig.refresh_hz)
+            left = areas_after(dark, wait_s) - settled
+            return float(abs(np.sum(left * change.conj())) / np.sum(abs(change) ** 2))
+
+        settled = areas_after(dark, full_s)
+        change = areas_after(lit, full_s) - settled
+        for wait_s in WAITS * rig.settling_s:
+            # The worst is left out, in case that pattern came a refresh late.
+            *_, left, _ = sorted(remainder(wait_s, part) for part in np.linspace(0, 0.8, 5))
+            if left < HARMLESS_REMAINDER:
+                rig.settling_s = float(wait_s)
                 return
-            rig.settling_s *= LONGER_WAIT
         raise CalibrationRefused(
-            f"{np.median(remainders):.1%} of a tile's picture still shows {rig.wait_s:.2g} s after "
-            "the next was sent. Check that the modulator is neither frozen nor cold.",
+            f"{left:.1%} of a tile's picture still shows {wait_s:.2g} s after the next was sent. "
+            "Check that the modulator is neither frozen nor cold.",
             ["slow-lcd", "frozen-lcd"],
         )
 
