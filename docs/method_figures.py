@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from matplotlib.apertures import Rectangle
 from matplotlib.colors import CenteredNorm, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from gaitbench.analysis.moments.layout import SIDES
 from gaitbench.bench import api
@@ -23,7 +23,7 @@ def draw_layout(axes, layout, pattern):
     boxes += [(centre, layout.aperture, "aperture") for centre in layout.aperture_centres(SIDES[0])]
     boxes += [(centre, layout.aperture, "next") for centre in layout.aperture_centres(SIDES[1])]
     for (x, y), (width, height), name in boxes:
-        axes.add_aperture(Rectangle((x - width / 2, y - height / 2), width, height, **OUTLINE))
+        axes.add_patch(Rectangle((x - width / 2, y - height / 2), width, height, **OUTLINE))
         axes.text(x, y - height / 2 - 8, name, color="white", ha="center")
     reach = 29 * layout.unit
     axes.set(xlim=(-reach, reach), ylim=(0.8 * reach, -0.8 * reach))

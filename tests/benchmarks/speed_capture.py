@@ -66,7 +66,7 @@ def cost_of_command(source, out):
     return peak_kb / 1024, sum(after[2:4]) - sum(before[2:4])
 
 
-def against(other, rounds=3):
+def against(other, rounds=2):
     """Print the least processor time of each job, for the other installation and for this one."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
