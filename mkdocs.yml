@@ -19,6 +19,7 @@ nav:
       - tutorials/video-to-gait.md
   - How to:
       - building-the-bench.md
+      - phase-panels.md
       - calibration.md
       - first-hardware.md
       - troubleshooting.md

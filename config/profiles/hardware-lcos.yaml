@@ -5,7 +5,8 @@
 #   gaitbench doctor --bench THIS_FILE      (it lists the screens and cameras it finds)
 #   gaitbench calibrate --bench THIS_FILE
 #
-# Polarize the laser along the panel's director. Every quantity needs its unit.
+# Polarize the laser along the panel's director. With 1 mW, start with filters of about OD 1.
+# Every quantity needs its unit.
 version: 1
 
 optics:

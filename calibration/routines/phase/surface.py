@@ -11,8 +11,8 @@ import scipy
 from gaitbench.analysis.moments.estimate import Floats
 
 STIFFNESS = 0.03
-"""The slopes' noise, in waves a knot, over a wavefront's usual third difference. On `sim-lcos` the
-error left changes by under a tenth between a third of this and three times it."""
+"""The slopes' noise, in waves a knot, over a wavefront's usual third difference. More would flatten
+real ripples, and less would let the edges follow the noise. It is an estimate, and was not tuned."""
 
 
 def heights(coefficients: Floats, panel: tuple[int, int], every_px: int = 1) -> Floats:
