@@ -3,6 +3,7 @@
 from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,14 +31,40 @@ def _minor_axis_rad(light: NDArray[np.complex128]) -> float:
     return float(np.arctan2(2 * (x * y.conjugate()).real, abs(x) ** 2 - abs(y) ** 2) + np.pi) / 2
 
 
-def s_curve(way: NDArray, midpoint: float, steepness: float) -> NDArray[np.float64]:
-    """Return a curve that falls from 1 to 0 as `way` goes from 0 to 1, and is 1/2 at `midpoint`."""
-    rising, falling = (way / midpoint) ** steepness, ((1 - way) / (1 - midpoint)) ** steepness
-    return falling / (rising + falling)
+@dataclass(frozen=True)
+class GreyScale:
+    """How a panel's grey levels drive its crystal."""
+
+    inverted: bool
+    """Whether grey 255 has the full drive."""
+    curve_midpoint: float
+    curve_steepness: float
+
+    straight_share: ClassVar[float] = 0.0
+    """The part of the curve that is a straight line. The rest is S-shaped."""
+
+    @property
+    def dark_level(self) -> int:
+        """The grey level of full drive, which is the dark one on a twisted-nematic panel."""
+        return 255 if self.inverted else 0
+
+    @property
+    def lit_level(self) -> int:
+        """The grey level of no drive."""
+        return 255 - self.dark_level
+
+    @cached_property
+    def drive(self) -> NDArray[np.float64]:
+        """How far each grey level tilts the crystal, from 0 to 1."""
+        way = abs(np.arange(256) - self.dark_level) / 255
+        rising = (way / self.curve_midpoint) ** self.curve_steepness
+        falling = ((1 - way) / (1 - self.curve_midpoint)) ** self.curve_steepness
+        bent = falling / (rising + falling)
+        return bent + self.straight_share * (1 - way - bent)
 
 
 @dataclass(frozen=True)
-class TwistedNematic:
+class TwistedNematic(GreyScale):
     """The panel's response. Light enters polarized along the director.
 
     Full drive leaves a little retardance, so the darkest light is elliptical and no polarizer
@@ -49,23 +76,6 @@ class TwistedNematic:
     contrast: float
     leak_phase_deg: float
     extinction_deg: float
-    inverted: bool
-    curve_midpoint: float
-    curve_steepness: float
-
-    @property
-    def dark_level(self) -> int:
-        return 255 if self.inverted else 0
-
-    @property
-    def lit_level(self) -> int:
-        return 255 - self.dark_level
-
-    @cached_property
-    def drive(self) -> NDArray[np.float64]:
-        """How far each grey level tilts the crystal, from 0 when lit to 1 when dark."""
-        way = abs(np.arange(256) - self.dark_level) / 255
-        return s_curve(way, self.curve_midpoint, self.curve_steepness)
 
     @property
     def working_deg(self) -> float:

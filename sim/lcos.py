@@ -1,7 +1,6 @@
 """A reflective phase-only panel: parallel-aligned liquid crystal on silicon (LCoS)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,25 +8,20 @@ from scipy import special
 
 from gaitbench.config.sim import LcosSettings, Simulation
 from gaitbench.sim.draws import Draws
-from gaitbench.sim.lcd import s_curve
+from gaitbench.sim.lcd import GreyScale
 
-STRAIGHT_SHARE = 0.35  # Of the grey curve. A maker's table leaves some slope at both ends.
 FRINGING_REACH_PX = 2
 FRINGING_WIDENING = 1.15, 1.45  # Along the director, to the left and to the right.
 
 
 @dataclass(frozen=True)
-class ParallelAligned:
+class ParallelAligned(GreyScale):
     """The panel's response. Its director lies along x, and delays only light polarized that way.
 
     A polarizer after it, if the bench has one, passes x at 0°.
     """
 
     range_waves: float
-    inverted: bool
-    """Whether grey 255 has the full drive, so that the phase falls as the grey level rises."""
-    curve_midpoint: float
-    curve_steepness: float
     unmodulated: complex
     """The field that the cover glass returns."""
     internal_reflection: complex
@@ -42,6 +36,7 @@ class ParallelAligned:
     incidence_deg: float
     incidence_direction_deg: float
 
+    straight_share = 0.35  # A maker's table leaves some slope at both ends.
     working_deg = 0.0
     """The polarizer's angle at which the panel is used."""
     leak = 0j
@@ -68,23 +63,6 @@ class ParallelAligned:
             incidence_deg=draws.uniform("incidence", 3, 8, given.incidence_deg),
             incidence_direction_deg=draws.uniform("incidence direction", 0, 180),
         )
-
-    @property
-    def dark_level(self) -> int:
-        """The grey level of full drive, as on the twisted-nematic panel. No level here is dark."""
-        return 255 if self.inverted else 0
-
-    @property
-    def lit_level(self) -> int:
-        """The grey level of no drive."""
-        return 255 - self.dark_level
-
-    @cached_property
-    def drive(self) -> NDArray[np.float64]:
-        """How far each grey level tilts the crystal, from 0 to 1."""
-        way = abs(np.arange(256) - self.dark_level) / 255
-        bent = s_curve(way, self.curve_midpoint, self.curve_steepness)
-        return STRAIGHT_SHARE * (1 - way) + (1 - STRAIGHT_SHARE) * bent
 
     @property
     def phase_waves(self) -> NDArray[np.float64]:

@@ -182,3 +182,12 @@ def test_stopping_it_leaves_nothing_and_its_old_profile_opens_no_port(tmp_path):
 def test_what_cannot_be_emulated_is_refused(name, stage, message):
     with pytest.raises(ProfileError, match=message), serving.serve_bench(load_profile(name), stage):
         pass
+
+
+def test_a_phase_bench_is_served_as_one_and_has_no_stage():
+    quick = "sim.lcd.time_constant=1 ms", "slm.settling=80 ms", "sim.flaw_scale=0"
+    with serving.serve_bench(load_profile("sim-lcos-small", quick)) as served:
+        assert (served.profile.slm.kind, served.profile.polarizer) == ("phase", None)
+        diagnosis = diagnose(served.profile)
+    assert diagnosis.ok, diagnosis.problems
+    assert list(diagnosis.devices) == ["slm", "camera"]

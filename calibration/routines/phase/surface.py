@@ -12,7 +12,7 @@ from gaitbench.analysis.moments.estimate import Floats
 
 STIFFNESS = 0.03
 """The slopes' noise, in waves a knot, over a wavefront's usual third difference. More would flatten
-real ripples, and less would let the edges follow the noise. It is an estimate, and was not tuned."""
+real ripples, and less would let the edges follow the noise. It is an untuned estimate."""
 
 
 def heights(coefficients: Floats, panel: tuple[int, int], every_px: int = 1) -> Floats:
