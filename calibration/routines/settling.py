@@ -276,7 +276,8 @@ def _slowest_fit(decay: _Decay, step_s: float) -> _Fit:
     would seem faster still. Of the fits that are about as good as the best, the slowest counts.
     """
     times_s, remainders = decay.samples.T
-    head_starts = [0, *((decay.traces - latest) % TRACES for latest in range(TRACES))]
+    orders = ((decay.traces - latest) % TRACES for latest in range(TRACES))
+    head_starts = [np.zeros_like(decay.traces), *orders]
     fits = [_extrapolate(times_s + step_s * each, remainders, decay.floor) for each in head_starts]
     if not (fitted := [fit for fit in fits if fit.time_constant_s]):
         return fits[0]

@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 
 from gaitbench.analysis.errors import InputError
+from gaitbench.bench import api
 from gaitbench.calibration.record import Calibration, RoutineRecord
 from gaitbench.calibration.result import Array, Result
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.routines.axis import Axis
+from gaitbench.calibration.routines.focus import Focus
 from gaitbench.calibration.routines.lcd import GreyCurve
 from gaitbench.calibration.routines.verification import Verification, measure_check_shapes
 from gaitbench.calibration.runner import run_routines
-from gaitbench.calibration.store import read_calibration
+from gaitbench.calibration.store import Store, read_calibration
 from gaitbench.config.measurement import Measurement
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "calibration-v1.json"
@@ -65,6 +67,22 @@ def test_a_version_2_record_opens_whole_and_serves(open_sim):
     calibration.apply(rig)
     before = calibration.result(Verification).errors
     assert measure_check_shapes(rig, calibration).errors == pytest.approx(before, rel=0.5)
+
+
+@pytest.mark.slow
+def test_a_version_3_record_opens_whole_and_serves_its_tiles(open_sim, tmp_path, monkeypatch):
+    text = lzma.decompress(SAMPLE.with_name("calibration-v3.json.xz").read_bytes())
+    calibration = Calibration.from_json(text)
+    assert json.loads(calibration.to_json()) == json.loads(text)
+    assert 0 < calibration.result(Focus).astigmatism_m < 2e-3
+
+    monkeypatch.setenv("GAITBENCH_HOME", str(tmp_path))
+    keys = "sim.seed=2", "sim.laser.optical_density=-1.5"
+    (rig, truth), profile = open_sim(*keys), api.load_profile("sim", keys)
+    (store := Store(rig, truth.optics)).save(calibration)
+    (still,) = api.measure(np.ones((30, 20)), rig, profile, method="tiles")
+    assert still.optical["m00"] == pytest.approx(600, rel=0.03)
+    assert len(store.history()) == 1  # Nothing had to be calibrated again.
 
 
 def test_a_version_1_record_keeps_its_angle_when_the_axis_is_found_again(open_sim):

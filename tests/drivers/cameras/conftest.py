@@ -47,6 +47,11 @@ class Camera:
             self.values[key] = int(np.clip(value, *self.limits[key]))
         return key in self.limits
 
+    def negotiate(self, value):
+        asked = [name for name in self.formats if code_of(name) == value]
+        self.format = next(name for name in (*asked, *self.TRY_ORDER) if name in self.formats)
+        self.values[FOURCC] = code_of(self.format)
+
     def receive(self):
         """Pictures arrive a frame after their exposure ends. Those that find no room are lost."""
         while self.arrives_s <= self.clock.now_s():
@@ -80,9 +85,7 @@ class V4l2(Camera):
 
     def set(self, key, value):
         if key == FOURCC:
-            asked = [name for name in self.formats if code_of(name) == value]
-            self.format = next(name for name in (*asked, *self.TRY_ORDER) if name in self.formats)
-            self.values[FOURCC] = code_of(self.format)
+            self.negotiate(value)
         elif key in (WIDTH, HEIGHT):
             self.asked[key] = value
             self.size = SHAPE if len(self.asked) == 2 else self.size
@@ -119,9 +122,7 @@ class DirectShow(Camera):
 
     def set(self, key, value):
         if key == FOURCC:
-            asked = [name for name in self.formats if code_of(name) == value]
-            self.format = next(name for name in (*asked, *self.TRY_ORDER) if name in self.formats)
-            self.values[FOURCC] = code_of(self.format)
+            self.negotiate(value)
         elif key in (WIDTH, HEIGHT):
             self.asked[key] = value
             if len(self.asked) == 2:  # The nearest size comes in the first format listed.
