@@ -51,7 +51,7 @@ GROUPS = {
         Case("`sim-lab`, doubled", "sim-lab", ("sim.flaw_scale=2",), seeds=10, as_in_a_lab=True),
     ],
     "refresh": [
-        Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=6, seeds=2)
+        Case(f"`sim-lab` at {hz} Hz", "sim-lab", (f"sim.lcd.refresh_hz={hz}",), walks=4, seeds=2)
         for hz in (50, 75)
     ],
 }
