@@ -25,10 +25,11 @@ def captured(folder):
 
 
 def draw_tiles(frame):
-    figure = Figure(figsize=(11, 4))
+    figure = Figure(figsize=(11, 4.3))
     panel, camera = figure.subplots(1, 2, width_ratios=(1, 1.2))
-    panel.imshow(frame.patterns[0], "gray")
-    panel.set(title="One pattern", xlabel="modulator pixels")
+    greys = frame.patterns[0].astype(float)
+    panel.imshow(abs(greys - greys[0, 0]), "gray", norm=PowerNorm(0.6, vmax=70))
+    panel.set(title="One pattern, as the swing of its stripes", xlabel="modulator pixels")
     camera.imshow(frame.exposures[0], "magma", norm=PowerNorm(0.5))
     camera.set(title="Its exposure", xlabel="camera pixels")
     figure.savefig(Path(__file__).with_name("tiles.png"), dpi=100)
