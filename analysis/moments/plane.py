@@ -72,7 +72,7 @@ class Detector:
         """Return the mean of some exposures, above the dark frame."""
         return exposures.mean(axis=0, dtype=np.float32) - self.dark
 
-    def variance(self, signal: Image, pixels: int = 1) -> Image:
+    def variance(self, signal: Image, pixels: float = 1) -> Image:
         """Return the read and shot noise of a signal that is summed over some pixels."""
         return pixels * self.read_variance + self.counts_per_electron * np.maximum(signal, 0)
 

@@ -44,7 +44,10 @@ class _Calibrated:
 
     def __init__(self, calibration: Calibration) -> None:
         self.tiles = tiles = calibration.result(Tiles)
-        plane, detector = (part(calibration, tiles.region) for part in (plane_of, detector_of))
+        plane, detector = (
+            plane_of(calibration, tiles.region),
+            detector_of(calibration, tiles.region),
+        )
         self.reader = TileReader(tiles.plan, plane, detector, tiles.peak, tiles.window)
         self.painter = Painter(tiles.plan, tiles.stripes, wavefront_of(calibration))
         self.beam, self.biases = BeamCorrection(tiles.beams), tiles.biases

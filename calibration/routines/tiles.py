@@ -299,7 +299,7 @@ def _calibrated(rig: Rig, tuner: Tuner, slide: Slide | None) -> Tiles:
         tilts=stripes.tilts,
         peak=tuner.peak,
         window=tuner.window,
-        reference_term=np.median(abs(baseline.dark.reference_terms)),
+        reference_term=float(np.median(abs(baseline.dark.reference_terms))),
         landmark=landmark_of(reader, dark, lit),
         beams=fit.beams,
         bias_gains=np.array([bias.gain for bias in fit.biases]),

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
+from gaitbench.analysis.moments.estimate import Complexes
 from gaitbench.analysis.moments.tiles.holograms import TileReader
 from gaitbench.analysis.moments.tiles.stripes import Painter
 from gaitbench.calibration.errors import BenchChanged
@@ -30,7 +31,8 @@ def take_baselines(rig: Rig, painter: Painter, reader: TileReader) -> NDArray[np
 def _steady_mean(rig: Rig, pattern: NDArray[np.uint8], reader: TileReader) -> NDArray[np.uint16]:
     """Expose until the last few exposures agree, so that a knock is waited out."""
     rig.show_grey(pattern)
-    exposures, reference_terms = deque(maxlen=AVERAGED), deque(maxlen=AVERAGED)
+    exposures: deque[NDArray[np.uint16]] = deque(maxlen=AVERAGED)
+    reference_terms: deque[Complexes] = deque(maxlen=AVERAGED)
     for _ in range(MOST_EXPOSURES):
         exposures.append(rig.expose())
         holograms = reader.read(reader.signal(exposures[-1]))

@@ -57,7 +57,7 @@ class Shown(NamedTuple):
 
     def only(self, exposures: NDArray[np.bool_]) -> "Shown":
         """Return what just these exposures gave."""
-        return Shown(*(values[exposures] for values in self))
+        return self._make(values[exposures] for values in self)
 
 
 @dataclass(frozen=True)
