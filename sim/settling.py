@@ -88,18 +88,21 @@ class Crystal:
 
     def drive(self, patterns: Sequence[Pattern], box: Box, time_s: float) -> NDArray[np.float32]:
         """Return the drive that each pixel of a box has reached at that time."""
-        drive = cv2.LUT(patterns[0].grey[box], self._drive)
+        drive = self._settled(patterns[0], box)
         ends_s = [*(pattern.begins_s for pattern in patterns[2:]), np.inf]
         for pattern, end_s in zip(patterns[1:], ends_s, strict=False):
             since_s = time_s - pattern.begins_s - self._written_s[box[0], None]
             in_force_s = since_s.clip(0, end_s - pattern.begins_s)
             slow, fast = np.exp(in_force_s / -self._time_constants_s[:, None, None], dtype="f4")
-            target = cv2.LUT(pattern.grey[box], self._drive)
+            target = self._settled(pattern, box)
             drive -= target
             # A drive that is too low rises with the shorter time constant.
             np.maximum(drive * slow, np.multiply(drive, fast, out=drive), out=drive)
             drive += target
-        return np.asarray(drive, np.float32)
+        return drive
+
+    def _settled(self, pattern: Pattern, box: Box) -> NDArray[np.float32]:
+        return np.asarray(cv2.LUT(pattern.grey[box], self._drive), np.float32)
 
 
 def ripples(lcos: ParallelAligned, start_s: float, exposure_s: float) -> tuple[NDArray, NDArray]:

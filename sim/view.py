@@ -105,9 +105,9 @@ class View:
 
         # Each LCD pixel is a small square aperture.
         fill = truth.settings.lcd.fill_factor
-        across, down = (np.float32(pixel_positions(count)) for count in size)
+        across, down = (pixel_positions(count).astype(np.float32) for count in size)
         self._envelope = np.full((region.height, region.width), fill**2, np.float32)
-        for middle, by_column, by_row in np.float32(np.c_[centre, self._matrix] * fill**0.5):
+        for middle, by_column, by_row in (np.c_[centre, self._matrix] * fill**0.5).tolist():
             self._envelope *= np.sinc(middle + by_column * across + by_row * down[:, None]) ** 2
 
     def reaches(self, axis_px: NDArray) -> bool:

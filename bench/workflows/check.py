@@ -4,6 +4,7 @@ import numpy as np
 
 from gaitbench.analysis.moments import shapes
 from gaitbench.analysis.moments.estimate import window_moments
+from gaitbench.analysis.moments.layout import Picture
 from gaitbench.analysis.moments.reading import Reading, Rejection
 from gaitbench.bench.methods.protocol import Allocation
 from gaitbench.bench.methods.table import method_named
@@ -33,9 +34,12 @@ def check(rig: Rig, profile: Profile) -> Check:
 def _in_tiles(rig: Rig, calibration: Calibration) -> CheckErrors:
     """Give every tile a figure of its own, as the fastest capture does."""
     method, rng = method_named("tiles"), np.random.default_rng(1)
-    scheme = method.scheme(calibration, method.set_up(rig, calibration, Measurement()))
+    scheme = method.scheme(
+        calibration, method.set_up(rig, calibration, Measurement.model_construct())
+    )
     allocation = Allocation(tuple((slot,) for slot in range(scheme.slots)))
-    figures, readings = [], []
+    figures: list[Picture] = []
+    readings: list[Reading | Rejection] = []
     while len(figures) < FIGURES:
         group = [shapes.figure(rng) for _ in range(scheme.slots)]
         [pattern] = scheme.encode(group, allocation)

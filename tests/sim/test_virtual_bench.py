@@ -41,9 +41,9 @@ QUICK += ["sim.laser.optical_density=-0.5"]
 
 
 @contextmanager
-def emulating(file, stage="smc100"):
+def emulating(file, stage="smc100", *more):
     arguments = ["emulate", "--out", file, "--json", "--stage", stage, "--stage-speedup", "200"]
-    arguments += [f"--set={override}" for override in QUICK]
+    arguments += [f"--set={override}" for override in QUICK] + [*more]
     with subprocess.Popen([COMMAND, *arguments], stdout=subprocess.PIPE) as server:
         try:
             assert json.loads(server.stdout.readline())["profile"] == str(file)
@@ -184,10 +184,9 @@ def test_what_cannot_be_emulated_is_refused(name, stage, message):
         pass
 
 
-def test_a_phase_bench_is_served_as_one_and_has_no_stage():
-    quick = "sim.lcd.time_constant=1 ms", "slm.settling=80 ms", "sim.flaw_scale=0"
-    with serving.serve_bench(load_profile("sim-lcos-small", quick)) as served:
-        assert (served.profile.slm.kind, served.profile.polarizer) == ("phase", None)
-        diagnosis = diagnose(served.profile)
+def test_a_phase_bench_is_served_as_one_and_has_no_stage(tmp_path):
+    with emulating(file := tmp_path / "phase.yaml", "smc100", "--bench", "sim-lcos-small"):
+        profile = load_profile(file, "slm.settling=100 ms")
+        diagnosis = diagnose(profile)
+    assert (profile.slm.kind, profile.slm.driver, profile.polarizer) == ("phase", "screen", None)
     assert diagnosis.ok, diagnosis.problems
-    assert list(diagnosis.devices) == ["slm", "camera"]

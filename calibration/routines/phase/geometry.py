@@ -107,7 +107,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
             ["focus", "vibration", "moving-air"],
         )
     matrix, offsets = np.linalg.inv(terms[:2].T), terms[2 : 2 + len(lit)]
-    light = np.bincount(cell, spots.peaks)
+    light = np.bincount(cell, spots.peaks).astype(float)
     col, row = axis = np.average(offsets, axis=0, weights=light)
     wavefront, _ = fit_surface(panel, pitch, cells.centres[lit], (offsets - axis) @ matrix.T, light)
     return PanelMap(

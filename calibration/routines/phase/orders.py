@@ -82,7 +82,8 @@ class Orders(Result):
     def region(self, sensor: Sensor, carrier: Floats, radius: float) -> Region:
         """Return the square that holds the frequencies within `radius` of a carrier."""
         plane = self.plane()
-        return region_around(sensor, *plane.pixels(carrier), 2 * radius / plane.step)
+        col, row = plane.pixels(carrier)
+        return region_around(sensor, col, row, 2 * radius / plane.step)
 
     def summary(self) -> str:
         return (
@@ -247,7 +248,7 @@ class _Search:
         return np.array([col + rig.region.left, row + rig.region.top], float), peak
 
     def _try_pairs(self, carrier: Floats) -> list[float]:
-        rig, peaks = self._rig, []
+        rig, peaks = self._rig, list[float]()
         for rig.dark_level, rig.lit_level in PAIRS:
             if not peaks:
                 self._measure_glare()

@@ -56,7 +56,7 @@ class Cells:
     @property
     def centres(self) -> Floats:
         """Each cell's middle (x, y), in pixels from the panel's top left one."""
-        return self.corners + (self.side - 1) / 2
+        return self.corners.astype(float) + (self.side - 1) / 2
 
 
 @dataclass(frozen=True)

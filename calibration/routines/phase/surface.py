@@ -18,7 +18,7 @@ real ripples, and less would let the edges follow the noise. It is an untuned es
 def heights(coefficients: Floats, panel: tuple[int, int], every_px: int = 1) -> Floats:
     """Return the surface at each pixel of the panel, or at the middle of each block of pixels."""
     down, across = (
-        _basis(size, count, np.arange(every_px // 2, size, every_px))
+        _basis(size, count, np.arange(every_px // 2, size, every_px, dtype=float))
         for size, count in zip(panel, coefficients.shape, strict=True)
     )
     return down @ coefficients @ across.T
@@ -54,7 +54,9 @@ def fit_surface(
     normal = weighted @ design
     normal[:size, :size] += STIFFNESS**2 * roughness.T @ roughness
     wanted = measured.T.ravel() * knot_px
-    terms = np.linalg.solve(normal + 1e-9 * np.eye(len(normal)), weighted @ wanted)
+    terms: Floats = np.asarray(
+        np.linalg.solve(normal + 1e-9 * np.eye(len(normal)), weighted @ wanted)
+    )
     return terms[:size].reshape(shape), (wanted - design @ terms).reshape(2, -1).T / knot_px
 
 

@@ -185,5 +185,5 @@ def _quadratic(waves: Floats) -> tuple[Floats, Floats]:
     y, x = (np.indices(waves.shape).reshape(2, -1).T - (np.array(waves.shape) - 1) / 2).T
     x, y = 2 * x / waves.shape[1], 2 * y / waves.shape[1]
     design = np.column_stack([x * x, x * y, y * y, x, y, np.ones(waves.size)])
-    terms = np.linalg.lstsq(design, waves.ravel())[0]
+    terms = np.linalg.lstsq(design, waves.ravel())[0].astype(float)
     return terms[:3], waves - (design @ terms).reshape(waves.shape)

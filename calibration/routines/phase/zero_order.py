@@ -30,7 +30,7 @@ def unmodulated_share(rig: Rig, axis: Axis, low: int, high: int) -> float:
     """Return the light that stripes of two greys leave on the axis, over a uniform panel's."""
     stripes = photometry.grating(rig.slm.shape, STRIPE_PERIOD_PX, 45)
     pairs = (low, low), (high, high), (low, high)
-    light = _light(rig, axis, (np.where(stripes, *np.uint8(pair)) for pair in pairs))
+    light = _light(rig, axis, (np.where(stripes, one, other).astype("u1") for one, other in pairs))
     return float(light[2] / light[:2].mean())
 
 
