@@ -64,10 +64,11 @@ def decide(
     if labels[0] != NORMAL:
         best, second = np.argsort(-votes)[:2]
         return Decision(labels[best], None, labels[second])
-    has_forest = votes.any()
-    forest_score = float(votes[1:].max() / (votes[1:].max() + votes[0])) if has_forest else 0.0
+    for_normal, *for_gaits = votes.tolist()
+    has_forest = for_normal + max(for_gaits) > 0
+    forest_score = max(for_gaits) / (max(for_gaits) + for_normal) if has_forest else 0.0
     score = max(forest_score, (1 + math.tanh(excess)) / 2)
-    likeness = similarities[1:] + votes[1:] - votes[1:].mean()
+    likeness = similarities[1:] + votes[1:] - sum(for_gaits) / len(for_gaits)
     ranked = 1 + np.argsort(-likeness)
     nearest = labels[ranked[0]] if has_forest else None
     if score <= 0.5:
@@ -77,5 +78,5 @@ def decide(
         return None
     if not has_forest or (similarities.any() and likeness.max() < least_likeness):
         return Decision(ABNORMAL, score, nearest)
-    second = ranked[1] if len(ranked) > 1 and votes[ranked[1]] > votes[0] else 0
+    second = ranked[1] if len(ranked) > 1 and votes[ranked[1]] > for_normal else 0
     return Decision(labels[ranked[0]], score, labels[second])

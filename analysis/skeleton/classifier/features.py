@@ -113,7 +113,8 @@ class WindowStatistics:
         legs, vectors = frames[:, : len(LEGS)], frames[:, len(LEGS) :]
         axes = body_axes(legs)
         _, ahead, above = -vectors[:, self._leg_bones].sum(axis=(0, 1)) @ axes
-        levelled = vectors @ (axes @ levelling(math.atan2(ahead, above), self._lean))
+        to_level = axes @ levelling(math.atan2(ahead, above), self._lean)
+        levelled = (vectors.reshape(-1, 3) @ to_level).reshape(vectors.shape)
         signals = np.concatenate([levelled, lengths(levelled)[..., None]], 2, dtype=np.float32)
         leg = np.sort(signals[:, self._leg_bones, 3].sum(axis=1))[count // 2] / 2
         signals = signals.reshape(count, -1) / leg

@@ -93,9 +93,10 @@ class SkeletonModel:
 
     def evidence(self, rows: Features) -> NDArray[np.floating]:
         """Give a row for each window, laid out as `decision.Evidence`. Rows may be averaged."""
-        evidence = np.zeros((len(rows), 3 + 2 * len(self.labels)))
+        count = len(self.labels)
+        evidence = np.zeros((len(rows), 3 + 2 * count))
         noise, excess, allowance = evidence[:, :3].T
-        votes, similarities = np.split(evidence[:, 3:], 2, axis=1)
+        votes, similarities = evidence[:, 3:-count], evidence[:, -count:]
         if isinstance(self.extractor, WindowStatistics):
             # The pelvis is rigid, so whatever its width varies by is the tracker's noise.
             width = self.extractor.column("spread", ("HipLeft", "HipRight"), "length")

@@ -4,6 +4,7 @@ Systems disagree about where a neck or a hip is by more than people differ, and 
 gaits do. A model's labels therefore hold only for the system that it was trained on.
 """
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -104,13 +105,15 @@ class Proportions:
         Short legs make every other segment long by the same factor, which is a matter of build.
         So the segments' median difference counts only once, and each segment's is taken from it.
         """
-        differences = traits - self.mean
-        known = np.flatnonzero(np.isfinite(differences[:-1]))
-        build = statistics.median(differences[known])
-        shape = (differences[known] - build) / self.spread[known]
-        shape_sd = np.sqrt((shape @ shape + (build / self.spread[known].max()) ** 2) / len(known))
-        variation_sd = differences[-1] / self.spread[-1]
-        return float(np.hypot(shape_sd / MOST_SHAPE_SD, variation_sd / MOST_VARIATION_SD))
+        # Plain floats, since a stream asks for every frame.
+        *segments, variation = zip((traits - self.mean).tolist(), self.spread.tolist(), strict=True)
+        differences, spreads = zip(
+            *(pair for pair in segments if math.isfinite(pair[0])), strict=True
+        )
+        build = statistics.median(differences)
+        shape = ((each - build) / sd for each, sd in zip(differences, spreads, strict=True))
+        shape_sd = math.hypot(*shape, build / max(spreads)) / math.sqrt(len(spreads))
+        return math.hypot(shape_sd / MOST_SHAPE_SD, variation[0] / variation[1] / MOST_VARIATION_SD)
 
     def greatest_difference(self, traits: Traits) -> str:
         """Put into words the trait that differs most."""
