@@ -124,7 +124,7 @@ class Engine:
     ) -> None:
         self._arrivals, self._bench, self._rig, self._sink = arrivals, bench, bench.rig, sink
         self._repeats, self._live, self._control = repeats, live, control or Control()
-        self._rate = math.inf if live or rate == "max" else rate
+        self._rate = math.inf if rate == "max" else rate
         self._waiting: deque[Frame] = deque()
         self._encoded: deque[_Encoded] = deque()
         self._unverified: list[Frame] = []

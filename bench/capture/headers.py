@@ -68,7 +68,8 @@ def new_header(
 def header_for(rig: Rig, profile: Profile, choices: Choices, **of_source: Any) -> Header:
     """Describe the bench and how it will measure. The keywords are the other fields."""
     versions = {name: version(name) for name in ("gaitbench", "numpy", "scipy")}
-    live = of_source.get("live", False)
+    # An iterator with no frame rate waits for the bench, and so needs no fast method.
+    live = bool(of_source.get("live") and of_source["fps"])
     return Header(
         id=uuid4().hex,
         **of_source,

@@ -18,7 +18,7 @@ from gaitbench.bench.capture.pacing import backlog
 from gaitbench.bench.capture.recalibration import Recalibration
 from gaitbench.bench.capture.recorder import Recorder
 from gaitbench.bench.runs.reader import open_run
-from gaitbench.bench.runs.records import Event, Header
+from gaitbench.bench.runs.records import Event, Header, Rate
 from gaitbench.bench.runs.storage import RunNotWritten
 from gaitbench.bench.runs.writer import appending, create_run
 from gaitbench.drivers.errors import BenchError
@@ -74,10 +74,15 @@ class RunSession:
                     bench,
                     recorder,
                     repeats=header.repeats,
-                    rate=header.rate,
+                    rate=self._rate,
                     live=header.live,
                     control=control,
                 ).run()
+
+    @property
+    def _rate(self) -> Rate | None:
+        """Frames that do not wait share a pattern with as many as have come meanwhile."""
+        return "max" if self._header.live and self._header.fps else self._header.rate
 
     def _arrivals(
         self, bench: Recalibration, recorder: Recorder
@@ -87,7 +92,7 @@ class RunSession:
             rows = digital_rows(self._source, region, self._frames, clean=clean)
             yield from ([Frame.of(*row)] for row in rows)
             return
-        fit = bench.measurer.scheme.frames_per_group(math.inf, 1)
+        fit = bench.measurer.scheme.frames_per_group(math.inf, 1) if self._rate else 1
         arrived: deque[SourceFrame] = deque()
         rows = stream_rows(iter(arrived.popleft, None), region, clean=clean)
         with closing(self._source.frames(bench.rig.clock, backlog(fit))) as batches:

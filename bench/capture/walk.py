@@ -53,9 +53,9 @@ def capture(
     """Measure a walk with light into the run file `out`, calibrating first if need be.
 
     `method`, `region` and `repeats` default to `reference`, `body` and 1, or with `resume` to the
-    run's own. `rate` is in frames a bench second, or "max". With a rate, a live source or a phase
-    modulator, the default method is `tiles`. With `clean=False`, every lit pixel of a mask is
-    measured, and not only those of one body.
+    run's own. `rate` is in frames a bench second, or "max". With a rate, a source that does not
+    wait or a phase modulator, the default method is `tiles`. With `clean=False`, every lit pixel
+    of a mask is measured, and not only those of one body.
 
     With `force`, an older run stays until the new one is whole. Raises `BenchError`
     with the cause if the bench fails beyond what recalibration cures, and `Stopped` if `control`

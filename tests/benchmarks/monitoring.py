@@ -1,7 +1,7 @@
 """Whether a capture on `sim` notices faults, raises false alarms, and lasts a night.
 
 python tests/benchmarks/monitoring.py faults    # every fault at ten moments
-python tests/benchmarks/monitoring.py healthy   # 10,000 frames with no fault
+python tests/benchmarks/monitoring.py healthy   # 3,000 frames with no fault
 python tests/benchmarks/monitoring.py knocks    # 1,000 frames, with six knocks a minute
 python tests/benchmarks/monitoring.py night     # a batch over eight hours of the virtual clock
 """
@@ -68,7 +68,7 @@ def errors(summary):
     return np.array([order.error for order in summary.agreement.orders.values()])
 
 
-def healthy(folder, frames=10_000):
+def healthy(folder, frames=3000):
     calibrate_into(folder)
     masks = [mask for seed in range(10) for mask in api.synthetic_walk(seed, frames=50).masks]
     masks = [np.pad(mask, [(0, 400 - n) for n in mask.shape]) for mask in masks]

@@ -75,7 +75,15 @@ def test_a_video_plays_at_its_own_speed_and_what_is_skipped_is_recorded(
     for mask in MASKS:
         video.write(mask * np.uint8(255))
     video.release()
-    done = gaitbench("capture", "--live", tmp_path / "a.avi", "--out", tmp_path / "a.run")
+    done = gaitbench(
+        "capture",
+        "--live",
+        tmp_path / "a.avi",
+        "--method",
+        "reference",
+        "--out",
+        tmp_path / "a.run",
+    )
     assert "could not keep up" in done.stdout
     table = assert_each_value_is_its_own_frames(api.open_run(tmp_path / "a.run"))
     assert (len(table), table.fps, set(table.status)) == (30, 25, {"ok", "skipped"})
@@ -142,7 +150,7 @@ def webcam(mocker):
 
 def test_a_webcam_that_is_unplugged_leaves_a_closed_run(measure, webcam, tmp_path):
     with pytest.raises(api.DeviceError, match="camera 3 has stopped"):
-        measure(api.open_live("3"), tmp_path / "a.run")
+        measure(api.open_live("3"), tmp_path / "a.run", method="reference")
     run = api.open_run(tmp_path / "a.run")
     assert (run.complete, run.header.source, run.header.fps) == (True, "camera 3", 30)
     assert run.optical().status_counts["skipped"] > 5

@@ -168,7 +168,7 @@ def test_a_full_disk_loses_no_committed_frame(killed, measure, short_walk, tmp_p
         ("DELETE FROM frames WHERE frame = 20", "frame 20 is missing"),
         ("DELETE FROM patterns WHERE frame = 20", "part of frame 20"),
         ("UPDATE patterns SET mask = substr(mask, 2) WHERE frame = 20", "frame 20"),
-        ("DELETE FROM calibrations", "a record is missing"),
+        ("DELETE FROM calibrations", "a calibration is missing"),
         ("UPDATE setups SET exposures = substr(exposures, 2)", "checksum"),
     ],
 )
@@ -233,15 +233,19 @@ def test_the_sample_of_each_format_opens_and_reanalyses(version, tmp_path):
     np.testing.assert_allclose(optical["m00"], digital["m00"], rtol=0.02)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_run_exports_the_values_that_it_did(version, tmp_path):
-    export(open_run(unpack_sample(version, tmp_path)), tmp_path / "now.h5")
+    run = open_run(unpack_sample(version, tmp_path))
+    export(run, tmp_path / "now.h5", zernike=2 if version == 3 else None)
     then = io.BytesIO(lzma.decompress((FORMATS / f"export-v{version}.h5.xz").read_bytes()))
     with h5py.File(then) as old, h5py.File(tmp_path / "now.h5") as new:
         for group in ("moments", "digital", "exposures"):
             for name, dataset in old[group].items():
-                np.testing.assert_array_equal(new[group][name], dataset)
-        assert {**old.attrs, "version": 2}.items() <= dict(new.attrs).items()
+                if name.startswith("z"):  # These are computed as they are exported.
+                    np.testing.assert_allclose(new[group][name], dataset, 1e-5, 1e-9)
+                else:
+                    np.testing.assert_array_equal(new[group][name], dataset)
+        assert {**old.attrs, "version": 3}.items() <= dict(new.attrs).items()
 
 
 def test_the_folder_in_a_run_of_format_1_goes_no_further(sample, tmp_path):

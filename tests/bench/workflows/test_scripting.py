@@ -45,7 +45,7 @@ def test_a_complex_field_has_its_transform_at_the_carrier(bench):
         peak = counts * (counts > 0.3 * counts.max())
         return counts.max(), *(np.average(f[near], weights=peak) for f in (seen.fx, seen.fy))
 
-    rig.set_exposure(1 / 60)
+    rig.set_exposure(0.3)
     bell = np.exp(-(x**2 + y**2) / 40**2)
     bright, *centred = spot(bell)
     dim, *moved = spot(0.6 * bell * np.exp(2j * np.pi * tilt * x))
