@@ -52,6 +52,8 @@ def split_walks(
         for view in views_of(probes):
             others = [in_view(enrolled, other) for other in views_of(enrolled) if other != view]
             for known in filter(None, others if across_views else [enrolled]):
+                if not by_roles:
+                    _require_two_people_left([*(in_view(known, view) or known), *background])
                 splits.append(Split(TrainingSet.of(view, known, background), in_view(probes, view)))
     _require_no_walk_on_both_sides(splits)
     return splits
@@ -71,6 +73,16 @@ def require_one_subject_each(walks: Sequence[Walk]) -> None:
                     f"both {other.subject}'s and {walk.subject}'s. Keep the right one."
                 )
         alike += [walk] if walk.history.usable.any() else []
+
+
+def _require_two_people_left(learnt_from: Sequence[Described]) -> None:
+    """A subject with a single walk has none left in the fold that holds it out."""
+    people = {one.first.subject for one in learnt_from}
+    if len(people) < 2:
+        raise InputError(
+            f"Too few walks: with one walk of each subject held out, only {people.pop()} is left "
+            "to enrol. List two or more walks each of at least two subjects."
+        )
 
 
 def _folds(walks: Sequence[Described]) -> Iterator[tuple[list[Described], list[Described]]]:

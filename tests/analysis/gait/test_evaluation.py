@@ -89,6 +89,8 @@ def test_walks_that_cannot_be_tried_are_passed_over_and_counted(walks, walk_of):
     assert result.unmatched == ("p5/0_0", "p5/0_1")
     with pytest.raises(InputError, match="Too few walks"):
         evaluate_gait([walk_of(0), walk_of(1)])
+    with pytest.raises(InputError, match="held out, only p0 is left to enrol"):
+        evaluate_gait([walk_of(0), walk_of(0, 1), walk_of(1)])
 
 
 @pytest.mark.parametrize("copy", ["whole", "trimmed", "thinned", "mirrored", "measured", "renamed"])
