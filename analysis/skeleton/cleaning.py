@@ -48,7 +48,8 @@ class Faults:
         return Faults(**(Counter(asdict(self)) + Counter(asdict(other))))
 
     def __str__(self) -> str:
-        found = [f"{name.replace('_', ' ')} {n}" for name, n in asdict(self).items() if n]
+        counts = {name.replace("_", " "): n for name, n in asdict(self).items() if n}
+        found = [f"{n} {name if n > 1 else name.removesuffix('s')}" for name, n in counts.items()]
         return f"Faults in the data: {', '.join(found) or 'none'}."
 
 

@@ -82,3 +82,8 @@ def test_playback_stands_the_walker_up(walk):
     assert mean["Head"][2] == pytest.approx(1.9, abs=0.15)
     assert mean["HipRight"][0] > 0
     assert mean["FootLeft"][1] > mean["AnkleLeft"][1]
+
+
+def test_faults_are_worded_as_counts_and_not_as_frame_numbers():
+    faults = Faults(corrupt_frames=653, jumps=1)
+    assert str(faults) == "Faults in the data: 653 corrupt frames, 1 jump."
