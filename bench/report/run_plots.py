@@ -83,7 +83,7 @@ def fourier_figure(
     assert captured.window is not None and captured.exposures is not None
     pictures = {"Silhouette": captured.window, "From the light": captured.reconstruction}
     shown = {title: picture for title, picture in pictures.items() if picture is not None}
-    figure = Figure(figsize=(10, 3.4))
+    figure = Figure(figsize=(10, 3.4), layout="compressed")  # Keeps a square picture's labels in.
     widths = (*[0.45] * len(shown), 1.1, 1.4 if spots else 1.1)
     *small, lcd, plane = figure.subplots(1, len(widths), width_ratios=widths)
     for axes, (title, picture) in zip(small, shown.items(), strict=True):

@@ -90,9 +90,10 @@ class Settling(Result):
                 marks={"wait": self.settling_s * 1e3},
                 log_y=True,
                 caption="How fast a pattern fades once the next is sent. After a flat start, "
-                "which is the video link's delay, a good decay is a straight line on this "
-                "scale, down to the noise. A tail that bends upwards means that the wait "
-                "is too short.",
+                "which is the video link's delay, the points fall. They scatter sideways, "
+                "because each pattern waits for the display's next refresh. On a good bench "
+                "they all lie under the line, or close to it. A tail that bends away above "
+                "the line means that the wait is too short.",
             )
         ]
 
