@@ -34,7 +34,11 @@ class SharpnessGauge:
     ) -> None:
         blurred = cv2.GaussianBlur(usable.astype(np.float32), (0, 0), TAPER_PX)
         glare = cv2.GaussianBlur(np.where(usable, empty, 0).astype(np.float32), (0, 0), TAPER_PX)
-        taper = usable * (2 * blurred - 1).clip(0) ** 2 / np.sqrt(detector.variance(glare) + 1)
+        taper = (
+            usable
+            * (2 * blurred - 1).clip(0) ** 2
+            / np.sqrt(detector.variance(np.asarray(glare, np.float32)) + 1)
+        )
         spectrum = np.fft.rfft2(taper * empty)
         across, down = np.fft.rfftfreq(empty.shape[1]), np.fft.fftfreq(empty.shape[0])[:, None]
         passed = (np.interp(abs(k) / finest, CLEARANCE, [0, 1]) for k in (across, down))
