@@ -196,8 +196,8 @@ def _fit_errors(
 def _limits(
     fitted: Shown, unseen: Shown, usable: NDArray[np.bool_], beam: BeamCorrection
 ) -> TileLimits:
-    of_figures = unseen.contrast[unseen.is_figure[:, 0]][:, usable].mean(axis=1)
-    contrasts = np.vstack([fitted.contrast, unseen.contrast])[:, usable].mean(axis=1)
+    of_figures = np.median(unseen.contrast[unseen.is_figure[:, 0]][:, usable], axis=1)
+    contrasts = np.median(np.vstack([fitted.contrast, unseen.contrast])[:, usable], axis=1)
     fading = LIMIT_OVER_SEEN * abs(contrasts - of_figures.mean()).max()
     apart = disagreements(beam.real_modes(np.vstack([fitted.holograms, unseen.holograms])))
     return TileLimits(

@@ -11,7 +11,7 @@ from gaitbench.analysis.moments.corrections.excess import Excess
 from gaitbench.analysis.moments.corrections.flat_field import FlatField
 from gaitbench.analysis.moments.estimate import Complexes, Floats, monomials
 from gaitbench.analysis.moments.holography.beam import TERMS
-from gaitbench.analysis.moments.modes import PROJECTION, U, V, modes_at, moments_of
+from gaitbench.analysis.moments.modes import PROJECTION, RESOLVED, U, V, modes_at, moments_of
 from gaitbench.analysis.moments.reading import (
     SATURATED,
     Cause,
@@ -79,7 +79,7 @@ class TileLimits:
 
     contrast: float
     contrast_sd: float
-    """The mean and the scatter of `Baseline.contrast`, over the usable tiles."""
+    """The mean and the scatter of the usable tiles' median `Baseline.contrast`."""
     most_fading: float
     """How far it may stray from that mean before the exposure is rejected."""
     most_disagreements: Floats
@@ -107,6 +107,13 @@ class TileEstimator:
         self._limits = limits
         changes = unbiased(beam.real_modes(baseline.lit.modes), biases) - lit_before
         clipped = baseline.lit.peaks >= CLIPPED_LEVEL
+        # A change that all tiles share can be too slight to stand out in any one of them.
+        weights = errors.weights * ~clipped
+        weights = weights / max(weights.sum(), 1e-9)
+        self._shared_field = FlatField.unchanged()
+        if weights.any():
+            self._shared_field = FlatField.of(weights @ changes, weights**2 @ lit_variance)
+        changes[:, RESOLVED] -= self._shared_field.change
         self._flat_fields = [
             FlatField.unchanged() if too_bright else FlatField.of(change, variance)
             for change, variance, too_bright in zip(changes, lit_variance, clipped, strict=True)
@@ -126,7 +133,7 @@ class TileEstimator:
         sound = used[~clipped[used]]
         if not len(sound):
             return [SATURATED] * len(windows)
-        contrasts = [float(np.mean(self._baseline.contrast(one)[sound])) for one, _ in each]
+        contrasts = [float(np.median(self._baseline.contrast(one)[sound])) for one, _ in each]
         for (holograms, moved), pair, contrast in zip(each, modes, contrasts, strict=True):
             if rejection := self._rejection(holograms, moved, pair, sound, contrast):
                 return [rejection] * len(windows)
@@ -181,8 +188,8 @@ class TileEstimator:
         independent = float(weights @ weights)
         fields = [self._flat_fields[tile] for tile in tiles]
         flat_field = FlatField(
-            weights @ [field.change for field in fields],
-            weights**2 @ [field.variance for field in fields],
+            self._shared_field.change + weights @ [field.change for field in fields],
+            self._shared_field.variance + weights**2 @ [field.variance for field in fields],
         )
         modes = flat_field.removed_from(weights @ tile_modes[tiles])
         texture = independent * errors.texture**2 + (1 - independent) * errors.shared.texture**2

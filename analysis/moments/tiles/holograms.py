@@ -33,6 +33,11 @@ class TileHolograms:
     peaks: Floats
     """The brightest pixel near each spot's centre, as a part of saturation."""
 
+    @property
+    def strengths(self) -> Floats:
+        """The size of each reference term, which is never quite zero."""
+        return np.asarray(abs(self.reference_terms).clip(1e-9))
+
 
 class TileReader:
     """`peak` and `window` are as in `SpotStencils`."""
@@ -84,11 +89,11 @@ class Baseline:
         self.reader, self._shift = reader, shift
         self.dark = reader.read(dark, shift)
         self.lit = self._above_dark(reader.read(lit, shift))
-        self._references_light = self.dark.lights / abs(self.dark.reference_terms).clip(1e-9)
-        lit_light = (
-            self.lit.lights / abs(self.lit.reference_terms).clip(1e-9) - self._references_light
+        self._steady_light, lit_light = (
+            one.lights / one.strengths for one in (self.dark, self.lit)
         )
-        self._window_light = lit_light / self._light_of(self.lit.modes).clip(1e-9)
+        added = (lit_light - self._steady_light).clip(0)
+        self._window_light = added / self._light_of(self.lit.modes).clip(1e-9)
 
     def read(self, exposure: NDArray[np.number]) -> tuple[TileHolograms, Floats]:
         """Return the holograms, and how far the picture has moved since, as (cols, rows)."""
@@ -101,18 +106,18 @@ class Baseline:
 
     def brightness(self, holograms: TileHolograms) -> Floats:
         """Return the strength of each tile's reference term, over that in the baseline."""
-        return abs(holograms.reference_terms) / abs(self.dark.reference_terms).clip(1e-9)
+        return holograms.strengths / self.dark.strengths
 
     def contrast(self, holograms: TileHolograms) -> Floats:
         """Return the contrast of each tile's fringes, over that in the baseline.
 
         The holograms and the reference term say how much light a spot should hold. A picture that
         shakes during the exposure keeps its light but loses fringes, so they then say too little.
+        A spot's steady light includes any glare, so the shortfall is a part of its own light alone.
         """
-        per_reference_term = self._references_light + self._window_light * self._light_of(
-            holograms.modes
-        )
-        return abs(holograms.reference_terms) * per_reference_term / holograms.lights.clip(1e-9)
+        window = self._window_light * self._light_of(holograms.modes)
+        shortfall = holograms.lights / holograms.strengths - self._steady_light - window
+        return 1 - shortfall / (self.reader.stencils.light_of_references + window)
 
     def _above_dark(self, holograms: TileHolograms) -> TileHolograms:
         return replace(holograms, modes=holograms.modes - self.dark.modes)

@@ -65,6 +65,8 @@ class SpotStencils:
         and then the spot's light."""
         self.light_of_modes: Floats = (body * weights @ body.conj().T).real.astype(float)
         """The quadratic form that takes the window's modes to its part of that light."""
+        self.light_of_references = float(2 * light * weights @ envelope**2)
+        """Their part of that output, for each unit of the reference term's strength."""
         own = np.einsum("kikj->ij", lost[:-2, :-2].reshape(4, MODES, 4, MODES)) / 4
         self.regularisation_bias: Floats = own / BODY_SD
         """Takes a picture's modes to the part of them that the stencils give up, for less noise."""

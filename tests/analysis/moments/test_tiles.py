@@ -122,6 +122,16 @@ def test_an_even_background_changes_nothing(baseline, painter, bodies):
     assert read(baseline, exposure + 150)[0] == pytest.approx(read(baseline, exposure)[0], abs=1e-4)
 
 
+def test_steady_glare_beside_a_spot_leaves_its_contrast_alone(baseline, plan, painter, bodies):
+    col, row = PLANE.pixels(plan.carriers[0]).astype(int)
+    glare = np.zeros(SENSOR, np.float32)
+    glare[row - 60 : row + 60, col + 40 : col + 45] = 3000
+    pictures = [None] * len(plan), [np.ones((1, 1))] * len(plan), bodies
+    dark, lit, exposure = (expose(painter.pattern(one)) + glare for one in pictures)
+    glaring = Baseline(baseline.reader, dark, lit, UNMOVED)
+    assert glaring.contrast(glaring.read(exposure)[0]) == pytest.approx(1, abs=0.05)
+
+
 def test_spots_are_found_where_they_lie(plan, painter):
     misses, peaks = find_spots(expose(painter.apertures(1), (4.3, -2.6)), plan, PLANE, 1)
     assert misses == pytest.approx(np.tile([4.3, -2.6], (len(plan), 1)), abs=0.3)
