@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from gaitbench.bench.report.page import write_page
 from gaitbench.calibration.errors import CalibrationRefused
@@ -166,7 +166,8 @@ def _draw_sweep(sweep: Sweep, axes: Axes) -> None:
         axes.set_yscale("log", nonpositive="mask")
         axes.yaxis.set_major_formatter("{x:g}")
         low, high = axes.get_ylim()
-        axes.yaxis.set_minor_formatter(LogFormatter())
+        axes.yaxis.set_minor_locator(LogLocator(subs=(2, 5)))
+        axes.yaxis.set_minor_formatter("{x:g}")
         if high > 30 * low:  # The powers of ten are enough to read it by.
             axes.minorticks_off()
     axes.set(xlabel=sweep.x_label, ylabel=sweep.y_label)

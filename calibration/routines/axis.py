@@ -84,7 +84,8 @@ class Axis(Result):
                 axes_unit="sensor pixels",
                 caption="The focused spot. A good one is compact, with a faint cross of side "
                 "lobes from the panel's edges. A broad or doubled spot means defocus, a "
-                "part that is not flat, or a ghost reflection.",
+                "part that is not flat, or a ghost reflection. On a phase panel a broad, uneven "
+                "spot is usual, because its back-plane is curved.",
             )
         ]
 

@@ -216,7 +216,7 @@ class Tiles(Result):
                 ),
                 marks={f"{number} left out": number for number in numbers[~self.usable]},
                 log_y=True,
-                caption="Measured on figures that nothing was fitted to, with crosstalk from the "
+                caption="Measured on shapes that nothing was fitted to, with crosstalk from the "
                 "other tiles. On a good bench no tile has twice the error of the rest. One that "
                 "has, from dust or the beam's edge, is left out.",
             ),
