@@ -185,7 +185,7 @@ def _errors(swept: "api.experiments.ErrorSweep") -> "Table":
     from rich.table import Column, Table
 
     keys = [swept.key, *filter(None, [swept.key2])]
-    headings = *map(harmless, keys), "area", "order 2", "order 3"
+    headings = *(harmless(key.rpartition(".")[2]) for key in keys), "area", "order 2", "order 3"
     table = Table(*(Column(name, justify="right", no_wrap=True) for name in headings), "", box=None)
     for point in swept.points:
         settings = f"{point.value} {swept.unit}", f"{point.value2} {swept.unit2}"
