@@ -26,9 +26,9 @@ MOST_SHIFT_PX = 3.0
 """Since the baseline exposures. The fringes' phases cannot tell shifts of twice this apart."""
 NOTICED_SDS = 1.5
 """How far the fringes' contrast may fall, in its usual scatter, before the error bars grow."""
-ERROR_PER_CONTRAST = 1.8
-"""The most that shaking can scale a reading by, for each part of contrast that it costs. Shaking up
-and down reaches it, since that blurs the reference term four times as much as the holograms."""
+ERROR_PER_CONTRAST = 2.2
+"""How far shaking scales a reading, for each part of contrast that it costs. On a flawless panel
+with real walks it ran from 1.1 to 2.7, by the direction of shaking and the depth of the stripes."""
 
 _SHAKEN = Rejection(Cause.MOVED, "The picture shook during the exposure, and blurred its fringes.")
 _MOVED = Rejection(Cause.MOVED, "The picture has moved on the camera.")

@@ -25,6 +25,10 @@ from gaitbench.analysis.moments.tiles.plan import REACH_CYCLES
 from gaitbench.analysis.moments.tiles.spots import SpotSampler
 from gaitbench.analysis.moments.tiles.tile import WINDOW_UNITS, Tile
 
+CORE_CYCLES = 1.3
+"""The radius, in cycles per window, within which the body outshines the references. Shaking up and
+down makes a body read too large by as much as it makes the references read too dim. So the light
+in the core would hide that fault, and the measure of contrast leaves it out."""
 BACKGROUND = 10.0
 """An even light that the stencils ignore, over a reference's peak: the room's lamp may change."""
 
@@ -58,8 +62,9 @@ class SpotStencils:
         solver = StencilSolver(light * np.vstack(columns).T, noise_sd)
         stencils, lost = solver.stencils(np.diag(np.append(np.tile(BODY_SD, 4), [1, 1])))
 
-        # The light in the spot's core, whose modes are all resolved, less any even background.
-        weights = envelope**4 - np.mean(envelope**4)
+        # The spot's light around its core, less any even background.
+        around = 1 - np.exp(-((np.hypot(*(frequencies.T * tile.window).T) / CORE_CYCLES) ** 4))
+        weights = around * (envelope**2 - np.average(envelope**2, weights=around))
         self.weights = np.vstack([stencils, weights]).T.astype(np.float32)
         """`[sample, output]`: real and imaginary modes of each hologram and of the reference term,
         and then the spot's light."""

@@ -109,12 +109,12 @@ def test_a_picture_that_has_moved_is_followed(baseline, painter, bodies):
 
 
 @pytest.mark.parametrize("swing", [(0.5, 0), (0, 0.5), (0.35, -0.35)])
-def test_shaking_in_any_direction_shows_in_the_contrast(baseline, painter, bodies, swing):
-    pattern = painter.pattern(bodies)
+def test_shaking_in_any_direction_shows_in_the_contrast(baseline, plan, painter, swing):
+    pattern = painter.pattern([np.pad(np.ones((8, 4)), 1)] * len(plan))  # As bulky as a coat.
     shaken = np.mean([expose(pattern, sign * np.array(swing)) for sign in (1, -1)], axis=0)
     (still, _, before), (blurred, _, after) = (read(baseline, e) for e in (expose(pattern), shaken))
     error = abs(np.mean(blurred[:, 0] / still[:, 0]) - 1)
-    assert before - after > max(0.015, error / 1.8)
+    assert before - after > max(0.015, error / 2.7)
 
 
 def test_an_even_background_changes_nothing(baseline, painter, bodies):
