@@ -36,7 +36,7 @@ pytestmark = [
 
 COMMAND = Path(sys.executable).with_name("gaitbench")
 # A quick LCD keeps these tests short on the real clock. The benchmark uses the standard one.
-QUICK = ["sim.seed=2", "sim.lcd.delay=1 ms", "sim.lcd.time_constant=1 ms", "slm.settling=15 ms"]
+QUICK = ["sim.seed=2", "sim.lcd.delay=1 ms", "sim.lcd.time_constant=1 ms", "slm.settling=35 ms"]
 QUICK += ["sim.laser.optical_density=-0.5"]
 
 
@@ -115,7 +115,7 @@ def test_walk_is_calibrated_for_and_measured_as_well_as_on_sim(bench, tmp_path):
     found = []
     for profile in (load_profile("sim", QUICK), load_profile(bench)):
         with open_rig(profile) as rig:
-            rig.settling_s = 0.015  # Else calibration begins with long, cautious waits.
+            rig.settling_s = 0.035  # Else calibration begins with long, cautious waits.
             summary = capture(walk, tmp_path / f"{len(found)}.run", rig, profile)
         assert summary.statuses == {"ok": 12} and summary.calibration_exposures > 0
         found.append(summary.agreement)

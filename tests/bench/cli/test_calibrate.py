@@ -16,7 +16,7 @@ from gaitbench.config.loading import load_profile
 
 pytestmark = pytest.mark.slow
 
-ROUTINES = list(BUILT_IN["amplitude"])
+ROUTINES = [name for name in BUILT_IN["amplitude"] if name != "tiles"]  # That one is on demand.
 PINNED = "sim.noise_seed=0"
 
 
@@ -87,10 +87,10 @@ def test_one_routine_alone_makes_a_new_whole_calibration(printed, open_sim):
 
 
 def test_nothing_but_the_angle_carries_over_once_the_spot_has_moved(printed, open_sim, mocker):
-    mocker.patch.dict(BUILT_IN, amplitude=["polarizer", "axis", "lcd"])
+    mocker.patch.dict(BUILT_IN, amplitude=ROUTINES[:4])
     rig, _ = open_sim("sim.fault=camera-bumped")
     outcome = calibrate(rig, load_profile(), ["lcd"])
-    assert [entry.routine for entry in outcome.calibration.entries] == ["polarizer", "axis", "lcd"]
+    assert [entry.routine for entry in outcome.calibration.entries] == ROUTINES[:4]
     assert (outcome.ran, outcome.exposures) == (("axis", "lcd"), rig.exposure_count)
 
 

@@ -83,10 +83,12 @@ def test_higher_moments_come_from_the_stored_modes(gaitbench, finished_run, tmp_
     gaitbench("export", finished_run.path, "--order", 8, "--zernike", 10, "--out", out)
     table = np.genfromtxt(out, delimiter=",", names=True, comments=None, encoding="utf-8")
     digital = finished_run.digital(order=8, zernike=10)
-    for name, limit in (("nu40", 0.03), ("nu08", 0.03), ("z4_2", 0.02), ("z10_0", 0.02)):
-        off = (table[name] - digital[name])[digital.status == "ok"]
-        assert np.sqrt(np.mean(off**2) / np.nanmean(digital[name] ** 2)) < limit
-        assert 0.3 < np.sqrt(np.mean((off / table[f"{name}_sd"][digital.status == "ok"]) ** 2)) < 2
+    ok, orders = digital.status == "ok", [[f"nu{n - q}{q}" for q in range(n + 1)] for n in (4, 8)]
+    for names, limit in ((orders[0], 0.03), (orders[1], 0.03), (["z4_2"], 0.02), (["z10_0"], 0.02)):
+        known = np.array([digital[name][ok] for name in names])
+        off = np.array([table[name][ok] for name in names]) - known
+        assert np.linalg.norm(off) / np.linalg.norm(known) < limit
+        assert 0.3 < np.sqrt(np.mean((off / [table[f"{name}_sd"][ok] for name in names]) ** 2)) < 2
     assert np.isnan(table["z4_2"][3])
 
 
