@@ -7,7 +7,6 @@ errors, and the part of them that pooling does not reduce.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +42,8 @@ LEAST_FADING, LEAST_DISAGREEMENT = 0.01, 0.03
 """Those limits on a bench with hardly any flaws, so that an unusual picture is not rejected."""
 
 
-class Shown(NamedTuple):
+@dataclass(frozen=True)
+class Shown:
     """What the exposures of some known shapes gave, each as `[exposure, tile, ...]`."""
 
     holograms: Complexes
@@ -57,7 +57,7 @@ class Shown(NamedTuple):
 
     def only(self, exposures: NDArray[np.bool_]) -> "Shown":
         """Return what just these exposures gave."""
-        return self._make(values[exposures] for values in self)
+        return Shown(**{name: values[exposures] for name, values in vars(self).items()})
 
 
 @dataclass(frozen=True)
