@@ -5,6 +5,8 @@ range for each second. A spot is brightest when its window is fully lit and in p
 references, and its peak is then (2·reference + RATIO·window)² times that of one aperture.
 """
 
+import math
+
 import numpy as np
 
 from gaitbench.analysis.moments.estimate import Floats
@@ -27,13 +29,18 @@ SHARE_OF_WAIT = 0.45
 LONGEST_S = 0.4
 
 
-def exposure_for(light: float, wait_s: float, beat_s: float) -> float:
+def exposure_for(
+    light: float, wait_s: float, beat_s: float, period_s: float | None = None
+) -> float:
     """Return the exposure time. It is a multiple of `beat_s`, over which flicker averages out.
 
     It is the longest that is still worth the time, and at least what fills the camera's range.
-    Only a bench with so much light that its stripes would span few grey levels gets less.
+    Only a bench with so much light that its stripes would span few grey levels gets less. That
+    is then a multiple of `period_s`, if the flicker is known to repeat so quickly.
     """
     ample_s, least_s = SPARE_LIGHT * REFERENCE_LEVEL / light, DEEP_REFERENCE_LEVEL / light
+    if period_s and ample_s < 0.7 * beat_s:
+        return math.ceil(ample_s / period_s) * period_s
     if ample_s < 0.4 * beat_s:
         return 2 * ample_s
     wanted_s = min(max(min(ample_s, SHARE_OF_WAIT * wait_s), least_s), LONGEST_S)

@@ -36,11 +36,15 @@ def plane_of(calibration: Calibration, region: Region) -> FourierPlane:
     return calibration.result(Geometry).plane(region)
 
 
-def beat_of(calibration: Calibration) -> float:
-    """Return the time over which the modulator's flicker averages out, in seconds."""
+def beats_of(calibration: Calibration) -> tuple[float, float | None]:
+    """Return times over which the modulator's flicker averages out, in seconds.
+
+    The first is about one refresh. The second is the flicker's own period, if that was measured.
+    """
     if calibration.kind == "phase":
-        return calibration.result(Flicker).exposure_s
-    return 1 / calibration.refresh_hz
+        flicker = calibration.result(Flicker)
+        return flicker.exposure_s, flicker.period_s or flicker.exposure_s / 8
+    return 1 / calibration.refresh_hz, None
 
 
 def wavefront_of(calibration: Calibration) -> Floats | None:

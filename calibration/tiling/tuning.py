@@ -31,7 +31,7 @@ from gaitbench.calibration.tiling.light import (
     amplitudes_for,
     exposure_for,
 )
-from gaitbench.calibration.tiling.modulator import beat_of, drive_of, plane_of, wavefront_of
+from gaitbench.calibration.tiling.modulator import beats_of, drive_of, plane_of, wavefront_of
 from gaitbench.calibration.tiling.outliers import ordinary
 from gaitbench.drivers.protocols import Region
 from gaitbench.drivers.rig import Rig
@@ -63,7 +63,7 @@ class Tuner:
         self._plane = plane_of(calibration, rig.region)
         self._detector = detector_of(calibration, rig.region)
         self._range = self._detector.saturation - float(np.median(self._detector.dark))
-        self._wavefront, self._beat_s = wavefront_of(calibration), beat_of(calibration)
+        self._wavefront, self._beats_s = wavefront_of(calibration), beats_of(calibration)
         self.stripes = Stripes.untuned(drive_of(calibration), len(plan))
         self.peak, self.window = REFERENCE_LEVEL * self._range, SHALLOW_WINDOW
         self.reader = self._new_reader()
@@ -84,7 +84,7 @@ class Tuner:
         camera's range for each second of exposure.
         """
         rig, tile = self._rig, self.plan.tile
-        rig.set_exposure(self._beat_s)
+        rig.set_exposure(self._beats_s[0])
         self._set_amplitudes(PROBE_DEPTH, 1.0)
         for _ in range(6):
             misses, peaks = self._spots(0)
@@ -100,9 +100,9 @@ class Tuner:
     def tune(self, light: float) -> None:
         """Do the rest, given what `probe` returned."""
         rig = self._rig
-        level = light * exposure_for(light, rig.wait_s, self._beat_s)
+        level = light * exposure_for(light, rig.wait_s, *self._beats_s)
         depth, drive = amplitudes_for(np.full((1, 3), level))[0, 0], self.stripes.drive
-        self.stripes = replace(self.stripes, drive=replace(drive, rest=max(drive.rest, depth / 2)))
+        self.stripes = replace(self.stripes, drive=drive.resting_at(max(drive.rest, depth / 2)))
         rig.set_exposure(min(1.5 * DEEP_REFERENCE_LEVEL / light, LONGEST_S))
         self._set_amplitudes(2 / RATIO, 1.0)
         self._linearise(1.0)
@@ -111,7 +111,7 @@ class Tuner:
             misses, peaks = self._spots(aperture)
             self._aim(aperture, misses)
             lights[:, aperture] = peaks.clip(1e-3) / field**2 / self._range / rig.exposure_s
-        rig.set_exposure(exposure_for(float(np.median(lights)), rig.wait_s, self._beat_s))
+        rig.set_exposure(exposure_for(float(np.median(lights)), rig.wait_s, *self._beats_s))
         amplitudes = amplitudes_for(lights * rig.exposure_s)
         self.stripes = replace(self.stripes, amplitudes=amplitudes)
         fields = np.median(amplitudes * np.sqrt(lights * rig.exposure_s), axis=0)

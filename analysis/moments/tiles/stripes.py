@@ -32,6 +32,14 @@ class Drive:
     rest: float
     """The level between the stripes. They swing evenly about it, unless they are too deep."""
 
+    def resting_at(self, rest: float) -> Self:
+        """Return the drive with this rest, moved so that the rest is a whole grey level.
+
+        Between two levels, even the faintest stripes would swing from one to the other.
+        """
+        grey = np.interp(rest, np.linspace(0, 1, len(self.greys)), self.greys)
+        return replace(self, greys=(self.greys + np.rint(grey) - grey).clip(0, 255), rest=rest)
+
     def stripes(self, depth: Floats, cycles: Floats) -> NDArray[np.uint8]:
         """Return the grey levels of stripes of these depths, at these places in their period."""
         level = np.maximum(self.rest, depth / 2) + depth / 2 * np.cos(2 * np.pi * cycles)

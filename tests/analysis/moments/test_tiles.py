@@ -84,6 +84,11 @@ def test_no_aperture_and_no_order_lies_on_another(unit, axis_row, rotation_deg, 
         assert abs(apart - apart.round()).min() > least * plan.reach
 
 
+def test_faint_stripes_do_not_swing_between_two_grey_levels():
+    drive = Drive(np.array([104.0, 161.0]), 0.5).resting_at(0.5)
+    assert np.ptp(drive.stripes(np.full(50, 0.01), np.linspace(0, 1, 50))) == 0
+
+
 def test_a_slid_camera_has_room_for_more():
     rooms = (
         Room((768, 1024), (960, 1280), FourierPlane((640, row), 4.3e-4, 0, False))
