@@ -74,8 +74,11 @@ def opened(bench, seed, later_s=0, overrides=()):
 
 
 def calibrated(bench, seed, home):
-    os.environ["GAITBENCH_HOME"] = str(Path(home, f"{bench}-{seed}"))
+    folder = Path(home, f"{bench}-{seed}")
+    os.environ["GAITBENCH_HOME"], is_new = str(folder), not folder.exists()
     rig, profile = opened(bench, seed)
+    if is_new:  # One that a capture made for itself would not be stored under overrides.
+        api.calibrate(rig, profile)
     calibration = api.apply_calibration(rig, profile)
     if calibration.entry("tiles") is None:
         calibration = api.calibrate(rig, profile, ["tiles"]).calibration
