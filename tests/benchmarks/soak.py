@@ -33,7 +33,8 @@ from gaitbench.bench.runs.info import inspect_run
 from gaitbench.bench.runs.reader import open_run
 from gaitbench.bench.runs.summary import summarise
 from gaitbench.calibration.calibrating import calibrate
-from gaitbench.calibration.store import Store, read_calibration
+from gaitbench.calibration.routine import installed_routines, on_demand
+from gaitbench.calibration.store import Store
 from gaitbench.config.loading import load_profile
 from gaitbench.drivers.opening import open_rig
 from gaitbench.sim.walker import synthetic_walk
@@ -233,11 +234,13 @@ def soak_calibration(folder, kills, random):
     with open_rig(PROFILE) as rig:
         store = Store(rig, PROFILE.known_optics)
     first = store.history()[0]
-    contents, routines = first.read_bytes(), len(read_calibration(first).entries)
+    contents = first.read_bytes()
+    routines = {routine.name for routine in installed_routines() if not on_demand(routine)}
 
     def inspect():
         require(first.read_bytes() == contents, "an earlier calibration changed")
-        require(len(store.in_force().entries) == routines, "a partial calibration is in force")
+        held = {entry.routine for entry in store.in_force().entries}
+        require(held >= routines, "a partial calibration is in force")
 
     # Storing is the delicate part, and takes a larger share of a short calibration.
     full = kills // 3
