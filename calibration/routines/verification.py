@@ -4,7 +4,7 @@ The error of an order is ‖measured - true‖ / ‖true‖, over all its moment
 the errors hold beyond read and shot noise is fitted too, and becomes part of every later error bar.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,11 @@ from gaitbench.analysis.moments import shapes
 from gaitbench.analysis.moments.corrections.crosstalk import compensated
 from gaitbench.analysis.moments.corrections.excess import Excess, fit_excess
 from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
-from gaitbench.analysis.moments.estimate import Box, Floats, frame_values, window_moments
+from gaitbench.analysis.moments.estimate import Floats, window_moments
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
 from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
-from gaitbench.analysis.moments.modes import MOMENTS
 from gaitbench.analysis.moments.reading import Cause
+from gaitbench.calibration.accuracy import errors_by_order, table_of
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
 from gaitbench.calibration.errors import BenchChanged, Unexplained
 from gaitbench.calibration.record import Calibration
@@ -176,28 +176,17 @@ def measure_check_shapes(rig: Rig, calibration: Calibration) -> Verification:
     by_one = [one for _, sides in readings for one in sides]
     truths = np.array([window_moments(body) for body in bodies])
 
-    known = _table(truths, bodies[:FIGURES])
-    measured = _table([reading.moments for reading in by_both], bodies[:FIGURES])
-    errors = {}
-    for order, columns in ORDERS.items():
-        at = [COLUMNS.index(column) for column in columns]
-        off = np.linalg.norm((measured - known)[:, at])
-        errors[order] = float(off / np.linalg.norm(known[:, at]))
+    figures = bodies[:FIGURES]
+    known = table_of(truths[:FIGURES], figures)
+    measured = table_of(np.array([reading.moments for reading in by_both[:FIGURES]]), figures)
     excesses = [_excess(by_one, truths), _excess(by_both, truths)]
     return Verification(
-        errors=errors,
+        errors=errors_by_order(measured, known),
         excess=np.array([excess.usual for excess in excesses]),
         texture=np.array([excess.texture for excess in excesses]),
         known=known,
         measured=measured,
     )
-
-
-def _table(moments: Iterable[Floats], bodies: list[Picture]) -> Floats:
-    """Return the rows of the moments table, for as many as there are `bodies`."""
-    exact, boxes = np.zeros((MOMENTS, MOMENTS)), (Box(0, 0, b.shape[1], b.shape[0]) for b in bodies)
-    pairs = zip(boxes, moments, strict=False)
-    return np.array([frame_values(row, exact, box)[0] for box, row in pairs])
 
 
 def _errors(readings: list[WindowReading], truths: Floats) -> Floats:
