@@ -166,14 +166,13 @@ class Engine:
 
     def _begin(self) -> None:
         self._sink.set_up(self._measurer)
-        self._groups, self._began_s = 0, self._rig.clock.now_s()
+        self._groups, self._began_s, self._spent_s = 0, self._rig.clock.now_s(), 0.0
 
     def _group_size(self) -> int:
         """Retakes count towards the time that a group takes, so that the rate is kept overall."""
         if self._rate is None:
             return 1
-        spent_s = self._rig.clock.now_s() - self._began_s + self._measurer.group_s
-        group_s = max(spent_s / (self._groups + 1), 1e-6)
+        group_s = max((self._spent_s + self._measurer.group_s) / (self._groups + 1), 1e-6)
         return self._measurer.scheme.frames_per_group(self._rate, group_s)
 
     def _tell_if_too_slow(self) -> None:
@@ -246,7 +245,7 @@ class Engine:
             if attempt == TAKES:
                 raise BenchChanged(rejection.message)
             group = measurer.again(group, attempt)
-        self._groups += 1
+        self._groups, self._spent_s = self._groups + 1, self._rig.clock.now_s() - self._began_s
         if group.checks:
             self._bench.confirm()
         boxes, bias = [frame.box for frame in shown], measurer.scheme.regularisation_bias
