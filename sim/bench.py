@@ -24,8 +24,9 @@ from gaitbench.sim.beam import (
 )
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.lcos import ParallelAligned
-from gaitbench.sim.panel import Panel, Reducer
+from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import Field
+from gaitbench.sim.reducer import Reducer
 from gaitbench.sim.room import Knocks, RoomLight
 from gaitbench.sim.sensor import SensorModel
 from gaitbench.sim.settling import Crystal, ripples
@@ -50,7 +51,7 @@ class SimulatedBench:
         self._fault_at_frame = settings.fault_at_frame
         self._clock = clock
         self._aligned_s = clock.now_s() - settings.elapsed_s
-        self._rng = np.random.default_rng(settings.noise_seed)
+        self._rng = np.random.Generator(np.random.SFC64(settings.noise_seed))  # The quickest.
         self._lock = threading.Lock()
 
         self._wander = Wander(truth)

@@ -1,25 +1,21 @@
-"""From a picture's grey levels to the field that each pixel passes, and on to point sources."""
+"""From a picture's grey levels to the field that each pixel passes."""
 
-from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from math import ceil, log
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
+import scipy
+from numpy.typing import NDArray
 
 from gaitbench.sim.beam import mottle
 from gaitbench.sim.draws import Draws
 from gaitbench.sim.lcos import ParallelAligned
 from gaitbench.sim.noise import complex_normal
-from gaitbench.sim.propagation import WHOLE, Box, Field, Propagator, pixel_positions
-from gaitbench.sim.settling import Crystal, Pattern
+from gaitbench.sim.propagation import Box, Field, pixel_positions
 from gaitbench.sim.truth import Truth
 
-KEPT_BOXES = 8
-SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
 DRIVE_STEPS = 8191
 DRIVES = np.linspace(0, 1, DRIVE_STEPS + 1)
 FAINTEST_SMEAR = 1e-3
@@ -43,7 +39,7 @@ class Panel:
         """The kernel that mixes the drives of neighbouring pixels, centred."""
         if isinstance(lcd, ParallelAligned):
             padded = np.pad(self.coupling, [(size // 2, size // 2) for size in lcd.fringing.shape])
-            self.coupling = ndimage.convolve(padded, lcd.fringing, np.float32, "constant")
+            self.coupling = scipy.ndimage.convolve(padded, lcd.fringing, np.float32, "constant")
         self.leak_excess: NDArray[np.float32] | None = None
         """Each pixel's leak over the mean, less 1. The cell's thickness is uneven."""
         self.speckle: Field | None = None
@@ -115,115 +111,6 @@ class Modulation:
         return passed
 
 
-class Reducer:
-    """Reduces pictures to one propagator's sources: the background once, and then only boxes."""
-
-    def __init__(self, panel: Panel, propagator: Propagator) -> None:
-        self._panel, self.propagator = panel, propagator
-        self.open = propagator.sources(np.ones((1, 1), np.complex64), WHOLE)
-        """The sources of a panel that passes the whole beam."""
-        self._uneven, self._speckle = (
-            0 if passed is None else propagator.sources(passed, WHOLE)
-            for passed in (panel.leak_excess, panel.speckle)
-        )
-        self._recent: dict[tuple, Field] = {}
-        self.even = lru_cache(2)(self._even)
-        """The sources of a panel that shows one grey level. They must not be changed."""
-        self._two_levels = lru_cache(1)(self._split_by_level)
-        self.settled = lru_cache(2)(self._settled)
-        """The sources of a pattern that has settled. They must not be changed."""
-
-    def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:
-        """Return the sources of a settled picture."""
-        background = int(grey[0, 0])
-        total = self.even(background, modulation).copy()
-        for box in boxes(grey != background, self._panel.coupling.shape):
-            total[self.propagator.place(box)] += self._box(grey[box], box, background, modulation)
-        return total
-
-    def moving(
-        self,
-        crystal: Crystal,
-        patterns: Sequence[Pattern],
-        times_s: NDArray,
-        modulations: Sequence[Modulation],
-    ) -> list[Field]:
-        """Return the sources at each time and then for each modulation, as the crystal moves."""
-        *earlier, last = (pattern.grey for pattern in patterns)
-        background = int(last[0, 0])
-        totals = [[self.even(background, one).copy() for one in modulations] for _ in times_s]
-        if groups := self._groups(crystal, patterns):
-            for time_s, at_that_time in zip(times_s, totals, strict=True):
-                for pixel, sources in groups:
-                    drive = crystal.drive(patterns, pixel, time_s)
-                    drives = self._panel.coupled(drive, pixel, background)
-                    for total, one in zip(at_that_time, modulations, strict=True):
-                        total += sources * one.excess_of(drives)[0, 0]
-            return [total for at_that_time in totals for total in at_that_time]
-        marked = last != background
-        for grey in earlier:
-            marked |= grey != background
-        for box in boxes(marked, self._panel.coupling.shape):
-            still = all(np.array_equal(grey[box], last[box]) for grey in earlier)
-            for time_s, at_that_time in zip(times_s, totals, strict=True):
-                if still:
-                    parts = (self._box(last[box], box, background, one) for one in modulations)
-                else:
-                    drive = crystal.drive(patterns, box, time_s)
-                    drives = self._panel.coupled(drive, box, background)
-                    parts = (self.propagator.sources(m.excess_of(drives), box) for m in modulations)
-                for total, part in zip(at_that_time, parts, strict=True):
-                    total[self.propagator.place(box)] += part
-        return [total for at_that_time in totals for total in at_that_time]
-
-    def _groups(self, crystal: Crystal, patterns: Sequence[Pattern]) -> list[tuple[Box, Field]]:
-        """Return one pixel and the sources of each group that moves as one, if there are few.
-
-        That needs identical, independent pixels, and at most one pattern that is not uniform.
-        """
-        panel = self._panel
-        if crystal.scanned or panel.coupling.size > 1 or panel.leak_excess is not None:
-            return []
-        varied = [pattern for pattern in patterns if pattern.grey.min() != pattern.grey.max()]
-        if len(varied) > 1:
-            return []
-        return self._two_levels(varied[0]) if varied else [(np.s_[:1, :1], self.open)]
-
-    def _split_by_level(self, pattern: Pattern) -> list[tuple[Box, Field]]:
-        grey = pattern.grey
-        other = grey != grey[0, 0]
-        row, col = np.unravel_index(other.argmax(), grey.shape)
-        if np.any(other & (grey != grey[row, col])):
-            return []
-        sources = np.zeros_like(self.open)
-        for box in boxes(other, (1, 1)):
-            sources[self.propagator.place(box)] += self.propagator.sources(other[box], box)
-        pixel = np.s_[row : row + 1, col : col + 1]
-        return [(np.s_[:1, :1], self.open - sources), (pixel, sources)]
-
-    def _settled(self, pattern: Pattern, modulation: Modulation) -> Field:
-        return self.sources(pattern.grey, modulation)
-
-    def _even(self, level: int, modulation: Modulation) -> Field:
-        total = self.open * np.complex64(modulation.by_grey[level])
-        total += self._uneven * (modulation.leak * float(self._panel.lcd.drive[level]))
-        total += self._speckle
-        return total
-
-    def _box(
-        self, grey: NDArray[np.uint8], box: Box, background: int, modulation: Modulation
-    ) -> Field:
-        """Successive patterns share a patch or a body, so the last few boxes are kept."""
-        key = (box[0].start, box[1].start, grey.shape, grey.tobytes(), background, modulation)
-        sources = self._recent.pop(key, None)
-        if sources is None:
-            sources = self.propagator.sources(modulation.excess(grey, box, background), box)
-        self._recent[key] = sources
-        if len(self._recent) > KEPT_BOXES:
-            del self._recent[next(iter(self._recent))]
-        return sources
-
-
 def _coupling(crosstalk: float, row_smear: float) -> NDArray[np.float32]:
     """Fringing fields reach the four neighbours, and a slow line driver trails along the row."""
     if not crosstalk and not row_smear:
@@ -232,24 +119,3 @@ def _coupling(crosstalk: float, row_smear: float) -> NDArray[np.float32]:
     trail = np.pad(row_smear ** np.arange(length)[::-1], (0, length - 1))
     fringing = [[0, crosstalk, 0], [crosstalk, 1 - 4 * crosstalk, crosstalk], [0, crosstalk, 0]]
     return np.array([np.convolve(row, trail / trail.sum()) for row in fringing], np.float32)
-
-
-def boxes(mask: NDArray[np.bool_], kernel_shape: tuple[int, ...]) -> Iterator[Box]:
-    """Cover the mask, and a kernel's reach around it, with rectangles that do not overlap."""
-    down, across = (size // 2 for size in kernel_shape)
-    for band in _runs(mask.any(axis=1)):
-        for columns in _runs(mask[band].any(axis=0)):
-            rows = band.start + np.flatnonzero(mask[band, columns].any(axis=1))
-            yield (
-                slice(max(rows[0] - down, 0), rows[-1] + 1 + down),
-                slice(max(columns.start - across, 0), columns.stop + across),
-            )
-
-
-def _runs(occupied: ArrayLike) -> list[slice]:
-    places = np.flatnonzero(occupied)
-    if not places.size:
-        return []
-    gaps = np.flatnonzero(places[1:] - places[:-1] > SMALLEST_GAP_PX)
-    firsts, lasts = [places[0], *places[gaps + 1]], [*places[gaps], places[-1]]
-    return [slice(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft, ndimage
 
 Field = NDArray[np.complexfloating]
 Box = tuple[slice, slice]
@@ -100,13 +100,15 @@ class FftPropagator:
     def field(self, sources: Field) -> Field:
         spectrum, columns = _transform_rows(sources, self._fx)
         spectrum, rows = _transform_rows(spectrum.T, self._fy)
-        return ndimage.map_coordinates(spectrum.T, [rows, columns], order=SPLINE_ORDER)
+        return scipy.ndimage.map_coordinates(spectrum.T, [rows, columns], order=SPLINE_ORDER)
 
 
 def _transform_rows(rows: Field, wanted: NDArray) -> tuple[Field, NDArray[np.float64]]:
     """Return the FFT bins around the wanted frequencies, and where those fall among them."""
-    length = fft.next_fast_len(PADDING * rows.shape[1])
+    length = scipy.fft.next_fast_len(PADDING * rows.shape[1])
     places = wanted * length
     bins = np.arange(int(places.min()) - SPLINE_REACH, int(places.max()) + SPLINE_REACH)
     to_centre = waves(bins / length, pixel_positions(rows.shape[1])[0])
-    return fft.fft(rows.astype(complex), length)[:, bins % length] * to_centre, places - bins[0]
+    return scipy.fft.fft(rows.astype(complex), length)[:, bins % length] * to_centre, places - bins[
+        0
+    ]

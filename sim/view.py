@@ -11,7 +11,7 @@ from gaitbench.config.errors import ProfileError
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.beam import VIBRATION_REACH, Air, defocus_waves
 from gaitbench.sim.low_rank import LowRankPropagator, nodes
-from gaitbench.sim.panel import Panel, Reducer
+from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import (
     FftPropagator,
     Field,
@@ -21,6 +21,7 @@ from gaitbench.sim.propagation import (
     pixel_positions,
     waves,
 )
+from gaitbench.sim.reducer import Reducer
 from gaitbench.sim.reflections import Echo, Ghost
 from gaitbench.sim.truth import Truth
 from gaitbench.sim.wide import WidePropagator

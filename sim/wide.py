@@ -15,8 +15,8 @@ from math import ceil
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft, special
 
 from gaitbench.sim.propagation import Box, Field, FrequencyGrid, pixel_positions, waves
 
@@ -55,9 +55,9 @@ class WidePropagator:
         ]
         y = self.y[0] - top + np.arange(height + abs(shift_y))
         span_x, span_y = width + 2 * abs(shift_x), height + 2 * abs(shift_y)
-        count_p = fft.next_fast_len(ceil(OVERSAMPLING * (span_x + span_y * abs(c / a))))
+        count_p = scipy.fft.next_fast_len(ceil(OVERSAMPLING * (span_x + span_y * abs(c / a))))
         turned_span = (span_y * abs(d) + span_x * abs(b)) / abs(q_step)
-        count_q = fft.next_fast_len(ceil(max(OVERSAMPLING * turned_span, span_y)))
+        count_q = scipy.fft.next_fast_len(ceil(max(OVERSAMPLING * turned_span, span_y)))
 
         self._down = _Interpolation(pixel_positions(rows) * q_step * count_q)
         self._across = _Interpolation(pixel_positions(columns) * a * count_p)
@@ -66,7 +66,7 @@ class WidePropagator:
         # The slide is a circular one, so each row fades out beyond the bins that are needed.
         fade = np.cumsum(np.kaiser(2 * SINC_REACH, KAISER_BETA))
         needed = len(self._across.bins) + 2 * ceil(abs(slides).max())
-        length = fft.next_fast_len(needed + 2 * len(fade))
+        length = scipy.fft.next_fast_len(needed + 2 * len(fade))
         p_bins = np.arange(length) - length // 2
         taper = np.ones(length)
         taper[: len(fade)], taper[-len(fade) :] = fade / fade[-1], fade[::-1] / fade[-1]
@@ -74,7 +74,7 @@ class WidePropagator:
         self._p_bins, self._q_bins = p_bins % count_p, q_bins % count_q
         self._kept = slice(*(self._across.bins[[0, -1]] - p_bins[0] + [0, 1]))
         shear = waves(y * c / a + self.x[0] - left, p_bins / count_p) * taper
-        slide = waves(-slides, fft.fftfreq(length)) * waves(q_bins / count_q, y[0])[:, None]
+        slide = waves(-slides, scipy.fft.fftfreq(length)) * waves(q_bins / count_q, y[0])[:, None]
         self._shear, self._slide = shear.astype(np.complex64), slide.astype(np.complex64)
         self._by_x = np.empty((len(y), count_p), np.complex64)
         self._by_y = np.empty((count_q, length), np.complex64)
@@ -108,12 +108,14 @@ class WidePropagator:
         if echo is not None:
             by_x[self._echo] += echo
         filled = by_y[: len(by_x)]
-        fft.fft(by_x, overwrite_x=True).take(self._p_bins, 1, filled, "clip")
+        scipy.fft.fft(by_x, overwrite_x=True).take(self._p_bins, 1, filled, "clip")
         filled *= self._shear
         by_y[len(by_x) :] = 0
-        coarse = fft.fft(fft.fft(by_y, axis=0, overwrite_x=True)[self._q_bins], overwrite_x=True)
+        coarse = scipy.fft.fft(
+            scipy.fft.fft(by_y, axis=0, overwrite_x=True)[self._q_bins], overwrite_x=True
+        )
         coarse *= self._slide
-        coarse = fft.ifft(coarse, overwrite_x=True)[:, self._kept]
+        coarse = scipy.fft.ifft(coarse, overwrite_x=True)[:, self._kept]
         return _transpose(self._across(_transpose(coarse)))
 
 
@@ -130,7 +132,7 @@ class _Interpolation:
             near = slice(ceil(some.min()) - SINC_REACH, int(some.max()) + SINC_REACH + 1)
             apart = some[:, None] - np.arange(near.start, near.stop)
             inside = np.maximum(1 - (apart / SINC_REACH) ** 2, 0)
-            window = special.i0(KAISER_BETA * np.sqrt(inside)) / special.i0(KAISER_BETA)
+            window = scipy.special.i0(KAISER_BETA * np.sqrt(inside)) / scipy.special.i0(KAISER_BETA)
             weights = (np.sinc(apart) * window * (inside > 0)).astype(np.float32)
             self._blocks.append((slice(first, first + BLOCK_ROWS), near, weights))
 

@@ -23,8 +23,9 @@ from gaitbench.drivers.opening import open_rig
 from gaitbench.drivers.protocols import Region
 from gaitbench.sim.low_rank import LowRankPropagator
 from gaitbench.sim.noise import noisy_electrons
-from gaitbench.sim.panel import Panel, Reducer
+from gaitbench.sim.panel import Panel
 from gaitbench.sim.propagation import WHOLE, FftPropagator, FrequencyGrid
+from gaitbench.sim.reducer import Reducer
 from gaitbench.sim.truth import SUITED_ELECTRONS, draw_truth
 from gaitbench.sim.wide import WidePropagator
 
