@@ -118,7 +118,11 @@ def close_live_run(path: Path, *, moving_camera: bool | None = None) -> None:
 
 
 class RunWriter:
-    """Each call is one transaction, which is on the disk when the call returns."""
+    """Each call is one transaction, which survives a kill once the call returns.
+
+    It also survives a power cut, unless it holds only frames that wait to be verified. Those would
+    be measured again anyway, and they reach the disk with the transaction that verifies them.
+    """
 
     def __init__(self, path: Path, db: sqlite3.Connection) -> None:
         self._path, self._db = path, db
@@ -152,7 +156,8 @@ class RunWriter:
         self, captured: Sequence[CapturedFrame], verified: Sequence[int], effort: Effort
     ) -> None:
         """Store frames in place of any earlier takes, mark others verified, and add the effort."""
-        with self._transaction() as db:
+        waiting = bool(captured) and all(f.contents and not f.result.verified for f in captured)
+        with self._transaction(durable=bool(verified) or not waiting) as db:
             groups: dict[GroupContents, int | None] = {}
             for frame in captured:
                 result = frame.result
@@ -211,8 +216,9 @@ class RunWriter:
             )
 
     @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
         with naming_disk(self._path), self._db:
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             yield self._db
 
 
