@@ -45,13 +45,15 @@ def modes_at(u: Floats, v: Floats) -> Floats:
     return (across * down * _NORMS).T
 
 
-_AT_POINTS = modes_at(U, V)
-_RESOLVED_AT_POINTS = _AT_POINTS[RESOLVED]
-PROJECTION = (_AT_POINTS * np.outer(_v_weights, _u_weights).ravel() / 4).T
+PROJECTION = (modes_at(U, V) * np.outer(_v_weights, _u_weights).ravel() / 4).T
 """Takes a function's values at `U`, `V` to its modes."""
 TO_MOMENTS = (monomials(U, V) @ PROJECTION)[:, :MOMENTS]
 """Takes the first ten modes to window moments."""
-_MOMENTS_OF_POINTS = TO_MOMENTS @ PROJECTION.T[:MOMENTS]
+_MONOMIALS = monomials(U, V).reshape(MOMENTS, len(_v), len(_u))
+# A mode is a polynomial in u times one in v, so going to the points and back takes small matrices.
+_ACROSS, _DOWN = (legendre.legvander(x, n.max()) for x, n in zip((_u, _v), ORDERS, strict=True))
+_MEAN_ACROSS, _MEAN_DOWN = _ACROSS * _u_weights[:, None] / 2, _DOWN.T * _v_weights / 2
+_PLACES = ORDERS[1] * _ACROSS.shape[1] + ORDERS[0]
 
 
 def modes_of(pictures: Picture) -> Floats:
@@ -67,13 +69,26 @@ def moments_of(modes: NDArray[Number]) -> NDArray[Number]:
 
 def times_gain(modes: Floats, gain: Floats) -> Floats:
     """Return the modes of a picture times a map of gain, which is given by its resolved modes."""
-    return (modes @ _AT_POINTS * (gain @ _RESOLVED_AT_POINTS)) @ PROJECTION
+    return _projected(_at_points(modes) * _at_points(gain, RESOLVED))
 
 
 def gain_covariance(modes: Floats, variances: Floats) -> Floats:
     """Return that of a picture's moments, under a gain whose resolved modes vary so much."""
-    by_mode = (_MOMENTS_OF_POINTS * (modes @ _AT_POINTS)) @ _RESOLVED_AT_POINTS.T
+    by_mode = _projected(_MONOMIALS * _at_points(modes))[:, RESOLVED]
     return (by_mode * variances) @ by_mode.T
+
+
+def _at_points(modes: Floats, which: NDArray[np.intp] | slice = slice(None)) -> Floats:
+    """Return a picture's values `[v, u]` at the quadrature's points, given these of its modes."""
+    by_degree = np.zeros((_DOWN.shape[1], _ACROSS.shape[1]))
+    by_degree.ravel()[_PLACES[which]] = modes * _NORMS[which]
+    return _DOWN @ by_degree @ _ACROSS.T
+
+
+def _projected(values: Floats) -> Floats:
+    """Take values `[..., v, u]` at the quadrature's points to modes."""
+    by_degree = _MEAN_DOWN @ values @ _MEAN_ACROSS
+    return by_degree.reshape(*values.shape[:-2], -1).take(_PLACES, axis=-1) * _NORMS
 
 
 @lru_cache(maxsize=4)

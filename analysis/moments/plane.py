@@ -79,6 +79,8 @@ class Detector:
     def clipped(self, exposure: NDArray[np.number], level: float = 1.0) -> NDArray[np.bool_]:
         """Mark the pixels at `level` of saturation, and those into which their charge may spill."""
         full = (exposure >= math.ceil(level * self.saturation)) & ~self.hot
+        if not full.any():
+            return full
         return cv2.dilate(full.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 
 

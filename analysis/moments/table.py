@@ -221,7 +221,9 @@ def digital_rows(
     clean: bool = True,
 ) -> Iterator[tuple[MomentsRow, Body | None]]:
     """Yield each frame's digital moments with the body that they are of, or only some frames'."""
-    return (_described([one])[0] for one in clean_source(source, region, frames, as_is=not clean))
+    cleaned = clean_source(source, region, frames, as_is=not clean)
+    while several := list(islice(cleaned, _FRAMES_AT_ONCE)):
+        yield from _described(several)
 
 
 def stream_rows(
@@ -248,11 +250,11 @@ def digital_table(
     names = higher_columns(order, zernike)
     rows: list[MomentsRow] = []
     higher = []
-    cleaned = clean_source(source, region, as_is=not clean)
-    while several := list(islice(cleaned, _FRAMES_AT_ONCE)):
-        rows += [row for row, _ in _described(several)]
+    described = digital_rows(source, region, clean=clean)
+    while several := list(islice(described, _FRAMES_AT_ONCE)):
+        rows += [row for row, _ in several]
         if names:
-            masks = [one.body.mask if one.body else np.zeros((1, 1)) for one in several]
+            masks = [body.mask if body else np.zeros((1, 1)) for _, body in several]
             higher.append(higher_of_pictures(masks))
         if progress:
             progress("Computing moments", len(rows), len(source))

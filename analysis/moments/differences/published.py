@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.analysis.moments.digital import COLUMNS, RAW_ORDERS, table_values
 from gaitbench.analysis.moments.estimate import Floats
@@ -98,5 +98,7 @@ class PublishedEstimator:
         return Reading.of_moments(moments, self.error, unmeasured=unmeasured, swamped=swamped)
 
     def _amplitudes(self, signal: Image) -> Floats:
-        intensity = ndimage.map_coordinates(signal, self.samples().T[::-1], output=float, order=3)
+        intensity = scipy.ndimage.map_coordinates(
+            signal, self.samples().T[::-1], output=float, order=3
+        )
         return np.sqrt(intensity.clip(0)).reshape(3, 3)

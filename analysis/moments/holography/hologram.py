@@ -5,9 +5,10 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, ndimage
+from scipy import linalg
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.beam import BeamProfile
@@ -19,7 +20,16 @@ from gaitbench.analysis.moments.holography.response import (
 )
 from gaitbench.analysis.moments.holography.stencil import StencilSolver
 from gaitbench.analysis.moments.layout import SIDES, Layout
-from gaitbench.analysis.moments.modes import MODES, MOMENTS, PROJECTION, TO_MOMENTS, U, V, modes_at
+from gaitbench.analysis.moments.modes import (
+    MODES,
+    MOMENTS,
+    PROJECTION,
+    TO_MOMENTS,
+    U,
+    V,
+    modes_at,
+    moments_of,
+)
 from gaitbench.analysis.moments.plane import Bins, Detector, FourierPlane, Image
 
 UNMODELLED_LEAK = 0.15
@@ -99,12 +109,13 @@ def make_readers(model: OpticalModel, baselines: Baselines) -> list["HologramRea
     response = Response(layout, frequencies, bins, float(np.sqrt(leak)))
 
     power = bins.sum(light * typical_power(frequencies, layout))
-    glare = bins.sum(ndimage.gaussian_filter(np.where(detector.hot, 0, blank), 2).clip(0))
+    glow = np.where(detector.hot, 0, blank)
+    glare = bins.sum(cv2.GaussianBlur(glow, (0, 0), 2, borderType=cv2.BORDER_REFLECT).clip(0))
     variance = detector.variance(power + glare, bins.pixels)
     variance += UNMODELLED_LEAK**2 * glare * power + (UNMODELLED_SIGNAL * power) ** 2
     return [
         HologramReader(
-            StencilSolver(light * response.columns(side, tilts), np.sqrt(variance)),
+            StencilSolver(response.columns(side, tilts, light), np.sqrt(variance)),
             bins,
             detector,
             empty,
@@ -128,6 +139,30 @@ def _fringe_contrasts(model: OpticalModel, side: int) -> list[Floats]:
         contrast(points - aperture) / contrast(apertures[0] - apertures[1])
         for aperture in apertures
     ]
+
+
+class _Stencils:
+    """Weights over the samples, and what they make of the apertures beside a dark window.
+
+    The rows give each hologram's real modes and then its imaginary ones, and lastly the real and
+    imaginary parts of the reference term.
+    """
+
+    def __init__(self, weights: NDArray[np.float32], empty: Image, empty_variance: Image) -> None:
+        self.weights = weights
+        self.baseline, reference_term = self.outputs(empty)
+        self.strength = abs(reference_term)
+        blocks = np.split(weights[:-2], 4)
+        self.coarse = np.vstack([*(block[:MOMENTS] for block in blocks), weights[-2:]])
+        """The rows of the first ten modes, and of the reference term."""
+        self.common_noise = (self.coarse * empty_variance) @ self.coarse.T / self.strength**2
+        """The covariance that the baselines' noise gives to the outputs of `coarse`."""
+
+    def outputs(self, samples: Image) -> tuple[NDArray[np.complex128], complex]:
+        """Return each hologram's modes, and the reference term."""
+        outputs = (self.weights @ samples).astype(float)
+        parts = outputs[:-2].reshape(2, 2, -1)
+        return parts[:, 0] + 1j * parts[:, 1], complex(*outputs[-2:])
 
 
 class HologramReader:
@@ -154,67 +189,55 @@ class HologramReader:
         blocks = []
         for beam, contrast in zip(beams, self._contrasts, strict=True):
             wanted = modes_at(U - beam.offset[0], V - beam.offset[1])[:modes]
-            blocks.append(wanted / (contrast * beam.gain(U, V)) @ PROJECTION * BODY_SD)
-        as_real = [np.block([[z.real, -z.imag], [z.imag, z.real]]) for z in blocks]
-        targets = linalg.block_diag(*as_real, np.eye(2))
-        stencils, regularisation_bias = self._solver.stencils(targets)
-        self._stencils = stencils.astype(np.float32, order="C")
+            factor = 1 / (contrast * beam.gain(U, V))
+            real, imaginary = (
+                wanted * p @ PROJECTION * BODY_SD for p in (factor.real, factor.imag)
+            )
+            blocks.append(np.block([[real, -imaginary], [imaginary, real]]))
+        weights, regularisation_bias = self._solver.stencils(linalg.block_diag(*blocks, np.eye(2)))
+        self._stencils = _Stencils(weights, self._empty, self._empty_variance)
         # Real and imaginary parts of both holograms fall short alike.
         own = np.einsum("kikj->ij", regularisation_bias[:-2, :-2].reshape(4, modes, 4, MODES)) / 4
         self.regularisation_bias = own / BODY_SD
-        self._baseline = self._outputs(self._stencils, self._empty)
 
     def mode_noise(self) -> Floats:
         """Return `[modes, modes]`: the noise in a typical exposure's mean real modes."""
-        first, _, second, _ = np.split(self._stencils[:-2], 4)
-        weights = (first + second) / 2 * self._solver.noise_sd / abs(self._baseline[1])
+        first, _, second, _ = np.split(self._stencils.weights[:-2], 4)
+        weights = (first + second) / 2 * self._solver.noise_sd / self._stencils.strength
         return weights @ weights.T
 
     def brightness(self, exposure: NDArray[np.uint16]) -> float:
         """Return the reference term's strength against the set-up's. The other side has none."""
-        reference_term = self._stencils[-2:] @ (self._bins.sum(exposure) - self._dark)
-        return float(np.hypot(*reference_term)) / abs(self._baseline[1])
+        reference_term = self._stencils.weights[-2:] @ (self._bins.sum(exposure) - self._dark)
+        return float(np.hypot(*reference_term)) / self._stencils.strength
 
     def read(self, exposure: NDArray[np.uint16]) -> Holograms | None:
         """Return None if too much of the exposure is saturated."""
-        stencils, (baseline, setup_reference_term) = self._stencils, self._baseline
-        lost = np.flatnonzero(self._bins.mean(self._detector.clipped(exposure)))
-        if len(lost) > MOST_CLIPPED * len(self._bins):
-            return None
-        if len(lost):
-            stencils = self._solver.without(stencils, lost)
-            baseline, setup_reference_term = self._outputs(stencils, self._empty)
+        stencils, clipped = self._stencils, self._detector.clipped(exposure)
+        if clipped.any() and len(lost := np.flatnonzero(self._bins.mean(clipped))):
+            if len(lost) > MOST_CLIPPED * len(self._bins):
+                return None
+            weights = self._solver.without(stencils.weights, lost)
+            stencils = _Stencils(weights, self._empty, self._empty_variance)
         samples = self._bins.sum(exposure) - self._dark
-        modes, reference_term = self._outputs(stencils, samples)
+        modes, reference_term = stencils.outputs(samples)
         strength = max(abs(reference_term), 1e-9)
-        modes = modes / strength - baseline / abs(setup_reference_term)
+        modes = modes / strength - stencils.baseline / stencils.strength
         phases = np.angle(modes[:, 0])
         modes *= np.exp(-1j * phases)[:, None]
 
-        # The one real stencil that this exposure's phases and brightness amount to.
-        turns = np.array([np.cos(phases), np.sin(phases)], np.float32).T.ravel() / 2
-        blocks = stencils[:-2].reshape(len(turns), -1, len(samples))
-        weights = np.einsum("k,kmn->mn", turns, blocks[:, :MOMENTS])
-        common_noise = _moments_covariance(
-            weights / abs(setup_reference_term), self._empty_variance
+        # How the mean real moments follow the outputs of `coarse`, at these phases. The last two
+        # columns are for the reference term, by which every mode was divided.
+        mixing = np.zeros((MOMENTS, len(stencils.coarse)))
+        turns = np.transpose([np.cos(phases), np.sin(phases)]).reshape(4, 1) / 2
+        mixing[:, :-2] = (TO_MOMENTS[:, None] * turns).reshape(MOMENTS, -1)
+        common_noise = mixing @ stencils.common_noise @ mixing.T
+        moments = moments_of(modes.real[0] + modes.real[1]) / (2 * strength)
+        mixing[:, -2], mixing[:, -1] = (
+            -moments * reference_term.real,
+            -moments * reference_term.imag,
         )
-        by_reference_term = np.outer(
-            modes.real.mean(axis=0)[:MOMENTS], [reference_term.real, reference_term.imag]
-        )
-        weights -= (by_reference_term / strength).astype(np.float32) @ stencils[-2:]
-        variance = self._detector.variance(samples, self._bins.pixels)
-        noise = _moments_covariance(weights / strength, variance)
-        return Holograms(modes, phases, strength / abs(setup_reference_term), noise, common_noise)
-
-    @staticmethod
-    def _outputs(
-        stencils: NDArray[np.float32], samples: Image
-    ) -> tuple[NDArray[np.complex128], complex]:
-        outputs = (stencils @ samples).astype(float)
-        parts = outputs[:-2].reshape(2, 2, -1)
-        return parts[:, 0] + 1j * parts[:, 1], complex(*outputs[-2:])
-
-
-def _moments_covariance(weights: Image, variance: Image) -> Floats:
-    """`weights` give the first ten modes from samples that have this variance."""
-    return TO_MOMENTS @ ((weights * variance) @ weights.T) @ TO_MOMENTS.T
+        weights = (mixing / strength).astype(np.float32) @ stencils.coarse
+        weights *= np.sqrt(self._detector.variance(samples, self._bins.pixels))
+        noise = (weights @ weights.T).astype(float)
+        return Holograms(modes, phases, strength / stencils.strength, noise, common_noise)

@@ -56,8 +56,10 @@ def mode_fields(frequencies: Floats, size: tuple[int, int], orders: NDArray[np.i
     field = np.complex64(size[0] * size[1])
     for frequency, length, degrees in zip(frequencies, size, orders, strict=True):
         degree = np.arange(degrees.max() + 1)[:, None]
-        bessel = special.spherical_jn(degree, np.pi * length * frequency.ravel())
-        factors = (bessel * np.sqrt(2 * degree + 1) * (-1j) ** degree).astype(np.complex64)
+        scale = (np.sqrt(2 * degree + 1) * (-1j) ** degree).astype(np.complex64)
+        bessel = special.spherical_jn(degree, np.pi * length * abs(frequency.ravel()))
+        bessel[1::2] *= np.sign(frequency.ravel())  # SciPy would take twice as long to reflect it.
+        factors = scale * bessel.astype(np.float32)
         field = field * factors[degrees]
     return np.reshape(field, (-1, *frequencies.shape[1:]))
 
@@ -131,10 +133,10 @@ class Response:
     leak_amplitude: float
     """The field that a dark pixel of the LCD passes."""
 
-    def columns(self, side: int, tilts: Floats) -> Floats:
+    def columns(self, side: int, tilts: Floats, light: float) -> NDArray[np.float32]:
         """Return `[bins, unknowns]`: real then imaginary parts of each hologram and of R1·R2*.
 
-        The nuisances follow.
+        The nuisances follow. `light` is the beam's intensity.
         """
         first, second = aperture_fields(self._centres, self.layout, side, tilts)
         fringes = [self._body * first.conj(), self._body * second.conj(), [first * second.conj()]]
@@ -142,8 +144,10 @@ class Response:
         fringes += [self._with_leak(apertures, LEAK_DEGREE_WITH_APERTURE), self._body_with_leak]
         if self.layout.coded:
             fringes += self._with_cells(np.array([first, second]))
-        parts = [part for z in map(np.asarray, fringes) for part in (2 * z.real, -2 * z.imag)]
-        return np.vstack([*parts, self._self_interference], dtype=float).T * self.bins.pixels
+        parts = [part for z in map(np.asarray, fringes) for part in (z.real, -z.imag)]
+        rows = np.vstack([*parts, self._self_interference / 2], dtype=np.float32)
+        rows *= 2 * light * self.bins.pixels
+        return rows.T
 
     @cached_property
     def _centres(self) -> Floats:
@@ -151,7 +155,8 @@ class Response:
 
     @cached_property
     def _body(self) -> Field:
-        return mode_fields(self._centres, self.layout.window, ORDERS) * BODY_SD[:, None]
+        size = BODY_SD.astype(np.float32)
+        return mode_fields(self._centres, self.layout.window, ORDERS) * size[:, None]
 
     @cached_property
     def _self_interference(self) -> Floats:

@@ -14,16 +14,15 @@ noise, is left out of the solution. About one in ten is, and the stencils hardly
 class StencilSolver:
     """For `samples = response @ unknowns + noise`, in which each unknown has unit variance."""
 
-    def __init__(self, response: Floats, noise_sd: NDArray[np.floating]) -> None:
+    def __init__(self, response: NDArray[np.floating], noise_sd: NDArray[np.floating]) -> None:
         self.noise_sd = noise_sd
-        whitened = response.T / noise_sd
-        self._seen = np.einsum("ij,ij->i", whitened, whitened) > FAINTEST**2
-        self._whitened = whitened[self._seen].T
+        self._seen = np.einsum("ij,ij,i->j", response, response, noise_sd**-2) > FAINTEST**2
+        self._whitened = np.divide(response.T[self._seen], noise_sd, dtype=float).T
         precision = self._whitened.T @ self._whitened
         precision[np.diag_indices_from(precision)] += 1
-        self._factor = linalg.cho_factor(precision, overwrite_a=True, check_finite=False)
+        self._factor = linalg.cho_factor(precision.T, overwrite_a=True, check_finite=False)
 
-    def stencils(self, targets: Floats) -> tuple[Floats, Floats]:
+    def stencils(self, targets: Floats) -> tuple[NDArray[np.float32], Floats]:
         """Return a row of weights over the samples for each row of weights over the unknowns.
 
         Unknowns beyond the last column of `targets` are nuisances, which a stencil ignores. Also
@@ -32,7 +31,10 @@ class StencilSolver:
         wanted = targets.shape[1]
         bias = np.pad(targets, ((0, 0), (0, len(self._seen) - wanted)))
         bias[:, self._seen] = solved = self._solved(bias[:, self._seen])
-        return solved @ self._whitened.T / self.noise_sd, bias[:, :wanted]
+        # Its terms nearly cancel, so the product needs double precision. The result does not.
+        weights = (solved @ self._whitened.T).astype(np.float32)
+        weights /= self.noise_sd
+        return weights, bias[:, :wanted]
 
     def without(self, stencils: NDArray[np.float32], lost: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return the best stencils that give no weight to the samples `lost`."""
