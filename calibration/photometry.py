@@ -4,8 +4,8 @@ import math
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.config.profile import KnownOptics
 from gaitbench.drivers.rig import Rig
@@ -63,7 +63,7 @@ def settled_image(rig: Rig) -> Image:
 
 def near_clipping(image: Image, clip_counts: float) -> NDArray[np.bool_]:
     """Mark the pixels that may be saturated, and those into which their columns may have spilt."""
-    return ndimage.maximum_filter(image, (3, 1)) > LINEAR_FRACTION * clip_counts
+    return scipy.ndimage.maximum_filter(image, (3, 1)) > LINEAR_FRACTION * clip_counts
 
 
 def auto_expose(

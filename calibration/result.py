@@ -46,7 +46,9 @@ Array = Annotated[NDArray[Any], PlainValidator(_frozen_array), PlainSerializer(_
 class Frozen(BaseModel):
     """An immutable record that refuses unknown keys, and can be stored as JSON."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", ser_json_inf_nan="strings", defer_build=True
+    )
 
     def __eq__(self, other: object) -> bool:
         """Compare as stored, since `==` cannot decide on arrays or NaN."""

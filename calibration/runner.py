@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from gaitbench.analysis.progress import Progress
 from gaitbench.calibration.diagnosis.flaws import diagnose
 from gaitbench.calibration.diagnosis.survey import survey
@@ -77,7 +79,8 @@ def run_routines(
     first_exposure, start_s = rig.exposure_count, rig.clock.now_s()
     start_deg = rig.angle_deg() if rig.motion == "motor" else None
     try:
-        with rig.restoring_state():
+        # The matrices are small: threads would only spin.
+        with rig.restoring_state(), threadpool_limits(1, "blas"):
             for routine in routines:
                 if routine.name in kept:
                     calibration = calibration.with_entry(kept.pop(routine.name))

@@ -36,6 +36,7 @@ class Section(BaseModel):
         allow_inf_nan=False,
         serialize_by_alias=True,
         coerce_numbers_to_str=True,
+        defer_build=True,
     )
 
 

@@ -8,8 +8,8 @@ which a whole body is seen, and `times_s` holds those frames' times. Distances a
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import median_filter
 
 Signal = NDArray[np.float64]
 
@@ -62,9 +62,11 @@ def unbroken_stretches(times_s: Signal, boxes: Signal, empty_s: Signal) -> list[
     if len(times_s) < 2:
         return [slice(0, 1)] * len(times_s)
     # Medians keep a leap as it is, but pass over a stray frame or two.
-    middles, heights = (median_filter(one, 5, mode="nearest") for one in _middles_heights(boxes))
+    middles, heights = (
+        scipy.ndimage.median_filter(one, 5, mode="nearest") for one in _middles_heights(boxes)
+    )
     gaps_s, moves = np.diff(times_s), np.diff(middles) / np.maximum(heights[1:], heights[:-1])
-    speeds = median_filter(moves / gaps_s, _STEADYING_FRAMES, mode="mirror")
+    speeds = scipy.ndimage.median_filter(moves / gaps_s, _STEADYING_FRAMES, mode="mirror")
     breaks = np.abs(moves - speeds * gaps_s) > MOST_LEAP
     breaks |= np.abs(np.diff(np.log(heights))) > np.log(MOST_RESIZING)
     breaks |= gaps_s > LONGEST_GAP_S
@@ -118,7 +120,7 @@ def _middles_heights(boxes: Signal) -> tuple[Signal, Signal]:
 
 
 def _steadied(values: Signal) -> Signal:
-    return median_filter(values, _STEADYING_FRAMES, mode="nearest")
+    return scipy.ndimage.median_filter(values, _STEADYING_FRAMES, mode="nearest")
 
 
 def _between(bounds: list[int]) -> list[slice]:

@@ -1,8 +1,10 @@
 """The `gaitbench` command: gathers the commands, and starts the one that is asked for."""
 
+import atexit
 import gc
 import io
 import json
+import os
 import sys
 from typing import Annotated
 
@@ -73,6 +75,9 @@ def _options(
 def main() -> None:
     """Exit with 0 when done, 1 if the bench failed, 2 for bad input, 130 if interrupted."""
     gc.set_threshold(50_000)  # At the usual 700, importing sets off many collections.
+    # The matrices are small, and NumPy, SciPy and OpenCV would each start threads that only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Or Python would search every module for garbage on its way out.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most letters.
     try:

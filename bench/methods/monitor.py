@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from gaitbench.analysis.moments.corrections.registration import find_shift
 from gaitbench.analysis.moments.estimate import Floats, window_moments
@@ -195,7 +195,7 @@ def landmark_has_drifted(before: Image, now: Image) -> bool:
     """Compare two pictures of one pattern. Raise `BenchChanged` if it is more than a drift."""
     # Away from the leak's peak, the pattern decides what the picture holds.
     peak = before > 0.1 * before.max()
-    flanks = (ndimage.gaussian_filter(before, 2) > 0.002 * before.max()) & ~peak
+    flanks = (scipy.ndimage.gaussian_filter(before, 2) > 0.002 * before.max()) & ~peak
     change = abs(now[peak].sum() / max(before[peak].sum(), 1) - 1)
     flank_change = np.abs(now - before)[flanks].sum() / max(before[flanks].sum(), 1)
     if change > MOST_PICTURE_CHANGE or flank_change > 2 * MOST_PICTURE_CHANGE:

@@ -7,8 +7,8 @@ import math
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
@@ -211,7 +211,7 @@ def _centre(light: Image, threshold: float) -> tuple[float, float, float]:
         cv2.dilate((excess > 0).astype(np.uint8), np.ones((3, 3), np.uint8))
     )
     excess *= patches == np.bincount(patches.ravel(), excess.ravel()).argmax()
-    row, col = ndimage.center_of_mass(excess)
+    row, col = scipy.ndimage.center_of_mass(excess)
     across, down = excess.any(axis=0).sum(), excess.any(axis=1).sum()
     # A CCD's overflow runs down the columns, and is no part of the spot.
     return left + col, top + row, np.clip(down, across, 2 * across)
@@ -228,7 +228,7 @@ def _clip_counts(rig: Rig) -> float:
 
 def _refuse_missed_sensor(light: Image) -> None:
     """A dim spot fades towards the picture's edges, which the light beside a spot does not."""
-    light = ndimage.uniform_filter(light, 5)
+    light = scipy.ndimage.uniform_filter(light, 5)
     if max(light[[0, -1]].max(), light[:, [0, -1]].max()) > light.max() / 3:
         raise CalibrationRefused(
             "The focused spot misses the sensor, which sees only the light around it. Find it with "

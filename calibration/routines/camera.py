@@ -17,8 +17,8 @@ from functools import partial
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
@@ -90,10 +90,11 @@ class CameraResponse(Result):
 
     def dark(self, region: Region) -> NDArray[np.float32]:
         """Return the dark frame of a region. Far from the axis it is `dark_counts`."""
-        row, col = np.mgrid[region.slices]
-        place = [row - self.dark_region.top, col - self.dark_region.left]
-        excess = ndimage.map_coordinates(self.dark_excess.astype(np.float32), place, order=0)
-        return excess + np.float32(self.dark_counts)
+        known = self.dark_region
+        shift = np.array([[1.0, 0, known.left - region.left], [0, 1, known.top - region.top]])
+        size, excess = (region.width, region.height), self.dark_excess.astype(np.float32)
+        moved = cv2.warpAffine(excess, shift, size, flags=cv2.INTER_NEAREST)
+        return np.add(moved, self.dark_counts, dtype=np.float32)
 
     def hot_mask(self, region: Region) -> NDArray[np.bool_]:
         """Return which pixels of a region are hot, as `[row, col]`."""
@@ -215,7 +216,7 @@ def measure_camera(
     light_spot()
     stack = _stack(rig, TRANSFER_EXPOSURES) - black
     saturation = _saturation_counts(rig, clip_counts)
-    unclipped = ndimage.maximum_filter(stack.max(axis=0), 3) + black < 0.95 * saturation
+    unclipped = scipy.ndimage.maximum_filter(stack.max(axis=0), 3) + black < 0.95 * saturation
     nonlinearity, nonlinearity_sd = _nonlinearity(rig, stack, unclipped, black, saturation)
     transfer = _photon_transfer(stack, unclipped)
     noise = _fit_noise(transfer, read_variance)
@@ -224,7 +225,7 @@ def measure_camera(
     dark_counts, excess, hot = _split_dark_frame(dark, variance)
     block_px = math.ceil(sensor.width / 64)
     centres = np.s_[block_px // 2 :: block_px]
-    overview = dark_counts + ndimage.maximum_filter(excess, block_px)[centres, centres]
+    overview = dark_counts + scipy.ndimage.maximum_filter(excess, block_px)[centres, centres]
     return CameraResponse(
         black_counts=black,
         read_noise_counts=math.sqrt(noise.read_variance),
@@ -256,7 +257,7 @@ def _black_level(rig: Rig, region: Region) -> tuple[float, float | None]:
     rig.set_region(region)
     rig.set_exposure(rig.camera.sensor.min_exposure_s)
     stack = _stack(rig, 4)
-    surroundings = ndimage.uniform_filter(stack.mean(axis=0), 7)
+    surroundings = scipy.ndimage.uniform_filter(stack.mean(axis=0), 7)
     quiet = stack[:, surroundings <= np.percentile(surroundings, 95)]
     variance = quiet.var(axis=0, ddof=1).mean()
     trusted = variance > DITHERED_VARIANCE and np.mean(quiet == 0) < 0.01
@@ -281,7 +282,7 @@ def _saturation_counts(rig: Rig, roughly: float) -> float:
     rig.set_exposure(min(8 * exposure_s, rig.camera.sensor.max_exposure_s))
     image = photometry.settled_image(rig)
     rig.set_exposure(exposure_s)
-    plateau = image[ndimage.minimum_filter(image, 3) > 0.9 * roughly]
+    plateau = image[scipy.ndimage.minimum_filter(image, 3) > 0.9 * roughly]
     if plateau.size < 20:
         raise CalibrationRefused(
             "There is too little light to saturate the camera. Remove about OD 2 of filters.",
@@ -325,10 +326,10 @@ def _photon_transfer(stack: Image, unclipped: NDArray[np.bool_]) -> Image:
     Flicker, shaking and moving air change the picture smoothly, while shot noise is new in every
     pixel. So the variance is taken after a filter that passes only the finest detail.
     """
-    clear = ndimage.minimum_filter(unclipped, 3, mode="constant")
+    clear = scipy.ndimage.minimum_filter(unclipped, 3, mode="constant")
     detail = [cv2.filter2D(image, -1, FINEST_DETAIL)[clear] for image in stack]
     variance = np.var(detail, axis=0, ddof=1)
-    signal = ndimage.convolve(stack.mean(axis=0), FINEST_DETAIL**2)[clear]
+    signal = scipy.ndimage.convolve(stack.mean(axis=0), FINEST_DETAIL**2)[clear]
     bins = (TRANSFER_BINS * np.sqrt(signal.clip(0) / (signal.max() + 1))).astype(int)
     members = [bins == filled for filled in np.flatnonzero(np.bincount(bins) >= 20)]
     return np.array([(signal[them].mean(), variance[them].mean(), them.sum()) for them in members])
@@ -394,12 +395,14 @@ def _dark_frame(
         for mean in means
     )
     # Flicker and pointing leave a part of the leak behind.
-    leak_sd = 0.05 * ndimage.maximum_filter(np.abs(leak), 3)
+    leak_sd = 0.05 * scipy.ndimage.maximum_filter(np.abs(leak), 3)
     variance = (1 + lever) ** 2 * low + lever**2 * high + leak_sd**2 + ROUNDING_VARIANCE
     # Light clips patches of pixels. One that clips alone is hot.
     clipped = means[1] > photometry.LINEAR_FRACTION * saturation
-    lit = ndimage.uniform_filter(means[1] - means[0], 5) > 0.01 * saturation
-    blind = ndimage.maximum_filter(clipped & (lit | (ndimage.minimum_filter(clipped, 2))), 5)
+    lit = scipy.ndimage.uniform_filter(means[1] - means[0], 5) > 0.01 * saturation
+    blind = scipy.ndimage.maximum_filter(
+        clipped & (lit | (scipy.ndimage.minimum_filter(clipped, 2))), 5
+    )
     return means[0] - leak, np.where(blind, np.inf, variance)
 
 

@@ -8,7 +8,7 @@ shortened if the central spot, which the dark panel's leak makes, would bloom.
 import math
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from gaitbench.analysis.moments.layout import (
     FRINGE_CYCLES,
@@ -162,7 +162,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     def level_at(exposure_s: float) -> tuple[float, float]:
         rig.set_exposure(exposure_s)
         blank, lit = (rig.grab(layout.apertures_at(*at))[0].astype(float) for at in ([], [(0, 0)]))
-        glare = ndimage.uniform_filter(blank, 5)
+        glare = scipy.ndimage.uniform_filter(blank, 5)
         clear = core & (glare <= np.median(glare[core]))
         if np.mean(lit[clear] >= camera.saturation_counts) > 0.3:
             return 1.0, math.nan

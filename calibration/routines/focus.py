@@ -17,8 +17,8 @@ import math
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from gaitbench.calibration import photometry
 from gaitbench.calibration.errors import CalibrationRefused
@@ -265,8 +265,8 @@ class _HartmannTest:
             for corner in self._axis - reach * (1 + 1j) + np.array([throw, -throw]):
                 move = np.array([[1, 0, -corner.real], [0, 1, -corner.imag]])
                 match += sign * cv2.warpAffine(spots, move, size)
-        peaks, _ = ndimage.label(match > 0.7 * match.max())
-        row, col = ndimage.center_of_mass(
+        peaks, _ = scipy.ndimage.label(match > 0.7 * match.max())
+        row, col = scipy.ndimage.center_of_mass(
             match - 0.7 * match.max(), peaks, peaks.flat[match.argmax()]
         )
         return complex(col - reach, row - reach)

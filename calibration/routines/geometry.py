@@ -14,7 +14,6 @@ import math
 import numpy as np
 import scipy
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.holography.response import aperture_envelope
@@ -119,7 +118,9 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
     # Little trust goes to the leak's bright cross, where any unsteadiness shows most.
     brightest = np.max(paired, axis=0)
     spilt = np.where(brightest > 0.5 * detector.saturation, brightest, 0)
-    glare = ndimage.gaussian_filter(ndimage.maximum_filter(np.maximum(blank, spilt), 3), 1).clip(0)
+    glare = scipy.ndimage.gaussian_filter(
+        scipy.ndimage.maximum_filter(np.maximum(blank, spilt), 3), 1
+    ).clip(0)
     weight = ~detector.hot / (1 + glare / np.percentile(middle - blank, 95)) ** 2
     fringes = [pair - one - middle + blank for pair, one in zip(paired, alone, strict=True)]
     waves = np.array([_strongest_wave(image * weight) for image in fringes])
@@ -152,7 +153,7 @@ def run(rig: Rig, optics: KnownOptics, measurement: Measurement, earlier: Calibr
 def _strongest_wave(fringes: Image) -> Floats:
     """Return the fringes' cycles per pixel along (col, row). Their sign is arbitrary."""
     size = 2 * max(fringes.shape)
-    spectrum = np.abs(fft.rfft2(fringes.astype(np.float32), (size, size)))
+    spectrum = np.abs(scipy.fft.rfft2(fringes.astype(np.float32), (size, size)))
     row, col = np.unravel_index(spectrum.argmax(), spectrum.shape)
     cols, rows = (-2j * np.pi * np.arange(n) / size for n in fringes.shape[::-1])
 

@@ -12,8 +12,8 @@ fringe by itself, so it is what remains above the camera's noise.
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from gaitbench.analysis.moments.estimate import Floats
 from gaitbench.analysis.moments.layout import SIDES
@@ -103,13 +103,15 @@ def run(
 
     # The blur removes the leak's fine fringes, which no linear fit could follow.
     blur_px = 0.12 / (optics.frequency_step * 2 * corners[0][0])
-    stack = ndimage.gaussian_filter(exposures - detector.dark, (0, blur_px, blur_px))
-    smooth = ndimage.gaussian_filter(stack.mean(axis=0), 8 * blur_px)
+    stack = scipy.ndimage.gaussian_filter(exposures - detector.dark, (0, blur_px, blur_px))
+    smooth = scipy.ndimage.gaussian_filter(stack.mean(axis=0), 8 * blur_px)
     spoilt = detector.clipped(exposures.max(axis=0)) | (blank > 0.3 * smooth.max())
-    used = ~ndimage.maximum_filter(spoilt, round(4 * blur_px) + 3) & (smooth > 0.1 * smooth.max())
+    used = ~scipy.ndimage.maximum_filter(spoilt, round(4 * blur_px) + 3) & (
+        smooth > 0.1 * smooth.max()
+    )
 
     shifts_px = _whole_pixel_shifts(stack)
-    spectra = fft.rfft2(stack.astype(np.float32))
+    spectra = scipy.fft.rfft2(stack.astype(np.float32))
     for _ in range(3):
         aligned = _shifted(spectra, -shifts_px, stack.shape[1:])
         mean = aligned.mean(axis=0, dtype=float)
@@ -138,17 +140,19 @@ def run(
 def _whole_pixel_shifts(stack: Image) -> Floats:
     """Return how far each picture lies from the first, as (cols, rows)."""
     shape = np.array(stack.shape[1:])
-    spectra = fft.rfft2(np.sqrt(stack.clip(0), dtype=np.float32))
-    likeness = fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
+    spectra = scipy.fft.rfft2(np.sqrt(stack.clip(0), dtype=np.float32))
+    likeness = scipy.fft.irfft2(spectra * spectra[0].conj(), stack.shape[1:])
     peaks = np.transpose(np.unravel_index(likeness.reshape(len(stack), -1).argmax(axis=1), shape))
     return ((peaks + shape // 2) % shape - shape // 2)[:, ::-1].astype(float)
 
 
 def _shifted(spectra: NDArray[np.complex64], shifts_px: Floats, shape: tuple[int, ...]) -> Image:
     """Return the pictures that have these spectra, each moved by its (cols, rows)."""
-    across = np.exp(-2j * np.pi * shifts_px[:, :1] * fft.rfftfreq(shape[1])).astype(np.complex64)
-    down = np.exp(-2j * np.pi * shifts_px[:, 1:] * fft.fftfreq(shape[0])).astype(np.complex64)
-    return fft.irfft2(spectra * across[:, None] * down[..., None], shape)
+    across = np.exp(-2j * np.pi * shifts_px[:, :1] * scipy.fft.rfftfreq(shape[1])).astype(
+        np.complex64
+    )
+    down = np.exp(-2j * np.pi * shifts_px[:, 1:] * scipy.fft.fftfreq(shape[0])).astype(np.complex64)
+    return scipy.fft.irfft2(spectra * across[:, None] * down[..., None], shape)
 
 
 def _require_steady(result: Steadiness, shake_waves: float, *, blurs: bool) -> None:
