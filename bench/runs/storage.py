@@ -180,15 +180,14 @@ def contents_from(cell: bytes | None, group: int) -> GroupContents:
 
 
 def bits_cell(pictures: Sequence[NDArray[np.bool_]]) -> bytes:
-    """Masks of one shape, at a bit for each pixel, packed."""
-    return packed(b"".join(np.packbits(p, axis=1).tobytes() for p in pictures))
+    """Masks of one shape, at a bit for each pixel, compressed."""
+    return zlib.compress(b"".join(np.packbits(p, axis=1).tobytes() for p in pictures), 1)
 
 
 def bits_from(cell: bytes, shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """Return the pictures `[n, row, col]` that `bits_cell` packed. Earlier runs used zlib."""
-    data = unpacked(cell) if cell.startswith(zstandard.FRAME_HEADER) else zlib.decompress(cell)
-    rows = np.frombuffer(data, np.uint8).reshape(-1, shape[0], -(-shape[1] // 8))
-    return np.unpackbits(rows, axis=2, count=shape[1]).view(bool)
+    """Return the pictures `[n, row, col]` that `bits_cell` packed."""
+    packed = np.frombuffer(zlib.decompress(cell), np.uint8).reshape(-1, shape[0], -(-shape[1] // 8))
+    return np.unpackbits(packed, axis=2, count=shape[1]).view(bool)
 
 
 def mask_cell(mask: NDArray[np.bool_]) -> bytes:
