@@ -51,7 +51,7 @@ class SimulatedBench:
         self._fault_at_frame = settings.fault_at_frame
         self._clock = clock
         self._aligned_s = clock.now_s() - settings.elapsed_s
-        self._rng = np.random.Generator(np.random.SFC64(settings.noise_seed))  # The quickest.
+        self._rng = np.random.default_rng(settings.noise_seed)
         self._lock = threading.Lock()
 
         self._wander = Wander(truth)
