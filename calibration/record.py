@@ -85,6 +85,9 @@ class Calibration(Frozen):
     refresh_hz: float = Field(default=USUAL_REFRESH_HZ, gt=0)
     entries: tuple[RoutineRecord, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.id)  # Its megabytes need not be written out for that.
+
     def __repr__(self) -> str:
         return f"<{self._title}, with {len(self.entries)} results>"
 

@@ -52,18 +52,26 @@ def find_drift(rig: Rig, calibration: Calibration) -> Drift:
     return drift_px(calibration, expose_landmark(rig, calibration))
 
 
-def apply_overrides(rig: Rig, calibration: Calibration, measurement: Measurement) -> Drift | None:
-    """Set the exposure and the polarizer's offset, if `measurement` has either. Else return None.
+def has_overrides(measurement: Measurement) -> bool:
+    """Return whether the user chose the exposure time or an offset of the polarizer."""
+    return measurement.exposure_s is not None or bool(measurement.polarizer_offset_deg)
 
-    The landmark no longer looks as calibrated after that, so the drift is found first.
-    """
-    if measurement.exposure_s is None and not measurement.polarizer_offset_deg:
-        return None
-    drift = find_drift(rig, calibration)
+
+def set_overrides(rig: Rig, measurement: Measurement) -> None:
+    """Give the rig whichever of those the user chose."""
     if measurement.exposure_s is not None:
         rig.set_exposure(measurement.exposure_s)
     if measurement.polarizer_offset_deg:
         rig.rotate_to(rig.angle_deg() + measurement.polarizer_offset_deg)
+
+
+def apply_overrides(rig: Rig, calibration: Calibration, measurement: Measurement) -> Drift | None:
+    """Set the overrides and return the drift, or None if there are none.
+
+    The landmark no longer looks as calibrated after them, so the drift is found first.
+    """
+    drift = find_drift(rig, calibration) if has_overrides(measurement) else None
+    set_overrides(rig, measurement)
     return drift
 
 

@@ -15,6 +15,7 @@ from gaitbench.analysis.moments.reading import Reading, Rejection
 from gaitbench.analysis.moments.tiles.estimator import BeamCorrection, TileEstimator
 from gaitbench.analysis.moments.tiles.holograms import Baseline, TileReader
 from gaitbench.analysis.moments.tiles.stripes import Painter
+from gaitbench.bench.methods.overrides import has_overrides, set_overrides
 from gaitbench.bench.methods.protocol import (
     Allocation,
     Exposures,
@@ -61,13 +62,11 @@ def set_up(rig: Rig, calibration: Calibration, measurement: Measurement) -> Setu
     calibrated = _calibrated(calibration)
     tiles = calibrated.tiles
     rig.set_region(tiles.region)
-    rig.set_exposure(measurement.exposure_s or tiles.exposure_s)
+    rig.set_exposure(tiles.exposure_s)
     rig.settling_s = tiles.settling_s
-    if measurement.polarizer_offset_deg:
-        rig.rotate_to(rig.angle_deg() + measurement.polarizer_offset_deg)
-    overridden = bool(measurement.exposure_s or measurement.polarizer_offset_deg)
+    set_overrides(rig, measurement)
     exposures = take_baselines(rig, calibrated.painter, calibrated.reader)
-    return Setup({"method": "tiles", "overridden": overridden}, exposures)
+    return Setup({"method": "tiles", "overridden": has_overrides(measurement)}, exposures)
 
 
 class TilesScheme(Scheme):
