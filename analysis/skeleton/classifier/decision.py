@@ -11,7 +11,7 @@ NORMAL, ABNORMAL = "normal", "abnormal"
 # Below this likeness to every trained gait, a walk is plain `abnormal`. A higher limit misnames
 # fewer untrained gaits, and names fewer trained ones. It is the highest that costs two points of
 # accuracy, by nested cross-validation over the GIST subjects (tests/benchmarks/skeleton_naming.py).
-LEAST_LIKENESS = 0.5
+LEAST_LIKENESS = 0.6
 
 
 class Evidence(NamedTuple):

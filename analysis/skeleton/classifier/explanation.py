@@ -1,18 +1,19 @@
 """What drove a verdict, and on which side."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from gaitbench.analysis.skeleton.classifier.features import DIRECTIONS, Features
+from gaitbench.analysis.skeleton.classifier.features import DIRECTIONS, Features, WindowStatistics
 from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
 from gaitbench.analysis.skeleton.joints import LEFT_LEG, RIGHT_LEG, Side, pair_name, side_of
 
 DRIVERS = 5  # As many as are shown.
 # A leg is named if it lies this many normal standard deviations out (rms), and this many times as
-# far as the other. Lower limits name more legs, but give the GIST set's antalgic and Trendelenburg
-# walks either side, since their sound leg compensates.
-OUTSIDE_NORMAL, ONE_SIDED_RATIO = 2.5, 1.5
+# far as the other. A lower ratio names more legs, but more often the sound one, which compensates.
+# Both are chosen by nested cross-validation (tests/benchmarks/skeleton_naming.py).
+OUTSIDE_NORMAL, ONE_SIDED_RATIO = 1.5, 1.6
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,22 @@ def drivers(model: SkeletonModel, rows: Features, label: str) -> list[Driver]:
     return found
 
 
-def departing_leg(model: SkeletonModel, rows: Features) -> Side | None:
-    """Find the leg whose own motion lies outside the normal range, far more than the other's.
+def leg_departures(model: SkeletonModel, rows: Features) -> tuple[float, float]:
+    """Give how far the left and the right leg lie from normal, in standard deviations (rms).
 
-    The paper's features are not aligned with the stride, and cannot show that.
+    The paper's features are not aligned with the stride, and show no departure of one leg.
     """
-    if model.method != "summary":
-        return None
-    extractor = model.extractor
-    squares = model.normal.standardise(rows).mean(axis=0) ** 2
-    own = (
-        np.array([set(pair) <= set(leg) for pair in extractor.pairs])
-        for leg in (LEFT_LEG, RIGHT_LEG)
-    )
-    left, right = (np.sqrt(squares[pairs[extractor.pair_of_feature]].mean()) for pairs in own)
-    if max(left, right) < max(OUTSIDE_NORMAL, ONE_SIDED_RATIO * min(left, right)):
+    if not isinstance(extractor := model.extractor, WindowStatistics):
+        return 0.0, 0.0
+    squares = (model.fine_normal or model.normal).standardise(rows).mean(axis=0) ** 2
+    left, right = (squares[extractor.features_within(leg)].mean() for leg in (LEFT_LEG, RIGHT_LEG))
+    return math.sqrt(left), math.sqrt(right)
+
+
+def departing_leg(
+    left: float, right: float, outside: float = OUTSIDE_NORMAL, ratio: float = ONE_SIDED_RATIO
+) -> Side | None:
+    """Name the side whose departure reaches `outside`, and `ratio` times the other's."""
+    if max(left, right) < max(outside, ratio * min(left, right)):
         return None
     return "left" if left > right else "right"

@@ -102,6 +102,10 @@ class WindowStatistics:
         vector = self.STATISTICS.index(statistic) * pairs + self.pairs.index(pair)
         return vector * directions + DIRECTIONS.index(direction)
 
+    def features_within(self, joints: Sequence[str]) -> NDArray[np.bool]:
+        """Mark the features of a row that depend on no other joints than these."""
+        return np.array([set(pair) <= set(joints) for pair in self.pairs])[self.pair_of_feature]
+
     def per_frame(self, poses: NDArray[np.floating]) -> NDArray[np.floating]:
         """Do the work that overlapping windows share: `[frame, legs and then vectors, 3]`."""
         vectors = poses[:, self._ends[1]] - poses[:, self._ends[0]]

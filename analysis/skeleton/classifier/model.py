@@ -62,6 +62,7 @@ class SkeletonModel:
     detector: NoveltyDetector | None = None
     templates: GaitTemplates | None = None
     band: NormalBand | None = None
+    fine_normal: NormalRange | None = None  # With `FINEST_SPREAD`, as `normal` was up to version 2.
     legs: "SkeletonModel | None" = None
     distance: str | None = None
     lean_deg: float = 0.0

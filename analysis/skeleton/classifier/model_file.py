@@ -37,6 +37,7 @@ _PARTS = {
     "detector": NoveltyDetector,
     "templates": GaitTemplates,
     "band": NormalBand,
+    "fine_normal": NormalRange,
 }
 _MAD_PER_SD = 0.6745  # Of a normal distribution.
 
@@ -98,8 +99,9 @@ def _assembled(settings: Settings, arrays: Arrays) -> SkeletonModel:
 def _check(model: SkeletonModel) -> None:
     """Raise `ValueError`, or what NumPy raises, unless the parts fit together."""
     features, labels = len(model.extractor.pair_of_feature), len(model.labels)
+    ranges = filter(None, (model.normal, model.fine_normal))
     if not (
-        model.normal.mean.shape == model.normal.spread.shape == (features,)
+        all(each.mean.shape == each.spread.shape == (features,) for each in ranges)
         and model.proportions.mean.shape == model.proportions.spread.shape == (len(TRAITS),)
         and (labels >= 2 if model.forest else model.detector and model.labels == (NORMAL, ABNORMAL))
         and (not model.templates or model.templates.directions.shape == (2, labels - 1, features))

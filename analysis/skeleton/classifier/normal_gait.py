@@ -10,19 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.skeleton.classifier.features import Features, WindowStatistics
+from gaitbench.analysis.skeleton.joints import JOINTS
 
 # There are more features than independent walks, so their correlations are shrunk towards none,
-# and only the leading principal components are kept. Leaving out one GIST subject, a shrinkage of
-# 0.3 to 0.5 does equally well. The templates name 94% with 40 components, and 99% with 100 or more.
-# The detector misses slightly more limps with more than 40, and takes longer.
-SHRINKAGE, DETECTOR_COMPONENTS, TEMPLATE_COMPONENTS = 0.5, 40, 150
+# and only the leading principal components are kept. The detector has the normal walks alone to
+# learn from, and so needs more shrinkage and fewer components. Leaving out one GIST subject, the
+# templates name 94% with 40 components, and 99% with 100 or more.
+DETECTOR_SHRINKAGE, DETECTOR_COMPONENTS = 0.5, 40
+TEMPLATE_SHRINKAGE, TEMPLATE_COMPONENTS = 0.2, 150
+# People differ in what they do with their arms by far more than a few subjects show, so the
+# templates take the arms to vary this many times as much. With 1, hands on hips cost one GIST limp
+# in ten its name. With no arms at all, no gait could be known by them.
+ARM_HABITS = 5
 # In leg lengths, so about 1 cm: no feature counts as steadier than this. A lower floor makes a
 # sensor's noise look like a gait, and a higher one hides mild limps. On the GIST set, 0.01 to
 # 0.02 are equally good.
 LEAST_SPREAD = 0.015
+# Noise disturbs both legs alike, so they are compared with no floor but this one, which is for a
+# rig whose bones never change their length. With `LEAST_SPREAD`, a quarter fewer legs are named.
+FINEST_SPREAD = 1e-3
 # Every recording is allowed this much noise, in units of `LEAST_SPREAD`. It covers what halving the
 # frame rate does to 95% of normal GIST walks. More leaves more mild limps without a verdict.
 LEAST_NOISE = 0.2
+_WITHOUT_ARMS = [joint for joint in JOINTS if not joint.startswith(("Elbow", "Wrist"))]
 _TINY = 1e-9
 
 
@@ -34,9 +44,9 @@ class NormalRange:
     spread: Features
 
     @classmethod
-    def of(cls, rows: Features) -> "NormalRange":
+    def of(cls, rows: Features, least_spread: float = LEAST_SPREAD) -> "NormalRange":
         """Learn it from `[window, feature]` of normal walks."""
-        return cls(rows.mean(axis=0), np.maximum(rows.std(axis=0), LEAST_SPREAD))
+        return cls(rows.mean(axis=0), np.maximum(rows.std(axis=0), least_spread))
 
     def standardise(self, rows: Features) -> Features:
         """Give each feature's distance from the normal mean, in standard deviations."""
@@ -53,7 +63,8 @@ class NoveltyDetector:
     @classmethod
     def of(cls, standardised: Features, threshold: float = 0.0) -> "NoveltyDetector":
         """Learn it from standardised rows of normal windows."""
-        return cls(shrunk_components(standardised, DETECTOR_COMPONENTS), np.array(threshold))
+        components = shrunk_components(standardised, DETECTOR_SHRINKAGE, DETECTOR_COMPONENTS)
+        return cls(components, np.array(threshold))
 
     def terms(self, standardised: Features) -> Features:
         """Give `[row, feature]`: each feature's part of the squared distance."""
@@ -94,7 +105,8 @@ class GaitTemplates:
         within = departures - means[targets]
         within[::2] = extractor.mirror(within[::2])
         spread = NormalRange.of(within).spread
-        components = shrunk_components(within / spread, TEMPLATE_COMPONENTS)
+        spread[~extractor.features_within(_WITHOUT_ARMS)] *= ARM_HABITS
+        components = shrunk_components(within / spread, TEMPLATE_SHRINKAGE, TEMPLATE_COMPONENTS)
         sides = np.array([means[1:], extractor.mirror(means[1:])]) / spread
         sides /= np.sqrt(_squared_lengths(sides, components))[..., None]
         directions = sides - sides @ components.T @ components
@@ -107,7 +119,7 @@ class GaitTemplates:
         return (self.directions @ rows.T).max(axis=0).T / sizes[:, None]
 
 
-def shrunk_components(standardised: Features, most: int) -> Features:
+def shrunk_components(standardised: Features, shrinkage: float, most: int) -> Features:
     """Give `C[component, feature]` such that `I - C.T @ C` inverts the rows' shrunk correlations.
 
     Shrinking by s gives the principal axis of variance v the variance (1 - s) v + s. Up to the
@@ -118,8 +130,8 @@ def shrunk_components(standardised: Features, most: int) -> Features:
 
     count = min(most, *standardised.shape)
     _, singular, axes = randomized_svd(standardised, count, n_iter=2, random_state=0)
-    variance = (1 - SHRINKAGE) * singular**2 / len(standardised)
-    return axes * np.sqrt(variance / (variance + SHRINKAGE))[:, None]
+    variance = (1 - shrinkage) * singular**2 / len(standardised)
+    return axes * np.sqrt(variance / (variance + shrinkage))[:, None]
 
 
 def _squared_lengths(rows: Features, components: Features) -> Features:

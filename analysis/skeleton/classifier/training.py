@@ -18,7 +18,7 @@ from gaitbench.analysis.skeleton.classifier.features import (
 )
 from gaitbench.analysis.skeleton.classifier.forest import Forest
 from gaitbench.analysis.skeleton.classifier.model import SkeletonModel, TrainingSet
-from gaitbench.analysis.skeleton.classifier.normal_gait import NormalRange
+from gaitbench.analysis.skeleton.classifier.normal_gait import FINEST_SPREAD, NormalRange
 from gaitbench.analysis.skeleton.classifier.proportions import Proportions
 from gaitbench.analysis.skeleton.classifier.thresholds import (
     TrainingWindows,
@@ -142,6 +142,8 @@ def fit(
         Proportions.of(np.array([each.traits for each in used.values()]), subjects),
         distance=None if settings.distance is None else pair_name(extractor.pairs[0]),
     )
+    if isinstance(extractor, WindowStatistics):
+        model = replace(model, fine_normal=NormalRange.of(normal.rows, FINEST_SPREAD))
     has_people = len(set(normal.subjects)) > 1
     if len(labels) == 1:
         if not has_people:

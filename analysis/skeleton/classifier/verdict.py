@@ -7,7 +7,12 @@ import numpy as np
 
 from gaitbench.analysis.errors import Remedy
 from gaitbench.analysis.skeleton.classifier.decision import NORMAL, Decision
-from gaitbench.analysis.skeleton.classifier.explanation import Driver, departing_leg, drivers
+from gaitbench.analysis.skeleton.classifier.explanation import (
+    Driver,
+    departing_leg,
+    drivers,
+    leg_departures,
+)
 from gaitbench.analysis.skeleton.classifier.model import SkeletonModel
 from gaitbench.analysis.skeleton.classifier.screening import (
     Findings,
@@ -129,5 +134,6 @@ def _explained(verdict: SkeletonVerdict, model: SkeletonModel, windows: Windows)
     hop = max(1, len(verdict.windows) // _EXPLAINED_WINDOWS)
     every = (window.features for window in windows.at(windows.ends))
     rows = np.array(list(islice(every, 0, None, hop)))
-    side = departing_leg(model, rows) if model.knows_normal and verdict.label != NORMAL else None
+    is_abnormal = model.knows_normal and verdict.label != NORMAL
+    side = departing_leg(*leg_departures(model, rows)) if is_abnormal else None
     return replace(verdict, side=side, drivers=drivers(model, rows, verdict.label))
