@@ -137,7 +137,7 @@ class Cleaner:
         last = self._last
         if last is None:
             return self._start_stretch(frame, samples)
-        step_s = _elapsed_s(last, frame)
+        step_s = time_steps(last.stamp_s, frame.stamp_s)
         if -LONG_GAP_S <= step_s <= 0:
             self._repeats += 1
             return "repeated"
@@ -206,15 +206,15 @@ def unwrapped(times_s: NDArray[np.float64]) -> NDArray[np.float64]:
     return times_s + CLOCK_PERIOD_S * np.cumsum(_is_wrap(steps_s))
 
 
+def time_steps(before_s: Any, after_s: Any) -> Any:
+    """The time from one reading of the clock to a later one, across a wrap. It takes arrays too."""
+    return (step_s := after_s - before_s) + CLOCK_PERIOD_S * _is_wrap(step_s)
+
+
 def _is_wrap(step_s: Any) -> Any:
     return (step_s > -CLOCK_PERIOD_S) & (step_s < LONGEST_WRAP_S - CLOCK_PERIOD_S)
 
 
-def _elapsed_s(before: _Frame, after: _Frame) -> float:
-    step_s = after.stamp_s - before.stamp_s
-    return step_s + CLOCK_PERIOD_S if _is_wrap(step_s) else step_s
-
-
 def _within_reach(before: _Frame, after: _Frame) -> bool:
-    reach = (JUMP_LEGS + FASTEST_LEGS_S * _elapsed_s(before, after)) * before.leg
+    reach = (JUMP_LEGS + FASTEST_LEGS_S * time_steps(before.stamp_s, after.stamp_s)) * before.leg
     return math.dist(before.hip, after.hip) <= reach

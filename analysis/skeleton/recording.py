@@ -53,7 +53,8 @@ class Recording:
 
     A lost joint is NaN. `notes` say what the reader had to assume or estimate. `landmarks` hold
     `[frame, 3]` for those of `joints.LANDMARKS` that the file has; only gait measures use them.
-    `start_s` is the first frame's time on the laboratory's clock.
+    `start_s` is the first frame's time on the laboratory's clock. `is_one_person` is false for a
+    file that does not rule out a change of walker.
     """
 
     name: str
@@ -65,6 +66,7 @@ class Recording:
     landmarks: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     stored_events: tuple[StoredEvent, ...] = ()
     start_s: float = 0.0
+    is_one_person: bool = True
 
     @classmethod
     def joined(cls, parts: Sequence["Recording"]) -> "Recording":
@@ -95,11 +97,15 @@ class Recording:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Walking without a long gap or a jump, at 30 frames a second."""
+    """Walking without a long gap or a jump, at 30 frames a second.
+
+    `frames` are those of the recording that completed each pose. None from `stop` on is part of it.
+    """
 
     frames: NDArray[np.int_]
     times_s: NDArray[np.float64]
     poses: NDArray[np.float64]
+    stop: int
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,17 @@ class Cleaned:
     status: list[JointsStatus]
     faults: Faults
     leg_length: float
+
+    def within(self, frames: range, joints: Sequence[str]) -> "Cleaned":
+        """Keep what some of the frames gave of the stretches, and take the leg's length from it."""
+        kept = ((s, (s.frames >= frames.start) & (s.frames < frames.stop)) for s in self.stretches)
+        parts = [
+            Stretch(s.frames[k], s.times_s[k], s.poses[k], min(s.stop, frames.stop))
+            for s, k in kept
+            if k.any()
+        ]
+        legs = [leg for part in parts for leg in leg_lengths(part.poses, joints).tolist()]
+        return replace(self, stretches=parts, leg_length=float(np.median(legs or np.nan)))
 
 
 def joint_columns(source: str, present: Sequence[str], needed: Sequence[str]) -> list[int]:
@@ -134,7 +151,8 @@ def clean(recording: Recording, joints: Sequence[str]) -> Cleaned:
     stretches = []
     for start, stop in pairwise([*starts, len(samples)]):
         frames, times_s, poses, _ = zip(*samples[start:stop], strict=True)
-        stretches.append(Stretch(np.array(frames), np.array(times_s), np.array(poses)))
+        following = samples[stop].frame if stop < len(samples) else len(status)
+        stretches.append(Stretch(np.array(frames), np.array(times_s), np.array(poses), following))
     legs = leg_lengths(positions[np.array(status) == "ok"], joints)
     return Cleaned(stretches, status, cleaner.faults, float(np.median(legs)) if samples else np.nan)
 
@@ -146,8 +164,9 @@ def unit_of(source: str, leg_length: float, stated: str | None) -> str:
     """
     if stated == IMAGE_UNIT:
         raise InputError(
-            f"{source} holds places in a picture, which have no unit of length.",
+            f"{source} seems to hold places in a picture, which have no unit of length.",
             Remedy("scale them to the walker's thigh plus shank", "leg_length_m"),
+            Remedy("give their unit, if they have one", "unit"),
         )
     low, high = POSSIBLE_LEG_M if stated else USUAL_LEG_M
     for unit in [stated] if stated else ["m", "cm", "mm"]:

@@ -84,7 +84,7 @@ def classify(model: SkeletonModel, recording: Recording) -> SkeletonVerdict:
         windows = Windows.of(recording, chosen.extractor)
         if windows.longest >= model.window:
             break
-    verdict = replace(judge(model, windows, 1, chosen, recording.joints), notes=recording.notes)
+    verdict = replace(judge(model, windows, 1, chosen, recording.joints), notes=windows.notes)
     if verdict.label is None:
         return verdict
     if chosen is not model:

@@ -20,6 +20,7 @@ from gaitbench.analysis.skeleton.recording import (
     clean,
     unit_of,
 )
+from gaitbench.analysis.skeleton.walkers import keep_to_one_walker
 
 _BATCH = 256  # Windows whose features are in memory at once.
 
@@ -42,18 +43,23 @@ class Windows:
     scale: float
     activities: list[Activity]
     traits: Traits  # From all of the recording's joints, whichever the extractor uses.
+    notes: tuple[str, ...]
 
     @classmethod
     def of(cls, recording: Recording, extractor: FeatureExtractor) -> "Windows":
         """Clean a recording. Raises `InputError` if it lacks a joint, or a unit that is needed."""
         cleaned = clean(recording, extractor.joints)
+        cleaned, notes = keep_to_one_walker(recording, cleaned, extractor.joints)
         scale = 1.0
         if extractor.needs_metres and cleaned.stretches:
             scale = METRES_PER_UNIT[unit_of(recording.name, cleaned.leg_length, recording.unit)]
         legs = leg_columns(extractor.joints)
         activities = [Activity.of(stretch.poses[:, legs]) for stretch in cleaned.stretches]
-        sound = recording.positions[np.array(cleaned.status) == "ok"]
-        return cls(extractor, cleaned, scale, activities, traits_of(sound, recording.joints))
+        sound = np.flatnonzero(np.array(cleaned.status) == "ok")
+        if stretches := cleaned.stretches:
+            sound = sound[(sound >= stretches[0].frames[0]) & (sound < stretches[-1].stop)]
+        traits = traits_of(recording.positions[sound], recording.joints)
+        return cls(extractor, cleaned, scale, activities, traits, recording.notes + notes)
 
     @property
     def longest(self) -> int:

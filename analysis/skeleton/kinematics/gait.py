@@ -1,7 +1,7 @@
 """A recording's walking: its passages, its events and its strides."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from gaitbench.analysis.skeleton.kinematics.walking import (
     other_than_walking,
 )
 from gaitbench.analysis.skeleton.recording import Recording, clean
+from gaitbench.analysis.skeleton.walkers import keep_to_one_walker
 
 EventSource = Literal["detected", "stored"]
 MARGIN_S = 0.7  # Around a chosen range: an event at its edge is found from the swing before it.
@@ -72,6 +73,7 @@ class Gait:
         _require_measurable(recording, selection)
         (start_s, end_s), is_stored = selection.range_s, selection.events == "stored"
         cleaned = clean(recording, LEGS)
+        cleaned, notes = keep_to_one_walker(recording, cleaned, LEGS, selection.range_s)
         is_sound = np.array(cleaned.status) == "ok"
         times_s = elapsed(recording.times_s, cleaned.status) if is_sound.any() else 0.0 * is_sound
         if is_sound.any() and start_s > times_s[-1]:
@@ -81,10 +83,9 @@ class Gait:
             )
         chosen = (times_s >= start_s - MARGIN_S) & (times_s <= end_s + MARGIN_S)
         sound = np.flatnonzero(is_sound & chosen)
-        firsts = [stretch.frames[0] for stretch in cleaned.stretches]
-        parts = np.split(sound, np.searchsorted(sound, firsts[1:]))
         activities, passages = [], []
-        for stretch, frames in zip(cleaned.stretches, parts, strict=False):
+        for stretch in cleaned.stretches:
+            frames = sound[slice(*np.searchsorted(sound, (stretch.frames[0], stretch.stop)))]
             if len(legs := stretch.poses[chosen[stretch.frames]]):
                 activities.append(activity := Activity.of(legs))
                 if len(legs) >= SHORTEST and len(frames) > 1:
@@ -104,7 +105,7 @@ class Gait:
         )
         cycles, left_out = sort_strides(passages, found, only_walking=not is_stored)
         return cls(
-            recording,
+            replace(recording, notes=recording.notes + notes),
             selection,
             passages,
             walking,

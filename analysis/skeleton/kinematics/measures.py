@@ -162,7 +162,10 @@ def measures_of(gait: Gait) -> GaitMeasures:
                     f"The recording states no unit of length. It was taken to be {unit}, which "
                     f"makes thigh plus shank {gait.leg_length * metres:.2f} m."
                 )
-        if not gait.cycles:
+        if gait.selection.events == "stored" and not (gait.cycles or gait.left_out):
+            missing.append("Its stored events hold no whole stride: no foot strikes twice.")
+            remedies.append(Remedy("find the events from the motion", "events", "detected"))
+        elif not gait.cycles:
             missing.append("It holds no whole stride of steady, straight walking.")
         if gait.selection.events != "stored" and not {"FootLeft", "FootRight"} <= {
             *recording.joints

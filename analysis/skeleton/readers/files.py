@@ -104,7 +104,7 @@ def read_lines(
         if count >= _OPENING_FRAMES - 1:
             one_person.require(opening if count < _OPENING_FRAMES else [row])
         frame = interpretation.recording(layout.read(source, [row], table.separator), count)
-        frame = replace(frame, times_s=frame.times_s - start_s)
+        frame = replace(frame, times_s=frame.times_s - start_s, is_one_person=one_person.is_named)
         if count < _TESTED_AT_FRAMES[-1]:
             frames.append(frame)
         if count + 1 in _TESTED_AT_FRAMES:

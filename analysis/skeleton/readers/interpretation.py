@@ -16,6 +16,7 @@ from gaitbench.analysis.skeleton.readers.clock import (
 )
 from gaitbench.analysis.skeleton.readers.formats.points import Points
 from gaitbench.analysis.skeleton.readers.names import JointMap, plain
+from gaitbench.analysis.skeleton.readers.pictures import sign_of_picture
 from gaitbench.analysis.skeleton.readers.placement import has_kinect_names, place_joints
 from gaitbench.analysis.skeleton.readers.stored_events import stored_events
 from gaitbench.analysis.skeleton.recording import (
@@ -25,9 +26,8 @@ from gaitbench.analysis.skeleton.recording import (
     USUAL_LEG_M,
     Recording,
 )
+from gaitbench.analysis.skeleton.walkers import require_not_interleaved
 
-# How far below a picture's top edge the hips are at least: the shoulders must be in view.
-_HEADROOM_LEGS = 0.5
 _JUDGED_FRAMES = 20_000  # Of a longer file, a sample is enough to tell its size and its axes.
 
 
@@ -62,7 +62,7 @@ class Interpretation:
     def __init__(self, points: Points, options: ReadingOptions, *, is_whole: bool) -> None:
         if is_whole and not options.joint_map and has_kinect_names(points.names):
             points = orders.with_headings_recovered(points)
-        points, usual_rate_hz = _named(points, options.joint_map)
+        points, system = _named(points, options.joint_map)
         seen = _seen(points) if is_whole else np.ones((1, len(points.names)), dtype=bool)
         self._placement = place_joints(points.source, points.names, seen, options.joint_map)
         self._joints = self._placement.joints
@@ -71,16 +71,17 @@ class Interpretation:
             rows = np.arange(len(points.xyz), dtype=float)
             return stride_s(self._joints, self._placement.positions(points.xyz), rows)
 
+        usual_rate_hz = system.rate_hz if system else None
         self._clock = choose_clock(points, options.fps, usual_rate_hz, stride_rows)
         notes = [*points.notes, *self._placement.notes]
         if self._clock.assumed:
             notes.append(f"The recording {self._clock.assumed}.")
         positions = self._placement.positions(points.xyz[:: 1 + len(points.xyz) // _JUDGED_FRAMES])
         self._unit, self._scale = options.unit or points.unit, options.scale_m
-        if self._unit is None and _is_in_image(self._joints, positions):
+        is_sized = self._unit or self._scale or options.leg_length_m or points.is_spatial
+        if not is_sized and (sign := sign_of_picture(self._joints, positions, system)):
             self._unit = IMAGE_UNIT
-        if self._unit == IMAGE_UNIT and not (self._scale or options.leg_length_m):
-            notes.append("These are coordinates in a picture: they have no unit of length.")
+            notes.append(f"The coordinates have no unit, and may be places in a picture: {sign}.")
         leg = anatomy.leg_length(self._joints, positions)
         if options.leg_length_m:
             self._scale = options.leg_length_m / leg
@@ -108,6 +109,7 @@ class Interpretation:
             landmarks,
             stored_events(points),
             self._clock.start_s(points),
+            points.is_one_person,
         )
 
     def require_plausible(self, recording: Recording) -> None:
@@ -119,19 +121,19 @@ class Interpretation:
         if whole.any() and (whole == whole[:, :1]).all(axis=(0, 1)).any():
             raise InputError(f"{name} holds its joints in two dimensions; three are needed.")
         anatomy.require_possible(name, joints, positions)
+        require_not_interleaved(recording)
         if self._clock.assumed:
             require_human_stride(name, self._clock.assumed, joints, positions, recording.times_s)
 
 
-def _named(points: Points, joint_map: JointMap) -> tuple[Points, float | None]:
-    """The points with names, and the frame rate that is usual for the system they come from."""
+def _named(points: Points, joint_map: JointMap) -> tuple[Points, orders.Order | None]:
+    """The points with names, and the system that they come from if it is known."""
     by_number = any(orders.is_numbered(name) for names in joint_map.values() for name in names)
     if points.names and all(map(orders.is_numbered, points.names)) and not by_number:
-        points, order = orders.named_by_order(points)
-        return points, order.rate_hz
+        return orders.named_by_order(points)
     if has_kinect_names(points.names):
-        return points, orders.KINECT.rate_hz
-    return points, orders.MEDIAPIPE.rate_hz if "leftfootindex" in map(plain, points.names) else None
+        return points, orders.KINECT
+    return points, orders.MEDIAPIPE if "leftfootindex" in map(plain, points.names) else None
 
 
 def _seen(points: Points) -> NDArray[np.bool]:
@@ -139,27 +141,3 @@ def _seen(points: Points) -> NDArray[np.bool]:
     pelvis = marker_sets.CENTRAL["SpineBase"].split()
     is_pelvis = np.array([plain(name) in pelvis for name in points.names], dtype=bool)
     return np.isfinite(points.xyz).all(axis=2) & ((points.xyz != 0).any(axis=2) | is_pelvis)
-
-
-def _is_in_image(joints: tuple[str, ...], positions: NDArray) -> bool:
-    """Whether the coordinates count from a picture's top left corner, downwards.
-
-    Pixels are told from millimetres by that alone, since a laboratory's vertical axis points up
-    and a depth camera's origin is level with the body. Shares of the picture's size, which
-    MediaPipe gives, could be metres from a camera; they also have their depth from the hips.
-    """
-    needed = ("HipLeft", "HipRight", "AnkleLeft", "AnkleRight")
-    if not set(needed) <= set(joints):
-        return False
-    legs = positions[:, [joints.index(joint) for joint in needed]]
-    legs = legs[(np.abs(legs) < 1e12).all(axis=(1, 2))]
-    if not len(legs):
-        return False
-    leg = anatomy.leg_length(joints, positions)
-    hips, ankles = legs[:, :2].mean(axis=1), legs[:, 2:].mean(axis=1)
-    drops, place = np.median(ankles - hips, axis=0), np.median(hips, axis=0)
-    if leg > POSSIBLE_LEG_M[1]:
-        vertical = np.abs(drops).argmax()
-        return bool(drops[vertical] > 0 and place[vertical] > _HEADROOM_LEGS * leg)
-    is_upright, depth = drops[1] > 0.3 * leg, np.median(np.abs(hips[:, 2]))
-    return bool(is_upright and min(place[:2]) > 0.1 * drops[1] and depth < 0.03 * drops[1])

@@ -50,7 +50,8 @@ def read(path: Path) -> Points:
     except ValueError as error:
         raise InputError(f"{path} is not a readable BVH file ({error}).") from None
     names = [joint.name for joint in joints]
-    return Points(str(path), names, xyz, rate_hz=_rate_hz(step_s) if step_s > 0 else None)
+    rate_hz = _rate_hz(step_s) if step_s > 0 else None
+    return Points(str(path), names, xyz, rate_hz=rate_hz, is_one_person=True, is_spatial=True)
 
 
 def _channels(rows: list[str], width: int) -> NDArray:

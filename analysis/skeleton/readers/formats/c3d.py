@@ -45,6 +45,8 @@ def read(path: Path) -> Points:
         rate_hz or None,
         start_s=max(0, first - 1) / rate_hz if rate_hz else 0.0,
         events=_events(file),
+        is_one_person=True,
+        is_spatial=True,
     )
 
 

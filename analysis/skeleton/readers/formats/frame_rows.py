@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -48,7 +49,7 @@ def read(source: str, table: OpenTable) -> Points:
         parts.append(layout.read(source, batch, table.separator))
     points = Points.joined(parts)
     titles.require_stated_frames(source, table.above, len(points.xyz))
-    return points
+    return replace(points, is_one_person=one_person.is_named)
 
 
 def header_and_frames(

@@ -89,6 +89,7 @@ def read(source: str, table: OpenTable) -> Points:
         stamps=None if clock.stamps is None else firsts[:, 3],
         stamp_s=clock.stamp_s,
         numbers=None if clock.numbers is None else firsts[:, 4],
+        is_one_person=one_person.is_named,
     )
 
 

@@ -64,7 +64,15 @@ def _frames(source: str, head: list[TableRow], rows: list[TableRow]) -> Points:
     xyz = np.reshape([xyz for _, xyz in points], (len(points), len(rows), 3)).swapaxes(0, 1)
     rate_hz = _rate_hz(head[-3]) if len(head) > 2 else None
     numbers = read_numbers(source, rows, [0])[:, 0]
-    return Points(source, [name for name, _ in points], xyz, "mm", rate_hz, numbers=numbers)
+    return Points(
+        source,
+        [name for name, _ in points],
+        xyz,
+        "mm",
+        rate_hz,
+        numbers=numbers,
+        is_one_person=True,
+    )
 
 
 def _side_by_side(sections: list[Points], head: list[TableRow]) -> Points:

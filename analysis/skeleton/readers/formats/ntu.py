@@ -36,4 +36,4 @@ def read(path: Path) -> Points:
     xyz[list(chosen)] = list(chosen.values())
     note = f"The file has {len(bodies)} bodies. The one seen longest, and moving most, was read."
     notes = (note,) if len(bodies) > 1 else ()
-    return Points(str(path), numbered(_JOINTS), xyz, "m", _RATE_HZ, notes=notes)
+    return Points(str(path), numbered(_JOINTS), xyz, "m", _RATE_HZ, notes=notes, is_one_person=True)

@@ -22,7 +22,8 @@ class OnePerson:
     """Checks the columns that hold neither points nor the clock, as the rows go by.
 
     A column tells people apart if its heading says so. Under any other heading, or none, it does
-    if it stands still at first and then changes just where the clock starts again.
+    if it stands still at first and then changes just where the clock starts again. `is_named`
+    says that the table has a column of the first kind.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class OnePerson:
             counts_rows = len(set(cells)) == len(cells) > 1
             if column not in used and not counts_rows and not _REPETITION.fullmatch(plain(heading)):
                 self._watched[column] = heading
+        self.is_named = any(_PERSON.fullmatch(plain(each)) for each in self._watched.values())
         self._first = {column: _cell(self._previous, column) for column in self._watched}
 
     def require(self, rows: Iterable[TableRow]) -> None:

@@ -27,7 +27,8 @@ class Points:
     `stamps` is a column of times, in units of `stamp_s` if the file says which. `numbers` is a
     column of frame numbers. `rate_hz` is the frame rate that the file states. `start_s` is the
     first frame's time on the laboratory's clock, for a file without `stamps`, and `events` are
-    labels with their times on that clock.
+    labels with their times on that clock. `is_one_person` says that the file rules out a change of
+    walker, and `is_spatial` that its format never holds places in a picture.
     """
 
     source: str
@@ -41,6 +42,8 @@ class Points:
     notes: tuple[str, ...] = ()
     start_s: float = 0.0
     events: Sequence[tuple[str, float]] = ()
+    is_one_person: bool = False
+    is_spatial: bool = False
 
     @classmethod
     def joined(cls, parts: Sequence["Points"]) -> "Points":

@@ -206,6 +206,31 @@ def test_a_habit_of_the_arms_does_not_cost_a_gait_its_name(models):
     assert classify(models["summary"], walk).label == "stiff_legged"
 
 
+def test_a_gait_can_be_known_by_its_arms_alone():
+    def still_arm(example):
+        points = example.recording.positions.copy()
+        points[:, 9:12] = points[:, [8]] + np.array(
+            [[0, 0, -0.28], [0, 0.24, -0.28], [0, 0.3, -0.3]]
+        )
+        recording = replace(example.recording, positions=points)
+        return replace(example, recording=recording, label="bent arm")
+
+    examples = [e for e in synthetic_examples(5) if e.label in ("normal", "steppage")]
+    examples += [still_arm(e) for e in examples if e.label == "normal"]
+    known = [e for e in examples if e.subject != examples[-1].subject]
+    model = train_skeleton_model(known, SkeletonSettings(max_windows=90))
+    assert classify(model, examples[-1].recording).label == "bent arm"
+
+
+@pytest.mark.parametrize(("side", "leg"), [("left", np.s_[12:16]), ("right", np.s_[16:20])])
+def test_a_mild_limp_gets_its_side(models, side, leg):
+    walk = stranger("stiff_legged", side=side)
+    sound = stranger("stiff_legged", side="left" if side == "right" else "right").positions[:, leg]
+    walk.positions[:, leg] = sound + 0.25 * (walk.positions[:, leg] - sound)
+    verdict = classify(models["normal only"], walk)
+    assert (verdict.label, verdict.side) == ("abnormal", side)
+
+
 def test_a_gait_that_was_not_trained_is_plain_abnormal():
     examples = [e for e in synthetic_examples(4) if e.label != "lurch"]
     model = train_skeleton_model(examples, SkeletonSettings(max_windows=90))

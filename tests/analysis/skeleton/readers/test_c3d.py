@@ -115,6 +115,11 @@ def test_events_and_the_laboratory_s_clock(tmp_path):
         (0.12, "", "LON"),
         (0.3, "", "RTO"),
         (0.5, "Right", "Foot_Strike_GS"),
+        (0.57, "Left", "eFO"),
+        (0.61, "Left", "mFO"),
+        (0.7, "Left", "mFS"),
+        (0.72, "Left", "eFS"),
+        (0.9, "Right", "eFO"),
         (0.6, "General", "Event"),
         (9.0, "Left", "Foot Off"),
     ]:
@@ -123,6 +128,7 @@ def test_events_and_the_laboratory_s_clock(tmp_path):
     recording = read_recording(tmp_path / "a.c3d")
     assert recording.start_s == 60
     expected = [(0, True, 10), (1, False, 30), (1, True, 50)]
+    expected += [(0, False, 61), (0, True, 70), (1, False, 90)]
     np.testing.assert_allclose(recording.stored_events, expected, atol=1e-3)
 
 

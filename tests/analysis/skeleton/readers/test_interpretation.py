@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from gaitbench.analysis.errors import InputError, remedies_of
 from gaitbench.analysis.files.tables import write_table
 from gaitbench.analysis.skeleton.joints import JOINTS, LEGS, PAIR_NAMES
+from gaitbench.analysis.skeleton.kinematics.measures import measure_gait
 from gaitbench.analysis.skeleton.readers.files import read_lines, read_recording
 from gaitbench.analysis.skeleton.recording import distance_table, joint_columns, write_distances
 from gaitbench.sim.skeleton_walker import synthetic_skeleton
@@ -287,13 +288,48 @@ def test_a_rig_of_any_size_takes_a_scale_or_a_leg_length(table, tmp_path):
         ((0, 0, 0), -1, "m"),
         ((0.5, 0.5, 2), -1, "m"),
         ((1, 1, 0), 1, "m"),
+        ((0.5, 0.55, 0), 1, None),
+        ((0.5, -0.45, 0), 1, None),
     ],
-    ids=["picture", "world landmarks", "depth camera", "treadmill"],
+    ids=["picture", "world landmarks", "depth camera", "treadmill", "1 - y", "-y"],
 )
 def test_only_places_in_a_picture_have_no_unit(table, hips_at, up, unit):
     hips = (BODY["HipLeft"] + BODY["HipRight"]) / 2
     seen = {n: 0.6 * (xyz - hips)[:, [1, 2, 0]] * [1, up, 1] + hips_at for n, xyz in BODY.items()}
     assert distance_table(read_recording(table(seen))).unit == unit
+
+
+@pytest.mark.parametrize(
+    ("per_m", "origin", "sign"),
+    [
+        (900, (300, 0, 250), "below the floor"),
+        (100, (30, 0, 200), "below the floor"),
+        (900, (300, 0, -2160), "above the walker"),
+        (600, (300, 0, 0), "no adult's"),
+        (150, (0, 0, 0), "no adult's"),
+    ],
+)
+def test_pixels_that_count_upwards_give_times_but_no_lengths(table, per_m, origin, sign):
+    true = measure_gait(read_recording(table(BODY))).summary
+    path = table({name: per_m * xyz + origin for name, xyz in BODY.items()})
+    found = measure_gait(read_recording(path))
+    assert np.isnan([found.summary[name].mean for name in ("speed_m_s", "step_length_m")]).all()
+    assert found.summary["stride_time_s"].mean == pytest.approx(true["stride_time_s"].mean)
+    assert sign in found.notes[0]
+    scaled = measure_gait(read_recording(path, scale_m=1 / per_m)).summary
+    assert scaled["speed_m_s"].mean == pytest.approx(true["speed_m_s"].mean)
+
+
+@pytest.mark.parametrize(("per_m", "unit"), [(100, "cm"), (1000, "mm")])
+@pytest.mark.parametrize("origin", [(4, -3, 0), (0, 2, -0.9)], ids=["floor", "sensor"])
+def test_an_adult_measured_from_the_floor_or_a_sensor_needs_no_unit(table, per_m, unit, origin):
+    path = table({name: per_m * (xyz + origin) for name, xyz in BODY.items()})
+    assert distance_table(read_recording(path)).unit == unit
+
+
+def test_mediapipe_gives_no_millimetres(table):
+    path = table({k: 1000 * v for k, v in markers("@_HIP @_KNEE @_ANKLE @_FOOT_INDEX").items()})
+    assert distance_table(read_recording(path)).unit is None
 
 
 def test_heights_from_the_hips_are_not_depths_in_a_picture(table):
