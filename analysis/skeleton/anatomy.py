@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.errors import InputError, Remedy
-from gaitbench.analysis.skeleton.joints import LEFT_LEG, RIGHT_LEG, lengths, opposite
+from gaitbench.analysis.skeleton.joints import LEFT_LEG, LEGS, RIGHT_LEG, lengths, opposite
 
 _MOST_FRAMES = 200  # Enough for a steady median, and quick on a long file.
+_CROSSED = -0.25  # Of the hips' width. Knees that touch are still half of it apart.
+_NAME_THE_JOINTS = Remedy("say which points are which joints", "joint_map")
 
 
 class _Span(NamedTuple):
@@ -53,7 +55,12 @@ def require_possible(source: str, joints: Sequence[str], positions: NDArray) -> 
         raise InputError(
             f"{source}: {span.start} to {span.end} measures {legs:.2f} of thigh plus shank, "
             "which no body does. A point is mislabelled, or the columns hold no positions.",
-            Remedy("say which points are which joints", "joint_map"),
+            _NAME_THE_JOINTS,
+        )
+    if _knees_apart(joints, positions) < _CROSSED:
+        raise InputError(
+            f"{source}: its thighs cross. Left and right are exchanged at the hips or knees.",
+            _NAME_THE_JOINTS,
         )
 
 
@@ -65,6 +72,17 @@ def leg_length(joints: Sequence[str], positions: NDArray) -> float:
     ]
     seen = [leg for leg in legs if leg > 0]
     return sum(seen) / len(seen) if seen else np.nan
+
+
+def _knees_apart(joints: Sequence[str], positions: NDArray) -> float:
+    """How far the right knee is to the right of the left, as a share of the same for the hips."""
+    if not set(LEGS) <= set(joints):
+        return np.nan
+    legs = positions[:, [joints.index(joint) for joint in LEGS]]
+    legs = legs[(np.abs(legs) < 1e12).all(axis=(1, 2)) & legs.any(axis=2).all(axis=1)]
+    hips, knees = (legs[:, 3:5] - legs[:, :2]).swapaxes(0, 1)
+    width = np.median((hips * hips).sum(axis=1)) if len(legs) else 0
+    return np.median((hips * knees).sum(axis=1)) / width if width else np.nan
 
 
 def _impossible(joints: Sequence[str], positions: NDArray) -> Iterator[tuple[_Span, float]]:

@@ -41,8 +41,8 @@ def require_not_interleaved(recording: Recording) -> None:
     comes_back = (step > APART_LEGS) & (np.fmin.reduce(further_back) < step / 3)
     if comes_back.mean() > ALTERNATING_SHARE:
         raise InputError(
-            f"{recording.name} holds more than one person: its rows go back and forth between "
-            "bodies in different places. Keep one person to a file."
+            f"{recording.name} holds more than one person, or its rows are out of order: they go "
+            "back and forth between bodies in different places. Keep one person to a file."
         )
 
 

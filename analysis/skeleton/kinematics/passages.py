@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, sosfiltfilt
 
+from gaitbench.analysis.skeleton.body import leg_columns
 from gaitbench.analysis.skeleton.cleaning import RATE_HZ
 from gaitbench.analysis.skeleton.joints import HEELS, JOINTS, LANDMARKS, PELVIS, lengths
 from gaitbench.analysis.skeleton.kinematics.walking import WALKING, Activity
@@ -20,9 +21,8 @@ HIPS, KNEES, ANKLES, TOES, HEEL_POINTS = (
 )
 PELVIS_POINTS = [POINTS.index(name) for name in PELVIS]
 
-CUTOFF_HZ = (
-    7.0  # The usual filter for walking. 12 Hz gained 1 ms on markers, and passes more noise.
-)
+# The usual filter for walking. 12 Hz gained 1 ms on markers, and passes more noise.
+CUTOFF_HZ = 7.0
 LONGEST_BRIDGE_S = 0.15  # A longer gap could hide a whole foot strike, so its points count as lost.
 AVERAGING_S = 3.0  # Speeds are averaged over a stride of the slowest gait.
 # Cleaning judges the legs alone. Any of these points is lost when it is further from its
@@ -35,6 +35,7 @@ _NEIGHBOURS = {
 # On a treadmill the pelvis still sways by a tenth of the belt's speed. If it moves by less than
 # this share, the coordinates are centred on it.
 PINNED_SHARE = 0.03
+SWAP_LEGS = 0.1  # A smaller exchange of knees and ankles could be a depth camera's noise.
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +44,7 @@ class Passage:
 
     `poses[sample, point of POINTS, 3]` mean nothing where the point is not `seen[sample, point]`.
     `axes[sample]` has the columns right, forward and up, and `doing[sample]` is the activity.
+    `swaps_s` are the times at which the tracker exchanged the left leg and the right.
     """
 
     times_s: NDArray[np.float64]
@@ -51,6 +53,7 @@ class Passage:
     axes: NDArray[np.floating]
     doing: NDArray[np.str_]
     leg_length: float
+    swaps_s: list[float]
 
     @classmethod
     def of(
@@ -89,9 +92,10 @@ class Passage:
         for some in np.array_split(np.flatnonzero(seen.any(axis=0)), 1 + len(times_s) // 100_000):
             poses[:, some] = sosfiltfilt(smoothing, poses[:, some], axis=0, padlen=padding)
         nearest = np.minimum((times_s - times_s[0]) * RATE_HZ, len(activity.doing) - 1).astype(int)
-        return cls(
-            times_s, poses, seen, activity.axes[nearest], activity.doing[nearest], leg_length
-        )
+        axes, doing = activity.axes[nearest], activity.doing[nearest]
+        legs = recording.positions[frames[:, None], leg_columns(recording.joints)]
+        swaps_s = known_s[1:][_swaps(legs, leg_length)].tolist()
+        return cls(times_s, poses, seen, axes, doing, leg_length, swaps_s)
 
     @property
     def step_s(self) -> float:
@@ -182,3 +186,12 @@ class Passage:
 
     def _averaged(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         return uniform_filter1d(values, round(AVERAGING_S / self.step_s), mode="reflect")
+
+
+def _swaps(legs: NDArray[np.floating], leg_length: float) -> NDArray[np.bool]:
+    """For each step between frames, whether each leg is suddenly where the other was."""
+    lower = legs.reshape(-1, 2, 3, 3)[:, :, 1:] / leg_length  # [frame, side, knee or ankle, 3]
+    same, other = (
+        lengths(each - lower[:-1]).mean(axis=(1, 2)) for each in (lower[1:], lower[1:, ::-1])
+    )
+    return (same > SWAP_LEGS) & (other < same / 2)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gaitbench.analysis.skeleton.joints import SIDES, lengths
 from gaitbench.analysis.skeleton.kinematics.events import Event
-from gaitbench.analysis.skeleton.kinematics.passages import Passage
+from gaitbench.analysis.skeleton.kinematics.passages import CUTOFF_HZ, Passage
 from gaitbench.analysis.skeleton.kinematics.walking import WALKING
 
 # What no walker does. These are round figures, far outside the clinics' patients.
@@ -30,6 +30,7 @@ NEIGHBOURS = 6  # On either hand.
 STARTING_OR_STOPPING = 0.15
 # Within a run, only a stride that differs by this much goes: it is a stumble, or mistracked.
 IRREGULAR = 0.3
+_BLUR_S = 1 / CUTOFF_HZ  # Smoothing turns a sudden exchange of the legs into a strike this near.
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ def sort_strides(
             reason: str | None = "the legs are lost, or the recording jumps"
         elif only_walking and (doing := _instead_of_walking(passages[at], start_s, end_s)):
             reason = f"the subject {doing}"
+        elif _between(passages[at].swaps_s, start_s - _BLUR_S, end_s + _BLUR_S):
+            reason = "the left leg and the right change places"
         elif len(others) != 1:
             reason = f"the other foot has {len(others) or 'no'} strikes in it"
         else:

@@ -13,10 +13,13 @@ from gaitbench.analysis.skeleton.anatomy import leg_length
 from gaitbench.analysis.skeleton.cleaning import unwrapped
 from gaitbench.analysis.skeleton.joints import lengths
 from gaitbench.analysis.skeleton.readers.formats.points import Points
+from gaitbench.analysis.skeleton.readers.orders import Order
 
 FPS_RANGE = (5.0, 2000.0)  # From a struggling webcam to the fastest motion capture.
 # From a sprint to slower than any of the GIST walks.
 STRIDE_RANGE_S = (0.4, 3.0)
+# Video is often at 60 frames a second. Taken to be at 30, a brisk stride in it lasts this long.
+_DOUBLED_STRIDE_S = 1.8
 
 _Column = Literal["stamps", "numbers", "rows"]
 _GIVE_RATE = Remedy("give the frame rate", "fps")
@@ -44,6 +47,7 @@ class FrameClock:
     column: _Column
     tick_s: float
     assumed: str | None = None
+    longest_stride_s: float = STRIDE_RANGE_S[1]
 
     def times_s(self, points: Points, first_row: int = 0) -> NDArray:
         """The times of some frames, the first of which is the file's `first_row`."""
@@ -62,10 +66,10 @@ class FrameClock:
 def choose_clock(
     points: Points,
     fps: float | None,
-    usual_rate_hz: float | None,
+    system: Order | None,
     stride_rows: Callable[[], float | None],
 ) -> FrameClock:
-    """Time the frames by `fps`, or else by their times, a stated rate or the usual rate.
+    """Time the frames by `fps`, or else by their times, a stated rate or their system's.
 
     Times that rise by 1 may count frames, or milliseconds at 1 kHz. `stride_rows` tells which, by
     giving the number of rows that a stride takes.
@@ -82,7 +86,7 @@ def choose_clock(
             raise InputError(f"{source}: its time is in whole seconds, too coarse.", _GIVE_RATE)
         if not rate_hz and STRIDE_RANGE_S[0] <= (stride_rows() or 0) / 1000 <= STRIDE_RANGE_S[1]:
             return FrameClock("stamps", 1e-3, _TAKEN_TO_COUNT.format("milliseconds"))
-        if not (rate_hz or usual_rate_hz):
+        if not (rate_hz or system):
             raise InputError(
                 f"{source}: its time rises by 1 in each row, so it may only count the frames. If "
                 "it is in milliseconds, head the column `time (ms)`.",
@@ -93,20 +97,21 @@ def choose_clock(
         raise InputError(f"{source} states {rate_hz:g} frames a second.", _GIVE_RATE)
     if rate_hz:
         return FrameClock(counted, 1 / rate_hz)
-    if usual_rate_hz is None:
+    if system is None:
         raise InputError(f"{source} has no `time` column, and states no frame rate.", _GIVE_RATE)
-    assumed = f"states no frame rate, and was taken to have {usual_rate_hz:g} frames a second"
-    return FrameClock(counted, 1 / usual_rate_hz, assumed)
+    assumed = f"states no frame rate, and was taken to have {system.rate_hz:g} frames a second"
+    longest_s = _DOUBLED_STRIDE_S if system.reads_video else STRIDE_RANGE_S[1]
+    return FrameClock(counted, 1 / system.rate_hz, assumed, longest_s)
 
 
 def require_human_stride(
-    source: str, assumed: str, joints: Sequence[str], positions: NDArray, times_s: NDArray
+    source: str, clock: FrameClock, joints: Sequence[str], positions: NDArray, times_s: NDArray
 ) -> None:
-    """Refuse an assumed clock if the legs take regular steps, at a pace that nobody has."""
+    """Refuse an assumed clock if the legs take regular steps, at a pace that casts doubt on it."""
     stride = stride_s(joints, positions, times_s)
-    if stride and not STRIDE_RANGE_S[0] <= stride <= STRIDE_RANGE_S[1]:
+    if stride and not STRIDE_RANGE_S[0] <= stride <= clock.longest_stride_s:
         raise InputError(
-            f"{source} {assumed}. A stride would then take {stride:.2g} s, which is not human.",
+            f"{source} {clock.assumed}. A stride would then take {stride:.2g} s.",
             _GIVE_RATE,
         )
 

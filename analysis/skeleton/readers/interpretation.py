@@ -71,8 +71,7 @@ class Interpretation:
             rows = np.arange(len(points.xyz), dtype=float)
             return stride_s(self._joints, self._placement.positions(points.xyz), rows)
 
-        usual_rate_hz = system.rate_hz if system else None
-        self._clock = choose_clock(points, options.fps, usual_rate_hz, stride_rows)
+        self._clock = choose_clock(points, options.fps, system, stride_rows)
         notes = [*points.notes, *self._placement.notes]
         if self._clock.assumed:
             notes.append(f"The recording {self._clock.assumed}.")
@@ -123,7 +122,7 @@ class Interpretation:
         anatomy.require_possible(name, joints, positions)
         require_not_interleaved(recording)
         if self._clock.assumed:
-            require_human_stride(name, self._clock.assumed, joints, positions, recording.times_s)
+            require_human_stride(name, self._clock, joints, positions, recording.times_s)
 
 
 def _named(points: Points, joint_map: JointMap) -> tuple[Points, orders.Order | None]:

@@ -16,13 +16,14 @@ _NUMBERED = re.compile(r"(?:joint|j|point|p|kp|keypoint|landmark|lm)?(\d{1,4})")
 class Order:
     """The order in which a system writes any of `counts` points, at its usual `rate_hz`.
 
-    `joints` has `-` for a point of no use here.
+    `joints` has `-` for a point of no use here. A system that `reads_video` has its video's rate.
     """
 
     system: str
     counts: tuple[int, ...]
     rate_hz: float
     joints: str
+    reads_video: bool = False
 
 
 KINECT = Order("Kinect", (20, 25), 30, " ".join(JOINTS))
@@ -33,6 +34,7 @@ MEDIAPIPE = Order(
     "Head - - - - - - - - - - ShoulderLeft ShoulderRight ElbowLeft ElbowRight WristLeft WristRight "
     "- - HandLeft HandRight - - HipLeft HipRight KneeLeft KneeRight AnkleLeft AnkleRight "
     "HeelLeft HeelRight FootLeft FootRight",
+    reads_video=True,
 )
 _ORDERS = (
     KINECT,
@@ -61,6 +63,7 @@ _ORDERS = (
             "SpineBase HipLeft HipRight - KneeLeft KneeRight SpineMid AnkleLeft AnkleRight - "
             "FootLeft FootRight Neck - - Head ShoulderLeft ShoulderRight ElbowLeft ElbowRight "
             "WristLeft WristRight",
+            reads_video=system == "SMPL",
         )
         for system, counts, rate_hz in [("HumanML3D", (22,), 20), ("SMPL", (24, 45, 52, 55), 30)]
     ),
@@ -77,6 +80,7 @@ _ORDERS = (
         30,
         "Head - - - - ShoulderLeft ShoulderRight ElbowLeft ElbowRight WristLeft WristRight HipLeft "
         "HipRight KneeLeft KneeRight AnkleLeft AnkleRight",
+        reads_video=True,
     ),
     Order(
         "OpenPose",
@@ -85,6 +89,7 @@ _ORDERS = (
         "Head Neck ShoulderRight ElbowRight WristRight ShoulderLeft ElbowLeft WristLeft SpineBase "
         "HipRight KneeRight AnkleRight HipLeft KneeLeft AnkleLeft - - - - FootLeft - HeelLeft "
         "FootRight - HeelRight",
+        reads_video=True,
     ),
 )
 

@@ -83,6 +83,7 @@ def find_layout(source: str, above: Sequence[TableRow], rows: Sequence[TableRow]
             width = max(len(header), *(at[2] + 1 for _, at in points), 0)
             return TableLayout(points, clock, None if is_trc else width, unit, rate_hz)
     points = columns.named_columns(source, header)
+    rate_hz = rate_hz or titles.rate_in_column_hz(header, rows[:2][-1].cells)
     return TableLayout(points, columns.clock_columns(header), len(header), unit, rate_hz)
 
 

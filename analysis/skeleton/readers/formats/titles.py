@@ -10,8 +10,9 @@ from gaitbench.analysis.skeleton.readers.formats.cells import number
 from gaitbench.analysis.skeleton.readers.formats.columns import axis_of, clock_columns
 from gaitbench.analysis.skeleton.readers.formats.layout import ClockColumns, NamedColumns
 from gaitbench.analysis.skeleton.readers.formats.points import length_unit
+from gaitbench.analysis.skeleton.readers.names import plain
 
-_RATE = re.compile(r"fs|fps|frequency|(data|frame|exportframe|sample|sampling)rate")
+_RATE = re.compile(r"fs|fps|frequency|(data|frame|exportframe|sample|sampling)rate(hz)?")
 _UNIT = re.compile(r"(length|pos|position)?units?")
 _FRAMES = re.compile(r"numframes|noofframes|totalexportedframes")
 _SETTING = re.compile(r"([a-z][a-z _]{0,30}?)\s*[=:]\s*([\w.,]+)", re.IGNORECASE)
@@ -21,6 +22,14 @@ def stated_rate_hz(above: Sequence[TableRow]) -> float | None:
     """The rate in `DataRate`, `FREQUENCY`, `fs=100` and the like."""
     rates = (number(value.lower().removesuffix("hz")) for value in _values(above, _RATE))
     return next((rate for rate in rates if rate and rate > 0), None)
+
+
+def rate_in_column_hz(header: Sequence[str], first: Sequence[str]) -> float | None:
+    """The rate in the first row of a column such as `fps`."""
+    cells = (
+        cell for name, cell in zip(header, first, strict=False) if _RATE.fullmatch(plain(name))
+    )
+    return next((rate for rate in map(number, cells) if rate and rate > 0), None)
 
 
 def stated_unit(above: Sequence[TableRow]) -> str | None:

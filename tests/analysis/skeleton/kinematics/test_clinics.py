@@ -47,3 +47,9 @@ def test_angles_agree_with_the_stored_ones(clinics):
                 theirs = np.interp(frames, np.arange(len(stored)), stored).mean(axis=0)
                 errors.append(np.nanmean(np.abs(ours - theirs)))
     assert np.median(np.reshape(errors, (10, 3)), axis=0).max() < 3
+
+
+def test_a_force_plate_s_strike_is_taken_before_an_estimate(clinics):
+    found = measure_gait(read_recording(clinics / "reference" / "03.c3d"), events="stored")
+    assert found.heel_strikes_s["right"] == pytest.approx([1.913], abs=1e-3)
+    assert found.toe_offs_s["right"] == pytest.approx([2.547], abs=1e-3)

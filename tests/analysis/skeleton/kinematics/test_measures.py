@@ -268,3 +268,21 @@ def test_strikes_agree_with_two_laboratories(data, tmp_path):
         errors_s = [np.abs(np.subtract(found[s], t)).min() for s in sides for t in sides[s]]
         assert np.median(errors_s) < 0.03
         assert max(errors_s) < 0.06
+
+
+@pytest.mark.parametrize("frame", range(75, 111, 5))
+def test_legs_that_change_places_make_no_false_stride(planted, frame):
+    walk = planted(fps=30)
+    walk.positions[frame:] = np.roll(walk.positions[frame:], 4, axis=1)
+    found = measure_gait(walk)
+    assert [stride.stride_time_s for stride in found.strides] == pytest.approx(
+        [1.2] * max(2, len(found.strides)), abs=0.02
+    )
+
+
+def test_one_stored_strike_is_no_stride(planted):
+    found = measure_gait(
+        replace(planted(), stored_events=(StoredEvent(0, True, 20),)), events="stored"
+    )
+    assert found.heel_strikes_s == {"left": [pytest.approx(0.2)], "right": []}
+    assert "no foot strikes twice" in found.missing[0]

@@ -237,6 +237,26 @@ def test_an_assumed_rate_is_stated_and_must_give_a_human_stride(table):
     assert read_recording(path, fps=100).notes == ()
 
 
+def test_a_video_at_60_frames_a_second_does_not_pass_for_30(table):
+    true = markers("@_HIP @_KNEE @_ANKLE @_FOOT_INDEX")
+    assert np.ptp(read_recording(table(true, ())).times_s) == pytest.approx(TIMES[-1])
+    at_60_hz = {name: np.repeat(xyz, 2, axis=0) for name, xyz in true.items()}
+    with pytest.raises(InputError, match=r"30 frames a second. A stride would then take 2\.\d s"):
+        read_recording(table(at_60_hz, ()))
+
+
+def test_a_column_may_state_the_rate(table):
+    recording = read_recording(table(BODY, ("FPS", np.full(len(TIMES), 25))))
+    np.testing.assert_allclose(np.diff(recording.times_s), 1 / 25)
+
+
+@pytest.mark.parametrize("part", ["Hip", "Knee"])
+def test_left_and_right_exchanged_at_one_joint_are_refused(table, part):
+    left, right = f"{part}Left", f"{part}Right"
+    with pytest.raises(InputError, match="thighs cross"):
+        read_recording(table(BODY | {left: BODY[right], right: BODY[left]}))
+
+
 def test_a_guessed_unit_of_time_must_give_a_human_stride_too(table):
     with pytest.raises(InputError, match=r"count milliseconds. A stride would then take 0\.3"):
         read_recording(table(BODY, ("timestamp", 250 * TIMES)))
