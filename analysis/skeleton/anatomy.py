@@ -74,12 +74,18 @@ def leg_length(joints: Sequence[str], positions: NDArray) -> float:
     return sum(seen) / len(seen) if seen else np.nan
 
 
+def whole_legs(joints: Sequence[str], positions: NDArray) -> NDArray:
+    """`[frame, joint of LEGS, 3]` for the frames in which none of those joints is lost."""
+    if not set(LEGS) <= set(joints):
+        return np.empty((0, len(LEGS), 3))
+    legs = positions[:, [joints.index(joint) for joint in LEGS]]
+    sizes = np.abs(legs).max(axis=2)
+    return legs[((sizes > 0) & (sizes < 1e12)).all(axis=1)]
+
+
 def _knees_apart(joints: Sequence[str], positions: NDArray) -> float:
     """How far the right knee is to the right of the left, as a share of the same for the hips."""
-    if not set(LEGS) <= set(joints):
-        return np.nan
-    legs = positions[:, [joints.index(joint) for joint in LEGS]]
-    legs = legs[(np.abs(legs) < 1e12).all(axis=(1, 2)) & legs.any(axis=2).all(axis=1)]
+    legs = whole_legs(joints, positions)
     hips, knees = (legs[:, 3:5] - legs[:, :2]).swapaxes(0, 1)
     width = np.median((hips * hips).sum(axis=1)) if len(legs) else 0
     return np.median((hips * knees).sum(axis=1)) / width if width else np.nan

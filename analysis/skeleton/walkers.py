@@ -27,18 +27,15 @@ _JUDGED_ROWS = 5000
 
 def require_not_interleaved(recording: Recording) -> None:
     """Refuse a recording whose frames show several people by turns."""
-    count = len(recording.times_s)
-    if count < 4 * _MOST_IN_TURN or not set(LEGS) <= set(recording.joints):
+    legs = anatomy.whole_legs(recording.joints, recording.positions)
+    if len(legs) < 4 * _MOST_IN_TURN:
         return
-    rows = np.arange(_MOST_IN_TURN, count, 1 + count // _JUDGED_ROWS)
-    with np.errstate(all="ignore"):
-        legs = _legs(recording, np.arange(count))
-        legs[~legs.any(axis=2)] = np.nan  # A joint at the origin is lost.
-        step, *further_back = (
-            lengths(legs[rows] - legs[rows - 1 - back]).mean(axis=1)
-            for back in range(_MOST_IN_TURN)
-        )
-    comes_back = (step > APART_LEGS) & (np.fmin.reduce(further_back) < step / 3)
+    rows = np.arange(_MOST_IN_TURN, len(legs), 1 + len(legs) // _JUDGED_ROWS)
+    step, *further_back = (
+        lengths(legs[rows] - legs[rows - 1 - back]).mean(axis=1) for back in range(_MOST_IN_TURN)
+    )
+    is_far = step > APART_LEGS * anatomy.leg_length(LEGS, legs)
+    comes_back = is_far & (np.min(further_back, axis=0) < step / 3)
     if comes_back.mean() > ALTERNATING_SHARE:
         raise InputError(
             f"{recording.name} holds more than one person, or its rows are out of order: they go "
@@ -79,7 +76,8 @@ def _turns(recording: Recording, frames: NDArray[np.intp]) -> list[range]:
     steps_s = time_steps(times_s[:-1], times_s[1:])
     if not (steps_s > 0).any():
         return [range(count)]
-    legs = _legs(recording, frames)
+    legs = recording.positions[frames[:, None], leg_columns(recording.joints)]
+    legs = legs / anatomy.leg_length(LEGS, legs)
     shortest = max(2, round(SHORTEST_TURN_S / np.median(steps_s[steps_s > 0])))
 
     def is_break(before: NDArray[np.intp], after: NDArray[np.intp]) -> NDArray[np.bool]:
@@ -95,12 +93,6 @@ def _turns(recording: Recording, frames: NDArray[np.intp]) -> list[range]:
         if all(abs(first - other) >= shortest for other in firsts):
             firsts.append(first)
     return [range(*ends) for ends in pairwise([0, *frames[sorted(firsts)], count])]
-
-
-def _legs(recording: Recording, frames: NDArray[np.intp]) -> NDArray[np.floating]:
-    """`[frame, joint of LEGS, 3]`, in units of the legs' usual length."""
-    legs = recording.positions[frames[:, None], leg_columns(recording.joints)]
-    return legs / anatomy.leg_length(LEGS, legs)
 
 
 def _changes_of_size(sizes: NDArray[np.floating], window: int) -> list[int]:

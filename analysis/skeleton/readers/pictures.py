@@ -21,11 +21,7 @@ _ADULT_LEG_M = (0.6, 1.1)  # Thigh plus shank, at heights of about 1.3 to 2.2 m.
 
 def sign_of_picture(joints: Sequence[str], positions: NDArray, system: Order | None) -> str | None:
     """Say why `positions[frame, joint, 3]` may be places in a picture; None if they are not."""
-    needed = ("HipLeft", "HipRight", "AnkleLeft", "AnkleRight")
-    if not set(needed) <= set(joints):
-        return None
-    legs = positions[:, [joints.index(joint) for joint in needed]]
-    legs = legs[(np.abs(legs) < 1e12).all(axis=(1, 2)) & legs.any(axis=2).all(axis=1)]
+    legs = anatomy.whole_legs(joints, positions)[:, [0, 3, 2, 5]]  # The hips, then the ankles.
     if not len(legs):
         return None
     leg, hips = anatomy.leg_length(joints, positions), legs[:, :2].mean(axis=1)
