@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from struct import error as struct_error
 from tokenize import TokenError
@@ -256,25 +257,68 @@ class Stack(_OneFile):
         return (np.array(np.lib.format.open_memmap(self.path, mode="r")[i]) for i in indices)
 
 
-class Video(_OneFile):
+class VideoFile:
     """Any video that OpenCV decodes, as a player shows it: upright, and with square pixels.
 
-    It is read in order, since seeking is not exact.
+    Opening it reads only what the file states. It is read in order, since seeking is not exact.
     """
 
     def __init__(self, path: Path) -> None:
-        with self._opened(path) as video:
-            width, height = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
-            stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-            _require_within_limits(
-                path, frames=stated, size=(int(video.get(width)), int(video.get(height)))
+        self.path = path
+        with self._opened() as video:
+            width, height = (
+                video.get(cv2.CAP_PROP_FRAME_WIDTH),
+                video.get(cv2.CAP_PROP_FRAME_HEIGHT),
             )
-            fps = video.get(cv2.CAP_PROP_FPS)
+            self.stated_frames = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+            _require_within_limits(path, frames=self.stated_frames, size=(int(width), int(height)))
+            self.stated_fps = video.get(cv2.CAP_PROP_FPS)
             self._stretch = _display_stretch(video)
-            times_ms: list[float] = []
-            while len(times_ms) <= MAX_FRAMES and video.grab():
-                times_ms.append(video.get(cv2.CAP_PROP_POS_MSEC))
-        self.times_s, count = np.array(times_ms) / 1000, len(times_ms)
+
+    def times_s(self) -> list[float]:
+        """Decode every frame for its time stamp, stopping just past the limit."""
+        with self._opened() as video:
+            return list(islice(_stamps_s(video), MAX_FRAMES + 1))
+
+    def played(self) -> Iterator[tuple[float, NDArray | None]]:
+        """Yield every frame's time stamp and picture."""
+        with self._opened() as video:
+            yield from ((time_s, self._picture(video)) for time_s in _stamps_s(video))
+
+    def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
+        with self._opened() as video:
+            position = -1
+            for index in indices:
+                for _ in range(index - position):
+                    video.grab()
+                position = index
+                yield self._picture(video)
+
+    def _picture(self, video: cv2.VideoCapture) -> NDArray | None:
+        decoded, picture = video.retrieve()
+        if decoded and self._stretch != (1, 1):
+            picture = cv2.resize(picture, None, None, *self._stretch)
+        return picture if decoded else None
+
+    @contextmanager
+    def _opened(self) -> Iterator[cv2.VideoCapture]:
+        video = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
+        try:
+            if not video.isOpened():
+                raise InputError(f"{self.path} is damaged, or is not a video that can be decoded.")
+            video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 turns nothing unasked.
+            yield video
+        finally:
+            video.release()
+
+
+class Video(_OneFile):
+    """A video, counted and timed. That takes decoding it unless given `times_s`."""
+
+    def __init__(self, path: Path, times_s: Sequence[float] | None = None) -> None:
+        self._file = file = VideoFile(path)
+        self.times_s = np.array(file.times_s() if times_s is None else times_s)
+        count, stated, fps = len(self.times_s), file.stated_frames, file.stated_fps
         super().__init__(path, count, fps if fps > 0 else None)
         if count < 0.9 * stated:  # As after trimming without encoding again, or a broken copy.
             self.notes = [f"The video plays {count} frames, though it states {stated}."]
@@ -285,28 +329,12 @@ class Video(_OneFile):
                 self.fps = 1 / step_s
 
     def read(self, indices: Iterable[int]) -> Iterator[NDArray | None]:
-        with self._opened(self.path) as video:
-            position = -1
-            for index in indices:
-                for _ in range(index - position):
-                    video.grab()
-                position = index
-                decoded, picture = video.retrieve()
-                if decoded and self._stretch != (1, 1):
-                    picture = cv2.resize(picture, None, None, *self._stretch)
-                yield picture if decoded else None
+        return self._file.read(indices)
 
-    @staticmethod
-    @contextmanager
-    def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
-        video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-        try:
-            if not video.isOpened():
-                raise InputError(f"{path} is damaged, or is not a video that can be decoded.")
-            video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 turns nothing unasked.
-            yield video
-        finally:
-            video.release()
+
+def _stamps_s(video: cv2.VideoCapture) -> Iterator[float]:
+    while video.grab():
+        yield video.get(cv2.CAP_PROP_POS_MSEC) / 1000
 
 
 def _display_stretch(video: cv2.VideoCapture) -> tuple[float, float]:

@@ -1,10 +1,12 @@
 """How a camera moved: a little, as on a hand or a light tripod, or too much to be called fixed."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitbench.analysis.video.footage import ColourPicture, log_grey, shrunk
+from gaitbench.analysis.video.footage import ColourPicture, halved, log_grey, shrunk
 
 # Distances are shares of the picture's longer side.
 MAX_WANDER = 0.15
@@ -30,12 +32,16 @@ class SceneFlow:
     def push(self, time_s: float, picture: ColourPicture) -> None:
         if time_s - self._seen_s < 0.99 * FLOW_INTERVAL_S:
             return
-        tones = log_grey(shrunk(picture, _THUMBNAIL_PX))
+        tones = log_grey(shrunk(halved(picture, 4 * _THUMBNAIL_PX), _THUMBNAIL_PX))
         grey = (128 + 100 * (tones - np.median(tones))).clip(0, 255).astype(np.uint8)
         if self._grey is not None:
             right, down, distance = _flow(self._grey, grey)
             self._flows.append((time_s, right, down, distance / (time_s - self._seen_s)))
         self._grey, self._seen_s = grey, time_s
+
+    def retime(self, given_s: Sequence[float], true_s: NDArray[np.float64]) -> None:
+        """Correct the times that the pictures were given with."""
+        self._flows = [(float(np.interp(one[0], given_s, true_s)), *one[1:]) for one in self._flows]
 
     def shift_and_speed(self, first_s: float, last_s: float) -> tuple[float, float]:
         """How far the scene got between two times, and its median speed."""

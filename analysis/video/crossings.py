@@ -13,17 +13,15 @@ from gaitbench.analysis.masks.pieces import Mask
 from gaitbench.analysis.masks.walks import SHORTEST_WALK_S
 from gaitbench.analysis.progress import Progress
 from gaitbench.analysis.video.camera_motion import SceneFlow
-from gaitbench.analysis.video.footage import Footage
+from gaitbench.analysis.video.footage import ColourPicture, Footage
 from gaitbench.analysis.video.networks import PoseNetworks
-from gaitbench.analysis.video.people import PersonTracker
 from gaitbench.analysis.video.pose_model import PoseWeights, find_weights
+from gaitbench.analysis.video.reading import sightings_in
 from gaitbench.analysis.video.sightings import Sighting
 from gaitbench.analysis.video.subtraction import subtracted_walks
 from gaitbench.analysis.video.tracks import Segment, camera_moves, walks_among
 
-HINDSIGHT_S = 1.0
-"""How far back someone is followed once found. The detector is rarely later, and pictures take
-memory."""
+_FINDING = "Finding the walkers"
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,20 +68,24 @@ def crossings_in(footage: Footage, progress: Progress | None = None) -> list[Cro
 
 
 def posed_crossings(
-    footage: Footage, weights: PoseWeights, progress: Progress | None = None
+    footage: Footage, weights: PoseWeights, progress: Progress | None, *, for_joints: bool = False
 ) -> list[Crossing]:
-    """The crossings that the pose model finds, whose sightings have joints."""
-    tracker, flow = PersonTracker(PoseNetworks(weights), HINDSIGHT_S), SceneFlow()
-    sightings = []
-    timed = zip(footage.times_s, footage.for_pose_model(), strict=True)
-    frame, following = 0, next(timed, None)
-    while now := following:
-        following = next(timed, None)
-        sightings += tracker.push(frame, *now, following)
-        flow.push(*now)
-        frame += 1
-        if progress:
-            progress("Finding the walkers", frame, len(footage))
+    """The crossings that the pose model finds, with `for_joints` as for `sightings_in`."""
+    flow = SceneFlow()
+    played_s: list[float] = []
+
+    def pictures() -> Iterator[tuple[float, ColourPicture]]:
+        for time_s, picture in footage.played():
+            yield time_s, picture
+            flow.push(time_s, picture)
+            played_s.append(time_s)
+            if progress and len(played_s) < footage.expected_frames:
+                progress(_FINDING, len(played_s), footage.expected_frames)
+
+    sightings = list(sightings_in(PoseNetworks(weights), pictures(), for_joints=for_joints))
+    flow.retime(played_s, footage.times_s)
+    if progress:
+        progress(_FINDING, footage.expected_frames, footage.expected_frames)
     walks = walks_among(sightings, footage.times_s, flow)
     if not walks:
         raise InputError(

@@ -23,6 +23,7 @@ class Surroundings:
 
     left: int
     top: int
+    colours: ColourPicture
     tone: NDArray[np.float32]  # The logarithm of brightness.
     change: NDArray[np.float32]  # `tone` less the background's.
     certain: Mask  # Changed in a way that no shadow could.
@@ -50,7 +51,8 @@ def surroundings_in(
     tinted = certain[part] & (change[part] > np.log(DEEPEST_SHADOW) + 0.15)
     shaded = shaded & ~certain[part] | _fades_in(change[part]) & ~tinted
     kinds = certain[part] & ~shaded, outlined[part] & ~shaded, shaded
-    return Surroundings(left, top, tone[part].copy(), change[part].copy(), *kinds)
+    views = picture[part].copy(), tone[part].copy(), change[part].copy()
+    return Surroundings(left, top, *views, *kinds)
 
 
 def _changed_beyond_shadow(

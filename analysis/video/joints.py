@@ -46,7 +46,6 @@ _MEAN_OF = {
     **{f"{name}Left": pair[:1] for name, pair in _PAIRS.items()},
     **{f"{name}Right": pair[1:] for name, pair in _PAIRS.items()},
 }
-_LEGS = np.array([marks.KNEES, marks.ANKLES, marks.HEELS, marks.TOES])
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def extract_skeleton(
     footage, weights = Footage(video, fps), find_weights()
     if weights is None:
         raise InputError(f"Joints cannot be found in {video} without the pose model.", FETCH)
-    walks = posed_crossings(footage, weights, progress)
+    walks = posed_crossings(footage, weights, progress, for_joints=True)
     if crossing is None:
         crossing = 1 + int(np.argmax([len(walk.frames) for walk in walks]))
     if not 1 <= crossing <= len(walks):
@@ -141,15 +140,15 @@ def untangled_legs(flat: NDArray[np.complex128]) -> NDArray[np.complex128]:
         passes = find_peaks(-apart, -0.6 * widest, distance=0.6 * step, prominence=0.2 * widest)[0]
         is_swapped = np.sign(lead) == -_leaders(lead, (passes - 1).tolist())
         is_swapped &= np.abs(lead) > 0.15 * widest
-        sorted_out[np.ix_(is_swapped, _LEGS.ravel())] = flat[
-            np.ix_(is_swapped, _LEGS[:, ::-1].ravel())
+        sorted_out[np.ix_(is_swapped, marks.LEGS.ravel())] = flat[
+            np.ix_(is_swapped, marks.LEGS[:, ::-1].ravel())
         ]
-    legs = sorted_out[:, _LEGS.ravel()]
+    legs = sorted_out[:, marks.LEGS.ravel()]
     x, y = (
         median_filter(part, (round(step / 4) | 1, 1), mode="nearest")
         for part in (legs.real, legs.imag)
     )
-    sorted_out[:, _LEGS.ravel()] = np.where(
+    sorted_out[:, marks.LEGS.ravel()] = np.where(
         np.abs(legs - (x + 1j * y)) > 0.1 * widest, x + 1j * y, legs
     )
     return sorted_out

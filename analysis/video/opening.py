@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gaitbench.analysis.errors import InputError, Remedy
 from gaitbench.analysis.files.manifest import read_manifest
-from gaitbench.analysis.masks.pictures import Video, open_pictures
+from gaitbench.analysis.masks.pictures import VIDEO_SUFFIXES, VideoFile, open_pictures
 from gaitbench.analysis.masks.sources import Source, source_from_masks, source_of
 from gaitbench.analysis.masks.tones import NotMasks, is_photograph
 from gaitbench.analysis.progress import Progress
@@ -24,14 +24,14 @@ def open_walks(
     is the rate at which the frames were filmed.
     """
     path = Path(path)
-    pictures = open_pictures(path)
-    if not isinstance(pictures, Video):
+    if not path.is_file() or path.suffix.lower() not in VIDEO_SUFFIXES:
+        pictures = open_pictures(path)
         return [source_of(path, pictures, _rate_of_its_video(path) if fps is None else fps)]
     # Samples from all through a video cost as much as decoding it, so look at its start first.
-    if not all(map(is_photograph, pictures.read([0, _GLANCED_AT]))):
+    if not all(map(is_photograph, VideoFile(path).read([0, _GLANCED_AT]))):
         with suppress(NotMasks):
-            return [source_of(path, pictures, fps)]
-    return list(_walks_in_footage(path, pictures, fps, progress))
+            return [source_of(path, open_pictures(path), fps)]
+    return list(_walks_in_footage(path, fps, progress))
 
 
 def _rate_of_its_video(folder: Path) -> float | None:
@@ -44,20 +44,19 @@ def _rate_of_its_video(folder: Path) -> float | None:
     return None
 
 
-def _walks_in_footage(
-    path: Path, video: Video, fps: float | None, progress: Progress | None
-) -> Iterator[Source]:
+def _walks_in_footage(path: Path, fps: float | None, progress: Progress | None) -> Iterator[Source]:
     from gaitbench.analysis.video.crossings import crossings_in
     from gaitbench.analysis.video.footage import Footage
 
-    for crossing in crossings_in(Footage(path, fps, video), progress):
+    footage = Footage(path, fps)
+    for crossing in crossings_in(footage, progress):
         source = source_from_masks(
             crossing.masks,
             f"{path.absolute()}#{crossing.frames[0]}",
             crossing.fps if fps is None else fps,
             [f"{path.name}#{frame}" for frame in crossing.frames],
             frame_numbers=crossing.frames,
-            notes=[*video.notes, *crossing.notes],
+            notes=[*footage.notes, *crossing.notes],
         )
         source.path, source.crossing = path.absolute(), crossing.frames[0]
         source.moving_camera, source.person = crossing.moving_camera, crossing.person

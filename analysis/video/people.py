@@ -1,21 +1,19 @@
 """Following each person through pictures as they arrive, with the pose model."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import combinations, count
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import combinations, count, repeat
 
 import numpy as np
 
-from gaitbench.analysis.masks.sources import Frame
-from gaitbench.analysis.video.footage import ColourPicture, halved
-from gaitbench.analysis.video.live_motion import LiveMotion
+from gaitbench.analysis.video.footage import ColourPicture
 from gaitbench.analysis.video.networks import Crop, Pose, PoseNetworks
 from gaitbench.analysis.video.sightings import Sighting, sighting_of_pose
 
 MOST_PEOPLE = 4
-"""Each costs a run of the network in every picture."""
+"""Each costs a run of the network in every picture that is read."""
 SEARCH_INTERVAL_S = (0.06, 0.15)
 """Between runs of the detector, while nobody is followed and while somebody is."""
 LOST_AFTER_S = 0.25
@@ -24,11 +22,27 @@ CONFIRMED_AFTER_S = 0.5
 """A shadow or a coat may be taken for someone, but rarely for so long."""
 LEAST_CROP_PX = 16  # From its centre to its top. The network sees nothing in a smaller one.
 
-LOOKAHEAD_S = 1 / 45
-"""A picture that follows so soon is read alongside this one, on another core. Its crop is then two
-pictures old, which is no older than in a video of 25 frames a second."""
-
 _SAME_PERSON = 0.08  # The mean distance between two poses' landmarks, in sides of their crops.
+
+
+@dataclass
+class Shot:
+    """One picture, and who has been found in it so far."""
+
+    frame: int
+    time_s: float
+    picture: ColourPicture
+    poses: dict[int, Pose] = field(default_factory=dict)
+    """By the number of each person's track."""
+    hidden: list[Pose] = field(default_factory=list)
+    """Those who cannot be measured, as when behind another, but may be in someone's way."""
+    confirmed: frozenset[int] = frozenset()
+    """The tracks that are known to be people."""
+
+    def sighting(self, track: int) -> Sighting:
+        """Return someone, judged for whether anyone else is in the way."""
+        everyone = self.hidden + [pose for n, pose in self.poses.items() if n in self.confirmed]
+        return sighting_of_pose(self.poses[track], everyone, self.frame, track, self.picture.shape)
 
 
 @dataclass
@@ -51,129 +65,84 @@ class _Track:
 
 
 class PersonTracker:
-    """Give it pictures in order. The detector misses many frames, but a crop is rarely lost.
+    """Give it shots in order. The detector misses many frames, but a crop is rarely lost.
 
-    With `hindsight_s`, someone who is found is also followed back through that many seconds.
+    With `hindsight_s`, someone who is found is also added to the shots of that many seconds before.
     """
 
     def __init__(self, networks: PoseNetworks, hindsight_s: float = 0) -> None:
         self._networks, self._hindsight_s = networks, hindsight_s
         self._tracks: list[_Track] = []
-        self._past: deque[tuple[int, float, ColourPicture, list[Pose]]] = deque()
+        self.confirmed: frozenset[int] = frozenset()
+        """The tracks that have lasted for `CONFIRMED_AFTER_S`."""
+        self._past: deque[Shot] = deque()
         self._numbers, self._searches = count(), count()
         self._searched_s = -np.inf
         self._workers = ThreadPoolExecutor(MOST_PEOPLE)  # They end with the tracker.
-        self._started: dict[int, tuple[Crop, Future[Pose | None]]] = {}
 
-    def push(
-        self,
-        frame: int,
-        time_s: float,
-        picture: ColourPicture,
-        following: tuple[float, ColourPicture] | None = None,
-    ) -> list[Sighting]:
-        """Return who is in a picture, and by hindsight in earlier ones.
+    @property
+    def people(self) -> int:
+        """How many are being followed."""
+        return len(self._tracks)
 
-        `following` is the next time and picture, if they are known. It only saves time.
-        """
-        followed, confirmed = self._follow(picture, time_s, following)
-        poses = [track.pose for track in followed]
-        sightings: list[Sighting] = []
-        if time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
-            self._searched_s = time_s
-            for track in self._newcomers(picture, time_s, poses):
-                sightings += self._followed_back(replace(track))
-                followed.append(track)
-        sightings += [
-            sighting_of_pose(track.pose, confirmed, frame, track.number, picture.shape)
-            for track in followed
-        ]
-        self._past.append((frame, time_s, picture, poses))
-        while self._past and self._past[0][1] <= time_s - self._hindsight_s:
+    def read(self, shot: Shot) -> None:
+        """Give a shot the poses of those who are followed, and at times search it for others."""
+        self._follow(shot)
+        if shot.time_s - self._searched_s >= SEARCH_INTERVAL_S[bool(self._tracks)]:
+            self._searched_s = shot.time_s
+            self._search(shot)
+        shot.confirmed = self.confirmed
+        self._past.append(shot)
+        while self._past and self._past[0].time_s <= shot.time_s - self._hindsight_s:
             self._past.popleft()
-        return sightings
+
+    def look(self, shot: Shot, track: int, crop: Crop) -> Pose | None:
+        """Add whoever is in a crop to a shot, unless it has them already."""
+        pose = self._pose(shot.picture, crop)
+        if pose is None or _is_among(pose, shot.poses.values()):
+            return None
+        shot.poses[track] = pose
+        return pose
 
     def _pose(self, picture: ColourPicture, crop: Crop) -> Pose | None:
         return self._networks.pose(picture, crop) if abs(crop.up) >= LEAST_CROP_PX else None
 
-    def _start(
-        self, track: _Track, time_s: float, picture: ColourPicture
-    ) -> tuple[Crop, Future[Pose | None]]:
-        crop = track.expected(time_s)
-        return crop, self._workers.submit(self._pose, picture, crop)
-
-    def _follow(
-        self, picture: ColourPicture, time_s: float, following: tuple[float, ColourPicture] | None
-    ) -> tuple[list[_Track], list[Pose]]:
-        """Return the tracks that are found again, and the poses that may hide someone."""
+    def _follow(self, shot: Shot) -> None:
+        time_s, found = shot.time_s, shot.poses
         self._tracks = [one for one in self._tracks if time_s - one.seen_s <= LOST_AFTER_S]
-        reading = {
-            one.number: self._started.get(one.number) or self._start(one, time_s, picture)
-            for one in self._tracks
-        }
-        self._started = {}
-        if following and following[0] - time_s <= LOOKAHEAD_S:
-            self._started = {one.number: self._start(one, *following) for one in self._tracks}
-        expected = {n: crop for n, (crop, _) in reading.items()}
-        found = {n: pose for n, (_, read) in reading.items() if (pose := read.result())}
+        expected = {one.number: one.expected(time_s) for one in self._tracks}
+        poses = self._workers.map(self._pose, repeat(shot.picture), expected.values())
+        found |= {n: pose for n, pose in zip(expected, poses, strict=True) if pose}
         old = {one.number for one in self._tracks if time_s - one.found_s >= CONFIRMED_AFTER_S}
-        confirmed = [pose for number, pose in found.items() if number in old]
         for pair in combinations(list(found), 2):
             if all(n in found for n in pair) and _is_among(found[pair[0]], [found[pair[1]]]):
                 # Where one passes another, both crops find the nearer: who was expected there.
-                del found[max(pair, key=lambda n: _distance(found[n].next_crop, expected[n]))]
-        followed = [track for track in self._tracks if track.number in found]
-        for track in followed:
-            track.move(found[track.number], time_s)
-        return followed, confirmed
+                behind = max(pair, key=lambda n: _distance(found[n].next_crop, expected[n]))
+                pose = found.pop(behind)
+                shot.hidden += [pose] if behind in old else []
+        self.confirmed |= old & found.keys()
+        for track in self._tracks:
+            if track.number in found:
+                track.move(found[track.number], time_s)
 
-    def _newcomers(
-        self, picture: ColourPicture, time_s: float, poses: list[Pose]
-    ) -> Iterator[_Track]:
-        """Search one window. Adds each newcomer to the tracks and to `poses`."""
-        windows = _windows(picture.shape)
-        for crop in self._networks.people(picture, windows[next(self._searches) % len(windows)]):
-            is_known = any(_distance(crop, pose.next_crop) < 0.3 for pose in poses)
+    def _search(self, shot: Shot) -> None:
+        """Look for newcomers in one window, and follow each back."""
+        windows = _windows(shot.picture.shape)
+        window = windows[next(self._searches) % len(windows)]
+        for crop in self._networks.people(shot.picture, window):
+            is_known = any(_distance(crop, pose.next_crop) < 0.3 for pose in shot.poses.values())
             if is_known or len(self._tracks) >= MOST_PEOPLE:
                 continue
-            rough = self._pose(picture, crop)
-            pose = rough and self._pose(picture, rough.next_crop)
-            if pose and not _is_among(pose, poses):
-                poses.append(pose)
-                self._tracks.append(_Track(next(self._numbers), pose, time_s, time_s))
-                yield self._tracks[-1]
+            rough, number = self._pose(shot.picture, crop), next(self._numbers)
+            if rough and (pose := self.look(shot, number, rough.next_crop)):
+                self._tracks.append(_Track(number, pose, shot.time_s, shot.time_s))
+                self._follow_back(replace(self._tracks[-1]))
 
-    def _followed_back(self, track: _Track) -> Iterator[Sighting]:
-        for frame, time_s, picture, poses in reversed(self._past):
-            pose = self._pose(picture, track.expected(time_s))
-            if pose is None or _is_among(pose, poses):
+    def _follow_back(self, track: _Track) -> None:
+        for shot in reversed(self._past):
+            if (pose := self.look(shot, track.number, track.expected(shot.time_s))) is None:
                 return
-            track.move(pose, time_s)
-            poses.append(pose)
-            yield sighting_of_pose(pose, poses, frame, track.number, picture.shape)
-
-
-def live_frames(
-    networks: PoseNetworks, pictures: Iterable[tuple[float, ColourPicture]], name: str
-) -> Iterator[Frame]:
-    """Yield a mask for each `(time_s, picture)` at once, ready for `stream_rows`.
-
-    It shows one person until they leave, and then the tallest. A frame that does not show their
-    whole body is empty.
-    """
-    tracker, motion, chosen, seen_s = PersonTracker(networks), LiveMotion(), None, -np.inf
-    for index, (time_s, picture) in enumerate(pictures):
-        smaller = halved(picture)
-        people = {one.track: one for one in tracker.push(index, time_s, smaller)}
-        if people and chosen not in people and time_s - seen_s > LOST_AFTER_S:
-            chosen = max(people.values(), key=lambda one: one.height).track
-        walker = None if chosen is None else people.get(chosen)
-        motion.push(time_s, smaller, walker)
-        mask = np.zeros(picture.shape[:2], bool)
-        if walker:
-            seen_s = time_s
-            mask = walker.drawn(picture.shape) if walker.is_whole else mask
-        yield Frame(index, f"{name}#{index}", mask, index, moving_camera=motion.moves)
+            track.move(pose, shot.time_s)
 
 
 def _windows(shape: Sequence[int]) -> list[Crop]:
@@ -190,6 +159,6 @@ def _distance(one: Crop, other: Crop) -> float:
     return (abs(one.centre - other.centre) + abs(abs(one.up) - abs(other.up))) / abs(other.up)
 
 
-def _is_among(pose: Pose, others: Sequence[Pose]) -> bool:
+def _is_among(pose: Pose, others: Collection[Pose]) -> bool:
     side_px = 2 * abs(pose.next_crop.up)
     return any(np.abs(pose.points - one.points).mean() < _SAME_PERSON * side_px for one in others)

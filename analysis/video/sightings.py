@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitbench.analysis.masks.pieces import Mask, crop
+from gaitbench.analysis.video.footage import ColourPicture
 from gaitbench.analysis.video.networks import Pose
 
 # Pairs of the pose model's landmarks: left, then right.
 EARS, SHOULDERS, ELBOWS, WRISTS, FINGERS = [7, 8], [11, 12], [13, 14], [15, 16], [19, 20]
 HIPS, KNEES, ANKLES, HEELS, TOES = [23, 24], [25, 26], [27, 28], [29, 30], [31, 32]
+LEGS = np.array([KNEES, ANKLES, HEELS, TOES])
 
 MOST_OVERLAP = 0.1
 """The share of a person's mask that may also be someone else's."""
+SNAPSHOT_PX = (140, 190)
 _SOLE_BEYOND_EDGE = 0.015  # In heights: as far as the model errs in placing a foot.
 
 
@@ -39,6 +42,8 @@ class Sighting:
     points: NDArray[np.complex128] | None = None
     metres: NDArray[np.float64] | None = None
     """The landmarks, as in `Pose`, where the pose model made the mask."""
+    snapshot: bytes = b""
+    """A JPEG of the person, which spares the contact sheet from decoding the video again."""
 
     @classmethod
     def of(cls, mask: Mask, left: int, top: int, frame: int, shape: tuple[int, ...]) -> Self:
@@ -60,9 +65,29 @@ class Sighting:
 
     def drawn(self, shape: Sequence[int]) -> Mask:
         """The mask in a whole picture of any size."""
-        mask = np.zeros(self.shape, np.uint8)
-        mask[self.top :, self.left :][: self.height, : self.width] = self.mask * np.uint8(255)
-        return cv2.resize(mask, (shape[1], shape[0])) > 127
+        mask = np.zeros(shape[:2], bool)
+        zooms = np.divide(shape[:2], self.shape)[::-1]
+        near = np.array([self.left, self.top])
+        left, top = corner = (zooms * near).astype(int)
+        right, bottom = np.ceil(zooms * (near + np.array([self.width, self.height]))).astype(int)
+        box = mask[top:bottom, left:right]
+        warp = np.column_stack([np.diag(zooms), zooms * (near + 0.5) - 0.5 - corner])
+        box[:] = cv2.warpAffine(self.mask * np.uint8(255), warp, box.shape[::-1]) > 127
+        return mask
+
+    def photographed(self, picture: ColourPicture, left: int = 0, top: int = 0) -> Self:
+        """With its snapshot, from a picture or from the part that begins at `left` and `top`."""
+        _, jpeg = cv2.imencode(
+            ".jpg", self.framed(picture, left, top), [cv2.IMWRITE_JPEG_QUALITY, 80]
+        )
+        return replace(self, snapshot=jpeg.tobytes())
+
+    def framed(self, part: NDArray, left: int, top: int) -> NDArray:
+        """What the snapshot shows of an image that lies at `left` and `top` in the picture."""
+        zoom = SNAPSHOT_PX[1] / (1.25 * self.height)
+        centre = np.array([self.middle - left, self.top + self.height / 2 - top])
+        warp = np.column_stack([zoom * np.eye(2), np.divide(SNAPSHOT_PX, 2) - zoom * centre])
+        return cv2.warpAffine(part, warp, SNAPSHOT_PX)
 
 
 def sighting_of_pose(

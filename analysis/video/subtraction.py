@@ -115,4 +115,5 @@ def _sightings(
             masks = without_shadows(list(held.values()))
             for (frame, one), mask in zip(held.items(), masks, strict=True):
                 if mask.any():
-                    yield Sighting.of(mask, one.left, one.top, frame, background.scene.shape[:2])
+                    seen = Sighting.of(mask, one.left, one.top, frame, background.scene.shape[:2])
+                    yield seen.photographed(one.colours, one.left, one.top)

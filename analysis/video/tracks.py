@@ -34,6 +34,8 @@ MOST_LEAN_DEG = 40
 """Of the trunk or the legs. A bent back passes; someone who stoops, sits or falls does not."""
 LEAST_STRIDE = 0.05
 """How far each ankle must get ahead of the other: under 10 cm, yet more than they jitter."""
+FIRST_SWING = 0.15
+"""By how much one ankle's lead must change to be a step. In jumping jacks it changed by 0.12."""
 MOST_BOUNCE = 0.12
 """How far the hips may rise above a level course. A walker's rise by a fourth of that."""
 MOST_MISPLACEMENT = 0.08
@@ -49,7 +51,7 @@ Segment = Sequence[Sighting]
 
 def walks_among(sightings: Sequence[Sighting], times_s: Signal, flow: SceneFlow) -> list[Segment]:
     """Return the walks in the order in which they begin. `times_s` has each frame's time."""
-    whole = [one for one in sightings if one.is_whole and _is_upright(one)]
+    whole = list(filter(may_walk, sightings))
     whole.sort(key=lambda one: (one.track, one.frame))
     walks = []
     for _, track in groupby(whole, key=lambda one: one.track):
@@ -61,6 +63,14 @@ def walks_among(sightings: Sequence[Sighting], times_s: Signal, flow: SceneFlow)
                 parts = (moving[part] for part in one_way_parts(seen_s, course))
                 walks += [part for part in parts if _is_walk(part, times_s, is_followed)]
     return sorted(walks, key=lambda walk: walk[0].frame)
+
+
+def is_stepping(latest: Segment) -> bool:
+    """Whether a walk may have begun: one foot has swung well past the other, with no jump."""
+    if len(latest) < 3 or np.ptp(_stride(latest)) < FIRST_SWING:
+        return False
+    hips = median_filter(_landmarks(latest, HIPS).imag.mean(axis=1), 3, mode="nearest")
+    return bool(np.ptp(hips) <= MOST_BOUNCE * np.median(_heights(latest)))
 
 
 def camera_moves(segment: Segment, times_s: Signal, flow: SceneFlow) -> bool:
@@ -111,9 +121,10 @@ def _is_partly_hidden(from_end: Segment) -> bool:
     return bool(is_small or abs(end.height / height - 1) > 0.08)
 
 
-def _is_upright(one: Sighting) -> bool:
-    if one.points is None:
-        return True
+def may_walk(one: Sighting) -> bool:
+    """Whether the body is whole and upright, as in every frame of a walk."""
+    if one.points is None or not one.is_whole:
+        return one.is_whole
     shoulders, hips, ankles = (one.points[pair].mean() for pair in (SHOULDERS, HIPS, ANKLES))
     leans_deg = np.angle(1j * np.array([shoulders - hips, hips - ankles]), deg=True)
     return bool(np.abs(leans_deg).max() < MOST_LEAN_DEG)

@@ -164,8 +164,8 @@ def _watching(
     name: str, pictures: NumberedPictures, fps: float, weights: PoseWeights
 ) -> LiveSource:
     """The pose model follows the walker on a thread, also through frames that the bench skips."""
+    from gaitbench.analysis.video.live import live_frames
     from gaitbench.analysis.video.networks import PoseNetworks
-    from gaitbench.analysis.video.people import live_frames
 
     networks, moves = PoseNetworks(weights), True
 

@@ -16,8 +16,7 @@ from gaitbench.analysis.files.output import OWNER_ONLY
 from gaitbench.analysis.masks.sources import MOVING_CAMERA, MOVING_CAMERA_NOTE
 from gaitbench.analysis.masks.walks import subject_name
 from gaitbench.analysis.progress import Progress
-from gaitbench.analysis.video.crossings import Crossing, crossings_in
-from gaitbench.analysis.video.footage import Footage
+from gaitbench.analysis.video.crossings import Crossing, find_crossings
 from gaitbench.bench.report.contact_sheet import contact_sheet
 
 CONTACT_SHEET, MANIFEST = "contact-sheet.png", "manifest.csv"
@@ -56,16 +55,16 @@ def write_silhouettes(
     """
     video, out = Path(video), Path(out)
     _require_replaceable(out, force)
-    footage = Footage(video, fps)
-    crossings = crossings_in(footage, progress)
+    crossings = find_crossings(video, fps=fps, progress=progress)
     walks = {f"walk-{number:02}": one for number, one in enumerate(crossings, start=1)}
     written = [_written(out / name, one, subject or video.stem) for name, one in walks.items()]
     out.mkdir(_OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as folder:
         scratch = Path(folder)
-        with ThreadPoolExecutor(1) as beside:  # The two take about as long.
+        with ThreadPoolExecutor(1) as beside:
             masks = beside.map(_write_masks, crossings, [scratch / name for name in walks])
-            contact_sheet(footage, walks).savefig(scratch / CONTACT_SHEET)
+            sheet = contact_sheet(video.name, walks)
+            sheet.savefig(scratch / CONTACT_SHEET, pil_kwargs={"compress_level": 1})
             list(masks)
         entries = [
             ManifestEntry(scratch / one.path.name, one.subject, fps=round(one.fps, 3))

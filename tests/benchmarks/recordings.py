@@ -9,8 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from gaitbench.analysis.files.listing import find_walks
-from gaitbench.analysis.files.manifest import ManifestEntry
+from gaitbench.bench.api import ManifestEntry, find_walks
 
 DATA = Path(os.environ.get("GAITBENCH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 CACHE = Path(tempfile.gettempdir(), f"gaitbench-recordings-{getpass.getuser()}")
@@ -38,6 +37,11 @@ def casia_walks(view: str | None = None) -> list[ManifestEntry]:
     """CASIA Gait Dataset A: 15 subjects by 4 walks, in the views "00" (side), "45" and "90"."""
     walks = find_walks(unpacked("silhouette/casia-a.tar.xz"), "{subject}/{view}_{walk}")
     return [walk for walk in walks if view in (None, walk.view)]
+
+
+def ordinary_videos() -> list[Path]:
+    """Seven clips from phones and cameras."""
+    return sorted((DATA / "silhouette" / "videos").iterdir())
 
 
 def kth_videos() -> list[Path]:

@@ -10,8 +10,9 @@ from gaitbench.analysis.moments.table import stream_rows
 from gaitbench.analysis.video import sightings as marks
 from gaitbench.analysis.video.camera_motion import SceneFlow
 from gaitbench.analysis.video.joints import untangled_legs
+from gaitbench.analysis.video.live import live_frames
 from gaitbench.analysis.video.networks import Crop, Pose
-from gaitbench.analysis.video.people import PersonTracker, live_frames
+from gaitbench.analysis.video.reading import sightings_in
 from gaitbench.analysis.video.tracks import camera_moves, walks_among
 
 FPS, HEIGHT = 25, 100
@@ -70,9 +71,7 @@ def pictures():
 
 
 def walks(networks):
-    tracker = PersonTracker(networks, hindsight_s=1)
-    seen = [one for n, shown in enumerate(pictures()) for one in tracker.push(n, *shown)]
-    return walks_among(seen, TIMES_S, SceneFlow())
+    return walks_among(list(sightings_in(networks, pictures())), TIMES_S, SceneFlow())
 
 
 def spans(*sticks, **options):
@@ -166,7 +165,37 @@ def test_a_stream_answers_each_picture_before_the_next_and_keeps_to_one_person()
     networks = Networks(Stick(), Stick(start=500))
     for row, body in stream_rows(live_frames(networks, feed, "camera")):
         assert row.frame == len(arrived) - 1
-        assert (row.status, body.left) == ("ok", Stick().pose(TIMES_S[row.frame]).left)
+        if row.frame > 4:  # The first step has begun.
+            assert (row.status, body.left) == ("ok", Stick().pose(TIMES_S[row.frame]).left)
+
+
+def shown_live(*sticks):
+    """The left edge of whoever is shown, by frame."""
+    frames = live_frames(Networks(*sticks), pictures(), "camera")
+    return {one.index: one.mask.any(axis=0).argmax() for one in frames if one.mask.any()}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        Stick(700, 0, step=0, jump=20),
+        Stick(700, 0, step=0),
+        Stick(500, step=0),
+        Stick(500, lean=30),
+    ],
+    ids=["jumps", "stands", "rides", "stoops"],
+)
+def test_a_stream_shows_the_walker_and_not_whoever_was_there_first(other):
+    shown = shown_live(other, Stick(walks_s=(1, 4)))
+    assert 25 < min(shown) < 32
+    assert shown == {n: Stick(walks_s=(1, 4)).pose(TIMES_S[n]).left for n in range(min(shown), 100)}
+
+
+def test_a_stream_passes_from_one_who_stops_to_one_who_walks_with_a_gap_between():
+    shown = shown_live(Stick(walks_s=(0, 1.5)), Stick(start=500))
+    first, second = ([n for n in shown if (shown[n] > 400) == later] for later in (False, True))
+    assert 37 < first[-1] < second[0] - 5 < 75
+    assert second[-1] == 99
 
 
 def test_legs_that_the_model_mixes_up_are_sorted_out():

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
+from gaitbench.analysis.video.live import live_frames
 from gaitbench.analysis.video.networks import PoseNetworks
-from gaitbench.analysis.video.people import live_frames
 from gaitbench.analysis.video.pose_model import find_weights
 from gaitbench.bench import api
 

@@ -144,7 +144,7 @@ def webcam(mocker):
     camera.read, camera.get.return_value = read, 30
     mocker.patch("gaitbench.bench.capture.live.find_weights")
     mocker.patch("gaitbench.analysis.video.networks.PoseNetworks")
-    mocker.patch("gaitbench.analysis.video.people.live_frames", live_frames)
+    mocker.patch("gaitbench.analysis.video.live.live_frames", live_frames)
     return camera
 
 
