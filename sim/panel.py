@@ -1,8 +1,9 @@
 """From a picture's grey levels to the field that each pixel passes."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil, log
 from typing import NamedTuple
+from weakref import proxy
 
 import cv2
 import numpy as np
@@ -53,7 +54,7 @@ class Panel:
             parts = cv2.GaussianBlur(white[..., None].view(np.float32), (0, 0), SPECKLE_GRAIN_PX)
             grains = parts.view(np.complex64)[..., 0]
             self.speckle = grains * (settings.beam.speckle / grains.std())
-        self._modulation = lru_cache(4)(lambda *state: Modulation(self, *state))
+        self._modulation = lru_cache(4)(partial(Modulation, proxy(self)))
         self._truth = truth
 
     def seen_at(self, polarizer_deg: float, elapsed_s: float, ripple: float = 0.0) -> "Modulation":

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple, Self
+from weakref import proxy
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,11 +68,13 @@ class Reducer:
             for passed in (panel.leak_excess, panel.speckle)
         )
         self._recent: dict[tuple, Field] = {}
-        self.even = lru_cache(2)(self._even)
+        own = proxy(self)  # Caches that held it would keep its large arrays from being freed.
+        self.even = lru_cache(2)(partial(Reducer._even, own))
         """The sources of a panel that shows one grey level. They must not be changed."""
         self._uniform = panel.coupling.size == 1 and panel.leak_excess is None
-        self._as_mask, self._of_all = lru_cache(3)(_Mask.of), lru_cache(3)(self._sources_of_all)
-        self.settled = lru_cache(2)(self._settled)
+        self._as_mask = lru_cache(3)(_Mask.of)
+        self._of_all = lru_cache(3)(partial(Reducer._sources_of_all, own))
+        self.settled = lru_cache(2)(partial(Reducer._settled, own))
         """The sources of a pattern that has settled. They must not be changed."""
 
     def sources(self, grey: NDArray[np.uint8], modulation: Modulation) -> Field:

@@ -64,7 +64,6 @@ class RunSession:
             ) as recorder,
             self._recording_the_end(recorder),
         ):
-            self._recorder = recorder
             for event in self._unstored:
                 recorder.log(event)
             self._listener.run_started(path, header)
@@ -116,6 +115,7 @@ class RunSession:
 
     @contextmanager
     def _recording_the_end(self, recorder: Recorder) -> Iterator[None]:
+        self._recorder = recorder
         try:
             yield
         except (BenchError, Stopped, KeyboardInterrupt) as cause:
@@ -125,6 +125,8 @@ class RunSession:
                 told = f"Stopped: {cause}" if isinstance(cause, BenchError) else by_hand
                 self.tell(told.replace(str(self._path), self._path.name))  # Runs are shared.
             raise
+        finally:
+            self._recorder = None  # It leads back here, which would keep the bench in memory.
 
     @contextmanager
     def _saying_what_is_kept(self) -> Iterator[None]:
