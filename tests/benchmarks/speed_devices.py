@@ -7,6 +7,7 @@ CASIA side view in GAITBENCH_DATA, or a synthetic one if that folder is missing.
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -114,7 +115,7 @@ def print_overhead(log, exposure_s, window_s):
     )
 
 
-def print_frame_cost(log, window_s):
+def print_frame_cost(log, window_s, frames):
     """At a rate there is no wait to hide work in, so all of it counts, on every thread."""
     layers = [layer for layer, *_ in log]
     log = log[layers.index("frame") : len(log) - layers[::-1].index("light")]
@@ -128,9 +129,10 @@ def print_frame_cost(log, window_s):
         "masks, estimate and store": log[-1][4] - log[0][3] - cpu_s["light"] - cpu_s["show"],
     }
     print(
-        f"{calls['frame']} takes in {log[-1][2] - log[0][1]:.1f} s; CPU time for each: "
-        f"{sum(parts_s.values()) / calls['frame'] * 1e3:.1f} ms, of which "
-        + ", ".join(f"{name} {s / calls['frame'] * 1e3:.1f}" for name, s in parts_s.items())
+        f"{frames} frames in {calls['light']} exposures; CPU time for each frame: "
+        f"{sum(parts_s.values()) / frames * 1e3:.1f} ms, of which "
+        + ", ".join(f"{name} {s / frames * 1e3:.1f}" for name, s in parts_s.items())
+        + f"; {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB at most"
     )
 
 
@@ -141,7 +143,7 @@ def measure(name, profile, source, folder, rate, *, timed=False):
             log, window_before_s = stack.enter_context(logging_calls()), window_cpu_s(rig)
         summary = capture(source, folder / f"{name}.run", rig, profile, rate=rate)
         if timed and rate:
-            print_frame_cost(log, window_cpu_s(rig) - window_before_s)
+            print_frame_cost(log, window_cpu_s(rig) - window_before_s, len(source))
         elif timed:
             print_overhead(log, rig.exposure_s, window_cpu_s(rig) - window_before_s)
     found = summary.agreement
