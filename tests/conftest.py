@@ -1,7 +1,9 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +18,7 @@ os.environ.pop("GAITBENCH_BENCH", None)
 import pytest
 from hypothesis import settings
 
+from gaitbench.calibration.calibrating import calibrate
 from gaitbench.calibration.routine import installed_routines
 from gaitbench.calibration.runner import run_routines
 from gaitbench.config.loading import load_profile
@@ -50,11 +53,37 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def home(tmp_path_factory):
-    """Keep calibrations and locks out of the user's data folder."""
-    folder = tmp_path_factory.mktemp("home")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GAITBENCH_HOME", str(folder))
+def new_home(tmp_path_factory):
+    """Keep calibrations and locks out of the user's data folder.
+
+    Within `with new_home(calibrated=True)`, `sim` has a calibration that is the same every time.
+    """
+
+    @contextmanager
+    def use(folder=None, *, calibrated=False):
+        folder = folder or tmp_path_factory.mktemp("home")
+        if calibrated:
+            shutil.copytree(with_calibration(), folder, dirs_exist_ok=True)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("GAITBENCH_HOME", str(folder))
+            yield folder
+
+    @cache
+    def with_calibration():
+        profile = load_profile("sim", ["sim.noise_seed=1"])
+        with use() as folder, open_rig(profile) as rig:
+            calibrate(rig, profile)
+        return folder
+
+    with use():
+        yield use
+
+
+@pytest.fixture(autouse=True, scope="module")
+def home(request, new_home):
+    """Each file has a folder of its own, so that no result depends on which files ran before it."""
+    own = (item for item in request.session.items if item.path == request.path)
+    with new_home(calibrated=any(item.get_closest_marker("slow") for item in own)) as folder:
         yield folder
 
 

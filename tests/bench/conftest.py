@@ -42,7 +42,7 @@ def tiny_walk(short_walk):
 
 
 @pytest.fixture(scope="session")
-def finished_run(measure, tmp_path_factory):
+def finished_run(measure, new_home, tmp_path_factory):
     """A run of 50 frames, of which 3 is empty, 5 unreadable and 7 at the edge. Do not change it."""
     folder = tmp_path_factory.mktemp("finished")
     masks = synthetic_walk(frames=50).masks.astype(np.float16)
@@ -51,7 +51,8 @@ def finished_run(measure, tmp_path_factory):
     masks[7] = np.roll(masks[7], -masks[7].any(axis=1).argmax(), axis=0)
     np.save(folder / "=walk.npy", masks)
     labels = Labels(subject="Zoë", notes="<script>alert(1)</script> $x^$")
-    measure(open_source(folder / "=walk.npy", fps=25), folder / "walk.run", labels=labels)
+    with new_home(calibrated=True):
+        measure(open_source(folder / "=walk.npy", fps=25), folder / "walk.run", labels=labels)
     return open_run(folder / "walk.run")
 
 
@@ -62,9 +63,10 @@ def run_copy(finished_run, tmp_path):
 
 
 @pytest.fixture
-def own_calibrations(finished_run, home, tmp_path, monkeypatch):
+def own_calibrations(new_home, tmp_path):
     """Let a test recalibrate the calibrated bench without upsetting the other tests."""
-    monkeypatch.setenv("GAITBENCH_HOME", str(shutil.copytree(home, tmp_path / "home")))
+    with new_home(tmp_path / "home", calibrated=True):
+        yield
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ SOAK = Path(__file__).parents[2] / "benchmarks" / "soak.py"
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("finished_run")
 def test_a_short_soak_of_kills_loses_nothing(home):
     command = [sys.executable, SOAK, "--kills", "10", "--home", home]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def sweep(short_walk, finished_run, home):
+def sweep(short_walk, home):
     """Sweep the calibrated bench, whose stored calibrations must stay as they are."""
 
     def run(key, values, *overrides, **options):
