@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
@@ -89,9 +90,14 @@ def fourier_figure(
     for axes, (title, picture) in zip(small, shown.items(), strict=True):
         axes.imshow(np.pad(picture, 4), "gray", vmin=0, vmax=1, interpolation="nearest")
         axes.set(title=title, xticks=[], yticks=[])
-    if captured.patterns:
-        lcd.imshow(captured.patterns[0], cmap="gray")
     lcd.set(title="On the modulator", xticks=[], yticks=[])
+    if captured.patterns and spots:  # The stripes themselves are too fine to draw at this size.
+        greys = captured.patterns[0].astype(np.float32)
+        depth = cv2.morphologyEx(greys, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
+        lcd.imshow(np.sqrt(depth), cmap="gray")
+        lcd.set_title("Stripe depth on the modulator")
+    elif captured.patterns:
+        lcd.imshow(captured.patterns[0], cmap="gray")
 
     counts = np.maximum(captured.exposures[0], 1)
     scale = LogNorm(np.percentile(counts, 5), counts.max() + 1)
