@@ -1,4 +1,6 @@
+import lzma
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from gaitbench.analysis.errors import InputError
 from gaitbench.analysis.files.manifest import ManifestEntry, read_manifest, write_manifest
 from gaitbench.analysis.masks.sources import source_from_masks
 from gaitbench.bench.capture.batch import capture_batch
+from gaitbench.bench.capture.forced_batch import due_replacements
 from gaitbench.bench.capture.queue import WalkReader
 from gaitbench.bench.runs.listing import list_runs
 from gaitbench.bench.runs.reader import open_run
@@ -93,6 +96,14 @@ def test_an_interrupted_forced_batch_does_not_take_old_runs_for_done(tmp_path):
     runs = [open_run(walk.run) for walk in run_batch(entries, tmp_path, resume=True).walks]
     assert [(run.stored_frames, run.header.labels.notes) for run in runs] == [(2, ""), (4, "")]
     assert sorted(tmp_path.glob("*.run*")) == [first.run, second.run]
+
+
+def test_a_stored_note_of_runs_to_replace_still_names_its_run(tmp_path):
+    formats = Path(__file__).parents[2] / "formats"
+    shutil.copy(formats / "to-replace-v1.json", tmp_path / "to-replace.json")
+    (tmp_path / "ann.run").write_bytes(lzma.decompress((formats / "run-v3.run.xz").read_bytes()))
+    due = due_replacements(tmp_path)["ann.run"]
+    assert (due.choices.rate, due.labels.subject, due.fps) == (30, "ann", 25)
 
 
 def test_a_failed_bench_ends_the_batch_and_lists_only_whole_runs(tmp_path):
