@@ -22,7 +22,7 @@ DRIVES = np.linspace(0, 1, DRIVE_STEPS + 1)
 FAINTEST_SMEAR = 1e-3
 SPECKLE_GRAIN_PX = 1.0
 RIPPLE_DIGITS = 2
-LEAK_DRIFT_DIGITS = 4  # A finer drift would have every exposure reduce its patches again.
+LEAK_DRIFT_DIGITS = 4  # A finer drift would have every exposure reduce its apertures again.
 
 
 class Panel:

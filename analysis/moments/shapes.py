@@ -29,10 +29,16 @@ def check_shape(number: int) -> Pattern:
 
 def assorted(rng: np.random.Generator, count: int) -> list[Picture]:
     """Return shapes of every kind in turn. Each second one is a figure."""
-    return [unlike_figures(rng, k // 2) if k % 2 else figure(rng) for k in range(count)]
+    return [_unlike_figures(rng, k // 2) if k % 2 else figure(rng) for k in range(count)]
 
 
-def unlike_figures(rng: np.random.Generator, turn: int) -> Picture:
+def figures_then_others(rng: np.random.Generator, figures: int, others: int) -> list[Picture]:
+    """Return so many figures, and then so many shapes of every other kind in turn."""
+    pictures: list[Picture] = [figure(rng) for _ in range(figures)]
+    return pictures + [_unlike_figures(rng, turn) for turn in range(others)]
+
+
+def _unlike_figures(rng: np.random.Generator, turn: int) -> Picture:
     """Return a shape of the kind whose turn it is."""
     kinds = scribble, blobs, glyph, greys, lines, blobs, glyph, greys
     return kinds[turn % len(kinds)](rng)

@@ -15,7 +15,7 @@ from gaitbench.analysis.moments.corrections.excess import Excess, fit_excess
 from gaitbench.analysis.moments.digital import COLUMNS, ORDER_NAMES, ORDERS
 from gaitbench.analysis.moments.estimate import Floats, window_moments
 from gaitbench.analysis.moments.holography.reference import ReferenceEstimator, WindowReading
-from gaitbench.analysis.moments.layout import SIDES, Pattern, Picture
+from gaitbench.analysis.moments.layout import SIDES, Pattern
 from gaitbench.analysis.moments.reading import Cause
 from gaitbench.calibration.accuracy import errors_by_order, table_of
 from gaitbench.calibration.baselines import by_side, readers_for, take_baselines
@@ -165,9 +165,7 @@ def measure_check_shapes(rig: Rig, calibration: Calibration) -> Verification:
     """Measure the check shapes with a calibration. Raises `BenchChanged` if they cannot be read."""
     layout, crosstalk = calibration.result(Exposure).layout, calibration.result(Beam).crosstalk
     whole, alone = reference_estimator(calibration, take_baselines(rig, layout))
-    rng = np.random.default_rng(1)
-    bodies: list[Picture] = [shapes.figure(rng) for _ in range(FIGURES)]
-    bodies += [shapes.unlike_figures(rng, k) for k in range(OTHER_SHAPES)]
+    bodies = shapes.figures_then_others(np.random.default_rng(1), FIGURES, OTHER_SHAPES)
     readings = []
     for body in bodies:
         shown = compensated(layout.fit(body), crosstalk)

@@ -84,8 +84,7 @@ def fit_tiles(rig: Rig, painter: Painter, baseline: Baseline) -> TileFit:
     pictures = shapes.assorted(rng, FITTED_SHAPES)
     orders = np.transpose([rng.permutation(FITTED_SHAPES) for _ in range(tiles)])
     fitted = _show(rig, painter, baseline, pictures, orders, np.arange(FITTED_SHAPES) % 2 == 0)
-    others: list[Picture] = [shapes.figure(rng) for _ in range(UNSEEN_FIGURES)]
-    others += [shapes.unlike_figures(rng, turn) for turn in range(UNSEEN_OTHERS)]
+    others = shapes.figures_then_others(rng, UNSEEN_FIGURES, UNSEEN_OTHERS)
     numbers = np.arange(len(others))
     unseen = _show(
         rig, painter, baseline, others, np.tile(numbers, (tiles, 1)).T, numbers < UNSEEN_FIGURES
