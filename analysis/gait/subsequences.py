@@ -25,7 +25,7 @@ STEPS = 3
 SAMPLES = 16
 """About as many as a step has frames at 30 a second. Stored models depend on it."""
 POPULATION, GENERATIONS = 1000, 40
-"""They trade time for finding the optimum, as these do in 19 of 21 short real histories."""
+"""They trade time for finding the optimum, which they do in most short real histories."""
 
 
 @dataclass(frozen=True)
