@@ -119,7 +119,7 @@ def two_exposure_times(rig, calibration):
     return measure
 
 
-def one_patch_differenced(rig, calibration):
+def one_aperture_differenced(rig, calibration):
     """I(body + patch) - I(body) - I(patch) + I(blank), in the same window and the same light."""
     calibration.apply(rig)
     model = calibrated_model(calibration)
@@ -134,7 +134,7 @@ def one_patch_differenced(rig, calibration):
     u, v = estimate.window_points(layout.window[::-1])
     beam = calibration.result(Beam).profiles()[0][0].gain(u, v)
     targets = estimate.monomials(u, v) / beam @ body_modes(u, v) / len(u)
-    columns = response.Response(layout, frequencies, bins, 0).columns(1, model.tilts[0])
+    columns = response.Response(layout, frequencies, bins, 0).columns(1, model.tilts[0], 1)
     level = bins.sum(light * response.typical_power(frequencies, layout) + blank.clip(0))
     noise_sd = np.sqrt(2 * detector.variance(level, bins.pixels) + (0.003 * level) ** 2)
     solver = StencilSolver(light * columns[:, : 2 * targets.shape[1]], noise_sd)
@@ -157,7 +157,7 @@ SCHEMES = {
     "Two patches, two exposures (default)": by_reference,
     "Two patches, one exposure": lambda *bench: by_reference(*bench, exposures_per_frame=1),
     "Two patches, two exposure times": two_exposure_times,
-    "One patch, with and without it": one_patch_differenced,
+    "One patch, with and without it": one_aperture_differenced,
 }
 CONDITIONS = {
     "`sim`": [],
