@@ -120,13 +120,13 @@ def two_exposure_times(rig, calibration):
 
 
 def one_aperture_differenced(rig, calibration):
-    """I(body + patch) - I(body) - I(patch) + I(blank), in the same window and the same light."""
+    """I(body + aperture) - I(body) - I(aperture) + I(blank), in the same window and light."""
     calibration.apply(rig)
     model = calibrated_model(calibration)
     layout, detector = model.layout, model.detector
-    patch = layout.apertures_at(layout.aperture_centres(1)[0])
-    blank, alone = (detector.signal(rig.grab(p, 12)) for p in (layout.apertures_at(), patch))
-    brightest = rig.grab(layout.pattern(True) | patch)[0]
+    aperture = layout.apertures_at(layout.aperture_centres(1)[0])
+    blank, alone = (detector.signal(rig.grab(p, 12)) for p in (layout.apertures_at(), aperture))
+    brightest = rig.grab(layout.pattern(True) | aperture)[0]
     frequencies = model.plane.frequencies(blank.shape)
     usable = (np.hypot(*frequencies) < layout.reach) & ~detector.clipped(brightest, 0.6)
     bins = Bins(usable & ~detector.hot, layout.binning(model.plane.step))
@@ -134,15 +134,17 @@ def one_aperture_differenced(rig, calibration):
     u, v = estimate.window_points(layout.window[::-1])
     beam = calibration.result(Beam).profiles()[0][0].gain(u, v)
     targets = estimate.monomials(u, v) / beam @ body_modes(u, v) / len(u)
-    columns = response.Response(layout, frequencies, bins, 0).columns(1, model.tilts[0], 1)
+    columns = response.Response(layout, frequencies, bins, 0).columns(1, model.tilts[0], light)
     level = bins.sum(light * response.typical_power(frequencies, layout) + blank.clip(0))
     noise_sd = np.sqrt(2 * detector.variance(level, bins.pixels) + (0.003 * level) ** 2)
-    solver = StencilSolver(light * columns[:, : 2 * targets.shape[1]], noise_sd)
-    stencils = solver.stencils(np.hstack([targets, 1j * targets]))[0]
+    solver = StencilSolver(columns[:, : 2 * targets.shape[1]], noise_sd)
+    parts = np.block([[targets.real, -targets.imag], [targets.imag, targets.real]])
+    real, imaginary = np.split(solver.stencils(parts)[0], 2)
+    stencils = real + 1j * imaginary
 
     def read(contents, repeats=1):
         shown = layout.pattern(contents)
-        both, one = (detector.signal(rig.grab(p, repeats)) for p in (shown | patch, shown))
+        both, one = (detector.signal(rig.grab(p, repeats)) for p in (shown | aperture, shown))
         moments = stencils @ bins.sum(both - one - alone + blank)
         return (moments * abs(moments[0]) / moments[0]).real
 
@@ -154,10 +156,10 @@ def one_aperture_differenced(rig, calibration):
 
 
 SCHEMES = {
-    "Two patches, two exposures (default)": by_reference,
-    "Two patches, one exposure": lambda *bench: by_reference(*bench, exposures_per_frame=1),
-    "Two patches, two exposure times": two_exposure_times,
-    "One patch, with and without it": one_aperture_differenced,
+    "Two apertures, two exposures (default)": by_reference,
+    "Two apertures, one exposure": lambda *bench: by_reference(*bench, exposures_per_frame=1),
+    "Two apertures, two exposure times": two_exposure_times,
+    "One aperture, with and without it": one_aperture_differenced,
 }
 CONDITIONS = {
     "`sim`": [],
