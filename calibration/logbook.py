@@ -33,7 +33,7 @@ FORMAT_VERSION = 1
 class LogEntry(BaseModel):
     """One line of a bench's logbook."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     version: int = FORMAT_VERSION
     id: str = Field(default_factory=lambda: secrets.token_hex(6))

@@ -46,9 +46,7 @@ Array = Annotated[NDArray[Any], PlainValidator(_frozen_array), PlainSerializer(_
 class Frozen(BaseModel):
     """An immutable record that refuses unknown keys, and can be stored as JSON."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", ser_json_inf_nan="strings", defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
 
     def __eq__(self, other: object) -> bool:
         """Compare as stored, since `==` cannot decide on arrays or NaN."""

@@ -36,7 +36,6 @@ class Section(BaseModel):
         allow_inf_nan=False,
         serialize_by_alias=True,
         coerce_numbers_to_str=True,
-        defer_build=True,
     )
 
 

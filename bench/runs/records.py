@@ -38,7 +38,7 @@ def _without_folders(name: str) -> str:
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
 
 class Labels(_Record):
