@@ -109,6 +109,5 @@ def _transform_rows(rows: Field, wanted: NDArray) -> tuple[Field, NDArray[np.flo
     places = wanted * length
     bins = np.arange(int(places.min()) - SPLINE_REACH, int(places.max()) + SPLINE_REACH)
     to_centre = waves(bins / length, pixel_positions(rows.shape[1])[0])
-    return scipy.fft.fft(rows.astype(complex), length)[:, bins % length] * to_centre, places - bins[
-        0
-    ]
+    spectrum = scipy.fft.fft(rows.astype(complex), length)
+    return spectrum[:, bins % length] * to_centre, places - bins[0]

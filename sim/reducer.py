@@ -16,6 +16,7 @@ from gaitbench.sim.settling import Crystal, Pattern
 KEPT_BOXES = 8
 SMALLEST_GAP_PX = 48  # Boxes closer than this are cheaper taken as one.
 _DIFFERENCES = np.kron(*[np.array([[1, 0], [-1, 1]], np.float32)] * 2)
+"""Takes f00, f10, f01 and f11 to the weights of the four terms in `_Terms`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -233,10 +233,7 @@ class HologramReader:
         mixing[:, :-2] = (TO_MOMENTS[:, None] * turns).reshape(MOMENTS, -1)
         common_noise = mixing @ stencils.common_noise @ mixing.T
         moments = moments_of(modes.real[0] + modes.real[1]) / (2 * strength)
-        mixing[:, -2], mixing[:, -1] = (
-            -moments * reference_term.real,
-            -moments * reference_term.imag,
-        )
+        mixing[:, -2:] = -np.outer(moments, [reference_term.real, reference_term.imag])
         weights = (mixing / strength).astype(np.float32) @ stencils.coarse
         weights *= np.sqrt(self._detector.variance(samples, self._bins.pixels))
         noise = (weights @ weights.T).astype(float)
